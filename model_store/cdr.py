@@ -1,0 +1,44 @@
+"""The cup-to-disc ratios."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A shape's bounding box, from its top left corner, and its area. All in pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    area: int
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """The cup's height, width and area over the disc's."""
+
+    vertical: float
+    horizontal: float
+    area: float
+
+
+def extent(mask: np.ndarray) -> Extent | None:
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return Extent(x, y, width, height, int(np.count_nonzero(mask[y : y + height, x : x + width]))) if width else None
+
+
+def ratios(disc: Extent, cup: Extent) -> Ratios:
+    return Ratios(cup.height / disc.height, cup.width / disc.width, cup.area / disc.area)
+
+
+def longest_column_cdr(disc: np.ndarray, cup: np.ndarray) -> float:
+    """The vertical CDR as the REFUGE challenge scores it. A tilted cup's longest column is less than its height."""
+    return float(cup.sum(0).max() / max(disc.sum(0).max(), 1))

@@ -1,0 +1,40 @@
+"""Why a photograph or a checkpoint is turned away. Each message names the cause and the remedy."""
+
+
+class Refusal(Exception):
+    """An expected failure, with the stable code and the HTTP status that a caller sees."""
+
+    code: str
+    status: int
+
+
+class CorruptImage(Refusal):
+    code, status = "corrupt_image", 400
+
+
+class UnknownModel(Refusal):
+    code, status = "unknown_model", 404
+
+
+class ImageTooLarge(Refusal):
+    code, status = "image_too_large", 413
+
+
+class UnsupportedFormat(Refusal):
+    code, status = "unsupported_format", 415
+
+
+class ImageTooSmall(Refusal):
+    code, status = "image_too_small", 422
+
+
+class NotAFundus(Refusal):
+    code, status = "not_a_fundus", 422
+
+
+class DiscNotFound(Refusal):
+    code, status = "disc_not_found", 422
+
+
+class BadCheckpoint(Exception):
+    """A checkpoint's folder is damaged, altered or of a newer format."""

@@ -1,0 +1,95 @@
+"""Squares and circles in a photograph. Coordinates are pixels, x to the right and y down, 0 at the frame's edge."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+Window = tuple[slice, slice]
+
+
+def resize(picture: np.ndarray, shape: tuple[int, ...], enlarge: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """To `shape` (rows, columns), averaging when it shrinks."""
+    rows, columns = shape[:2]
+    if rows >= picture.shape[0] and columns >= picture.shape[1]:
+        return cv2.resize(picture, (columns, rows), interpolation=enlarge)
+    return cv2.resize(picture, (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+@dataclass(frozen=True)
+class Square:
+    """A square that may reach past the frame. Only the part inside is ever held in memory."""
+
+    left: int
+    top: int
+    side: int
+
+    @classmethod
+    def around(cls, x: float, y: float, side: float) -> "Square":
+        whole = max(2, round(side))
+        return cls(round(x - whole / 2), round(y - whole / 2), whole)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.left + self.side / 2, self.top + self.side / 2
+
+    def windows(self, frame: tuple[int, ...], size: int) -> tuple[Window, Window]:
+        """The part inside the frame: where it is in the photograph, and in the square drawn `size` wide."""
+        spans = []
+        for start, extent in ((self.top, frame[0]), (self.left, frame[1])):
+            low = min(max(start, 0), extent - 1)
+            high = max(min(start + self.side, extent), low + 1)
+            first, last = (round((edge - start) * size / self.side) for edge in (low, high))
+            first = min(max(first, 0), size - 1)
+            spans.append((slice(low, high), slice(first, min(max(last, first + 1), size))))
+        return (spans[0][0], spans[1][0]), (spans[0][1], spans[1][1])
+
+    def cut(self, picture: np.ndarray, size: int, enlarge: int = cv2.INTER_CUBIC) -> np.ndarray:
+        """The square at size x size, zero where it leaves the frame."""
+        source, target = self.windows(picture.shape, size)
+        canvas = np.zeros((size, size, *picture.shape[2:]), picture.dtype)
+        canvas[target] = resize(picture[source], canvas[target].shape, enlarge)
+        return canvas
+
+    def paste(self, values: np.ndarray, frame: tuple[int, int]) -> np.ndarray:
+        """Undoes `cut`: a map of the square, put in its place in the frame, with zero elsewhere."""
+        source, target = self.windows(frame, len(values))
+        canvas = np.zeros(frame, values.dtype)
+        canvas[source] = resize(values[target], canvas[source].shape)
+        return canvas
+
+
+@dataclass(frozen=True)
+class Circle:
+    x: float
+    y: float
+    diameter: float
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> "Circle":
+        """The circle with the mask's centroid and area."""
+        moments = cv2.moments(mask.view(np.uint8), binaryImage=True)
+        area = moments["m00"]
+        return cls(moments["m10"] / area + 0.5, moments["m01"] / area + 0.5, 2 * math.sqrt(area / math.pi))
+
+    def out_of(self, square: Square, size: int) -> "Circle":
+        """From the square drawn `size` wide to the photograph."""
+        scale = square.side / size
+        return Circle(square.left + self.x * scale, square.top + self.y * scale, self.diameter * scale)
+
+    def into(self, square: Square, size: int) -> "Circle":
+        scale = size / square.side
+        return Circle((self.x - square.left) * scale, (self.y - square.top) * scale, self.diameter * scale)
+
+
+def main_blob(weight: np.ndarray, threshold: float = 0.5) -> np.ndarray:
+    """The connected region above the threshold that has the most weight, with its holes filled."""
+    count, regions = cv2.connectedComponents((weight > threshold).view(np.uint8), connectivity=4)
+    blob = np.zeros(weight.shape, np.uint8)
+    if count > 1:
+        inside = regions > 0
+        main = regions == np.argmax(np.bincount(regions[inside], weight[inside]))
+        outlines, _ = cv2.findContours(main.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        cv2.drawContours(blob, outlines, -1, (1,), cv2.FILLED)
+    return blob.view(bool)

@@ -1,0 +1,115 @@
+"""Checkpoint format 1: the schema of `manifest.json`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+FORMAT_VERSION = 1
+TERMS = "For research only, as the data sets that trained it require. Not a medical device."
+
+Task = Literal["vessel", "disc-cup", "locator"]
+Architecture = Literal["u-net", "m-net", "gf-net", "ag-net", "std-net", "linknet"]
+Levelling = Literal["none", "global", "local"]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+CHANNELS: dict[Task, tuple[str, ...]] = {
+    "vessel": ("vessel", "artery"),
+    "disc-cup": ("disc", "cup"),
+    "locator": ("disc",),
+}
+
+
+class Record(BaseModel):
+    """An immutable table whose unknown keys are errors that name the valid ones."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if isinstance(values, dict) and (unknown := [key for key in values if key not in cls.model_fields]):
+            raise ValueError(f"unknown key {unknown[0]!r}; the valid keys are {', '.join(cls.model_fields)}")
+        return values
+
+
+class Network(Record):
+    """An architecture and its arguments. The defaults are the shipped size."""
+
+    architecture: Architecture
+    width: int = Field(16, ge=1, le=128)
+    norm: Literal["batch", "group"] = "batch"
+    decoder_convolutions: int = Field(2, ge=1, le=8)
+    patch: Literal[1, 2] = 2  # each patch x patch block of pixels is folded into channels
+    levelling: Levelling = "global"
+    texture_block: bool = True  # STD-Net only
+    outputs: Literal[1, 2] = 2
+
+
+class Geometry(Record):
+    """What the network is shown. The disc's crop has the radius `reach` disc diameters + `margin` field diameters."""
+
+    size: int = Field(ge=32, le=4096, multiple_of=32)
+    gamma: float = Field(1.0, gt=0)
+    polar: bool = False
+    wrap: int = Field(0, ge=0, multiple_of=16)  # more polar columns a side, so that the seam at angle 0 has context
+    reach: float = Field(0.8, ge=0)
+    margin: float = Field(0.0, ge=0)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The network input's rows and columns."""
+        return self.size, self.size + 2 * self.wrap * self.polar
+
+
+class Reference(Record):
+    name: Name
+    version: int = Field(ge=1)
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.version}"
+
+
+class Interval(Record):
+    """The vertical CDR's 90% interval reaches `floor + scale * doubt` each way; see `DiscCup.doubt`."""
+
+    floor: float = Field(ge=0)
+    scale: float = Field(ge=0)
+
+
+class Provenance(Record):
+    """How the weights were made. `start` lists the checkpoints that they descend from, oldest first."""
+
+    description: str
+    recipe: dict[str, Any] | None = None
+    data: dict[str, int] = {}  # training photographs by set
+    start: tuple[str, ...] = ()
+
+
+class Manifest(Record):
+    format_version: Literal[1] = 1
+    name: Name
+    version: int = Field(1, ge=1)
+    task: Task
+    network: Network
+    input: Geometry
+    thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]]  # by output channel, in the channels' order
+    locator: Reference | None = None
+    cdr_interval: Interval | None = None
+    sha256: str = ""
+    provenance: Provenance
+    scores: dict[str, dict[str, dict[str, float]]] = {}  # split, data set, measure
+    terms: str = TERMS
+
+    @model_validator(mode="after")
+    def _fits_its_task(self) -> Self:
+        if (self.task == "locator") != (self.network.architecture == "linknet"):
+            raise ValueError("linknet is the architecture of the locator task, and of no other")
+        if (self.task == "locator") != (self.locator is None):
+            raise ValueError("a vessel or disc-cup checkpoint names its locator, and a locator names none")
+        channels = CHANNELS[self.task][: 2 if self.task == "disc-cup" else self.network.outputs]
+        if set(self.thresholds) != set(channels) or (self.task == "disc-cup" and self.network.outputs != 2):
+            raise ValueError(f"this checkpoint needs one output and one threshold for each of {', '.join(channels)}")
+        return self
+
+    @property
+    def reference(self) -> Reference:
+        return Reference(name=self.name, version=self.version)

@@ -1,0 +1,78 @@
+"""The disc locator: a narrow LinkNet (Chaurasia and Culurciello 2017) with two verdicts on the whole picture."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from model_store.manifest import Network
+from model_store.networks.levelling import level
+
+
+class Location(NamedTuple):
+    logits: Tensor  # N x 1 x H/2 x W/2: disc
+    fundus: Tensor  # N x 1: this is a fundus photograph
+    right_eye: Tensor  # N x 1: of a right eye rather than a left
+
+
+def normalised(convolution: nn.Conv2d | nn.ConvTranspose2d, relu: bool = True) -> list[nn.Module]:
+    return [convolution, nn.BatchNorm2d(convolution.out_channels), *([nn.ReLU(inplace=True)] * relu)]
+
+
+class Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            *normalised(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)),
+            *normalised(nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False), relu=False),
+        )
+        self.shortcut = nn.Sequential()
+        if stride != 1:
+            self.shortcut.extend(normalised(nn.Conv2d(inputs, outputs, 1, stride, bias=False), relu=False))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.relu(self.body(x) + self.shortcut(x))
+
+
+class LinkNet(nn.Module):
+    """RGB in 0..1, with sides that are multiples of 32, to a `Location`."""
+
+    def __init__(self, spec: Network) -> None:
+        super().__init__()
+        self.spec = spec
+        width = [spec.width * factor for factor in (1, 2, 4, 6, 8)]
+        self.stem = nn.Sequential(*normalised(nn.Conv2d(3, width[0], 5, 2, 2, bias=False)))
+        self.encoder = nn.ModuleList(
+            nn.Sequential(Residual(width[k], width[k + 1], 2), Residual(width[k + 1], width[k + 1], 1))
+            for k in range(4)
+        )
+        self.decoder = nn.ModuleList(
+            nn.Sequential(
+                *normalised(nn.Conv2d(width[k + 1], width[k], 1, bias=False)),
+                *normalised(nn.ConvTranspose2d(width[k], width[k], 4, 2, 1, bias=False)),
+            )
+            for k in range(4)
+        )
+        self.head = nn.Conv2d(width[0], 1, 3, padding=1)
+        self.fundus = nn.Linear(width[4], 1)
+        self.side = nn.Sequential(*normalised(nn.Conv2d(width[3], width[2], 3, padding=2, dilation=2, bias=False)))
+        self.right_eye = nn.Linear(width[2] + width[4], 1)
+        for parameter in self.right_eye.parameters():  # undecided until it is trained
+            nn.init.zeros_(parameter)
+
+    def forward(self, image: Tensor) -> Location:
+        picture = level(image, self.spec.levelling).to(self.head.weight.dtype, memory_format=torch.channels_last)
+        encoded = [self.stem(picture)]
+        for stage in self.encoder:
+            encoded.append(stage(encoded[-1]))
+        x = encoded[4]
+        whole = x.mean((2, 3))
+        for k in reversed(range(4)):
+            x = self.decoder[k](x) + encoded[k]
+        logits = self.head(x)
+
+        # Which way the vessels arch from the disc tells the eye, wherever the disc lies in the frame.
+        on_disc = F.avg_pool2d(logits.detach().sigmoid(), 8)
+        around_disc = (self.side(encoded[3]) * on_disc).sum((2, 3)) / (on_disc.sum((2, 3)) + 0.1)
+        return Location(logits, self.fundus(whole), self.right_eye(torch.cat([around_disc, whole], 1)))

@@ -1,0 +1,111 @@
+"""The one backbone of U-Net, M-Net, GF-Net, AG-Net and STD-Net (Fig. 1 of both papers).
+
+Four levels and a centre, of widths w to 16w. Level 0 is the finest.
+"""
+
+from typing import Literal, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from model_store.manifest import Network
+from model_store.networks.demixer import Demixer
+from model_store.networks.guided_filter import GuidedFilter
+from model_store.networks.levelling import level
+from model_store.networks.texture_block import TextureBlock
+
+LEVELS = 4
+
+
+class Segmentation(NamedTuple):
+    """`logits` is N x outputs x H x W. The rest is for the losses, and given only in training."""
+
+    logits: Tensor
+    side_logits: tuple[Tensor, ...] = ()  # at 1/2, 1/4 and 1/8 of the size
+    structure: Tensor | None = None
+    texture: Tensor | None = None
+
+
+def convolutions(inputs: int, outputs: int, count: int, norm: str) -> nn.Sequential:
+    stage = nn.Sequential()
+    for index in range(count):
+        stage.append(nn.Conv2d(outputs if index else inputs, outputs, 3, padding=1, bias=False))
+        stage.append(nn.BatchNorm2d(outputs) if norm == "batch" else nn.GroupNorm(min(32, outputs), outputs))
+        stage.append(nn.ReLU(inplace=True))
+    return stage
+
+
+class MNet(nn.Module):
+    """RGB in 0..1, with sides that are multiples of 16 x `patch`, to logits of the same size."""
+
+    def __init__(
+        self,
+        spec: Network,
+        skip: Literal["concatenate", "guided", "attention"],
+        side_inputs: bool = True,
+        demix: bool = False,
+    ) -> None:
+        super().__init__()
+        self.spec, self.skip = spec, skip
+        folded = 3 * spec.patch**2
+        width = [spec.width << k for k in range(LEVELS + 1)]
+        self.demixer = Demixer(folded, width[0]) if demix else None
+        self.texture_block = TextureBlock(width[0]) if demix and spec.texture_block else None
+        self.inputs = nn.ModuleList(nn.Conv2d(folded, w, 3, padding=1) for w in width[1:LEVELS] if side_inputs)
+        self.encoder = nn.ModuleList(
+            convolutions(width[k - 1] + width[k] * side_inputs if k else folded, width[k], 2, spec.norm)
+            for k in range(LEVELS)
+        )
+        self.centre = convolutions(width[-2], width[-1], 2, spec.norm)
+        self.skips = nn.ModuleList(
+            nn.ConvTranspose2d(width[k + 1], width[k], 2, 2)
+            if skip == "concatenate"
+            else GuidedFilter(width[k + 1], attention=skip == "attention")
+            for k in range(LEVELS)
+        )
+        self.decoder = nn.ModuleList(
+            convolutions(width[k + 1], width[k], spec.decoder_convolutions, spec.norm) for k in range(LEVELS)
+        )
+        self.heads = nn.ModuleList(nn.Conv2d(w, spec.outputs * spec.patch**2, 1) for w in width[:LEVELS])
+
+    def forward(self, image: Tensor) -> Segmentation:
+        patch = self.spec.patch
+        picture = F.pixel_unshuffle(level(image, self.spec.levelling), patch)
+        picture = picture.to(next(self.heads.parameters()).dtype, memory_format=torch.channels_last)
+        if self.demixer:
+            texture, texture_features = self.demixer(picture)
+            picture = picture - texture
+
+        x, encoded = self.encode(picture)
+        decoded: list[Tensor] = []
+        for k in reversed(range(LEVELS)):
+            side, features = encoded.pop()
+            if self.skip == "concatenate":
+                x = torch.cat([self.skips[k](x), features], 1)
+            else:
+                x = self.skips[k](torch.cat([side, features], 1), x)
+            x = self.decoder[k](x)
+            decoded.insert(0, x)
+        if self.texture_block:
+            decoded[0] = x + self.texture_block(texture_features)
+
+        logits = [F.pixel_shuffle(self.heads[k](decoded[k]), patch) for k in range(LEVELS if self.training else 1)]
+        if self.training and self.demixer:
+            parts = F.pixel_shuffle(picture, patch), F.pixel_shuffle(texture, patch)
+            return Segmentation(logits[0], tuple(logits[1:]), *parts)
+        return Segmentation(logits[0], tuple(logits[1:]))
+
+    def encode(self, picture: Tensor) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
+        """The centre's features, and each level's side input and features. Level 0 has no side input of its own."""
+        x = side = self.encoder[0](picture)
+        encoded = [(side, x)]
+        for k in range(1, LEVELS):
+            x = F.max_pool2d(x, 2)
+            if self.inputs:
+                picture = F.avg_pool2d(picture, 2)
+                side = F.relu(self.inputs[k - 1](picture))
+                x = torch.cat([side, x], 1)
+            x = self.encoder[k](x)
+            encoded.append((side, x))
+        return self.centre(F.max_pool2d(x, 2)), encoded

@@ -1,0 +1,27 @@
+"""What crosses between a pipeline and a network."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from model_store.manifest import Geometry
+from model_store.store import Checkpoint
+
+# A rows x columns x RGB uint8 picture to the network's float16 logits.
+Run = Callable[[Checkpoint, np.ndarray], tuple[np.ndarray, ...]]
+
+with np.errstate(invalid="ignore"):
+    _SIGMOID = np.nan_to_num(expit(np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)))
+
+
+def probability(logits: np.ndarray) -> np.ndarray:
+    """Float16 logits to float32 probabilities, by a table of all 65,536 of them."""
+    return _SIGMOID.take(logits.view(np.uint16))
+
+
+def gamma_corrected(picture: np.ndarray, geometry: Geometry) -> np.ndarray:
+    if geometry.gamma == 1:
+        return picture
+    return cv2.LUT(picture, np.round(255 * np.linspace(0, 1, 256) ** (1 / geometry.gamma)).astype(np.uint8))

@@ -1,0 +1,50 @@
+"""The polar transform of a square picture about its centre. Rows are radius and columns angle."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from model_store.manifest import Geometry
+
+
+@lru_cache(maxsize=16)
+def view_points(geometry: Geometry) -> np.ndarray:
+    """Where each of the network's pixels lies in the square from -1 to 1: rows x columns x (x, y)."""
+    size = geometry.size
+    if not geometry.polar:
+        return _square_points(size)
+    radius = (np.arange(size) + 0.5) / size
+    angle = (np.arange(-geometry.wrap, size + geometry.wrap) + 0.5) / size * 2 * np.pi
+    return np.stack([np.outer(radius, np.cos(angle)), np.outer(radius, np.sin(angle))], -1).astype(np.float32)
+
+
+def _square_points(size: int) -> np.ndarray:
+    axis = (np.arange(size, dtype=np.float32) + 0.5) / size * 2 - 1
+    return np.stack(np.meshgrid(axis, axis), -1)
+
+
+def sample(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Reads a square picture at points given from -1 to 1."""
+    pixels = ((points + 1) * (len(picture) / 2) - 0.5).astype(np.float32, copy=False)
+    return cv2.remap(picture, pixels[..., 0], pixels[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def to_view(picture: np.ndarray, geometry: Geometry) -> np.ndarray:
+    """The square picture as the network sees it: polar, or plainly resized."""
+    return sample(picture, view_points(geometry))
+
+
+def from_view(values: np.ndarray, geometry: Geometry, size: int) -> np.ndarray:
+    """Undoes `to_view` for one float32 map, at size x size. Past the polar picture's reach the map is zero."""
+    if not geometry.polar:
+        return cv2.resize(values, (size, size))
+    columns, rows, within = _polar_places(geometry, size)
+    return cv2.remap(values, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) * within
+
+
+@lru_cache(maxsize=16)
+def _polar_places(geometry: Geometry, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    x, y = np.moveaxis(_square_points(size), -1, 0)
+    radius, turn = np.hypot(x, y), np.arctan2(y, x) / (2 * np.pi) % 1
+    return turn * geometry.size + geometry.wrap - 0.5, radius * geometry.size - 0.5, radius < 1

@@ -1,0 +1,102 @@
+"""Runs checkpoints on a device: uint8 pictures in, float16 logits out."""
+
+import logging
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from model_store.errors import BadCheckpoint
+from model_store.networks import build
+from model_store.store import Checkpoint
+from model_store.tuning import tuned
+
+log = logging.getLogger(__name__)
+
+
+def load_network(checkpoint: Checkpoint) -> nn.Module:
+    network = build(checkpoint.manifest.network)
+    try:
+        network.load_state_dict(safetensors.torch.load(checkpoint.weights()))
+    except (RuntimeError, safetensors.SafetensorError) as error:
+        raise BadCheckpoint(f"{checkpoint.folder}: the weights don't fit the manifest's network") from error
+    return network.eval()
+
+
+def serialise(state: dict[str, Tensor]) -> bytes:
+    """A state dict as a checkpoint's float16 safetensors file."""
+    limit = torch.finfo(torch.float16).max
+    halved = {key: v.clamp(-limit, limit).half() if v.is_floating_point() else v for key, v in state.items()}
+    return safetensors.torch.save({key: value.cpu().contiguous() for key, value in halved.items()})
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
+
+
+class Engine:
+    """One network on one device. With `tune` off it is plain eager float32, the reference for the tuned path."""
+
+    def __init__(self, network: nn.Module, device: torch.device, tune: bool = True) -> None:
+        self.device = device
+        self.network = tuned(network, device) if tune else network.eval().to(device)
+        self._layout = torch.channels_last if tune else torch.contiguous_format
+        self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, tuple[Tensor, ...]]] = {}
+
+    def _forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
+        image = pictures.permute(0, 3, 1, 2).to(torch.float32, memory_format=self._layout).div_(255)
+        outputs = (output for output in self.network(image) if isinstance(output, Tensor))
+        return tuple(output.to(torch.float16, memory_format=torch.contiguous_format) for output in outputs)
+
+    @torch.inference_mode()
+    def __call__(self, pictures: np.ndarray) -> tuple[np.ndarray, ...]:
+        """N x rows x columns x RGB to the network's outputs, each with N rows. Copying them out synchronises."""
+        count, batch = len(pictures), torch.from_numpy(pictures)
+        fitting = [shape for shape in self._graphs if shape[0] >= count and shape[1:] == pictures.shape[1:]]
+        if fitting:
+            graph, inputs, outputs = self._graphs[min(fitting)]
+            inputs[:count].copy_(batch)
+            graph.replay()
+        else:
+            outputs = self._forward(batch.to(self.device))
+        return tuple(output[:count].cpu().numpy() for output in outputs)
+
+    @torch.inference_mode()
+    def warm_up(self, shape: tuple[int, int], max_batch: int = 1) -> None:
+        """On a GPU this captures a CUDA graph for each power of two up to the batch limit, or stays eager."""
+        if self.device.type == "cuda":
+            try:
+                pool = torch.cuda.graph_pool_handle()  # one pool: outputs are copied out before the next replay
+                for count in sorted({max_batch, *(1 << k for k in range(max_batch.bit_length()))}, reverse=True):
+                    self._capture(torch.zeros(count, *shape, 3, dtype=torch.uint8, device=self.device), pool)
+            except RuntimeError as error:
+                self._graphs.clear()
+                torch.cuda.empty_cache()
+                log.warning("CUDA graph capture failed, so this network runs eagerly: %s", error)
+        self(np.zeros((1, *shape, 3), np.uint8))
+
+    def _capture(self, inputs: Tensor, pool: "torch.cuda._POOL_HANDLE") -> None:
+        stream = torch.cuda.Stream(self.device)
+        stream.wait_stream(torch.cuda.current_stream(self.device))
+        with torch.cuda.stream(stream):
+            for _ in range(3):
+                self._forward(inputs)
+        torch.cuda.current_stream(self.device).wait_stream(stream)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, pool=pool):
+            outputs = self._forward(inputs)
+        self._graphs[tuple(inputs.shape)] = graph, inputs, outputs
+
+
+class Runtime:
+    """A pipeline's `Run` in this process. It loads each checkpoint on first use."""
+
+    def __init__(self, device: torch.device | None = None, tune: bool = True) -> None:
+        self.device, self.tune = device or default_device(), tune
+        self.engines: dict[Checkpoint, Engine] = {}
+
+    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]:
+        if checkpoint not in self.engines:
+            self.engines[checkpoint] = Engine(load_network(checkpoint), self.device, self.tune)
+        return tuple(output[0] for output in self.engines[checkpoint](picture[None]))

@@ -1,0 +1,1 @@
+"""HTTP, workers, measurements, metrics, the viewer and the folder command."""

@@ -1,0 +1,1 @@
+"""The offline package: data sets, examples, losses, the loop and evaluation."""
