@@ -82,6 +82,8 @@ class Provenance(Record):
     recipe: dict[str, Any] | None = None
     data: dict[str, int] = {}  # training photographs by set
     start: tuple[str, ...] = ()
+    chosen_step: int | None = None  # the step whose weights did best on the validation split
+    training_seconds: float | None = None  # processor time on a CPU, clock time on a GPU
 
 
 class Manifest(Record):

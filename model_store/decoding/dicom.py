@@ -45,7 +45,9 @@ logging.getLogger("pydicom").setLevel(logging.CRITICAL + 1)
 
 def is_dicom(content: bytes) -> bool:
     """By its marker or, as older exports have none, by a first tag of group 2 or 8."""
-    return content[128:132] == b"DICM" or content.startswith((b"\2\0\0\0", b"\x08\0\0\0", b"\x08\0\5\0", b"\x08\0\x08\0"))
+    return content[128:132] == b"DICM" or content.startswith(
+        (b"\2\0\0\0", b"\x08\0\0\0", b"\x08\0\5\0", b"\x08\0\x08\0")
+    )
 
 
 class DicomFile:

@@ -84,7 +84,9 @@ def _restored(values: np.ndarray, threshold: float, square: Square, frame: tuple
 
 def _doubt(disc_map: np.ndarray, cup_map: np.ndarray) -> float:
     def cdr(cup_threshold: float) -> float:
-        cup, disc = (main_blob(*pair).any(1).sum() for pair in ((cup_map, cup_threshold), (disc_map, 1 - cup_threshold)))
+        cup, disc = (
+            main_blob(*pair).any(1).sum() for pair in ((cup_map, cup_threshold), (disc_map, 1 - cup_threshold))
+        )
         return min(1.0, float(cup / max(disc, 1)))
 
     return max(0.0, cdr(0.2) - cdr(0.8))

@@ -1,0 +1,136 @@
+"""The `retinaseg-train` command. Torch is imported only by the commands that use it, so that --help is quick."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from model_store.errors import BadCheckpoint, Refusal
+from model_store.store import Store
+from training.console import console
+from training.errors import TrainingError
+from training.recipe import read_recipe
+
+if TYPE_CHECKING:
+    from training.evaluation.report import Report
+
+app = typer.Typer(
+    help="Train and evaluate retinaseg's checkpoints. For research; not a medical device.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    add_completion=False,
+)
+Data = Annotated[Path, typer.Option(exists=True, file_okay=False, help="Public sets by name, or images/ and masks/.")]
+
+
+class Part(StrEnum):
+    train = "train"
+    validation = "validation"
+    test = "test"
+    all = "all"
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (TrainingError, Refusal, BadCheckpoint, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
+@app.command()
+def fit(
+    recipe: Annotated[Path, typer.Argument(help="A TOML file, or a shipped recipe such as own-vessel.")],
+    data: Data,
+    store: Annotated[Path, typer.Option(file_okay=False, help="Where the checkpoint is published.")],
+    start: Annotated[str | None, typer.Option(help="Starting weights, in place of the recipe's.")] = None,
+) -> None:
+    """Train a recipe and publish its checkpoint. After a kill, the same command resumes."""
+    with _plain_errors():
+        parsed = read_recipe(recipe)
+        from training import loop
+
+        if checkpoint := loop.fit(parsed.model_copy(update={"start": start or parsed.start}), data, store):
+            typer.echo(f"Published {checkpoint.manifest.reference} in {checkpoint.folder}")
+
+
+@app.command()
+def evaluate(
+    checkpoint: Annotated[str, typer.Argument(help="A name, name:version or checkpoint folder.")],
+    data: Data,
+    store: Annotated[Path | None, typer.Option(exists=True, file_okay=False, help="Your own store.")] = None,
+    sets: Annotated[list[str] | None, typer.Option("--set", help="A set to score. Default: all found.")] = None,
+    split: Part = Part.test,
+    out: Annotated[Path | None, typer.Option(help="For JSON and pictures. Default: evaluation/NAME.")] = None,
+) -> None:
+    """Score a checkpoint through the served pipeline, and draw its best and worst cases."""
+    from training import evaluation
+    from training.starting import find_checkpoint
+
+    with _plain_errors():
+        beside = Path(checkpoint).resolve().parent.parent if Path(checkpoint, "manifest.json").is_file() else None
+        known = Store(store or beside)
+        found = find_checkpoint(checkpoint, known)
+        out = out or Path("evaluation", found.manifest.name)
+        out.mkdir(parents=True, exist_ok=True)
+        chosen: Any = None if split == Part.all else split.value
+        report = evaluation.evaluate(found, known, data, sets or (), chosen, out)
+        (out / "scores.json").write_text(report.model_dump_json(indent=1), encoding="utf-8")
+    _print(report)
+    console.print(f"Wrote scores.json and the best and worst cases in {out}")
+
+
+def _print(report: "Report") -> None:
+    for name, result in report.sets.items():
+        title = f"{report.checkpoint.reference} on {name}, {report.split}, {result.size}"
+        table = Table("measure", "value", "95% interval", "photographs", title=title)
+        for measure, e in result.summary.items():
+            table.add_row(measure, f"{e.value:.4f}", f"{e.low:.4f} to {e.high:.4f}", str(e.count))
+        Console(markup=False).print(table)
+
+
+@app.command()
+def compare(
+    data: Data,
+    out: Annotated[Path, typer.Option(help="For the runs' weights and JSON.")] = Path("runs/comparison"),
+    page: Annotated[Path | None, typer.Option(exists=True, help="The page whose tables to rewrite.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="Just this row, such as drive-m-net.")] = None,
+) -> None:
+    """Run the papers' comparisons: at their size on a GPU, narrow on a CPU. Finished runs are kept."""
+    import torch
+
+    from training.comparison.runs import ROWS, Study
+
+    study, rows = Study(out, torch.cuda.is_available()), {row.recipe: row for rows in ROWS.values() for row in rows}
+    with _plain_errors():
+        if unknown := set(only or ()) - set(rows):
+            raise TrainingError(f"There is no row {unknown.pop()}. The rows are {', '.join(rows)}.")
+        for name in only or rows:
+            study.run(rows[name], data)
+        if page:
+            from training.comparison.page import write_page
+
+            write_page(study, data, page)
+
+
+@app.command()
+def ship(
+    checkpoint: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The checkpoint's folder.")],
+    scores: Annotated[Path, typer.Option(exists=True, help="Its scores.json from evaluate.")],
+    store: Annotated[Path, typer.Option(help="Where to publish it.")],
+) -> None:
+    """Publish a checkpoint again, with its test scores in the manifest and a model card."""
+    from training.card import with_card
+
+    with _plain_errors():
+        typer.echo(f"Published {with_card(checkpoint, scores, store).folder}")
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,1 @@
+"""The papers' comparisons: `runs` trains and scores, `tables` and `figures` write them up."""

@@ -1,0 +1,101 @@
+"""Trains each row of the papers' tables from scratch, and scores it. What is already done is not done again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from model_store.store import Store
+from training.datasets.public import VESSEL_SETS
+from training.evaluation import evaluate
+from training.evaluation.report import Report
+from training.loop import fit
+from training.recipe import Recipe, merged, read_recipe
+
+
+@dataclass(frozen=True)
+class Row:
+    """`paper` is Acc, AUC, Sen, Spe and IOU, or the overlap errors of disc and cup, as the papers print them."""
+
+    recipe: str
+    label: str
+    paper: tuple[float, ...]
+    other_cameras: bool = False
+
+
+ROWS = {
+    "DRIVE": (
+        Row("drive-u-net", "U-Net", (0.9681, 0.9836, 0.7897, 0.9854, 0.6834), True),
+        Row("drive-m-net", "M-Net", (0.9674, 0.9829, 0.7680, 0.9868, 0.6726), True),
+        Row("drive-gf-net", "GF-Net", (0.9682, 0.9837, 0.7895, 0.9856, 0.6839), True),
+        Row("drive-ag-net", "AG-Net", (0.9692, 0.9856, 0.8100, 0.9848, 0.6965), True),
+        Row("drive-bl", "BL", (0.9678, 0.9829, 0.7776, 0.9864, 0.6785)),
+        Row("drive-bl-ls", "BL + Ls", (0.9684, 0.9842, 0.8236, 0.9827, 0.6948)),
+        Row("drive-bl-lt", "BL + Lt", (0.9687, 0.9841, 0.8167, 0.9837, 0.6951)),
+        Row("drive-blst", "BLST", (0.9691, 0.9859, 0.8201, 0.9837, 0.6984)),
+        Row("drive-std-net", "STD-Net", (0.9695, 0.9863, 0.8151, 0.9846, 0.6995), True),
+    ),
+    "CHASE_DB1": (
+        Row("chase-m-net", "M-Net", (0.9729, 0.9845, 0.7922, 0.9851, 0.6483)),
+        Row("chase-ag-net", "AG-Net", (0.9743, 0.9863, 0.8186, 0.9848, 0.6669)),
+    ),
+    "ORIGA": (
+        Row("origa-m-net", "M-Net + PT*", (0.071, 0.230)),
+        Row("origa-ag-net-cartesian", "AG-Net, Cartesian", (0.069, 0.227)),
+        Row("origa-ag-net-fixed", "AG-Net + PT", (0.067, 0.217)),
+        Row("origa-ag-net", "AG-Net + PT*", (0.061, 0.212)),
+        Row("origa-std-net", "STD-Net + PT*", (0.063, 0.208)),
+    ),
+}
+
+
+def narrowed(recipe: Recipe) -> Recipe:
+    """The paper's recipe at a size that a CPU trains in minutes: the shipped network and optimiser, 2,000 steps of 2."""
+    tables = merged(
+        recipe.model_dump(),
+        {
+            "network": {"width": 16, "norm": "batch", "decoder_convolutions": 2, "patch": 2, "levelling": "global"},
+            "input": {"gamma": 1},
+            "data": {"augment": True},
+            "loss": {"dice": 1, "side_outputs": 0.3 * recipe.loss.side_outputs},
+            "train": {"steps": 2000, "optimiser": "adamw", "rate": 0.003, "cosine": True, "warm_up": 50}
+            | {"average": 0.99, "validate_every": 1000, "save_every": 500},
+        },
+    )
+    if recipe.task == "vessel":  # twice the paper's resolution, so twice its lambda
+        vessels = {"network": {"levelling": "local"}, "input": {"size": 1024}, "data": {"crop": 192}}
+        tables = merged(tables, vessels | {"loss": {"structure": 2 * recipe.loss.structure}})
+    return Recipe.model_validate(tables)
+
+
+@dataclass(frozen=True)
+class Study:
+    """One folder of runs: at the papers' size with three seeds, or narrow with one."""
+
+    folder: Path
+    paper_size: bool
+
+    @property
+    def store(self) -> Path:
+        return self.folder / ("paper" if self.paper_size else "narrow")
+
+    def names(self, row: Row) -> list[str]:
+        return [f"{row.recipe}-seed{seed}" for seed in range(3 if self.paper_size else 1)]
+
+    def report(self, name: str) -> Report:
+        return Report.model_validate_json((self.store / f"{name}.json").read_bytes())
+
+    def score(self, name: str, data: Path, sets: list[str]) -> None:
+        file, store = self.store / f"{name}.json", Store(self.store)
+        if not file.exists():
+            file.with_suffix(".part").write_text(evaluate(store.find(name), store, data, sets).model_dump_json())
+            file.with_suffix(".part").replace(file)
+
+    def run(self, row: Row, data: Path) -> None:
+        recipe = read_recipe(Path("paper", row.recipe))
+        recipe = recipe if self.paper_size else narrowed(recipe)
+        for seed, name in enumerate(self.names(row)):
+            if not (self.store / name / "1").exists():
+                seeded = recipe.model_copy(
+                    update={"name": name, "train": recipe.train.model_copy(update={"seed": seed})}
+                )
+                fit(seeded, data, self.store)
+            self.score(name, data, list(VESSEL_SETS if row.other_cameras else recipe.data.sets))

@@ -1,0 +1,60 @@
+"""Data sets by the name of their folder, split into train, validation and test."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from model_store.decoding import read_photograph
+from model_store.errors import Refusal
+from model_store.manifest import Task
+from model_store.photograph import Photograph
+from training.datasets.folders import read_folders
+from training.datasets.public import READERS
+from training.datasets.sample import Labels, Sample, Split
+from training.errors import TrainingError
+
+__all__ = ["Labels", "Sample", "Split", "load", "read_set"]
+
+NEEDED: dict[Task, tuple[str, ...]] = {"vessel": ("vessel",), "disc-cup": ("disc", "cup"), "locator": ("disc",)}
+
+
+def read_set(data: Path, name: str, task: Task) -> list[Sample]:
+    root = data / name
+    if not root.is_dir():
+        raise TrainingError(f"There is no folder {root}. The public sets' folders are named {', '.join(READERS)}.")
+    reader = READERS.get(root.resolve().name if name == "." else name)
+    samples = reader(root) if reader else read_folders(root, task)
+    if not samples:
+        raise TrainingError(f"No photographs were found in {root}")
+    return with_validation(samples)
+
+
+def with_validation(samples: list[Sample]) -> list[Sample]:
+    """Where a set has no validation split: every tenth training patient in name order, or the last of fewer."""
+    patients: dict[object, list[Sample]] = {}
+    for sample in samples:
+        patients.setdefault(sample.patient or sample.image, []).append(sample)
+    if parted := [group for group in patients.values() if len({sample.split for sample in group}) > 1]:
+        names = "; ".join(" and ".join(str(sample.image) for sample in group) for group in parted)
+        raise TrainingError(f"One patient's eyes are in different splits. Move them together: {names}")
+    if any(sample.split == "validation" for sample in samples):
+        return samples
+    training = [group for group in patients.values() if group[0].split == "train"]
+    held = {sample for group in training[9::10] or training[1:][-1:] for sample in group}
+    return [replace(sample, split="validation") if sample in held else sample for sample in samples]
+
+
+def load(sample: Sample, task: Task | None) -> tuple[Photograph, Labels]:
+    """The photograph with the labels that the task needs, checked. With no task, the photograph alone."""
+    try:
+        photograph = read_photograph(sample.image)
+        labels = sample.labels() if task else Labels()
+    except (Refusal, TrainingError, OSError, ValueError) as error:
+        raise TrainingError(f"{sample.image}: {error}") from error
+    for name in NEEDED[task] if task and sample.fundus else ():
+        mask = getattr(labels, name)
+        if mask is None or not mask.any():
+            raise TrainingError(f"{sample.image}: its {name} label is empty")
+        if mask.shape != photograph.shape:
+            sizes = (" x ".join(map(str, shape[::-1])) for shape in (photograph.shape, mask.shape))
+            raise TrainingError("{}: it is {} pixels, but its mask is {}".format(sample.image, *sizes))
+    return photograph, labels

@@ -1,0 +1,187 @@
+"""Readers for the public sets. Files are found by name, so the folders may be nested as they were downloaded."""
+
+import csv
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+from scipy.io import loadmat
+
+from model_store.decoding import MIN_SIDE
+from model_store.photograph import Eye
+from training.datasets.folders import child, existing, patient_and_eye, pictures, read_folders
+from training.datasets.masks import read_arteries_and_veins, read_binary, read_disc_and_cup, read_level
+from training.datasets.sample import Labels, Sample, Split
+from training.errors import TrainingError
+
+ORIGA_EYES: dict[str, Eye] = {"OD": "right", "OS": "left"}
+
+
+def _vessels(vessel: Path | None, field: Path | None = None, kinds: Path | None = None) -> Labels:
+    artery, vein = read_arteries_and_veins(kinds) if kinds else (None, None)
+    return Labels(read_binary(existing(vessel)), artery, vein, read_level(field, 128) if field else None)
+
+
+def _disc_and_cup(mask: Path | None) -> Labels:
+    disc, cup = read_disc_and_cup(existing(mask))
+    return Labels(disc=disc, cup=cup)
+
+
+def _index(root: Path, pattern: str = ".*", folder: str | None = None) -> dict[str, Path]:
+    """Pictures by their lower-case stems."""
+    return {path.stem.lower(): path for path in pictures(root, pattern) if folder in (None, path.parent.name.lower())}
+
+
+def drive(root: Path) -> list[Sample]:
+    files, kinds = _index(root), _index(root, folder="av")
+    return [
+        Sample(
+            image,
+            "test" if stem.endswith("test") else "train",
+            partial(_vessels, files.get(f"{stem[:2]}_manual1"), files.get(f"{stem}_mask"), kinds.get(stem)),
+        )
+        for stem, image in _index(root, r"\d\d_(training|test)", "images").items()
+    ]
+
+
+def chase(root: Path) -> list[Sample]:
+    files, samples = _index(root), []
+    for stem, image in _index(root, r"image_\d\d[lr]").items():
+        number = int(stem[6:8])
+        split: Split = "train" if number < 10 else "validation" if number == 10 else "test"
+        samples.append(Sample(image, split, partial(_vessels, files.get(f"{stem}_1stho")), *patient_and_eye(stem)))
+    return samples
+
+
+def hrf(root: Path) -> list[Sample]:
+    vessels, fields, kinds = (_index(root, folder=name) for name in ("manual1", "mask", "av"))
+    return [
+        Sample(
+            image,
+            "train" if int(stem[:2]) <= 5 else "test",
+            partial(_vessels, vessels.get(stem), fields.get(stem) or fields.get(f"{stem}_mask"), kinds.get(stem)),
+        )
+        for stem, image in _index(root, r"\d\d_(h|g|dr)", "images").items()
+    ]
+
+
+def aria(root: Path) -> list[Sample]:
+    """The original download has no test split, and its first observer's masks end in `_BDP`."""
+    if child(root, "train"):
+        return read_folders(root, "vessel")
+    files = _index(root)
+    return [
+        Sample(files[stem.removesuffix("_bdp")], "train", partial(_vessels, mask))
+        for stem, mask in _index(root, r".*_bdp").items()
+        if stem.removesuffix("_bdp") in files and "vessel" in mask.parent.name.lower()
+    ]
+
+
+def _origa_labels(mask: Path | None) -> Labels:
+    if existing(mask).suffix != ".mat":
+        return _disc_and_cup(mask)
+    classes = np.ascontiguousarray(loadmat(mask)["mask"])
+    return Labels(disc=classes > 0, cup=classes > 1)
+
+
+def origa(root: Path) -> list[Sample]:
+    table = next((path for path in root.rglob("*.csv") if path.stem.lower() in ("glaucoma", "origalist")), None)
+    if table is None:
+        raise TrainingError(f"{root} has no glaucoma.csv, which tells set A from set B")
+    images = _index(root, folder="images")
+    masks = _index(root, folder="masks") | {path.stem: path for path in root.rglob("*.mat")}
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        rows = {Path(row["Filename"]).stem: row for row in csv.DictReader(file)}
+    return [
+        Sample(
+            images[stem],
+            "train" if row["Set"] == "A" else "test",
+            partial(_origa_labels, masks.get(stem)),
+            eye=ORIGA_EYES.get(row["Eye"]),
+            glaucoma=row["Glaucoma"] == "1",
+        )
+        for stem, row in sorted(rows.items())
+        if stem in images
+    ]
+
+
+def refuge(root: Path) -> list[Sample]:
+    """Test400 (T0001) is the test split. Validation400 (V0001) and Training400 (g0001, n0001) both train."""
+    files = [path for path in pictures(root, r"[vtgn]\d{4}") if "illustration" not in str(path.parent).lower()]
+    masks = {path.stem: path for path in files if path.suffix.lower() != ".jpg"}
+    return [
+        Sample(path, "test" if path.stem[0] == "T" else "train", partial(_disc_and_cup, masks.get(path.stem)))
+        for path in files
+        if path.suffix.lower() == ".jpg"
+    ]
+
+
+def _three_of_four(disc: Path | None, cup: Path | None) -> Labels:
+    return Labels(disc=read_level(existing(disc), 190), cup=read_level(existing(cup), 190))
+
+
+def drishti(root: Path) -> list[Sample]:
+    files = _index(root)
+    return [
+        Sample(
+            image,
+            "test" if "test" in (part.lower()[:4] for part in image.relative_to(root).parts) else "train",
+            partial(_three_of_four, files.get(f"{stem}_odsegsoftmap"), files.get(f"{stem}_cupsegsoftmap")),
+        )
+        for stem, image in _index(root, r"drishtigs_\d+").items()
+    ]
+
+
+def _contour(image: Path, points: Path | None) -> Labels:
+    with Image.open(image) as picture:
+        disc = np.zeros((picture.height, picture.width), np.uint8)
+    cv2.fillPoly(disc, [np.loadtxt(existing(points), delimiter=",").round().astype(np.int32)], (1,))
+    return Labels(disc=disc.view(bool))
+
+
+def drions(root: Path) -> list[Sample]:
+    """The original download has contours, of which the first expert's are taken."""
+    if child(root, "train"):
+        return read_folders(root, "locator")
+    contours = {path.stem[-3:]: path for path in root.rglob("anotExpert1_*.txt")}
+    return [
+        Sample(image, "train" if int(stem[-3:]) <= 90 else "test", partial(_contour, image, contours.get(stem[-3:])))
+        for stem, image in _index(root, r"image_\d{3}").items()
+    ]
+
+
+def not_fundus(root: Path) -> list[Sample]:
+    """Any pictures, but for those so small that they are refused before a network sees them."""
+    samples = []
+    for path in pictures(root):
+        with Image.open(path) as picture:
+            if min(picture.size) >= MIN_SIDE:
+                samples.append(Sample(path, "test" if path.parent.name == "test" else "train", Labels, fundus=False))
+    return samples
+
+
+VESSEL_SETS: dict[str, Callable[[Path], list[Sample]]] = {
+    "DRIVE": drive,
+    "CHASE_DB1": chase,
+    "HRF": hrf,
+    "ORVS": partial(read_folders, task="vessel"),
+    "ARIA": aria,
+}
+DISC_CUP_SETS: dict[str, Callable[[Path], list[Sample]]] = {"ORIGA": origa, "REFUGE": refuge, "Drishti-GS": drishti}
+READERS = VESSEL_SETS | DISC_CUP_SETS | {"DRIONS-DB": drions, "not-fundus": not_fundus}
+
+CREDITS = {
+    "DRIVE": "Staal et al. 2004; arteries and veins Hu et al. 2013",
+    "CHASE_DB1": "Fraz et al. 2012",
+    "HRF": "Budai et al. 2013; arteries and veins Hemelings et al. 2019",
+    "ORVS": "Sarhan et al. 2020",
+    "ARIA": "Farnell et al. 2008",
+    "ORIGA": "Zhang et al. 2010",
+    "REFUGE": "Orlando et al. 2020",
+    "Drishti-GS": "Sivaswamy et al. 2014",
+    "DRIONS-DB": "Carmona et al. 2008",
+    "not-fundus": "ImageNet, Deng et al. 2009",
+}

@@ -1,0 +1,2 @@
+class TrainingError(Exception):
+    """A recipe or a data folder that can't be used. The message says why."""

@@ -1,0 +1,96 @@
+"""`evaluate`: a checkpoint's scores on the data sets in a folder."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from rich.progress import track
+
+from model_store.hardware import device_name
+from model_store.manifest import Task
+from model_store.pipelines.locate import Scene, locate
+from model_store.runtime import Runtime
+from model_store.store import Checkpoint, Store
+from training.console import console
+from training.datasets import Labels, Sample, Split, load, read_set
+from training.datasets.public import DISC_CUP_SETS, READERS, VESSEL_SETS
+from training.errors import TrainingError
+from training.evaluation.cases import Case, disc_cup_case, locator_case, vessel_case
+from training.evaluation.report import Report, SetReport, summarise
+from training.panels import save_panels
+
+CASES = {"vessel": vessel_case, "disc-cup": disc_cup_case, "locator": locator_case}
+SHOWN = 3
+
+
+def sets_in(data: Path, task: Task) -> list[str]:
+    """The task's public sets that the folder holds or, with none, the folder itself."""
+    known = {"vessel": VESSEL_SETS, "disc-cup": DISC_CUP_SETS, "locator": READERS}[task]
+    return [name for name in known if (data / name).is_dir()] or ["."]
+
+
+class Evaluator:
+    def __init__(self, checkpoint: Checkpoint, store: Store, runtime: Runtime) -> None:
+        self.checkpoint, self.runtime, self.task = checkpoint, runtime, checkpoint.manifest.task
+        self.locator = checkpoint if self.task == "locator" else store.paired(checkpoint).locator
+        runtime(checkpoint, np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8))  # the first pass is slow
+
+    def scene(self, sample: Sample, name: str) -> tuple[Scene, Labels]:
+        labelled = not (self.task == "locator" and name in VESSEL_SETS)
+        photograph, labels = load(sample, self.task if labelled else None)
+        return locate(photograph, self.locator, self.runtime), labels
+
+    def case(self, sample: Sample, name: str) -> Case:
+        clock = time.process_time if self.runtime.device.type == "cpu" else time.perf_counter
+        seconds = []
+
+        def timed(checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]:
+            start = clock()
+            outputs = self.runtime(checkpoint, picture)
+            seconds.append(clock() - start)
+            return outputs
+
+        scene, labels = self.scene(sample, name)
+        case = CASES[self.task](sample, scene, labels, self.checkpoint, timed)
+        height, width = scene.photograph.shape
+        case.scores.update({"width": width, "height": height} | ({"network_seconds": seconds[0]} if seconds else {}))
+        return case
+
+    def score_set(self, data: Path, name: str, split: Split | None, pictures: Path | None) -> SetReport:
+        samples = [sample for sample in read_set(data, name, self.task) if split in (None, sample.split)]
+        if not samples:
+            raise TrainingError(f"{data / name} has no {split} split. Choose another with --split, such as all.")
+        cases, merits = {}, {}
+        for sample in track(samples, name, console=console, transient=True):
+            case = self.case(sample, name)
+            cases[sample.image.relative_to(data / name).as_posix()], merits[sample] = case.scores, case.merit
+        size = Counter(f"{scores.pop('width')} x {scores.pop('height')}" for scores in cases.values())
+        if pictures:
+            ranked = sorted(samples, key=merits.__getitem__)
+            rows = [
+                [(f"{end}: {s.image.name}  {merits[s]:.3f}", self.case(s, name).draw()) for s in chosen[:SHOWN]]
+                for end, chosen in (("best", ranked[::-1]), ("worst", ranked))
+            ]
+            save_panels(rows, pictures / f"{re.sub(r'[^A-Za-z0-9_]+', '-', name).strip('-') or 'data'}.jpg")
+        return SetReport(size=size.most_common(1)[0][0], summary=summarise(list(cases.values())), cases=cases)
+
+
+def evaluate(
+    checkpoint: Checkpoint,
+    store: Store,
+    data: Path,
+    sets: Sequence[str] = (),
+    split: Split | None = "test",
+    pictures: Path | None = None,
+) -> Report:
+    """With no split, every photograph. `pictures` is a folder for each set's best and worst cases."""
+    evaluator = Evaluator(checkpoint, store, Runtime())
+    return Report(
+        checkpoint=checkpoint.manifest,
+        split=split or "all",
+        device=device_name(str(evaluator.runtime.device)),
+        sets={name: evaluator.score_set(data, name, split, pictures) for name in sets or sets_in(data, evaluator.task)},
+    )

@@ -1,0 +1,52 @@
+"""An evaluation's result, as it is written to JSON."""
+
+from collections.abc import Callable
+
+import numpy as np
+from pydantic import BaseModel
+
+from model_store.manifest import Manifest
+from training.scores import glaucoma_auc, sensitivity_at_90
+
+RESAMPLES = 1000
+
+
+class Estimate(BaseModel):
+    """A value with its 95% bootstrap interval over `count` photographs."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+
+
+class SetReport(BaseModel):
+    size: str  # the commonest width x height
+    summary: dict[str, Estimate]
+    cases: dict[str, dict[str, float]]  # each photograph's scores, by its path within the set
+
+
+class Report(BaseModel):
+    checkpoint: Manifest
+    split: str
+    device: str
+    sets: dict[str, SetReport]
+
+
+def bootstrap(*columns: np.ndarray, statistic: Callable[..., float] = np.mean) -> Estimate:
+    """Resamples the rows, with a fixed seed."""
+    count = len(columns[0])
+    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+    low, high = np.nanpercentile([statistic(*(column[rows] for column in columns)) for rows in draws], [2.5, 97.5])
+    return Estimate(value=float(statistic(*columns)), low=low, high=high, count=count)
+
+
+def summarise(cases: list[dict[str, float]]) -> dict[str, Estimate]:
+    """Means over the photographs that have each score, and how well the CDR tells glaucoma where that is known."""
+    names = dict.fromkeys(name for case in cases for name in case if name != "glaucoma")
+    summary = {name: bootstrap(np.array([case[name] for case in cases if name in case])) for name in names}
+    cdr, glaucoma = np.array([(c["cdr"], c["glaucoma"]) for c in cases if "glaucoma" in c]).reshape(-1, 2).T
+    if min(glaucoma.sum(), (1 - glaucoma).sum()) >= 20:  # fewer, and a resample may lack one kind
+        summary["glaucoma_auc"] = bootstrap(cdr, glaucoma, statistic=glaucoma_auc)
+        summary["glaucoma_sensitivity_at_90"] = bootstrap(cdr, glaucoma, statistic=sensitivity_at_90)
+    return summary

@@ -1,0 +1,87 @@
+"""The losses of each task. Targets are N x channels x H x W in 0..1; `training/examples` says which channels."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from model_store.networks.linknet import Location
+from model_store.networks.mnet import Segmentation
+from training.recipe import Loss
+
+
+def dice_loss(logits: Tensor, target: Tensor, dims: tuple[int, ...]) -> Tensor:
+    p = logits.sigmoid()
+    return (1 - (2 * (p * target).sum(dims) + 1) / ((p + target).sum(dims) + 1)).mean()
+
+
+def centre_line_loss(logits: Tensor, centre_line: Tensor) -> Tensor:
+    """The share of the label's centre line that is missed, so that a thin vessel counts as much as a thick one."""
+    return ((1 - logits.sigmoid()) * centre_line).sum() / (centre_line.sum() + 1)
+
+
+def structure_loss(structure: Tensor) -> Tensor:
+    """STD-Net's Eq. 2, total variation, as a mean."""
+    s = structure.float()
+    down, right = s[..., 1:, :-1] - s[..., :-1, :-1], s[..., :-1, 1:] - s[..., :-1, :-1]
+    return (down * down + right * right + 1e-8).sqrt().mean()
+
+
+def texture_loss(texture: Tensor) -> Tensor:
+    """STD-Net's Eq. 3, the L1 norm, as a mean."""
+    return texture.float().abs().mean()
+
+
+def _heads(output: Segmentation, target: Tensor, weights: Loss) -> list[tuple[float, Tensor, Tensor]]:
+    """Each head's weight and logits, with the target at its size."""
+    heads = [(1.0, output.logits.float(), target)]
+    for logits in output.side_logits if weights.side_outputs else ():
+        target = F.avg_pool2d(target, 2)
+        heads.append((weights.side_outputs, logits.float(), target))
+    return heads
+
+
+def _demixing(output: Segmentation, weights: Loss) -> dict[str, Tensor]:
+    terms = {}
+    if output.structure is not None and weights.structure:
+        terms["structure"] = weights.structure * structure_loss(output.structure)
+    if output.texture is not None and weights.texture:
+        terms["texture"] = weights.texture * texture_loss(output.texture)
+    return terms
+
+
+def vessel_losses(output: Segmentation, target: Tensor, weights: Loss) -> dict[str, Tensor]:
+    heads, finest = _heads(output, target[:, :3], weights), output.logits[:, :1].float()
+    terms = {
+        "cross_entropy": torch.stack([w * cross_entropy(x[:, :1], y[:, :1]) for w, x, y in heads]).sum(),
+        "dice": weights.dice * dice_loss(finest, target[:, :1], (0, 2, 3)),
+    }
+    if weights.centre_line:
+        terms["centre_line"] = weights.centre_line * centre_line_loss(finest, target[:, 3:])
+    if output.logits.shape[1] > 1:
+        terms["artery"] = weights.artery * torch.stack([w * _artery_loss(x[:, 1:], y) for w, x, y in heads]).sum()
+    return terms | _demixing(output, weights)
+
+
+def _artery_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """Only where the label says artery or vein."""
+    known = target[:, 1:2] + target[:, 2:3]
+    return cross_entropy(logits, target[:, 1:2] / (known + 1e-6), known, reduction="sum") / (known.sum() + 100)
+
+
+def disc_cup_losses(output: Segmentation, target: Tensor, weights: Loss) -> dict[str, Tensor]:
+    return {
+        "cross_entropy": torch.stack([w * cross_entropy(x, y) for w, x, y in _heads(output, target, weights)]).sum(),
+        "dice": weights.dice * dice_loss(output.logits.float(), target, (2, 3)),
+    } | _demixing(output, weights)
+
+
+def locator_losses(output: Location, target: Tensor, weights: Loss) -> dict[str, Tensor]:
+    disc, logits = F.avg_pool2d(target[:, :1], 2), output.logits.float()
+    fundus, right_eye, eye_known = target[:, 1:, 0, 0].split(1, 1)
+    return {
+        "cross_entropy": 5 * cross_entropy(logits, disc),
+        "dice": weights.dice * dice_loss(logits, disc, (2, 3)),
+        "fundus": 0.6 * cross_entropy(output.fundus.float(), fundus * 0.99 + 0.005),
+        "eye": 0.3 * cross_entropy(output.right_eye.float(), right_eye * 0.98 + 0.01, eye_known),
+    }

@@ -1,0 +1,119 @@
+"""A recipe: one TOML file that says what to train, on what, and how."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from model_store.manifest import Geometry, Name, Network, Record, Task
+from model_store.store import explain
+from training.errors import TrainingError
+
+RECIPES = Path(__file__).parent / "recipes"
+Shares = dict[str, Annotated[float, Field(gt=0)]]
+
+
+class Data(Record):
+    """Sets by their folder under `--data` ("." is that folder itself), each with its share of the examples."""
+
+    sets: Shares = Field(min_length=1)
+    model_labelled: Shares = {}  # only their photographs are used: the starting weights label them
+    model_labelled_limit: int = Field(1000, ge=1)  # photographs a set
+    crop: int | None = Field(None, ge=32, multiple_of=32)  # vessels: train on crops, not on whole pictures
+    augment: bool = True
+    cup_warp: float = Field(0.0, ge=0, le=1)  # the share of examples whose cup is drawn smaller or larger
+
+
+class Loss(Record):
+    """Weights beside the cross-entropy's 1."""
+
+    dice: float = Field(1.0, ge=0)
+    side_outputs: float = Field(0.3, ge=0)
+    artery: float = Field(0.15, ge=0)
+    centre_line: float = Field(0.0, ge=0)
+    structure: float = Field(0.0, ge=0)  # STD-Net's mu x lambda, on the mean over pixels
+    texture: float = Field(0.0, ge=0)  # STD-Net's mu, likewise
+
+
+class Schedule(Record):
+    steps: int = Field(ge=1)
+    batch: int = Field(8, ge=1)  # in each process
+    optimiser: Literal["adam", "adamw"] = "adamw"
+    rate: float = Field(0.003, gt=0)
+    new_layer_rate: float | None = Field(None, gt=0)  # for layers that the starting weights don't fill
+    weight_decay: float = Field(0.05, ge=0)  # AdamW only
+    cosine: bool = True
+    warm_up: int = Field(50, ge=0)
+    average: float = Field(0.0, ge=0, lt=1)  # decay of the running average of the weights; 0 for none
+    freeze_norm: bool = False  # keep the starting weights' batch statistics, which small batches would spoil
+    mixed_precision: bool = True
+    validate_every: int = Field(500, ge=1)
+    save_every: int = Field(100, ge=1)
+    seed: int = Field(0, ge=0)
+
+
+class Recipe(Record):
+    name: Name
+    task: Task
+    description: str = ""
+    start: str | None = None  # a checkpoint's name, name:version or folder
+    locator: str = "disc-locator"
+    network: Network
+    input: Geometry
+    data: Data
+    loss: Loss = Loss()
+    train: Schedule
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.task == "locator") != (self.network.architecture == "linknet"):
+            raise ValueError("linknet is the architecture of the locator task, and of no other")
+        if self.task != "vessel" and self.network.outputs != (outputs := 1 if self.task == "locator" else 2):
+            raise ValueError(f"network.outputs must be {outputs} for the {self.task} task")
+        if self.data.model_labelled and (self.start is None or self.task == "disc-cup"):
+            raise ValueError("data.model_labelled needs `start`, and the vessel or locator task")
+        if (self.loss.structure or self.loss.texture) and self.network.architecture != "std-net":
+            raise ValueError("loss.structure and loss.texture need the architecture std-net")
+        if self.task != "disc-cup" and self.input.polar:
+            raise ValueError("input.polar is for the disc-cup task")
+        if self.input.reach == self.input.margin == 0:
+            raise ValueError("input.reach or input.margin must be above 0")
+        if self.data.crop and self.data.crop > self.input.size:
+            raise ValueError("data.crop is larger than input.size")
+        return self
+
+
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Key by key within each table. A key's own value, such as `data.sets`, is replaced whole."""
+    return base | {
+        key: base[key] | value if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in changes.items()
+    }
+
+
+def _tables(path: Path, beside: Path, within: tuple[Path, ...] = ()) -> dict[str, Any]:
+    places = (beside / path, beside / f"{path}.toml", RECIPES / f"{path}.toml")
+    file = next((place.resolve() for place in places if place.is_file()), None)
+    if file is None:
+        shipped = sorted(recipe.relative_to(RECIPES).with_suffix("").as_posix() for recipe in RECIPES.rglob("*.toml"))
+        raise TrainingError(f"There is no recipe {path}. Give a TOML file, or one of: {', '.join(shipped)}")
+    if file in within:
+        raise TrainingError(f"{file} extends itself")
+    try:
+        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise TrainingError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise TrainingError(f"{file}: {error}") from error
+    if "extends" not in tables:
+        return tables
+    return merged(_tables(Path(str(tables.pop("extends"))), file.parent, (*within, file)), tables)
+
+
+def read_recipe(path: Path) -> Recipe:
+    """A TOML file, or a shipped recipe's name. Its key `extends` names another, whose values it takes and changes."""
+    try:
+        return Recipe.model_validate(_tables(path, Path()))
+    except ValidationError as error:
+        raise TrainingError(f"{path}: {explain(error)}") from error

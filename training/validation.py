@@ -1,0 +1,126 @@
+"""Everything that is chosen on the validation split: the best weights, the threshold and the CDR's interval."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from model_store.errors import DiscNotFound
+from model_store.manifest import Interval, Manifest
+from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
+from model_store.pipelines.locate import Scene, locate
+from model_store.pipelines.network import gamma_corrected
+from model_store.pipelines.vessels import segment_vessels
+from model_store.runtime import Engine, Runtime
+from model_store.store import Checkpoint
+from training.datasets import Labels, Sample, load
+from training.examples import locator
+from training.recipe import Recipe
+from training.scores import dice, vertical_cdr
+
+THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6)
+LOCATOR_VIEWS = 3
+
+
+class Validation:
+    """Scores weights in training through the served pipeline. Sets count by their shares in the recipe."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        samples: dict[str, list[Sample]],
+        manifest: Manifest,
+        locator_checkpoint: Checkpoint | None,
+        device: torch.device,
+    ) -> None:
+        self.recipe, self.samples, self.locator = recipe, samples, locator_checkpoint
+        self.draft, self.runtime = Checkpoint(Path(), manifest), Runtime(device)
+        self._scenes: dict[Sample, tuple[Scene, Labels]] = {}
+
+    def use(self, network: nn.Module) -> None:
+        self.runtime.engines[self.draft] = Engine(network, self.runtime.device)
+
+    def scenes(self, name: str) -> Iterator[tuple[Scene, Labels]]:
+        assert self.locator is not None
+        for sample in self.samples[name]:
+            if sample not in self._scenes:
+                photograph, labels = load(sample, self.recipe.task)
+                self._scenes[sample] = locate(photograph, self.locator, self.runtime), labels
+            yield self._scenes[sample]
+
+    def scores(self) -> dict[str, float]:
+        """Each set's score, from 0 to 1."""
+        score = {"vessel": self._vessels, "disc-cup": self._disc_cup, "locator": self._locator}[self.recipe.task]
+        return {name: float(np.mean(list(score(name)))) for name in self.samples}
+
+    def overall(self, scores: dict[str, float]) -> float:
+        return float(np.average(list(scores.values()), weights=[self.recipe.data.sets[name] for name in scores]))
+
+    def _vessels(self, name: str) -> Iterator[float]:
+        for scene, labels in self.scenes(name):
+            assert labels.vessel is not None
+            yield dice(segment_vessels(scene, self.draft, self.runtime).mask(), labels.vessel)
+
+    def _discs(self, name: str) -> Iterator[tuple[DiscCup | None, np.ndarray, np.ndarray]]:
+        for scene, labels in self.scenes(name):
+            assert labels.disc is not None and labels.cup is not None
+            try:
+                yield segment_disc_cup(scene, self.draft, self.runtime), labels.disc, labels.cup
+            except DiscNotFound:
+                yield None, labels.disc, labels.cup
+
+    def _disc_cup(self, name: str) -> Iterator[float]:
+        for found, disc, cup in self._discs(name):
+            yield (dice(found.disc, disc) + dice(found.cup, cup)) / 2 if found else 0.0
+
+    def _locator(self, name: str) -> Iterator[float]:
+        """Fixed random views, since whole photographs are too easy: the mean of disc Dice and both verdicts."""
+        rng = np.random.default_rng(0)
+        for sample in self.samples[name]:
+            source = locator.prepare(self.recipe, sample, *load(sample, "locator"))
+            for _ in range(LOCATOR_VIEWS):
+                picture, target = locator.draw(self.recipe, source, rng)
+                logits, fundus, right_eye = self.runtime(self.draft, gamma_corrected(picture, self.recipe.input))
+                is_fundus, is_right, eye_known = target[0, 0, 1:] > 0
+                marks = [dice(logits[0] > 0, target[::2, ::2, 0] > 127), (fundus[0] > 0) == is_fundus]
+                yield float(np.mean(marks + [(right_eye[0] > 0) == is_right] * int(eye_known)))
+
+    def calibrated(self) -> Manifest:
+        """The manifest with the vessel threshold, or the CDR's interval, that suits the weights in use."""
+        manifest = self.draft.manifest
+        if manifest.task == "vessel":
+            return self._with_best_threshold(manifest)
+        if manifest.task == "disc-cup":
+            cases = [
+                (abs(found.cdr.vertical - vertical_cdr(disc, cup)), found.doubt)
+                for name in self.samples
+                for found, disc, cup in self._discs(name)
+                if found and found.cdr
+            ]
+            return manifest.model_copy(update={"cdr_interval": fit_interval(*np.array(cases).reshape(-1, 2).T)})
+        return manifest
+
+    def _with_best_threshold(self, manifest: Manifest) -> Manifest:
+        options = [manifest.model_copy(update={"thresholds": manifest.thresholds | {"vessel": t}}) for t in THRESHOLDS]
+        totals = np.zeros(len(options))
+        for name, samples in self.samples.items():
+            for scene, labels in self.scenes(name):
+                assert labels.vessel is not None
+                found = segment_vessels(scene, self.draft, self.runtime)
+                scores = [dice(replace(found, manifest=option).mask(), labels.vessel) for option in options]
+                totals += np.array(scores) * self.recipe.data.sets[name] / len(samples)
+        return options[int(np.argmax(totals))]
+
+
+def fit_interval(errors: np.ndarray, doubts: np.ndarray) -> Interval | None:
+    """Split conformal: the least multiple of (doubt + its median) that covers 90%. That takes nine cases or more."""
+    rank = math.ceil(0.9 * (len(errors) + 1))
+    if rank > len(errors):
+        return None
+    offset = float(np.median(doubts)) + 1e-3
+    scale = float(np.sort(errors / (doubts + offset))[rank - 1])
+    return Interval(floor=round(scale * offset, 4), scale=round(scale, 4))
