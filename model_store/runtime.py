@@ -41,17 +41,18 @@ class Engine:
     def __init__(self, network: nn.Module, device: torch.device, tune: bool = True) -> None:
         self.device = device
         self.network = tuned(network, device) if tune else network.eval().to(device)
-        self._layout = torch.channels_last if tune else torch.contiguous_format
         self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, tuple[Tensor, ...]]] = {}
 
     def _forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
-        image = pictures.permute(0, 3, 1, 2).to(torch.float32, memory_format=self._layout).div_(255)
+        image = pictures.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format).div_(255)
         outputs = (output for output in self.network(image) if isinstance(output, Tensor))
         return tuple(output.to(torch.float16, memory_format=torch.contiguous_format) for output in outputs)
 
     @torch.inference_mode()
     def __call__(self, pictures: np.ndarray) -> tuple[np.ndarray, ...]:
         """N x rows x columns x RGB to the network's outputs, each with N rows. Copying them out synchronises."""
+        if self.device.type == "cpu" and len(pictures) > 1:  # singly: as fast, and int8 scales by the whole input
+            return tuple(map(np.concatenate, zip(*(self(picture[None]) for picture in pictures), strict=True)))
         count, batch = len(pictures), torch.from_numpy(pictures)
         fitting = [shape for shape in self._graphs if shape[0] >= count and shape[1:] == pictures.shape[1:]]
         if fitting:

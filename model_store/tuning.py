@@ -1,10 +1,16 @@
 """Makes a trained network fast: batch norm folded, channels last, reduced precision where the device has it."""
 
 import copy
+import ctypes
+import platform
 
 import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from model_store.int8 import has_int8, quantise
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -12,6 +18,19 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def precision(device: torch.device) -> str:
+    """What the tuned path's convolutions compute in."""
+    dtype = fast_dtype(device)
+    return "int8" if dtype == torch.float32 and has_int8() else str(dtype).removeprefix("torch.")
+
+
+def keep_freed_memory() -> None:
+    """For this process. Otherwise glibc maps each large tensor anew, and the page faults cost a fifth of a pass."""
+    if platform.libc_ver()[0] == "glibc":
+        for option in (M_MMAP_THRESHOLD, M_TRIM_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 1 << 30)
 
 
 def tuned(network: nn.Module, device: torch.device) -> nn.Module:
@@ -22,4 +41,6 @@ def tuned(network: nn.Module, device: torch.device) -> nn.Module:
             if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d) and isinstance(norm, nn.BatchNorm2d):
                 stage[index] = fuse_conv_bn_eval(layer, norm, transpose=isinstance(layer, nn.ConvTranspose2d))
                 stage[index + 1] = nn.Identity()
+    if precision(device) == "int8":
+        quantise(network)
     return network.to(device, fast_dtype(device), memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -36,9 +36,9 @@ def coefficients(small: Tensor, coarse: Tensor, attention: Tensor) -> tuple[Tens
     t = (attention.float().square() + 1e-4).sqrt()
     ti, to = small.float() * t, coarse.float() * t  # float32: the window sums cancel
     inside = mean(torch.ones_like(t))  # the share of each window that lies in the picture
-    a = mean(ti * to) / (mean(ti * ti) + LAMBDA * inside)
-    b = torch.addcmul(mean(to), a, mean(ti), value=-1) / mean(t)
-    return mean(a) / inside, mean(b) / inside
+    a = mean(ti * to).div_(mean(ti * ti).add_(LAMBDA * inside))
+    b = mean(to).addcmul_(a, mean(ti), value=-1).div_(mean(t))
+    return mean(a).div_(inside), mean(b).div_(inside)
 
 
 class AttentionBlock(nn.Module):
@@ -51,7 +51,7 @@ class AttentionBlock(nn.Module):
         self.score = nn.Conv2d(channels, 1, 1)
 
     def forward(self, small: Tensor, coarse: Tensor) -> Tensor:
-        return self.score(F.relu(self.from_guide(small) + self.from_coarse(coarse))).float().sigmoid()
+        return self.score(self.from_guide(small).add_(self.from_coarse(coarse)).relu_()).float().sigmoid()
 
 
 class GuidedFilter(nn.Module):
@@ -68,4 +68,4 @@ class GuidedFilter(nn.Module):
             F.interpolate(low.to(guide.dtype), scale_factor=2, mode="bilinear")
             for low in coefficients(small, coarse, attention)
         )
-        return torch.addcmul(b, a, guide)
+        return b.addcmul_(a, guide)

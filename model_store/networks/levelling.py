@@ -14,13 +14,15 @@ def level(image: Tensor, kind: Levelling) -> Tensor:
     """
     if kind == "none":
         return image
-    weight = (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3 + 1e-3
+    weight = (image[:, :1] + image[:, 1:2]).add_(image[:, 2:]).div_(3).add_(1e-3)
     if kind == "global":
         mean = (image * weight).sum((2, 3), keepdim=True) / weight.sum((2, 3), keepdim=True)
         return (image - mean) / (mean + 0.05)
 
     def around(x: Tensor) -> Tensor:
-        return F.avg_pool2d(F.avg_pool2d(x, 16), 3, 1, 1)
+        blocks = x.unflatten(2, (-1, 16)).mean(3).unflatten(3, (-1, 16)).mean(4)  # much faster than avg_pool2d
+        return F.avg_pool2d(blocks, 3, 1, 1)
 
     mean = F.interpolate(around(image * weight) / around(weight), scale_factor=16, mode="bilinear")
-    return torch.tanh(5 * (image - mean) / (mean + 0.05))
+    contrast = (image - mean).div_(mean.add_(0.05))
+    return contrast.mul_(10).sigmoid_().mul_(2).sub_(1)  # tanh(5 x), at a third of the cost

@@ -36,6 +36,10 @@ def convolutions(inputs: int, outputs: int, count: int, norm: str) -> nn.Sequent
     return stage
 
 
+def unfold(x: Tensor, patch: int) -> Tensor:
+    return F.pixel_shuffle(x.contiguous(), patch)  # channels last, it takes four times as long
+
+
 class MNet(nn.Module):
     """RGB in 0..1, with sides that are multiples of 16 x `patch`, to logits of the same size."""
 
@@ -72,7 +76,7 @@ class MNet(nn.Module):
     def forward(self, image: Tensor) -> Segmentation:
         patch = self.spec.patch
         picture = F.pixel_unshuffle(level(image, self.spec.levelling), patch)
-        picture = picture.to(next(self.heads.parameters()).dtype, memory_format=torch.channels_last)
+        picture = picture.to(next(self.heads.parameters()).dtype).contiguous(memory_format=torch.channels_last)
         if self.demixer:
             texture, texture_features = self.demixer(picture)
             picture = picture - texture
@@ -90,9 +94,9 @@ class MNet(nn.Module):
         if self.texture_block:
             decoded[0] = x + self.texture_block(texture_features)
 
-        logits = [F.pixel_shuffle(self.heads[k](decoded[k]), patch) for k in range(LEVELS if self.training else 1)]
+        logits = [unfold(self.heads[k](decoded[k]), patch) for k in range(LEVELS if self.training else 1)]
         if self.training and self.demixer:
-            parts = F.pixel_shuffle(picture, patch), F.pixel_shuffle(texture, patch)
+            parts = unfold(picture, patch), unfold(texture, patch)
             return Segmentation(logits[0], tuple(logits[1:]), *parts)
         return Segmentation(logits[0], tuple(logits[1:]))
 

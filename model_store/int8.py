@@ -1,0 +1,57 @@
+"""Convolutions in 8-bit integers, for x86 processors that lack bfloat16. They take half the time of float32."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+WEIGHT_LIMIT = 63  # 7 bits: without VNNI, the sum of two 8-bit products overflows its 16 bits
+
+
+def has_int8() -> bool:
+    x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return x86 and torch.backends.mkldnn.is_available() and hasattr(torch.ops.onednn, "qconv2d_pointwise")
+
+
+class Int8Convolution(nn.Module):
+    """Float32 in and out. The input's scale is taken from the input itself, so it takes one picture at a time."""
+
+    def __init__(self, convolution: nn.Conv2d, relu: bool) -> None:
+        super().__init__()
+        weight = convolution.weight.detach()
+        self._scales = weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / WEIGHT_LIMIT
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        self._bias = torch.zeros(len(weight)) if convolution.bias is None else convolution.bias.detach()
+        self._padding = int(convolution.padding[0])
+        self._layout = list(convolution.stride), [0, 0], list(convolution.dilation), 1
+        self._activation = "relu" if relu else "none"
+        whole = (weight / self._scales[:, None, None, None]).round().contiguous()
+        self._sums = whole.sum((1, 2, 3)) * self._scales
+        self._packed = torch.ops.onednn.qconv_prepack(whole.to(torch.int8), self._scales, 1.0, 0, *self._layout, None)
+
+    def forward(self, x: Tensor) -> Tensor:
+        (channels, rows, columns), pad = x.squeeze(0).shape, self._padding
+        values = x[0].permute(1, 2, 0).reshape(rows, -1).numpy()
+        low, high = min(float(values.min()), 0), max(float(values.max()), 1e-6)
+        scale = (high - low) / 255
+        zero = round(-low / scale)
+        # Padded here, with the zero level taken out through the bias: oneDNN's own zero point costs half as much again.
+        levels = np.full((rows + 2 * pad, (columns + 2 * pad) * channels), zero, np.uint8)
+        cv2.convertScaleAbs(values, levels[pad : pad + rows, pad * channels :][:, : values.shape[1]], 1 / scale, zero)
+        source = torch.from_numpy(levels).view(1, len(levels), -1, channels).permute(0, 3, 1, 2)
+        weights = self._packed, self._scales, self._zeros, self._bias - zero * scale * self._sums
+        result = 1.0, 0, torch.float32, self._activation, [], ""
+        return torch.ops.onednn.qconv2d_pointwise(source, scale, 0, *weights, *self._layout, *result)
+
+
+def quantise(network: nn.Module) -> None:
+    """Replaces, in place, the convolutions that stand in a `Sequential`, with the ReLU after each."""
+    for stage in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
+        layers = [layer for layer in stage if not isinstance(layer, nn.Identity)]
+        del stage[:]
+        while layers:
+            layer = layers.pop(0)
+            if isinstance(layer, nn.Conv2d):
+                relu = bool(layers) and isinstance(layers[0], nn.ReLU)
+                layer, layers = Int8Convolution(layer, relu), layers[relu:]
+            stage.append(layer)
