@@ -123,6 +123,13 @@ class Store:
         together = (*self.checkpoints, *checkpoints)
         self.checkpoints = tuple(sorted(together, key=lambda c: (c.manifest.name, c.manifest.version)))
 
+    def remove(self, checkpoint: Checkpoint) -> None:
+        """One that proved unsound, with those that it is the locator of."""
+        reference = checkpoint.manifest.reference
+        self.checkpoints = tuple(
+            c for c in self.checkpoints if reference not in (c.manifest.reference, c.manifest.locator)
+        )
+
     def find(self, reference: str, task: Task | None = None) -> Checkpoint:
         """The checkpoint `name:version`, or the latest of `name`."""
         known = [c for c in self.checkpoints if task in (None, c.manifest.task)]

@@ -21,6 +21,7 @@ SURE_OF_EYE = 0.7
 class Scene:
     photograph: Photograph
     field: Field
+    picture: np.ndarray  # the field's square, as the locator saw it
     fundus: float  # probabilities
     right_eye: float
     disc: Circle | None
@@ -47,7 +48,7 @@ def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
     disc = None
     if blob.sum() >= np.pi * (SMALLEST_DISC * geometry.size / 2) ** 2 and disc_map[blob].mean() >= SURE_OF_DISC:
         disc = Circle.of(blob).out_of(field.square, geometry.size)
-    return Scene(photograph, field, probability(fundus).item(), probability(right_eye).item(), disc)
+    return Scene(photograph, field, picture, probability(fundus).item(), probability(right_eye).item(), disc)
 
 
 def require_fundus(scene: Scene, force: bool) -> list[Notice]:

@@ -1,0 +1,1 @@
+"""HTTP. `app` joins the parts, and `segment` is the way of a request with a photograph."""

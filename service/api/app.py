@@ -1,0 +1,79 @@
+"""The application, and the server around it."""
+
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from logging import getLogger
+
+import uvicorn
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from model_store.store import Store
+from service import NOTICE, VIEWER
+from service.api.problems import answer_with_problems
+from service.api.record import Record
+from service.api.routes import routes
+from service.errors import UsageError
+from service.logs import log_as_json
+from service.metrics import Metrics
+from service.settings import Settings
+from service.workers.devices import worker_devices
+from service.workers.pool import Pool
+
+OWN_HOST_ONLY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:"}
+
+
+def create_app(settings: Settings) -> FastAPI:
+    metrics = Metrics()
+    pool = Pool(settings, worker_devices(settings.device, settings.workers), Store(settings.store), metrics)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with pool:
+            if settings.store:
+                pool.watch_store()
+            yield
+
+    app = FastAPIOffline(
+        title="retinaseg",
+        version=version("retinaseg"),
+        description=f"Vessels, optic disc and cup in fundus photographs. {NOTICE}",
+        lifespan=lifespan,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.include_router(routes(pool, metrics))
+    app.mount("/viewer", StaticFiles(directory=VIEWER))
+    app.add_middleware(Record, metrics=metrics)
+    answer_with_problems(app)
+
+    @app.get("/", include_in_schema=False)
+    async def viewer() -> FileResponse:
+        return FileResponse(VIEWER / "index.html", headers=OWN_HOST_ONLY)
+
+    return app
+
+
+def serve(settings: Settings) -> None:
+    """Until SIGTERM or Ctrl-C, after which the requests in flight are finished."""
+    log_as_json()
+    app, ipv6 = create_app(settings), ":" in settings.host
+    try:
+        listener = socket.create_server(
+            (settings.host, settings.port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
+        )
+    except OSError as error:
+        raise UsageError(f"Can't listen on {settings.host}:{settings.port}: {error}. Use another --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    url = f"http://{f'[{settings.host}]' if ipv6 else settings.host}:{listener.getsockname()[1]}"
+    getLogger(__name__).info("Listening on %s. %s", url, NOTICE, extra={"fields": {"url": url}})
+    grace = round(settings.request_timeout) + 5
+    config = uvicorn.Config(
+        app, log_config=None, log_level="warning", access_log=False, timeout_graceful_shutdown=grace
+    )
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,83 @@
+"""The routes. None declares a body, so FastAPI checks the key and the query before a byte of the upload is read."""
+
+import secrets
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from pydantic import SecretStr
+
+from service.api.problems import described
+from service.api.segment import Desk
+from service.catalogue import catalogue
+from service.errors import Unauthorized, WorkerFailed
+from service.metrics import Metrics
+from service.schemas import DiscCupReply, Health, Models, Options, VesselOptions, VesselReply
+from service.workers.pool import Pool
+
+BINARY = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
+UPLOAD = {
+    "description": "JPEG, PNG, TIFF, BMP, WebP, PPM, GIF, JPEG 2000 or DICOM, up to 64 MiB and 64 megapixels.",
+    "required": True,
+    "content": {
+        "multipart/form-data": {"schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}},
+        "application/octet-stream": {"schema": BINARY},
+    },
+}
+SEGMENTING: dict[str, Any] = {
+    "responses": {200: {"content": {"image/png": {"schema": BINARY}, "image/jpeg": {"schema": BINARY}}}} | described(),
+    "openapi_extra": {"requestBody": UPLOAD},
+    "tags": ["segment"],
+}
+
+
+def _key_check(key: SecretStr | None) -> list[Any]:
+    if key is None:
+        return []
+
+    async def check(
+        given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+    ) -> None:
+        if not given or not secrets.compare_digest(
+            given.credentials.encode("latin-1"), key.get_secret_value().encode()
+        ):
+            raise Unauthorized("The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.")
+
+    return [Depends(check)]
+
+
+def routes(pool: Pool, metrics: Metrics) -> APIRouter:
+    router, desk, locked = APIRouter(), Desk(pool, metrics), _key_check(pool.settings.api_key)
+
+    @router.post("/segment/vessel", response_model=VesselReply, dependencies=locked, **SEGMENTING)
+    async def segment_vessel(request: Request, options: Annotated[VesselOptions, Query()]) -> Response:
+        """The vessel mask, at the photograph's size. `format=overlay` draws arteries yellow and veins blue."""
+        return await desk.handle(request, "vessel", options)
+
+    @router.post("/segment/disc-cup", response_model=DiscCupReply, dependencies=locked, **SEGMENTING)
+    async def segment_disc_cup(request: Request, options: Annotated[Options, Query()]) -> Response:
+        """The optic disc and cup, their ratios and the rim. `format=png` is 0 background, 128 rim and 255 cup."""
+        return await desk.handle(request, "disc-cup", options)
+
+    @router.get("/models", dependencies=locked, responses=described(401), tags=["models"])
+    async def models() -> Models:
+        return catalogue(pool.store)
+
+    @router.get("/health/live", tags=["operations"])
+    async def live() -> Health:
+        return Health(status="live", workers=pool.ready)
+
+    @router.get("/health/ready", responses=described(503), tags=["operations"])
+    async def ready() -> Health:
+        if not pool.ready:
+            raise WorkerFailed("No worker is ready yet. Try again shortly.")
+        return Health(status="ready", workers=pool.ready)
+
+    text = {"content": {"text/plain": {"schema": {"type": "string"}}}}
+
+    @router.get("/metrics", response_class=Response, responses={200: text}, tags=["operations"])
+    def prometheus_metrics() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return router

@@ -1,0 +1,48 @@
+"""Bounds on what the service holds at once."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from service.errors import Overloaded
+
+
+class Budget:
+    """Refuses what doesn't fit. One claim alone always fits, so that any legal request can be served."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        self.limit, self.used, self._what = limit, 0, what
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def claim(self, amount: int, held: int = 0) -> Iterator[None]:
+        """`held` is what the same request has claimed before."""
+        with self._lock:
+            if self.used > held and self.used + amount > self.limit:
+                raise Overloaded(f"The server holds as many {self._what} as it may. Try again shortly.")
+            self.used += amount
+        try:
+            yield
+        finally:
+            with self._lock:
+                self.used -= amount
+
+
+class Gate:
+    """Makes wait what doesn't fit, in turn, so that small claims can't starve a large one."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit, self._used = limit, 0
+        self._turn, self._freed = threading.Lock(), threading.Condition()
+
+    @contextmanager
+    def claim(self, amount: int) -> Iterator[None]:
+        with self._turn, self._freed:
+            self._freed.wait_for(lambda: self._used == 0 or self._used + amount <= self._limit)
+            self._used += amount
+        try:
+            yield
+        finally:
+            with self._freed:
+                self._used -= amount
+                self._freed.notify()

@@ -1,0 +1,1 @@
+"""Measurements on masks. docs/measurements.md defines each."""

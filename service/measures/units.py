@@ -1,0 +1,24 @@
+"""Lengths in each unit that is known."""
+
+from dataclasses import dataclass
+
+from service.schemas import Length, PerLength
+
+
+@dataclass(frozen=True)
+class Units:
+    """`scale` is the photograph's pixels to one of the mask that is measured. The disc is in the photograph's."""
+
+    scale: float = 1
+    disc_diameter: float | None = None
+    pixel_size_um: float | None = None
+
+    def length(self, value: float) -> Length:
+        px = value * self.scale
+        micrometres = {"um": px * self.pixel_size_um} if self.pixel_size_um else {}
+        return Length(px=px, disc_diameters=self.disc_diameter and px / self.disc_diameter, **micrometres)
+
+    def per_length(self, value: float) -> PerLength:
+        px = value / self.scale
+        micrometres = {"per_um": px / self.pixel_size_um} if self.pixel_size_um else {}
+        return PerLength(per_px=px, per_disc_diameter=self.disc_diameter and px * self.disc_diameter, **micrometres)

@@ -1,0 +1,100 @@
+"""The vessel measurements. All are taken with the field drawn at one size, so that the camera's doesn't matter."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from model_store.geometry import Circle
+from model_store.photograph import Notice
+from service.measures import knudtson
+from service.measures.skeleton import Segment, trace
+from service.measures.units import Units
+from service.schemas import Equivalent, Tree, VesselMeasures
+
+SIZE = 1024
+BOXES = (4, 8, 16, 32, 64, 128)
+SHORTEST_ARC = 20  # pixels: the bend of a shorter segment is mostly noise
+EXPERIMENTAL = ("mean_calibre", "tortuosity", "branch_points", "crae", "crve", "avr")
+
+
+def tortuosity(segments: Sequence[Segment]) -> float | None:
+    """A segment that closes on itself has no chord to speak of, and is left out."""
+    used = [segment for segment in segments if SHORTEST_ARC <= segment.arc < 3 * segment.chord]
+    return float(np.average([s.arc / s.chord for s in used], weights=[s.arc for s in used])) if used else None
+
+
+def mean_calibre(segments: Sequence[Segment]) -> float | None:
+    length = sum(segment.steps[segment.clear].sum() for segment in segments)
+    return float(sum(segment.areas[segment.clear].sum() for segment in segments) / length) if length else None
+
+
+def fractal_dimension(line: np.ndarray) -> float | None:
+    if not line.any():
+        return None
+    y, x = np.nonzero(line)
+    counts = [len(np.unique(y // box * line.shape[1] + x // box)) for box in BOXES]
+    return float(-np.polyfit(np.log(BOXES), np.log(counts), 1)[0])
+
+
+def _tree(mask: np.ndarray, segments: Sequence[Segment], field_area: float, units: Units) -> Tree:
+    calibre = mean_calibre(segments)
+    return Tree(
+        density=np.count_nonzero(mask) / field_area,
+        length_density=units.per_length(sum(segment.arc for segment in segments) / field_area),
+        mean_calibre=None if calibre is None else units.length(calibre),
+        tortuosity=tortuosity(segments),
+    )
+
+
+def _equivalent(segments: Sequence[Segment], disc: Circle, factor: float, units: Units) -> Equivalent:
+    widths = knudtson.ring_widths(segments, disc)
+    used = widths[: knudtson.VESSELS]
+    value = units.length(knudtson.equivalent(used, factor)) if len(used) == knudtson.VESSELS else None
+    return Equivalent(value=value, count=len(widths), widths_px=[width * units.scale for width in used])
+
+
+def measure_vessels(
+    vessel: np.ndarray,
+    artery: np.ndarray | None,
+    field_area: float,
+    disc: Circle | None,
+    scale: float = 1,
+    pixel_size_um: float | None = None,
+) -> VesselMeasures:
+    """The masks, the area and the disc share one frame, each of whose pixels is `scale` of the photograph's."""
+    units, skeleton = Units(scale, disc.diameter * scale if disc else None, pixel_size_um), trace(vessel)
+    arteries = veins = crae = crve = None
+    if artery is not None:
+        red = [s for s in skeleton.segments if artery[s.pixels[:, 1], s.pixels[:, 0]].mean() > 0.5]
+        blue = [s for s in skeleton.segments if s not in red]
+        arteries = _tree(vessel & artery, red, field_area, units)
+        veins = _tree(vessel & ~artery, blue, field_area, units)
+        if disc:
+            crae, crve = _equivalent(red, disc, knudtson.ARTERY, units), _equivalent(blue, disc, knudtson.VEIN, units)
+    return VesselMeasures(
+        vessels=_tree(vessel, skeleton.segments, field_area, units),
+        arteries=arteries,
+        veins=veins,
+        fractal_dimension=fractal_dimension(skeleton.line),
+        branch_points=skeleton.branch_points,
+        crae=crae,
+        crve=crve,
+        avr=crae.value.px / crve.value.px if crae and crve and crae.value and crve.value else None,
+        disc_diameter_px=units.disc_diameter,
+        experimental=list(EXPERIMENTAL),
+    )
+
+
+def gaps(measures: VesselMeasures) -> list[Notice]:
+    """Why each null is null."""
+    notices = []
+    if measures.disc_diameter_px is None:
+        notices.append(Notice("disc_not_found", "No disc was found, so nothing is given that depends on it."))
+    trees = [tree for tree in (measures.vessels, measures.arteries, measures.veins) if tree]
+    if any(tree.mean_calibre is None or tree.tortuosity is None for tree in trees):
+        notices.append(Notice("too_few_vessels", "Too few vessels were found for some of the measurements."))
+    for name, kind, found in (("CRAE", "arteries", measures.crae), ("CRVE", "veins", measures.crve)):
+        if found and found.value is None:
+            message = f"{name} and AVR need six {kind} in the ring around the disc. Found: {found.count}."
+            notices.append(Notice(f"too_few_{kind}", message))
+    return notices

@@ -1,0 +1,28 @@
+"""The server's settings. Each is a `RETINASEG_*` variable, and a flag of `retinaseg serve`, but for the key."""
+
+from pydantic import DirectoryPath, Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MIB = 1 << 20
+MAX_FILE_BYTES = 64 * MIB
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="RETINASEG_", env_ignore_empty=True, frozen=True, allow_inf_nan=False)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    device: str = "auto"
+    workers: int | None = Field(None, ge=1)
+    threads: int | None = Field(None, ge=1)
+    store: DirectoryPath | None = None
+    compare: bool = False
+    api_key: SecretStr | None = None
+    max_batch: int = Field(8, ge=1)
+    max_queue: int = Field(64, ge=1)
+    max_mib_in_flight: int = Field(256, ge=1)
+    max_megapixels_in_flight: int = Field(512, ge=1)
+    max_megapixels_decoded: int = Field(48, ge=1)
+    upload_timeout: float = Field(30, gt=0)
+    request_timeout: float = Field(90, gt=0)
+    worker_timeout: float = Field(30, gt=0)

@@ -1,0 +1,83 @@
+"""The networks that one worker holds."""
+
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from model_store.errors import BadCheckpoint
+from model_store.runtime import Engine, load_network
+from model_store.store import Checkpoint
+from model_store.tuning import keep_freed_memory
+from service.benchmark.networks import reference_seconds
+from service.workers.messages import Batch, Done, Orders, Outputs, Ready
+
+log = logging.getLogger(__name__)
+
+
+def run_or_split(engine: Callable[[np.ndarray], Outputs], pictures: list[np.ndarray]) -> list[Outputs | str]:
+    """A batch that fails, for want of memory or for one bad picture, is tried again in halves."""
+    try:
+        results = list(zip(*engine(np.stack(pictures)), strict=True))
+        return [outputs if _numbers(outputs) else "the network's output is not a number" for outputs in results]
+    except (RuntimeError, ValueError, MemoryError) as error:
+        reason = f"{type(error).__name__}: {error}"
+    if torch.cuda.is_initialized():  # out here, since the exception holds on to the batch's tensors
+        torch.cuda.synchronize()  # raises if the device is lost, which ends this worker and starts a new one
+        torch.cuda.empty_cache()
+    if len(pictures) == 1:
+        return [reason]
+    log.warning("A batch of %d failed, and is split: %s", len(pictures), reason)
+    half = len(pictures) // 2
+    return run_or_split(engine, pictures[:half]) + run_or_split(engine, pictures[half:])
+
+
+def _numbers(outputs: Outputs) -> bool:
+    """No NaN, told from float16's bits: NumPy's own test takes milliseconds."""
+    return all((output.view(np.uint16) & 0x7FFF).max() <= 0x7C00 for output in outputs)
+
+
+class Networks:
+    def __init__(self, orders: Orders) -> None:
+        self.orders, self.device = orders, torch.device(orders.device)
+        self._engines: dict[Path, Engine] = {}
+        self._warm: set[Path] = set()
+        torch.set_num_threads(orders.threads)
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)
+            torch.backends.cudnn.benchmark = True
+
+    def start(self) -> Ready:
+        compared = reference_seconds(self.device) if self.orders.compare else {}
+        keep_freed_memory()
+        unsound = {}
+        for index, checkpoint in enumerate(self.orders.checkpoints):
+            try:
+                self._engine(checkpoint, warm=checkpoint in self.orders.warm)
+            except BadCheckpoint as error:
+                unsound[index] = str(error)
+        return Ready(unsound, compared, self._gpu_bytes())
+
+    def run(self, batch: Batch) -> Done:
+        try:
+            engine = self._engine(batch.checkpoint, warm=True)
+        except BadCheckpoint as error:
+            return Done([str(error)] * len(batch.pictures), 0, self._gpu_bytes())
+        start = time.perf_counter()
+        results = run_or_split(engine, batch.pictures)
+        return Done(results, time.perf_counter() - start, self._gpu_bytes())
+
+    def _engine(self, checkpoint: Checkpoint, warm: bool) -> Engine:
+        key = checkpoint.folder / checkpoint.manifest.sha256
+        if key not in self._engines:
+            self._engines[key] = Engine(load_network(checkpoint), self.device)
+        if warm and key not in self._warm:
+            self._engines[key].warm_up(checkpoint.manifest.input.shape, self.orders.max_batch)
+            self._warm.add(key)
+        return self._engines[key]
+
+    def _gpu_bytes(self) -> int | None:
+        return torch.cuda.memory_reserved(self.device) if self.device.type == "cuda" else None

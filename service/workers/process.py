@@ -1,0 +1,31 @@
+"""A worker process's life: warm up, say so, then answer batches until the server goes."""
+
+import multiprocessing
+import os
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from service.logs import log_as_json
+from service.workers.messages import Orders
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def work(connection: Connection, orders: Orders) -> None:
+    os.setpgrp()  # Ctrl-C is for the server, which still needs its workers to finish the requests in flight
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    log_as_json()
+    from service.workers.networks import Networks
+
+    networks = Networks(orders)
+    with suppress(EOFError, ConnectionError):
+        connection.send(networks.start())
+        if orders.device == "cpu":
+            os.nice(5)  # the HTTP process shares these cores, and must answer its health checks
+        while True:
+            connection.send(networks.run(connection.recv()))
