@@ -1,5 +1,7 @@
 """Convolutions in 8-bit integers, for x86 processors that lack bfloat16. They take half the time of float32."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 import torch
@@ -8,9 +10,18 @@ from torch import Tensor, nn
 WEIGHT_LIMIT = 63  # 7 bits: without VNNI, the sum of two 8-bit products overflows its 16 bits
 
 
+@cache
+@torch.no_grad()
 def has_int8() -> bool:
-    x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return x86 and torch.backends.mkldnn.is_available() and hasattr(torch.ops.onednn, "qconv2d_pointwise")
+    """Tried out, since oneDNN's operators are not a stable part of PyTorch."""
+    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return False
+    convolution, x = nn.utils.skip_init(nn.Conv2d, 8, 8, 3, padding=1, bias=False), torch.ones(1, 8, 4, 4)
+    convolution.weight.fill_(1)
+    try:
+        return torch.allclose(Int8Convolution(convolution, relu=True)(x), convolution(x), rtol=0.01)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 class Int8Convolution(nn.Module):
@@ -40,7 +51,7 @@ class Int8Convolution(nn.Module):
         cv2.convertScaleAbs(values, levels[pad : pad + rows, pad * channels :][:, : values.shape[1]], 1 / scale, zero)
         source = torch.from_numpy(levels).view(1, len(levels), -1, channels).permute(0, 3, 1, 2)
         weights = self._packed, self._scales, self._zeros, self._bias - zero * scale * self._sums
-        result = 1.0, 0, torch.float32, self._activation, [], ""
+        result: tuple[object, ...] = 1.0, 0, torch.float32, self._activation, [], ""
         return torch.ops.onednn.qconv2d_pointwise(source, scale, 0, *weights, *self._layout, *result)
 
 

@@ -111,6 +111,8 @@ def compare(
     with _plain_errors():
         if unknown := set(only or ()) - set(rows):
             raise TrainingError(f"There is no row {unknown.pop()}. The rows are {', '.join(rows)}.")
+        if only and page:
+            raise TrainingError("--page needs every row, so leave out --only.")
         for name in only or rows:
             study.run(rows[name], data)
         if page:
@@ -122,14 +124,14 @@ def compare(
 @app.command()
 def ship(
     checkpoint: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The checkpoint's folder.")],
-    scores: Annotated[Path, typer.Option(exists=True, help="Its scores.json from evaluate.")],
-    store: Annotated[Path, typer.Option(help="Where to publish it.")],
+    data: Data,
+    store: Annotated[Path, typer.Option(file_okay=False, help="Where to publish it.")],
 ) -> None:
-    """Publish a checkpoint again, with its test scores in the manifest and a model card."""
-    from training.card import with_card
+    """Publish a checkpoint again with the store's latest locator, its test scores and a model card."""
+    from training import shipping
 
     with _plain_errors():
-        typer.echo(f"Published {with_card(checkpoint, scores, store).folder}")
+        typer.echo(f"Published {shipping.ship(checkpoint, data, store).folder}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ class Data(Record):
     """Sets by their folder under `--data` ("." is that folder itself), each with its share of the examples."""
 
     sets: Shares = Field(min_length=1)
-    model_labelled: Shares = {}  # only their photographs are used: the starting weights label them
+    model_labelled: Shares = Field(default_factory=dict)  # the starting weights label their photographs
     model_labelled_limit: int = Field(1000, ge=1)  # photographs a set
     crop: int | None = Field(None, ge=32, multiple_of=32)  # vessels: train on crops, not on whole pictures
     augment: bool = True

@@ -19,7 +19,7 @@ def check_size(width: int, height: int, several_frames: bool = False) -> None:
 
 @contextmanager
 def damage_reported(kind: str) -> Iterator[None]:
-    """Decoders raise anything on a damaged file, and their messages may quote a patient's tags: neither is passed on."""
+    """Decoders raise anything on a damaged file, and may quote a patient's tags. Neither is passed on."""
     try:
         yield
     except (Refusal, MemoryError):

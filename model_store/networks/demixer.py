@@ -14,9 +14,7 @@ class Demixer(nn.Module):
             nn.init.kaiming_normal_(convolution.weight, 0.2)
             self.features.extend([convolution, nn.LeakyReLU(0.2, inplace=True)])
         self.texture = nn.Conv2d(width, channels, 3, padding=1)
-        for (
-            parameter
-        ) in self.texture.parameters():  # start as the plain backbone, so that its weights can be taken over
+        for parameter in self.texture.parameters():  # start as the plain backbone, whose weights then fit
             nn.init.zeros_(parameter)
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,5 @@
 """A network's first step: take exposure and colour cast out of the picture."""
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 

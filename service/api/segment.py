@@ -63,7 +63,7 @@ class Desk:
                 self._work, claims.pop_all(), chunks, content_type, model, options, form, ticket
             )
 
-        answer, gone = asyncio.wrap_future(work), asyncio.create_task(request.receive())
+        answer, gone = asyncio.wrap_future(work), asyncio.ensure_future(request.receive())
         try:
             left = settings.request_timeout - (time.perf_counter() - ticket.started)
             await asyncio.wait([answer, gone], timeout=left, return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]

@@ -65,7 +65,7 @@ def _form_file(chunks: list[bytes], boundary: bytes) -> bytes:
     def keep(part: Field | File) -> None:
         if len(parts) == MAX_PARTS:
             raise InvalidParameter(f"The form has more than {MAX_PARTS} parts. {HOW}")
-        value = part.value if isinstance(part, Field) else part.file_object.getvalue()  # type: ignore[attr-defined]
+        value = part.value if isinstance(part, Field) else part.file_object.getvalue()  # type: ignore[union-attr]
         parts.append(((part.field_name or b"").decode("latin-1"), value or b""))
 
     try:

@@ -6,9 +6,13 @@ import time
 import numpy as np
 import torch
 
+from model_store.hardware import device_name
 from model_store.manifest import Architecture, Network
 from model_store.networks import build
-from model_store.runtime import Engine
+from model_store.runtime import Engine, load_network
+from model_store.store import Checkpoint, Store
+from model_store.tuning import keep_freed_memory, precision
+from service.benchmark.results import NetworkTimes, Pass
 
 COMPARED: tuple[Architecture, ...] = ("m-net", "ag-net", "std-net")
 
@@ -38,3 +42,25 @@ def reference_seconds(device: torch.device) -> dict[tuple[str, str], float]:
         engine.warm_up((1024, 1024))
         seconds[str(architecture), "shipped"] = seconds_per_image(engine, (1024, 1024), 1)
     return seconds
+
+
+def network_times(device_text: str) -> NetworkTimes:
+    """Eager is plain PyTorch, so it is timed before the allocator is set as a worker sets it."""
+    device, checkpoints = torch.device(device_text), Store().checkpoints
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
+
+    def milliseconds(checkpoint: Checkpoint, tune: bool) -> float:
+        engine, shape = Engine(load_network(checkpoint), device, tune), checkpoint.manifest.input.shape
+        if tune:
+            engine.warm_up(shape)
+        return 1000 * seconds_per_image(engine, shape, 7)
+
+    paper = {str(architecture): 1000 * paper_seconds(architecture, device, 3) for architecture in COMPARED}
+    eager = {checkpoint: milliseconds(checkpoint, tune=False) for checkpoint in checkpoints}
+    keep_freed_memory()
+    shipped = {c.manifest.name: Pass(eager_ms=eager[c], tuned_ms=milliseconds(c, tune=True)) for c in checkpoints}
+    return NetworkTimes(
+        processor=device_name(device_text), precision=precision(device), paper_size_ms=paper, shipped=shipped
+    )

@@ -60,7 +60,7 @@ def _pruned(line: np.ndarray) -> np.ndarray:
 def _paths(line: np.ndarray) -> tuple[list[np.ndarray], int]:
     """The pixels of each stretch between branch points, in order and with those points; and how many there are."""
     crossings = cv2.morphologyEx(line, cv2.MORPH_ERODE, np.ones((2, 2), np.uint8), borderValue=(0,))
-    knots = cv2.dilate((_arms(line) >= 3).view(np.uint8) | crossings, SQUARE)
+    knots = cv2.dilate(((_arms(line) >= 3) | (crossings > 0)).view(np.uint8), SQUARE)
     count, labels, _, centres = cv2.connectedComponentsWithStats(knots)
     beside = cv2.dilate(labels.astype(np.float32), SQUARE).astype(int)
     pieces = line & (1 - knots)

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from model_store.store import Store
+from model_store.store import DEFAULTS, Store
 from training.datasets.public import VESSEL_SETS
 from training.evaluation import evaluate
 from training.evaluation.report import Report
 from training.loop import fit
 from training.recipe import Recipe, merged, read_recipe
+
+SHIPPED_DEFAULT = DEFAULTS["vessel"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ ROWS = {
 
 
 def narrowed(recipe: Recipe) -> Recipe:
-    """The paper's recipe at a size that a CPU trains in minutes: the shipped network and optimiser, 2,000 steps of 2."""
+    """The paper's recipe at a size that a CPU trains in minutes: the shipped network, 2,000 steps of 2 x 128 x 128."""
     tables = merged(
         recipe.model_dump(),
         {
@@ -57,12 +59,14 @@ def narrowed(recipe: Recipe) -> Recipe:
             "data": {"augment": True},
             "loss": {"dice": 1, "side_outputs": 0.3 * recipe.loss.side_outputs},
             "train": {"steps": 2000, "optimiser": "adamw", "rate": 0.003, "cosine": True, "warm_up": 50}
-            | {"average": 0.99, "validate_every": 1000, "save_every": 500},
+            | {"average": 0.99, "validate_every": 2000, "save_every": 500},
         },
     )
     if recipe.task == "vessel":  # twice the paper's resolution, so twice its lambda
-        vessels = {"network": {"levelling": "local"}, "input": {"size": 1024}, "data": {"crop": 192}}
+        vessels = {"network": {"levelling": "local"}, "input": {"size": 1024}, "data": {"crop": 128}}
         tables = merged(tables, vessels | {"loss": {"structure": 2 * recipe.loss.structure}})
+    else:
+        tables = merged(tables, {"input": {"size": 128}})
     return Recipe.model_validate(tables)
 
 
@@ -82,6 +86,9 @@ class Study:
 
     def report(self, name: str) -> Report:
         return Report.model_validate_json((self.store / f"{name}.json").read_bytes())
+
+    def reports(self, row: Row) -> list[Report]:
+        return [self.report(name) for name in self.names(row)]
 
     def score(self, name: str, data: Path, sets: list[str]) -> None:
         file, store = self.store / f"{name}.json", Store(self.store)

@@ -53,7 +53,7 @@ def photometric(rng: Generator, picture: np.ndarray, max_blur: float, red_free: 
     strength, shape = rng.uniform(0.2, 1.0), picture.shape
     lit = np.maximum(picture[..., :1], picture[..., 1:2]) > 8
     gamma = np.exp(strength * (rng.uniform(-0.5, 0.5) + rng.uniform(-0.2, 0.2, 3)))
-    x = cv2.LUT(picture, (np.linspace(0, 1, 256)[:, None, None] ** gamma).astype(np.float32))
+    x: np.ndarray = cv2.LUT(picture, (np.linspace(0, 1, 256)[:, None, None] ** gamma).astype(np.float32))
 
     saturation = 1 + strength * rng.uniform(-0.6, 0.4)
     gain = np.exp(strength * (rng.uniform(-0.8, 0.4) + rng.uniform(-0.25, 0.25, 3)))

@@ -91,7 +91,7 @@ def _view(source: Source, rng: Generator, size: int) -> tuple[np.ndarray, Eye | 
 
 def _aperture(rng: Generator, size: int) -> np.ndarray:
     """Round, cut at two sides, both or neither: no shape of frame may tell a fundus from anything else."""
-    aperture = np.full((size, size), 255, np.uint8)
+    aperture: np.ndarray = np.full((size, size), 255, np.uint8)
     if rng.random() < 0.35:
         aperture = cv2.circle(0 * aperture, (size // 2, size // 2), int(size * rng.uniform(0.44, 0.53)), (255,), -1)
     if rng.random() < 0.4:

@@ -1,0 +1,70 @@
+"""One run of the whole benchmark."""
+
+import io
+import multiprocessing
+import statistics
+import tempfile
+import timeit
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from PIL import Image
+from rich.console import Console
+
+from service import SAMPLE
+from service.benchmark.load import put_load
+from service.benchmark.networks import network_times
+from service.benchmark.results import Results
+from service.benchmark.server import LocalServer
+from service.benchmark.targets import judge
+from service.settings import Settings
+from service.workers.devices import worker_devices
+from service.workers.pool import TASKS
+
+CLIENTS = (1, 4, 32)
+
+
+def _sample(side: int) -> bytes:
+    saved = io.BytesIO()
+    with Image.open(SAMPLE) as sample:
+        sample.resize((side, side), Image.Resampling.BICUBIC).save(saved, "JPEG", quality=95)
+    return saved.getvalue()
+
+
+def run_benchmark(settings: Settings, small: Path | None, large: Path | None, requests: int, soak: int) -> Results:
+    """On one worker. Without photographs of your own it takes the sample, resized."""
+    device, status = worker_devices(settings.device, 1)[0], Console(stderr=True).status
+    files = {
+        "small": small.read_bytes() if small else _sample(574),
+        "large": large.read_bytes() if large else _sample(2828),
+    }
+    with status("Timing the networks"), ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+        networks = apart.submit(network_times, device).result()
+    decodings = timeit.repeat(lambda: Image.open(io.BytesIO(files["large"])).load(), number=1, repeat=9)
+
+    with (
+        status("Timing whole requests"),
+        tempfile.TemporaryDirectory() as scratch,
+        LocalServer(Path(scratch, "log"), device=device) as server,
+    ):
+        loads = [
+            put_load(server, task, label, content, clients, requests)
+            for task in TASKS
+            for label, content in files.items()
+            for clients in CLIENTS
+        ]
+        soak_mb = []
+        for _ in range(10 if soak else 0):
+            for task, share in zip(TASKS, (0.2, 0.8), strict=True):
+                put_load(server, task, "small", files["small"], 4, round(soak * share / 10))
+            soak_mb.append(server.megabytes())
+        loads.append(put_load(server, "vessel", "largest", _sample(8000), 1, 2))
+    results = Results(
+        device=device,
+        networks=networks,
+        ready_seconds=server.ready_seconds,
+        pillow_decode_ms=1000 * statistics.median(decodings),
+        loads=loads,
+        soak_mb=soak_mb,
+    )
+    return results.model_copy(update={"targets": judge(results)})

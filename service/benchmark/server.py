@@ -1,0 +1,64 @@
+"""A real server on a free loopback port, in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+import psutil
+
+from service.errors import UsageError
+
+START_SECONDS = 180
+
+
+class LocalServer:
+    """It takes only the settings given here, whatever RETINASEG_* variables are set."""
+
+    def __init__(self, log: Path, **settings: object) -> None:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("RETINASEG_")}
+        environment |= {f"RETINASEG_{name.upper()}": str(value) for name, value in settings.items()}
+        command = [sys.executable, "-m", "service.cli", "serve", "--host", "127.0.0.1", "--port", "0"]
+        self._log, self._started = log, time.perf_counter()
+        with log.open("wb") as stream:
+            self.process = subprocess.Popen(command, stderr=stream, env=environment)
+
+    def __enter__(self) -> Self:
+        try:
+            while not (urls := [line["url"] for line in self.log() if "url" in line]):
+                self._pause()
+            self.url = urls[0]
+            self.client = httpx.Client(base_url=self.url, timeout=300, trust_env=False, limits=httpx.Limits())
+            while not self.client.get("/health/ready").is_success:
+                self._pause()
+        except BaseException:
+            self.process.kill()
+            raise
+        self.ready_seconds = time.perf_counter() - self._started
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.client.close()
+        self.process.terminate()
+        self.process.wait()
+
+    def _pause(self) -> None:
+        if self.process.poll() is not None or time.perf_counter() - self._started > START_SECONDS:
+            raise UsageError(f"The server did not start: {self._log.read_text()[-2000:]}")
+        time.sleep(0.1)
+
+    def log(self) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in self._log.read_text().split("\n")[:-1] if line.startswith("{")]
+
+    def megabytes(self) -> float:
+        """The resident memory of the server and its workers."""
+        server, total = psutil.Process(self.process.pid), 0
+        for process in (server, *server.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_info().rss
+        return total / 1e6

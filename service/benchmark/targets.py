@@ -1,0 +1,37 @@
+"""The speed and memory that retinaseg aims for."""
+
+from model_store.store import DEFAULTS
+from service.benchmark.results import Results, Target
+
+
+def judge(results: Results) -> list[Target]:
+    targets = []
+
+    def target(name: str, measured: float, limit: float, at_least: bool = False) -> None:
+        met = measured >= limit if at_least else measured <= limit
+        targets.append(Target(name=name, measured=measured, limit=limit, at_least=at_least, met=met))
+
+    lone = {(load.task, load.photograph): load for load in results.loads if load.clients == 1}
+    small, large, largest = (lone["vessel", size] for size in ("small", "large", "largest"))
+    network, usual = results.networks.shipped[DEFAULTS["vessel"]], [x for x in results.loads if x is not largest]
+    if results.device == "cpu":
+        paper = results.networks.paper_size_ms["ag-net"]
+        target("A vessel request over a paper-size AG-Net pass", small.median_ms / paper, 0.25)
+        target("A disc-cup request over a vessel request", lone["disc-cup", "small"].median_ms / small.median_ms, 1)
+        target("Eager over tuned network time", network.eager_ms / network.tuned_ms, 1.8, at_least=True)
+        target("Seconds until ready", results.ready_seconds, 15)
+        target("Peak memory up to the large photograph, MB", max(load.peak_mb for load in usual), 1500)
+    else:
+        target("Network, ms (on an H100)", network.tuned_ms, 2)
+        target("A lone vessel request, ms (on an H100)", small.median_ms, 15.8)
+        busiest = max(load.images_per_second for load in usual if load.task == "vessel")
+        target("Images a second (on an H100)", busiest, 200, at_least=True)
+    added = (large.median_ms - small.median_ms) / results.pillow_decode_ms
+    target("What the large JPEG adds, over Pillow's decoding of it", added, 3)
+    pixels = largest.megapixels / large.megapixels
+    target("Growth of time to 64 megapixels, over that of pixels", largest.median_ms / large.median_ms / pixels, 1)
+    target("Growth of memory to 64 megapixels, over that of pixels", largest.peak_mb / large.peak_mb / pixels, 1)
+    target("Slowest /health/live under load, ms", max(load.slowest_health_ms for load in results.loads), 50)
+    if results.soak_mb:
+        target("Memory at the soak's end over its first tenth", results.soak_mb[-1] / results.soak_mb[0], 1.05)
+    return targets

@@ -1,0 +1,80 @@
+"""Pictures of what the networks do inside. They show scikit-image's CC0 photograph: the data sets' may not be shared."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from skimage.data import retina
+from torch import Tensor
+
+from model_store.field import find_field
+from model_store.geometry import resize
+from model_store.networks.guided_filter import AttentionBlock
+from model_store.networks.levelling import level
+from model_store.networks.mnet import unfold
+from model_store.pipelines.network import gamma_corrected, probability
+from model_store.runtime import Runtime, load_network
+from model_store.store import Checkpoint
+from training.panels import save_panels
+
+PANEL = 360
+NEAR_DISC, THIN_VESSELS = (0.02, 0.2, 0.4), (0.42, 0.27, 0.2)  # left, top and side, in fields
+
+
+def _shown(checkpoint: Checkpoint) -> np.ndarray:
+    pixels, geometry = retina(), checkpoint.manifest.input
+    field = find_field(pixels)
+    return gamma_corrected(field.cut(pixels, field.square, geometry.size), geometry)
+
+
+def _tensor(picture: np.ndarray) -> Tensor:
+    return torch.from_numpy(picture).permute(2, 0, 1)[None] / 255
+
+
+def _patch(picture: np.ndarray, place: tuple[float, float, float]) -> np.ndarray:
+    left, top, side = (round(share * len(picture)) for share in place)
+    return resize(np.ascontiguousarray(picture[top : top + side, left : left + side]), (PANEL, PANEL))
+
+
+@torch.no_grad()
+def demixing(checkpoints: dict[str, Checkpoint], file: Path) -> None:
+    """One row for each STD-Net. The three green channels share one grey scale, with 0 in the middle."""
+    rows = []
+    for label, checkpoint in checkpoints.items():
+        network, spec, picture = load_network(checkpoint), checkpoint.manifest.network, _shown(checkpoint)
+        levelled = level(_tensor(picture), spec.levelling)
+        folded = torch.nn.functional.pixel_unshuffle(levelled, spec.patch)
+        texture = unfold(network.get_submodule("demixer")(folded)[0], spec.patch)
+        middle = levelled[0, 1].median()
+        parts = {"Input": levelled - middle, "Structure": levelled - texture - middle, "Texture": texture}
+        scale = 127 / levelled[0, 1].sub(middle).abs().quantile(0.98)
+        greys = {name: (128 + scale * part[0, 1]).clamp(0, 255).byte().numpy() for name, part in parts.items()}
+        rows.append([(label, _patch(picture, NEAR_DISC)), *((n, _patch(g, NEAR_DISC)) for n, g in greys.items())])
+    save_panels(rows, file)
+
+
+@torch.no_grad()
+def attention(checkpoint: Checkpoint, file: Path) -> None:
+    network, picture = load_network(checkpoint), _shown(checkpoint)
+    maps: list[np.ndarray] = []
+    for block in (module for module in network.modules() if isinstance(module, AttentionBlock)):
+        block.register_forward_hook(lambda _, __, output: maps.insert(0, output[0, 0].numpy()))
+    network(_tensor(picture))
+    panels = [("Photograph", resize(picture, (PANEL, PANEL)))]
+    for index, values in enumerate(maps):
+        low, high = np.percentile(values, [1, 99])
+        grey = cv2.convertScaleAbs(np.clip((values - low) / (high - low + 1e-6), 0, 1), alpha=255)
+        panels.append((f"Level {index + 1}: {low:.2f} (black) to {high:.2f}", resize(grey, (PANEL, PANEL))))
+    save_panels([panels], file)
+
+
+def thin_vessels(checkpoints: dict[str, Checkpoint], file: Path) -> None:
+    run, panels = Runtime(), []
+    for label, checkpoint in checkpoints.items():
+        found = probability(run(checkpoint, picture := _shown(checkpoint))[0][0])
+        mask = _patch(found, THIN_VESSELS) > checkpoint.manifest.thresholds["vessel"]
+        panels.append((label, mask * np.uint8(255)))
+    green = _patch(picture[..., 1], THIN_VESSELS)
+    panels.insert(0, ("Green channel, stretched", cv2.normalize(green, green, 0, 255, cv2.NORM_MINMAX)))
+    save_panels([panels[:4], panels[4:]], file)

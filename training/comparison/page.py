@@ -1,0 +1,26 @@
+"""Rewrites the comparison page's tables, and the pictures beside it."""
+
+from pathlib import Path
+
+from model_store.store import Store
+from training.comparison import figures, tables
+from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Study
+from training.datasets.public import VESSEL_SETS
+from training.markdown import replace_block
+
+
+def write_page(study: Study, data: Path, page: Path) -> None:
+    study.score(SHIPPED_DEFAULT, data, list(VESSEL_SETS))
+    blocks = {name: tables.set_tables(study, name) for name in ROWS}
+    for name, text in (blocks | {"budget": tables.budget(study), "cameras": tables.other_cameras(study)}).items():
+        replace_block(page, name, text)
+
+    store, pictures = Store(study.store), page.parent / "images"
+    pictures.mkdir(exist_ok=True)
+    drive = {row.label: store.find(study.names(row)[0]) for row in ROWS["DRIVE"]}
+    whole = {row.label: drive[row.label] for row in ROWS["DRIVE"] if row.other_cameras}
+    figures.demixing({label: drive[label] for label in ("STD-Net", "BL")}, pictures / "demixing.jpg")
+    figures.attention(drive["AG-Net"], pictures / "attention.jpg")
+    figures.thin_vessels(
+        whole | {f"{SHIPPED_DEFAULT}, as shipped": store.find(SHIPPED_DEFAULT)}, pictures / "thin-vessels.jpg"
+    )

@@ -1,0 +1,37 @@
+"""`ship`: a trained checkpoint made ready for others to use."""
+
+from pathlib import Path
+
+from model_store.runtime import default_device, load_network
+from model_store.store import Checkpoint, Store, publish, read_checkpoint
+from training.card import model_card
+from training.datasets import read_set
+from training.errors import TrainingError
+from training.evaluation import evaluate
+from training.recipe import Recipe
+from training.validation import Validation
+
+
+def ship(folder: Path, data: Path, store: Path) -> Checkpoint:
+    """The threshold and the CDR's interval depend on the locator, so they are set again, on the validation split."""
+    checkpoint, known = read_checkpoint(folder), Store(store)
+    manifest = checkpoint.manifest
+    if manifest.provenance.recipe is None:
+        raise TrainingError(f"{folder} was not made by `retinaseg-train fit`: its manifest has no recipe")
+    if manifest.locator:
+        recipe, locator = Recipe.model_validate(manifest.provenance.recipe), known.find(manifest.locator.name)
+        samples = {
+            name: [sample for sample in read_set(data, name, recipe.task) if sample.split == "validation"]
+            for name in recipe.data.sets
+        }
+        manifest = manifest.model_copy(update={"locator": locator.manifest.reference})
+        validation = Validation(recipe, samples, manifest, locator, default_device())
+        validation.use(load_network(checkpoint))
+        manifest = validation.calibrated()
+    report = evaluate(Checkpoint(folder, manifest), known, data)
+    scores = {
+        name: {measure: round(e.value, 4) for measure, e in result.summary.items() if measure != "network_seconds"}
+        for name, result in report.sets.items()
+    }
+    manifest = manifest.model_copy(update={"scores": manifest.scores | {"test": scores}})
+    return publish(store, manifest, checkpoint.weights(), model_card(manifest, report))
