@@ -9,9 +9,9 @@ from model_store.pipelines.locate import Scene
 from model_store.pipelines.vessels import vessel_square
 
 LOWEST_RESOLUTION = 350  # pixels across a whole field
-DARKEST_HIGHLIGHT = 60
+DARKEST_HIGHLIGHT = 70
 MOST_BURNT = 0.1
-LEAST_SHARPNESS = 0.3
+LEAST_SHARPNESS = 0.33  # sharp training photographs score 0.36 to 0.8
 EDGE = 0.006  # in fields: how well the field's outline is known
 
 
@@ -23,7 +23,8 @@ def burnt_share(scene: Scene, inside: np.ndarray) -> float:
 def sharpness(scene: Scene, inside: np.ndarray) -> float:
     """The strongest fine detail over the strongest coarse detail, in the green channel. Contrast cancels."""
     green = scene.picture[..., 1].astype(np.float32)
-    fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (0.6, 1.2, 3))
+    zoom = vessel_square(scene).side / scene.field.square.side  # above 1 in a close crop
+    fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), zoom * sigma) for sigma in (0.6, 1.2, 3))
     small, large = (np.percentile(np.abs(band[inside]), 98) for band in (fine - middle, middle - coarse))
     return float(small / (large + 0.5))
 

@@ -1,4 +1,4 @@
-"""Pictures of what the networks do inside. They show scikit-image's CC0 photograph: the data sets' may not be shared."""
+"""What the networks do inside, shown on scikit-image's CC0 photograph: the data sets' may not be passed on."""
 
 from pathlib import Path
 
@@ -70,7 +70,8 @@ def attention(checkpoint: Checkpoint, file: Path) -> None:
 
 
 def thin_vessels(checkpoints: dict[str, Checkpoint], file: Path) -> None:
-    run, panels = Runtime(), []
+    run = Runtime()
+    panels: list[tuple[str, np.ndarray]] = []
     for label, checkpoint in checkpoints.items():
         found = probability(run(checkpoint, picture := _shown(checkpoint))[0][0])
         mask = _patch(found, THIN_VESSELS) > checkpoint.manifest.thresholds["vessel"]

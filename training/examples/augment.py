@@ -59,7 +59,7 @@ def photometric(rng: Generator, picture: np.ndarray, max_blur: float, red_free: 
     gain = np.exp(strength * (rng.uniform(-0.8, 0.4) + rng.uniform(-0.25, 0.25, 3)))
     x = cv2.transform(x, gain[:, None] * (saturation * np.eye(3) + (1 - saturation) / 3))
     light = 0.2 * rng.standard_normal((4, 4, 1)) + 0.04 * rng.standard_normal((4, 4, 3))
-    x *= cv2.resize(np.exp(strength * light).astype(np.float32), (shape[1], shape[0]))
+    x = x * cv2.resize(np.exp(strength * light).astype(np.float32), (shape[1], shape[0]))
     if rng.random() < 0.25:
         haze = np.clip(rng.uniform(0, 0.5) * (1 + 0.3 * smooth_noise(rng, 3, shape)), 0, 0.7) * lit
         x += haze * (np.array(cv2.mean(x)[:3], np.float32) + np.float32(rng.uniform(0, 0.2)) - x)

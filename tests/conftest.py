@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from model_store.runtime import Runtime
+from model_store.store import Store
+from service.benchmark.server import LocalServer
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("RETINASEG_DATA"):
+        pytest.skip("RETINASEG_DATA names no folder of data sets")
+    return Path(os.environ["RETINASEG_DATA"])
+
+
+@pytest.fixture(scope="session")
+def store():
+    return Store()
+
+
+@pytest.fixture(scope="session")
+def run():
+    return Runtime()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """The real server with the shipped checkpoints and no setting."""
+    with LocalServer(tmp_path_factory.mktemp("server") / "log") as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    return server.client

@@ -1,0 +1,49 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from service.settings import Settings
+from tests.support.serving import tool
+
+ROOT = Path(__file__).parents[2]
+
+
+def documents(program, *arguments):
+    return list(yaml.safe_load_all(subprocess.check_output([tool(program), *arguments], cwd=ROOT)))
+
+
+def test_compose_needs_no_gpu_and_stays_on_loopback():
+    services = documents("docker-compose", "config")[0]["services"]
+    assert set(services) == {"retinaseg", "prometheus", "grafana"} and "deploy" not in services["retinaseg"]
+    assert {port["host_ip"] for service in services.values() for port in service["ports"]} == {"127.0.0.1"}
+    assert all(
+        Path(v["source"]).exists() for s in services.values() for v in s.get("volumes", []) if v["type"] == "bind"
+    )
+
+
+def test_the_override_moves_the_service_to_gpus():
+    files = "-f", "docker-compose.yml", "-f", "docker/compose.gpu.yml"
+    service = documents("docker-compose", *files, "config")[0]["services"]["retinaseg"]
+    assert service["build"]["args"]["TORCH"].startswith("cu")
+    assert service["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
+
+
+@pytest.mark.parametrize("variant", ["base", "gpu"])
+def test_kustomize(client, variant):
+    built = {document["kind"]: document for document in documents("kustomize", "build", f"docker/kubernetes/{variant}")}
+    pod = built["Deployment"]["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    assert set(built) == {"Deployment", "Service", "HorizontalPodAutoscaler"}
+    assert (
+        ("nvidia.com/gpu" in container["resources"]["limits"])
+        == container["image"].endswith("cuda")
+        == (variant == "gpu")
+    )
+    assert pod["terminationGracePeriodSeconds"] > Settings.model_fields["request_timeout"].default + 10
+    assert {variable["name"].removeprefix("RETINASEG_").lower() for variable in container["env"]} <= set(
+        Settings.model_fields
+    )
+    for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+        assert client.get(container[probe]["httpGet"]["path"]).is_success

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from model_store.manifest import Network
+from model_store.networks import ARCHITECTURES, build
+from model_store.networks.guided_filter import LAMBDA, RADIUS, WindowMean, coefficients
+from model_store.runtime import serialise
+
+SPECS = [
+    Network(architecture=name, width=4, norm=norm, patch=patch, levelling=levelling)
+    for name in ARCHITECTURES
+    for norm, patch, levelling in (("batch", 2, "local"), ("group", 1, "none"))
+]
+every_network = pytest.mark.parametrize("spec", SPECS, ids=lambda spec: f"{spec.architecture}-{spec.norm}")
+
+
+def pictures():
+    return torch.rand(3, 3, 64, 96, generator=torch.Generator().manual_seed(0))
+
+
+@every_network
+def test_every_weight_gets_a_gradient(spec):
+    network = build(spec)
+    output = network(pictures())
+    assert output.logits.shape == ((3, 1, 32, 48) if spec.architecture == "linknet" else (3, 2, 64, 96))
+    parts = [part for value in output if value is not None for part in (value if type(value) is tuple else [value])]
+    sum(part.mean() for part in parts).backward()
+    assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in network.parameters())
+
+
+@every_network
+@torch.no_grad()
+def test_a_result_survives_saving_and_ignores_batch_mates(spec):
+    network, loaded = build(spec).half().float().eval(), build(spec).eval()
+    loaded.load_state_dict(safetensors.torch.load(serialise(network.state_dict())))
+    torch.testing.assert_close(loaded(pictures()[:1]).logits, network(pictures()).logits[:1], atol=2e-3, rtol=0)
+
+
+def test_ag_net_has_the_papers_number_of_parameters():
+    spec = Network(architecture="ag-net", width=32, norm="group", decoder_convolutions=3, patch=1)
+    assert sum(weight.numel() for weight in build(spec).parameters()) == pytest.approx(9.3e6, rel=0.01)
+
+
+def test_the_guided_filter_agrees_with_a_window_by_window_reference():
+    rng = np.random.default_rng(0)
+    guide, coarse, attention = rng.normal(size=(3, 7, 9)), rng.normal(size=(3, 7, 9)), rng.random((1, 7, 9))
+    t = np.sqrt(attention[0] ** 2 + 1e-4)
+    places = list(np.ndindex(3, 7, 9))
+
+    def window(y, x):
+        return slice(max(0, y - RADIUS), y + RADIUS + 1), slice(max(0, x - RADIUS), x + RADIUS + 1)
+
+    a, b = np.zeros((2, 3, 7, 9))
+    for c, y, x in places:
+        i, o, w = guide[c][window(y, x)], coarse[c][window(y, x)], t[window(y, x)]
+        a[c, y, x] = (w * w * i * o).mean() / ((w * w * i * i).mean() + LAMBDA)
+        b[c, y, x] = (w * (o - a[c, y, x] * i)).mean() / w.mean()
+    found = coefficients(*(torch.tensor(x[None], dtype=torch.float32) for x in (guide, coarse, attention)))
+    for ours, each in zip(found, (a, b), strict=True):
+        expected = np.reshape([each[c][window(y, x)].mean() for c, y, x in places], each.shape)
+        np.testing.assert_allclose(ours[0], expected, atol=1e-5)
+
+
+def test_the_window_mean_has_the_right_gradient():
+    assert torch.autograd.gradcheck(WindowMean.apply, torch.rand(1, 2, 6, 7, dtype=torch.double, requires_grad=True))

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from model_store.int8 import Int8Convolution, has_int8
+from model_store.photograph import Photograph
+from model_store.pipelines.disc_cup import segment_disc_cup
+from model_store.pipelines.locate import locate
+from model_store.pipelines.vessels import segment_vessels
+from model_store.runtime import Engine, Runtime, load_network
+from model_store.store import Store
+from tests.support.pictures import dice, fundus
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DEVICES = ["cpu", pytest.param("cuda:0", marks=needs_cuda)]
+SEGMENTERS = [checkpoint.manifest.name for checkpoint in Store().checkpoints if checkpoint.manifest.locator]
+
+
+def masks(model, run):
+    scene = locate(Photograph(fundus()), model.locator, run)
+    if model.manifest.task == "vessel":
+        return [segment_vessels(scene, model.segmenter, run).mask()]
+    found = segment_disc_cup(scene, model.segmenter, run)
+    return [found.disc, found.cup]
+
+
+def views(count):
+    return np.stack([fundus()[160 + 20 * k :, 10 * k :][:256, :288] for k in range(count)])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", SEGMENTERS)
+def test_the_tuned_path_agrees_with_plain_float32(store, name, device):
+    model = store.paired(store.find(name))
+    plain, tuned = masks(model, Runtime(torch.device("cpu"), tune=False)), masks(model, Runtime(torch.device(device)))
+    assert min(map(dice, plain, tuned)) >= 0.99
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_result_does_not_depend_on_its_batch_mates(store, device):
+    engine = Engine(load_network(store.find("disc-cup-ag-net")), torch.device(device))
+    engine.warm_up((256, 288), 4)
+    batch = views(3)
+    batch[2] = 255
+    together, alone = engine(batch)[0][1], engine(batch[1:2])[0][0]
+    assert np.mean((together > 0) == (alone > 0)) >= (1 if device == "cpu" else 0.995)
+
+
+@pytest.mark.skipif(not has_int8(), reason="needs oneDNN on x86")
+@pytest.mark.parametrize(
+    ("stride", "dilation", "shift", "relu"), [(1, 1, 0, True), (2, 1, -0.7, False), (1, 2, -2, True)]
+)
+@torch.no_grad()
+def test_an_int8_convolution_is_near_its_float32_one(stride, dilation, shift, relu):
+    torch.manual_seed(0)
+    convolution, x = nn.Conv2d(12, 16, 3, stride, dilation, dilation), torch.rand(1, 12, 9, 14) + shift
+    expected = convolution(x).relu() if relu else convolution(x)
+    torch.testing.assert_close(Int8Convolution(convolution, relu)(x), expected, atol=0.03, rtol=0)
+
+
+@needs_cuda
+def test_graphs_give_what_eager_gives_and_keep_earlier_outputs(store):
+    network, device = load_network(store.find("disc-cup-ag-net")), torch.device("cuda:0")
+    eager, graphed = Engine(network, device), Engine(network, device)
+    graphed.warm_up((256, 288), 4)
+    assert len(graphed._graphs) == 3
+    first = graphed(views(3))[0]
+    graphed(255 - views(4))
+    assert np.mean((first > 0) == (eager(views(3))[0] > 0)) > 0.995
+
+
+@needs_cuda
+def test_a_failed_capture_falls_back_to_eager(store, monkeypatch, caplog):
+    def fail(*_):
+        raise RuntimeError("capture failed")
+
+    monkeypatch.setattr(Engine, "_capture", fail)
+    engine = Engine(load_network(store.find("disc-cup-ag-net")), torch.device("cuda:0"))
+    engine.warm_up((256, 288), 2)
+    assert "runs eagerly" in caplog.text and engine(views(2))[0].shape == (2, 2, 256, 288)

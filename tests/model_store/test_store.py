@@ -1,0 +1,77 @@
+import json
+import shutil
+
+import pytest
+
+from model_store.errors import UnknownModel
+from model_store.store import CARD, MANIFEST, WEIGHTS, Store, publish
+
+NAMES = {"vessel-ag-net", "vessel-std-net", "vessel-m-net", "disc-cup-ag-net", "disc-cup-std-net", "disc-locator"}
+
+
+def republished(store, folder, name="vessel-ag-net", **changes):
+    shipped = store.find(name)
+    return publish(folder, shipped.manifest.model_copy(update=changes), shipped.weights())
+
+
+def edit(folder, **changes):
+    (folder / MANIFEST).write_text(json.dumps(json.loads((folder / MANIFEST).read_text()) | changes))
+
+
+def test_each_shipped_checkpoint_has_a_recipe_scores_and_a_card(store):
+    assert {checkpoint.manifest.name for checkpoint in store.checkpoints} == NAMES
+    for checkpoint in store.checkpoints:
+        assert checkpoint.manifest.provenance.recipe and checkpoint.manifest.scores["test"]
+        assert "research only" in (checkpoint.folder / CARD).read_text()
+
+
+def test_a_name_is_its_latest_version_and_a_pin_stays(store, tmp_path):
+    own = Store(tmp_path)
+    republished(store, tmp_path)
+    own.refresh()
+    assert own.model("vessel").manifest.version == 2
+    assert own.find("vessel-ag-net:1").folder == store.find("vessel-ag-net").folder
+
+
+def test_a_new_locator_does_not_change_a_pinned_model(store, tmp_path):
+    republished(store, tmp_path, "disc-locator")
+    assert Store(tmp_path).model("disc-cup").locator.manifest.version == 1
+
+
+def test_an_unknown_name_lists_the_known_ones_of_its_task(store):
+    with pytest.raises(UnknownModel, match=r"Use one of: vessel-ag-net:1"):
+        store.model("vessel", "disc-cup-ag-net")
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        (lambda f: (f / WEIGHTS).write_bytes((f / WEIGHTS).read_bytes()[:-100]), "truncated or altered"),
+        (lambda f: (f / WEIGHTS).write_bytes((f / WEIGHTS).read_bytes()[:-4] + b"XXXX"), "truncated or altered"),
+        (lambda f: (f / WEIGHTS).unlink(), WEIGHTS),
+        (lambda f: (f / MANIFEST).write_text("{"), "can't be read"),
+        (lambda f: (f / MANIFEST).write_text("[]"), "can't be read"),
+        (lambda f: edit(f, format_version=2, novelty=1), "needs a newer retinaseg"),
+        (lambda f: edit(f, task="retina"), "not valid"),
+        (lambda f: edit(f, version=7), "rename"),
+        (lambda f: edit(f, locator={"name": "lost", "version": 1}), "lost:1 is missing"),
+    ],
+)
+def test_an_unsound_checkpoint_is_skipped_and_named_once(store, tmp_path, caplog, damage, said):
+    folder = republished(store, tmp_path).folder
+    damage(folder)
+    own = Store(tmp_path)
+    own.refresh()
+    assert own.model("vessel").manifest.version == 1
+    (message,) = caplog.messages
+    assert str(folder) in message and said in message
+
+
+def test_a_copy_that_was_caught_half_way_is_taken_when_it_is_whole(store, tmp_path):
+    source, target = republished(store, tmp_path / "elsewhere").folder, tmp_path / "store/vessel-ag-net/2"
+    target.mkdir(parents=True)
+    shutil.copy(source / MANIFEST, target)
+    own = Store(tmp_path / "store")
+    shutil.copy(source / WEIGHTS, target)
+    own.refresh()
+    assert own.model("vessel").manifest.version == 2

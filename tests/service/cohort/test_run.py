@@ -1,0 +1,106 @@
+import csv
+import os
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from service.cli import app
+from service.cohort.files import find_photographs
+from tests.support.dicom import dicom
+from tests.support.pictures import fundus, jpeg, opened, saved
+from tests.support.serving import metric, until
+
+MANIFEST = (
+    "path;subject;visit;eye;pixel_size_um;width\nZoë/eye.jpg;Zoë;1;L;18,5;=2+2\nZoë/eye.png;Zoë;1;;;\nlost.jpg;X\n"
+)
+
+
+def rows_of(out):
+    with (out / "results.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def segment(*arguments):
+    result = CliRunner().invoke(app, ["segment", *map(str, arguments)])
+    assert result.exit_code == 0, (result.output, result.exception)
+
+
+def write(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+    return root
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    files = {"Zoë/eye.jpg": jpeg(), "Zoë/eye.png": saved(fundus()[:, ::-1]), "=<b>#1.jpg": saved(fundus()[:, 220:])}
+    files |= {"cut.jpg": jpeg()[:5000], "manifest.csv": MANIFEST.encode()}
+    root = write(tmp_path_factory.mktemp("study"), files)
+    segment(root, "--out", root / "out", "--manifest", root / "manifest.csv")
+    return root
+
+
+def test_one_row_a_photograph(study):
+    no_disc, left, right, cut, lost = rows_of(study / "out")
+    assert (study / "out/results.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    assert [row["error"] for row in (no_disc, left, cut, lost)] == [
+        "disc_not_found",
+        "",
+        "corrupt_image",
+        "missing_file",
+    ]
+    assert no_disc["path"] == "'=<b>#1.jpg" and float(no_disc["vessel_density"]) > 0.05
+    assert (left["subject"], left["eye"], left["manifest_width"], left["width"]) == ("Zoë", "left", "'=2+2", "664")
+    assert (right["eye"], right["eye_source"], right["vessel_calibre_um"]) == ("right", "photograph", "")
+    assert float(left["vessel_calibre_um"]) == pytest.approx(18.5 * float(left["vessel_calibre_px"]), rel=1e-4)
+    difference = float(right["cdr_vertical"]) - float(left["cdr_vertical"])
+    assert float(left["cdr_difference"]) == float(right["cdr_difference"]) == pytest.approx(difference, abs=1e-5)
+    assert (left["vessel_model"], left["disc_cup_model"]) == ("vessel-ag-net:1", "disc-cup-ag-net:1")
+    for row in (left, right):
+        assert opened((study / "out" / row["disc_mask"]).read_bytes()).sum() == int(row["disc_area"])
+    assert left["overlay"] != right["overlay"]
+
+
+def test_the_report_keeps_names_as_text(study):
+    page = (study / "out/report.html").read_text()
+    assert "=&lt;b&gt;#1.jpg" in page and "<b>#1" not in page and "<svg" in page
+    assert page.index("overlays/%3D%3Cb%3E%231.jpg.jpg") < page.index("overlays/Zo%C3%AB/eye.jpg.jpg")
+
+
+def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, server, tmp_path):
+    def sent():
+        before = metric(server.client, "request_seconds_count")
+        segment(study, "--out", tmp_path, "--manifest", study / "manifest.csv", "--url", server.url)
+        return metric(server.client, "request_seconds_count") - before
+
+    assert sent() == 6 and rows_of(tmp_path) == rows_of(study / "out")
+    assert sent() == 0
+    os.utime(study / "Zoë/eye.png")
+    assert sent() == 2 and rows_of(tmp_path) == rows_of(study / "out")
+
+
+def test_a_killed_run_resumes(server, tmp_path):
+    names = [f"{k:02}.jpg" for k in range(40)]
+    folder, out = write(tmp_path / "in", dict.fromkeys(names, jpeg())), tmp_path / "out"
+    arguments = [str(folder), "--out", str(out), "--task", "disc-cup", "--url", server.url]
+    with subprocess.Popen([sys.executable, "-m", "service.cli", "segment", *arguments]) as process:
+        until(lambda: len(list(out.glob("overlays/*"))) >= 12)
+        process.kill()
+    assert not (out / "results.csv").exists()
+    before = metric(server.client, "cdr_count")
+    segment(*arguments)
+    assert [row["path"] for row in rows_of(out) if row["cdr_vertical"]] == names
+    assert metric(server.client, "cdr_count") - before <= 36
+
+
+def test_which_files_count(tmp_path):
+    skipped = [".hidden.jpg", "._a.jpg", ".git/a.jpg", "__MACOSX/a.jpg", "Thumbs.db", "out/masks/a.png"]
+    files = dict.fromkeys([*skipped, "a.JPG", "deep/er/a.jpg", os.fsdecode(b"caf\xe9.jpg"), "n" * 250 + ".jpg"], jpeg())
+    write(tmp_path, files | {"notes.txt": b"notes", "IM0001": dicom(fundus()), "DICOMDIR": dicom(fundus())})
+    (tmp_path / "deep/loop").symlink_to(tmp_path)
+    found = find_photographs([tmp_path, tmp_path / "a.JPG"], tmp_path / "out")
+    assert [source.name[:13] for source in found] == ["IM0001", "a.JPG", "caf\\xe9.jpg", "deep/er/a.jpg", "n" * 13]
+    assert len(found[-1].output("masks", "vessel.png")) < 255

@@ -1,0 +1,62 @@
+import inspect
+import socket
+
+import pytest
+from typer.testing import CliRunner
+
+from service import cli
+from service.benchmark.load import put_load
+from service.benchmark.report import print_report
+from service.benchmark.results import NetworkTimes, Pass, Results
+from service.benchmark.targets import judge
+from service.settings import Settings
+from tests.support.pictures import jpeg
+
+
+def test_models_lists_the_store(store):
+    output = CliRunner().invoke(cli.app, ["models"]).output
+    assert all(checkpoint.manifest.name in output for checkpoint in store.checkpoints) and "research" in output
+
+
+def test_every_setting_but_the_key_is_a_flag():
+    assert set(inspect.signature(cli.serve).parameters) - {"context"} == set(Settings.model_fields) - {"api_key"}
+
+
+def test_a_flag_beats_its_variable(monkeypatch):
+    served, variables = [], {"RETINASEG_PORT": "1", "RETINASEG_WORKERS": "3", "RETINASEG_API_KEY": ""}
+    monkeypatch.setattr("service.api.app.serve", served.append)
+    CliRunner().invoke(cli.app, ["serve", "--port", "2", "--compare", "--store", "."], env=variables)
+    assert (served[0].port, served[0].workers, served[0].compare, served[0].api_key) == (2, 3, True, None)
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ("--device cuda:99", "cuda:99 is not available"),
+        ("--store no-such-folder", "store"),
+        ("--workers 0", "workers"),
+        ("--device cpu --port {port}", "Use another --port"),
+    ],
+)
+def test_a_start_that_cannot_work_says_why(monkeypatch, flags, said):
+    monkeypatch.setattr("service.api.app.log_as_json", lambda: None)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = CliRunner().invoke(cli.app, ["serve", *flags.format(port=taken.getsockname()[1]).split()])
+    assert result.exit_code == 1 and said in result.output
+
+
+def test_the_benchmark_measures_and_reports_a_miss(server, capsys):
+    load = put_load(server, "disc-cup", "small", jpeg(), 2, 4)
+    assert (load.requests, load.refused, load.megapixels) == (4, 0, 0.42496)
+    assert load.stage_ms["inference"] < load.median_ms <= load.p95_ms <= load.p99_ms and load.peak_mb > 100
+
+    rows = ("disc-cup", "small", 50), ("vessel", "small", 100), ("vessel", "large", 300), ("vessel", "largest", 900)
+    loads = [load.model_copy(update={"task": t, "photograph": p, "median_ms": ms, "clients": 1}) for t, p, ms in rows]
+    shipped = {"vessel-ag-net": Pass(eager_ms=150, tuned_ms=100)}
+    networks = NetworkTimes(processor="A processor", precision="int8", paper_size_ms={"ag-net": 500}, shipped=shipped)
+    results = Results(device="cpu", networks=networks, ready_seconds=5, pillow_decode_ms=50, loads=loads, soak_mb=[])
+    results.targets = judge(results)
+    found = [(target.measured, target.met) for target in results.targets]
+    assert found[:3] == [(0.2, True), (0.5, True), (1.5, False)] and (4, False) in found
+    print_report(results)
+    assert "NO" in capsys.readouterr().out
