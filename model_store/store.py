@@ -88,6 +88,7 @@ class Store:
         self.roots = [SHIPPED, *([folder.resolve()] if folder else [])]
         self.checkpoints: tuple[Checkpoint, ...] = ()
         self._seen: dict[Path, object] = {}
+        self._orphans: list[Checkpoint] = []  # sound, but waiting for their locator
         self.refresh()
 
     def refresh(self) -> None:
@@ -101,6 +102,7 @@ class Store:
             if folder in served or self._seen.get(folder) == (fingerprint := _fingerprint(folder)):
                 continue
             self._seen[folder] = fingerprint
+            self._orphans = [orphan for orphan in self._orphans if orphan.folder != folder]
             try:
                 checkpoint = read_checkpoint(folder)
                 reference = checkpoint.manifest.reference
@@ -112,11 +114,12 @@ class Store:
             except BadCheckpoint as error:
                 log.warning("Skipped checkpoint %s", error)
         locators = {c.manifest.reference for c in (*self.checkpoints, *found) if c.manifest.task == "locator"}
+        found += [orphan for orphan in self._orphans if orphan.manifest.locator in locators]
+        self._orphans = [orphan for orphan in self._orphans if orphan not in found]
         for orphan in [c for c in found if c.manifest.locator and c.manifest.locator not in locators]:
             log.warning("Skipped checkpoint %s: its locator %s is missing", orphan.folder, orphan.manifest.locator)
             found.remove(orphan)
-        if any(checkpoint.manifest.task == "locator" for checkpoint in found):  # it may be one that an orphan lacked
-            self._seen = {checkpoint.folder: self._seen[checkpoint.folder] for checkpoint in found}
+            self._orphans.append(orphan)
         return found
 
     def add(self, checkpoints: Sequence[Checkpoint]) -> None:

@@ -27,12 +27,14 @@ class Residual(nn.Module):
             *normalised(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)),
             *normalised(nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False), relu=False),
         )
-        self.shortcut = nn.Sequential()
+        self.stride, self.shortcut = stride, nn.Sequential()
         if stride != 1:
-            self.shortcut.extend(normalised(nn.Conv2d(inputs, outputs, 1, stride, bias=False), relu=False))
+            self.shortcut.extend(normalised(nn.Conv2d(inputs, outputs, 1, bias=False), relu=False))
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.relu(self.body(x) + self.shortcut(x))
+        # Sampled here: with few channels, oneDNN's backward pass of a strided 1 x 1 convolution crashes the process.
+        sampled = x[..., :: self.stride, :: self.stride].contiguous(memory_format=torch.channels_last)
+        return F.relu(self.body(x) + self.shortcut(sampled))
 
 
 class LinkNet(nn.Module):

@@ -100,7 +100,7 @@ def _areas(mask: np.ndarray, paths: list[np.ndarray], radius: np.ndarray) -> np.
 
 
 def trace(mask: np.ndarray) -> Skeleton:
-    line = _pruned(skeletonize(mask).view(np.uint8))
+    line = _pruned(skeletonize(mask, method="lee").astype(np.uint8))  # Zhang's method forks at a blunt end
     paths, branch_points = _paths(line)
     if not paths:
         return Skeleton(line.view(bool), branch_points, [])

@@ -28,11 +28,18 @@ def mean_calibre(segments: Sequence[Segment]) -> float | None:
     return float(sum(segment.areas[segment.clear].sum() for segment in segments) / length) if length else None
 
 
+def _fewest_boxes(y: np.ndarray, x: np.ndarray, box: int) -> int:
+    """Over 16 placings of the grid: a single one counts a line twice where it runs along a seam."""
+    shifts, stride = range(0, box, box // 4), x.max() // box + 2
+    rows, columns = ([(axis + shift) // box for shift in shifts] for axis in (y, x))
+    return min(np.count_nonzero(np.bincount(row * stride + column)) for row in rows for column in columns)
+
+
 def fractal_dimension(line: np.ndarray) -> float | None:
     if not line.any():
         return None
     y, x = np.nonzero(line)
-    counts = [len(np.unique(y // box * line.shape[1] + x // box)) for box in BOXES]
+    counts = [_fewest_boxes(y - y.min(), x - x.min(), box) for box in BOXES]
     return float(-np.polyfit(np.log(BOXES), np.log(counts), 1)[0])
 
 

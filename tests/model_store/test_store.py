@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from model_store.errors import UnknownModel
+from model_store.manifest import Reference
 from model_store.store import CARD, MANIFEST, WEIGHTS, Store, publish
 
 NAMES = {"vessel-ag-net", "vessel-std-net", "vessel-m-net", "disc-cup-ag-net", "disc-cup-std-net", "disc-locator"}
@@ -75,3 +76,11 @@ def test_a_copy_that_was_caught_half_way_is_taken_when_it_is_whole(store, tmp_pa
     shutil.copy(source / WEIGHTS, target)
     own.refresh()
     assert own.model("vessel").manifest.version == 2
+
+
+def test_a_checkpoint_that_comes_before_its_locator_is_taken_with_it(store, tmp_path):
+    republished(store, tmp_path, locator=Reference(name="disc-locator", version=2))
+    own = Store(tmp_path)
+    republished(store, tmp_path, "disc-locator")
+    own.refresh()
+    assert own.model("vessel").locator.manifest.version == 2

@@ -19,6 +19,8 @@ from training.markdown import replace_block
 def test_differences_are_paired_and_judged(tmp_path, store, gains, said):
     study = Study(tmp_path, paper_size=True)
     study.store.mkdir()
+    validated = {"scores": {"validation": {"CHASE_DB1": {"score": 0.7}}}}
+    manifest = store.find("vessel-ag-net").manifest.model_copy(update=validated)
     for row, gain in zip(ROWS["CHASE_DB1"], ([0, 0], gains), strict=True):
         for seed, name in enumerate(study.names(row)):
             scores = np.linspace(0.3, 0.8, 8) + np.tile(gain, 4) + (seed - 1) / 10
@@ -26,7 +28,7 @@ def test_differences_are_paired_and_judged(tmp_path, store, gains, said):
                 str(k): dict.fromkeys([*VESSEL_COLUMNS.values(), "network_seconds"], s) for k, s in enumerate(scores)
             }
             sets = {"CHASE_DB1": SetReport(size="", summary={}, cases=cases)}
-            report = Report(checkpoint=store.find("vessel-ag-net").manifest, split="test", device="", sets=sets)
+            report = Report(checkpoint=manifest, split="test", device="", sets=sets)
             (study.store / f"{name}.json").write_text(report.model_dump_json())
     text = set_tables(study, "CHASE_DB1")
     assert said in text and "| M-Net | 0.5500 (" in text and "*0.6483*" in text

@@ -130,12 +130,12 @@ def document():
     return page
 
 
+EVERYDAY = "astronaut", "chelsea", "coffee", "rocket", "camera", "coins", "brick"
 NO_FUNDUS = {
     **{f"flat {colour}": np.full((300, 400, 3), colour, np.uint8) for colour in (0, 128, 255, (200, 90, 40))},
     **{
         name: getattr(skimage.data, name)()
-        for name in ("astronaut", "chelsea", "coffee", "rocket", "camera", "moon", "coins", "page", "colorwheel")
-        + ("immunohistochemistry", "cell", "hubble_deep_field", "brick")
+        for name in (*EVERYDAY, "page", "colorwheel", "immunohistochemistry", "cell", "hubble_deep_field", "moon")
     },
     "noise": np.random.default_rng(0).integers(256, size=(300, 300, 3), dtype=np.uint8),
     "document": document(),

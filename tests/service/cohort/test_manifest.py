@@ -22,7 +22,8 @@ def read(tmp_path, content):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
-        "sep=;\nFile name;Subject ID;Visit;EYE;Pixel size (µm);note\né/a.jpg;007;1;OD;6,5;x, y\nb.jpg;8;;n/a;NA;\n;;;;;\n",
+        "sep=;\nFile name;Subject ID;Visit;EYE;Pixel size (µm);note\n"
+        "é/a.jpg;007;1;OD;6,5;x, y\nb.jpg;8;;n/a;NA;\n;;;;;\n",
         CLEAN.replace(",", "\t").replace('"x\t y"', "x, y"),
         "The study,,\n\n" + CLEAN.replace("\n", ",,\n").replace("right", " R ").replace("8,,,,,,", "8"),
     ],
