@@ -4,7 +4,9 @@ import httpx
 import numpy as np
 import pytest
 import schemathesis
-from hypothesis import settings
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
 from schemathesis.specs.openapi.checks import positive_data_acceptance
 
 from service.api.segment import accepted_format
@@ -152,11 +154,21 @@ def schema(server):
     return schemathesis.openapi.from_url(f"{server.url}/openapi.json")
 
 
-@schemathesis.pytest.from_fixture("schema").parametrize()
-@settings(max_examples=30)
-def test_schemathesis(case):
+def test_schemathesis(schema):
     """Every check but one: bytes that fit the schema are rarely a photograph, and are rightly refused."""
-    case.call_and_validate(excluded_checks=[positive_data_acceptance])
+    operations = [result.ok() for result in schema.get_all_operations()]
+    assert {VESSEL, DISC_CUP, "/models"} <= {operation.path for operation in operations}
+
+    @settings(max_examples=30)
+    @given(st.data())
+    def check(operation, mode, data):
+        case = data.draw(operation.as_strategy(generation_mode=mode))
+        case.call_and_validate(excluded_checks=[positive_data_acceptance])
+
+    for operation in operations:
+        check(operation, GenerationMode.POSITIVE)
+        if operation.method == "post":
+            check(operation, GenerationMode.NEGATIVE)
 
 
 @pytest.mark.parametrize("route", [VESSEL, DISC_CUP])
