@@ -1,4 +1,4 @@
-"""Convolutions in 8-bit integers, for x86 processors that lack bfloat16. They take half the time of float32."""
+"""Convolutions in 8-bit integers, for x86 processors with AVX-512 but no bfloat16."""
 
 from functools import cache
 

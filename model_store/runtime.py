@@ -51,7 +51,7 @@ class Engine:
     @torch.inference_mode()
     def __call__(self, pictures: np.ndarray) -> tuple[np.ndarray, ...]:
         """N x rows x columns x RGB to the network's outputs, each with N rows. Copying them out synchronises."""
-        if self.device.type == "cpu" and len(pictures) > 1:  # singly: as fast, and int8 scales by the whole input
+        if self.device.type == "cpu" and len(pictures) > 1:  # singly: as fast, and the tuned convolutions take one
             return tuple(map(np.concatenate, zip(*(self(picture[None]) for picture in pictures), strict=True)))
         count, batch = len(pictures), torch.from_numpy(pictures)
         fitting = [shape for shape in self._graphs if shape[0] >= count and shape[1:] == pictures.shape[1:]]

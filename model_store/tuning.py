@@ -9,8 +9,10 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from model_store.int8 import has_int8, quantise
+from model_store.winograd import has_winograd, use_winograd
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+WINOGRAD = "float32, by Winograd's method"
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -23,7 +25,9 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 def precision(device: torch.device) -> str:
     """What the tuned path's convolutions compute in."""
     dtype = fast_dtype(device)
-    return "int8" if dtype == torch.float32 and has_int8() else str(dtype).removeprefix("torch.")
+    if dtype != torch.float32:
+        return str(dtype).removeprefix("torch.")
+    return WINOGRAD if has_winograd() else "int8" if has_int8() else "float32"
 
 
 def keep_freed_memory() -> None:
@@ -43,4 +47,6 @@ def tuned(network: nn.Module, device: torch.device) -> nn.Module:
                 stage[index + 1] = nn.Identity()
     if precision(device) == "int8":
         quantise(network)
+    elif precision(device) == WINOGRAD:
+        use_winograd(network)
     return network.to(device, fast_dtype(device), memory_format=torch.channels_last)  # type: ignore[call-overload]

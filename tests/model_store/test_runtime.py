@@ -3,6 +3,7 @@ import pytest
 import torch
 from torch import nn
 
+from model_store import tuning
 from model_store.int8 import Int8Convolution, has_int8
 from model_store.photograph import Photograph
 from model_store.pipelines.disc_cup import segment_disc_cup
@@ -10,6 +11,7 @@ from model_store.pipelines.locate import locate
 from model_store.pipelines.vessels import segment_vessels
 from model_store.runtime import Engine, Runtime, load_network
 from model_store.store import Store
+from model_store.winograd import WinogradStage, use_winograd
 from tests.support.pictures import dice, fundus
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -37,6 +39,14 @@ def test_the_tuned_path_agrees_with_plain_float32(store, name, device):
     assert min(map(dice, plain, tuned)) >= 0.99
 
 
+@pytest.mark.skipif(not has_int8(), reason="needs oneDNN on x86")
+@pytest.mark.parametrize("name", SEGMENTERS)
+def test_int8_agrees_with_plain_float32_whichever_path_this_processor_takes(store, name, monkeypatch):
+    monkeypatch.setattr(tuning, "fast_dtype", lambda _: torch.float32)
+    monkeypatch.setattr(tuning, "has_winograd", lambda: False)
+    test_the_tuned_path_agrees_with_plain_float32(store, name, "cpu")
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_result_does_not_depend_on_its_batch_mates(store, device):
     engine = Engine(load_network(store.find("disc-cup-ag-net")), torch.device(device))
@@ -57,6 +67,22 @@ def test_an_int8_convolution_is_near_its_float32_one(stride, dilation, shift, re
     convolution, x = nn.Conv2d(12, 16, 3, stride, dilation, dilation), torch.rand(1, 12, 9, 14) + shift
     expected = convolution(x).relu() if relu else convolution(x)
     torch.testing.assert_close(Int8Convolution(convolution, relu)(x), expected, atol=0.03, rtol=0)
+
+
+@pytest.mark.skipif(not torch._nnpack_available(), reason="needs NNPACK")
+@pytest.mark.parametrize(
+    ("outputs", "stride", "last", "replaced"),
+    [(32, 1, nn.ReLU, True), (16, 1, nn.ReLU, False), (32, 2, nn.ReLU, False), (32, 1, nn.Sigmoid, False)],
+)
+@torch.no_grad()
+def test_winograd_takes_the_stages_that_suit_it_and_changes_no_value(outputs, stride, last, replaced):
+    torch.manual_seed(0)
+    first, second = nn.Conv2d(12, outputs, 3, stride, 1, bias=False), nn.Conv2d(outputs, outputs, 3, padding=1)
+    stage, x = nn.Sequential(first, nn.Identity(), nn.ReLU(), second, last()), torch.randn(1, 12, 9, 14)
+    expected = stage(x)
+    use_winograd(stage)
+    assert isinstance(stage[0], WinogradStage) == replaced
+    torch.testing.assert_close(stage(x), expected, atol=1e-4, rtol=0)
 
 
 @needs_cuda
