@@ -8,6 +8,12 @@ from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Study
 from training.datasets.public import VESSEL_SETS
 from training.markdown import replace_block
 
+CAPTIONS = {
+    "demixing": "Structure and texture in the green channel, with the demixing losses (STD-Net) and without (BL).",
+    "attention": "AG-Net's attention maps, from the finest level to the coarsest.",
+    "thin-vessels": "The networks' masks of one patch of thin vessels.",
+}
+
 
 def write_page(study: Study, data: Path, page: Path) -> None:
     study.score(SHIPPED_DEFAULT, data, list(VESSEL_SETS))
@@ -24,3 +30,5 @@ def write_page(study: Study, data: Path, page: Path) -> None:
     figures.thin_vessels(
         whole | {f"{SHIPPED_DEFAULT}, as shipped": store.find(SHIPPED_DEFAULT)}, pictures / "thin-vessels.jpg"
     )
+    shown = (f"{caption}\n\n![{caption}](images/{name}.jpg)" for name, caption in CAPTIONS.items())
+    replace_block(page, "pictures", "\n\n".join(shown))
