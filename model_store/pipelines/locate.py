@@ -15,6 +15,8 @@ from model_store.store import Checkpoint
 SMALLEST_DISC = 0.034  # diameter, in fields
 SURE_OF_DISC = 0.8  # mean probability over the blob
 SURE_OF_EYE = 0.7
+SPECK = 128  # pixels across: a smaller light in a dark frame, enlarged, can look like anything
+NARROWEST_FIELD = 1 / 8  # of its length: the locator sees a sliver as a line
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,9 @@ class Scene:
 
     @property
     def is_fundus(self) -> bool:
-        return self.fundus >= 0.5
+        narrow, wide = sorted(np.ptp(self.field.outline, axis=0).tolist())
+        is_speck = wide < min(SPECK, max(self.field.frame) / 2)
+        return self.fundus >= 0.5 and not is_speck and narrow >= NARROWEST_FIELD * wide
 
 
 def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
