@@ -32,7 +32,7 @@ def _fewest_boxes(y: np.ndarray, x: np.ndarray, box: int) -> int:
     """Over 16 placings of the grid: a single one counts a line twice where it runs along a seam."""
     shifts, stride = range(0, box, box // 4), x.max() // box + 2
     rows, columns = ([(axis + shift) // box for shift in shifts] for axis in (y, x))
-    return min(np.count_nonzero(np.bincount(row * stride + column)) for row in rows for column in columns)
+    return int(min(np.count_nonzero(np.bincount(row * stride + column)) for row in rows for column in columns))
 
 
 def fractal_dimension(line: np.ndarray) -> float | None:
