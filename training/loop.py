@@ -176,7 +176,8 @@ def _overlays(pictures: Tensor, targets: Tensor, logits: Tensor) -> Tensor:
 
 
 def _validate(trainer: Trainer, validation: Validation, history: History, curves: SummaryWriter) -> dict[str, float]:
-    validation.use(trainer.averaged)
+    candidate = trainer.candidate()
+    validation.use(candidate)
     scores = validation.scores()
     score = validation.overall(scores)
     for name, value in (scores | {"overall": score}).items():
@@ -184,7 +185,7 @@ def _validate(trainer: Trainer, validation: Validation, history: History, curves
     by_set = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
     console.print(f"Step {trainer.step}: validation {score:.4f} ({by_set})")
     if score > history.score:
-        history.weights = serialise(trainer.averaged.state_dict())
+        history.weights = serialise(candidate.state_dict())
         history.step, history.score, history.scores = trainer.step, score, scores
     return scores
 

@@ -46,6 +46,7 @@ class Schedule(Record):
     cosine: bool = True
     warm_up: int = Field(50, ge=0)
     average: float = Field(0.0, ge=0, lt=1)  # decay of the running average of the weights; 0 for none
+    keep_start: float = Field(0.0, ge=0, lt=1)  # the starting weights' share in those validated and published
     freeze_norm: bool = False  # keep the starting weights' batch statistics, which small batches would spoil
     mixed_precision: bool = True
     validate_every: int = Field(500, ge=1)
@@ -73,6 +74,8 @@ class Recipe(Record):
             raise ValueError(f"network.outputs must be {outputs} for the {self.task} task")
         if self.data.model_labelled and (self.start is None or self.task == "disc-cup"):
             raise ValueError("data.model_labelled needs `start`, and the vessel or locator task")
+        if self.train.keep_start and self.start is None:
+            raise ValueError("train.keep_start needs `start`")
         if (self.loss.structure or self.loss.texture) and self.network.architecture != "std-net":
             raise ValueError("loss.structure and loss.texture need the architecture std-net")
         if self.task != "disc-cup" and self.input.polar:

@@ -32,6 +32,7 @@ class Trainer:
         schedule = recipe.train
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(self.network) if schedule.average else self.network
+        self._start = {name: value.clone() for name, value in network.state_dict().items() if name not in new_layers}
         for name, module in network.named_modules():
             if schedule.freeze_norm and isinstance(module, nn.BatchNorm2d) and f"{name}.weight" not in new_layers:
                 module.eval()
@@ -74,6 +75,15 @@ class Trainer:
         for old, new in zip(self.averaged.state_dict().values(), self.network.state_dict().values(), strict=True):
             if old.is_floating_point():
                 old.lerp_(new, 1 - decay)
+
+    @torch.no_grad()
+    def candidate(self) -> nn.Module:
+        """The network to validate and publish: the averaged weights, drawn back towards the starting ones."""
+        network = copy.deepcopy(self.averaged)
+        for name, value in network.state_dict().items():
+            if name in self._start and value.is_floating_point():
+                value.lerp_(self._start[name], self.recipe.train.keep_start)
+        return network
 
     def _parts(self) -> dict[str, Any]:
         return {"network": self.network, "averaged": self.averaged, "optimiser": self.optimiser, "scaler": self.scaler}

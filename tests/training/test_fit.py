@@ -111,6 +111,19 @@ def test_fine_tuning_never_publishes_worse_than_its_start(discs, store):
     assert checkpoint.weights() == store.find("disc-cup-ag-net").weights()
 
 
+def test_the_candidate_keeps_its_share_of_the_start():
+    recipe = changed(read_recipe(Path("own-vessel")), network={"width": 4}, train={"keep_start": 0.25, "average": 0})
+    network = build(recipe.network)
+    start = {name: value.clone() for name, value in network.named_parameters()}
+    new, *old = start
+    trainer = Trainer(recipe, network, {new}, torch.device("cpu"))
+    for value in network.parameters():
+        value.data += 1
+    for weights, moved in ((trainer.candidate(), 0.75), (network, 1)):
+        assert torch.allclose(weights.get_parameter(new), start[new] + 1)
+        assert all(torch.allclose(weights.get_parameter(name), start[name] + moved, atol=1e-6) for name in old)
+
+
 @pytest.mark.parametrize(
     "name", ["paper/origa-ag-net-cartesian", "paper/origa-ag-net-fixed", "paper/origa-std-net", "disc-locator"]
 )

@@ -5,7 +5,7 @@ import pytest
 from model_store.networks import build
 from training.comparison.runs import ROWS, narrowed
 from training.errors import TrainingError
-from training.recipe import RECIPES, read_recipe
+from training.recipe import RECIPES, Recipe, read_recipe
 
 
 @pytest.mark.parametrize("file", sorted(RECIPES.rglob("*.toml")), ids=lambda file: file.stem)
@@ -23,9 +23,8 @@ def test_the_comparison_gives_each_row_of_a_set_one_budget():
 
 def test_the_shipped_checkpoints_came_from_these_recipes(store):
     for checkpoint in store.checkpoints:
-        assert checkpoint.manifest.provenance.recipe == read_recipe(Path(checkpoint.manifest.name)).model_dump(
-            mode="json"
-        )
+        manifest = checkpoint.manifest
+        assert Recipe.model_validate(manifest.provenance.recipe) == read_recipe(Path(manifest.name))
 
 
 @pytest.mark.parametrize(
