@@ -24,6 +24,7 @@ from training.scores import dice, vertical_cdr
 
 THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6)
 LOCATOR_VIEWS = 3
+FEWEST_CASES = 9  # that can vouch for 90%
 
 
 class Validation:
@@ -95,14 +96,16 @@ class Validation:
         if manifest.task == "vessel":
             return self._with_best_threshold(manifest)
         if manifest.task == "disc-cup":
-            cases = [
-                (abs(found.cdr.vertical - vertical_cdr(disc, cup)), found.doubt)
-                for name in self.samples
-                for found, disc, cup in self._discs(name)
-                if found and found.cdr
-            ]
-            return manifest.model_copy(update={"cdr_interval": fit_interval(*np.array(cases).reshape(-1, 2).T)})
+            return manifest.model_copy(update={"cdr_interval": fit_interval(list(map(self._errors, self.samples)))})
         return manifest
+
+    def _errors(self, name: str) -> np.ndarray:
+        cases = [
+            (abs(found.cdr.vertical - vertical_cdr(disc, cup)), found.doubt)
+            for found, disc, cup in self._discs(name)
+            if found and found.cdr
+        ]
+        return np.array(cases).reshape(-1, 2)
 
     def _with_best_threshold(self, manifest: Manifest) -> Manifest:
         options = [manifest.model_copy(update={"thresholds": manifest.thresholds | {"vessel": t}}) for t in THRESHOLDS]
@@ -116,11 +119,21 @@ class Validation:
         return options[int(np.argmax(totals))]
 
 
-def fit_interval(errors: np.ndarray, doubts: np.ndarray) -> Interval | None:
-    """Split conformal: the least multiple of (doubt + its median) that covers 90%. That takes nine cases or more."""
-    rank = math.ceil(0.9 * (len(errors) + 1))
-    if rank > len(errors):
+def _conformal(ratios: np.ndarray) -> float:
+    return float(np.sort(ratios)[math.ceil(0.9 * (len(ratios) + 1)) - 1])
+
+
+def fit_interval(sets: list[np.ndarray]) -> Interval | None:
+    """Split conformal, from each set's rows of (error, doubt): the narrowest interval that covers 90% of every set.
+
+    Covering the pool alone would leave the set with the most uncertain labels well short.
+    """
+    pool = np.concatenate(sets)
+    groups = [cases for cases in (*sets, pool) if len(cases) >= FEWEST_CASES]
+    if not groups:
         return None
-    offset = float(np.median(doubts)) + 1e-3
-    scale = float(np.sort(errors / (doubts + offset))[rank - 1])
-    return Interval(floor=round(scale * offset, 4), scale=round(scale, 4))
+    usual = float(np.median(pool[:, 1]))
+    offsets = [share * usual + 1e-3 for share in (0, 0.5, 1)]
+    scales = {offset: max(_conformal(cases[:, 0] / (cases[:, 1] + offset)) for cases in groups) for offset in offsets}
+    offset = min(offsets, key=lambda offset: scales[offset] * (usual + offset))
+    return Interval(floor=round(scales[offset] * offset, 4), scale=round(scales[offset], 4))

@@ -89,4 +89,4 @@ def _doubt(disc_map: np.ndarray, cup_map: np.ndarray) -> float:
         )
         return min(1.0, float(cup / max(disc, 1)))
 
-    return max(0.0, cdr(0.2) - cdr(0.8))
+    return max(0.0, cdr(0.02) - cdr(0.98))

@@ -58,9 +58,17 @@ def test_a_fitted_interval_covers_nine_in_ten_new_cases():
     rng = np.random.default_rng(0)
     doubts = rng.uniform(0.02, 0.2, (2, 2000))
     errors = np.abs(rng.normal(0, doubts))
-    interval = fit_interval(errors[0], doubts[0])
+    cases = np.column_stack([errors[0], doubts[0]])
+    interval = fit_interval([cases])
     assert np.mean(errors[1] <= interval.floor + interval.scale * doubts[1]) == pytest.approx(0.9, abs=0.02)
-    assert fit_interval(errors[0, :8], doubts[0, :8]) is None
+    assert fit_interval([cases[:8]]) is None and fit_interval([cases[:5], cases[5:9]]) is not None
+
+
+def test_an_easy_set_does_not_narrow_the_interval_of_a_hard_one():
+    rng = np.random.default_rng(0)
+    easy, hard = (np.column_stack([np.abs(rng.normal(0, noise, 500)), np.full(500, 0.1)]) for noise in (0.02, 0.08))
+    interval = fit_interval([easy, hard])
+    assert np.mean(hard[:, 0] <= interval.floor + interval.scale * 0.1) == pytest.approx(0.9, abs=0.01)
 
 
 def test_vessel_losses_by_hand():
