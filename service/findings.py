@@ -17,7 +17,7 @@ from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Model
 from service import encoding
 from service.measures.rim import measure_rim
-from service.measures.vessels import SIZE, gaps, measure_vessels
+from service.measures.vessels import FAINT, SIZE, gaps, measure_vessels
 from service.quality import edge_notices, quality_notices
 from service.schemas import DiscCupReply, Options, Reply, VesselMeasures, VesselOptions, VesselReply
 from service.ticket import Ticket
@@ -73,9 +73,10 @@ class VesselFindings(Findings):
         artery = None
         if found.artery_logits is not None:
             artery = resize(probability(found.artery_logits), (SIZE, SIZE)) > thresholds["artery"]
-        vessel, scale = resize(found.vessel, (SIZE, SIZE)) > thresholds["vessel"], found.square.side / SIZE
+        chance, scale = resize(found.vessel, (SIZE, SIZE)), found.square.side / SIZE
         area, circle = self.scene.field.area / scale**2, disc.into(found.square, SIZE) if disc else None
-        return measure_vessels(vessel, artery, area, circle, scale, self.pixel_size_um)
+        vessel, faint = chance > thresholds["vessel"], chance > FAINT
+        return measure_vessels(vessel, artery, area, circle, scale, self.pixel_size_um, faint)
 
     def reply(self, ticket: Ticket) -> Reply:
         fields: dict[str, Any] = {"mask": encoding.text(self.png()), "vessel_density": self.density}

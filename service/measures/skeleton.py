@@ -99,12 +99,17 @@ def _areas(mask: np.ndarray, paths: list[np.ndarray], radius: np.ndarray) -> np.
     return areas
 
 
-def trace(mask: np.ndarray) -> Skeleton:
-    line = _pruned(skeletonize(mask, method="lee").astype(np.uint8))  # Zhang's method forks at a blunt end
+def trace(mask: np.ndarray, faint: np.ndarray | None = None) -> Skeleton:
+    """The centre lines run on through the `faint` pixels that touch the mask. The areas are the mask's alone."""
+    tree = mask
+    if faint is not None:
+        _, pieces = cv2.connectedComponents((mask | faint).view(np.uint8))
+        tree = (np.bincount(pieces[mask], minlength=pieces.max() + 1) > 0)[pieces]
+    line = _pruned(skeletonize(tree, method="lee").astype(np.uint8))  # Zhang's method forks at a blunt end
     paths, branch_points = _paths(line)
     if not paths:
         return Skeleton(line.view(bool), branch_points, [])
-    radius = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5)
+    radius = cv2.distanceTransform(tree.view(np.uint8), cv2.DIST_L2, 5)
     areas, segments = _areas(mask, paths, radius), []
     for path in paths:
         points, (x, y) = _smoothed(path), path.T

@@ -14,6 +14,7 @@ from service.schemas import Equivalent, Tree, VesselMeasures
 SIZE = 1024
 BOXES = (4, 8, 16, 32, 64, 128)
 SHORTEST_ARC = 20  # pixels: the bend of a shorter segment is mostly noise
+FAINT = 0.05  # the probability down to which a centre line is followed; chosen on the training photographs
 EXPERIMENTAL = ("mean_calibre", "tortuosity", "branch_points", "crae", "crve", "avr")
 
 
@@ -53,6 +54,11 @@ def _tree(mask: np.ndarray, segments: Sequence[Segment], field_area: float, unit
     )
 
 
+def _by_kind(segments: Sequence[Segment], artery: np.ndarray) -> tuple[list[Segment], list[Segment]]:
+    red = [s for s in segments if artery[s.pixels[:, 1], s.pixels[:, 0]].mean() > 0.5]
+    return red, [s for s in segments if s not in red]
+
+
 def _equivalent(segments: Sequence[Segment], disc: Circle, factor: float, units: Units) -> Equivalent:
     widths = knudtson.ring_widths(segments, disc)
     used = widths[: knudtson.VESSELS]
@@ -67,16 +73,18 @@ def measure_vessels(
     disc: Circle | None,
     scale: float = 1,
     pixel_size_um: float | None = None,
+    faint: np.ndarray | None = None,
 ) -> VesselMeasures:
     """The masks, the area and the disc share one frame, each of whose pixels is `scale` of the photograph's."""
-    units, skeleton = Units(scale, disc.diameter * scale if disc else None, pixel_size_um), trace(vessel)
+    units, skeleton = Units(scale, disc.diameter * scale if disc else None, pixel_size_um), trace(vessel, faint)
     arteries = veins = crae = crve = None
     if artery is not None:
-        red = [s for s in skeleton.segments if artery[s.pixels[:, 1], s.pixels[:, 0]].mean() > 0.5]
-        blue = [s for s in skeleton.segments if s not in red]
+        red, blue = _by_kind(skeleton.segments, artery)
         arteries = _tree(vessel & artery, red, field_area, units)
         veins = _tree(vessel & ~artery, blue, field_area, units)
         if disc:
+            if faint is not None:  # faint pixels would merge the trunks that run side by side near the disc
+                red, blue = _by_kind(trace(vessel).segments, artery)
             crae, crve = _equivalent(red, disc, knudtson.ARTERY, units), _equivalent(blue, disc, knudtson.VEIN, units)
     return VesselMeasures(
         vessels=_tree(vessel, skeleton.segments, field_area, units),

@@ -44,6 +44,13 @@ def test_branches_count_and_bumps_do_not():
     assert measured(bar(0, 9) | np.any(branches, 0) | bar(90, 3, 0, 8, (300, 0))).branch_points == 5
 
 
+def test_faint_pixels_add_length_but_no_area_and_only_where_they_touch_a_vessel():
+    sure, apart = bar(0, 6, -400, 0), bar(0, 6, origin=(0, 200))
+    found = measured(sure, faint=bar(0, 8) | apart).vessels
+    assert found.length_density.per_px == pytest.approx(800 / 1e6, rel=0.025)
+    assert (found.density, found.mean_calibre.px) == (sure.sum() / 1e6, pytest.approx(3, rel=0.03))
+
+
 def test_the_fractal_dimension_of_sierpinskis_triangle():
     rows, columns = np.mgrid[:SIZE, :SIZE]
     assert fractal_dimension((rows & columns) == 0) == pytest.approx(np.log2(3), abs=0.001)
