@@ -32,7 +32,8 @@ class Trainer:
         schedule = recipe.train
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(self.network) if schedule.average else self.network
-        self._start = {name: value.clone() for name, value in network.state_dict().items() if name not in new_layers}
+        kept = network.state_dict().items() if schedule.keep_start else ()
+        self._start = {name: value.clone() for name, value in kept if name not in new_layers}
         for name, module in network.named_modules():
             if schedule.freeze_norm and isinstance(module, nn.BatchNorm2d) and f"{name}.weight" not in new_layers:
                 module.eval()

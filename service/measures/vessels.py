@@ -15,7 +15,10 @@ SIZE = 1024
 BOXES = (4, 8, 16, 32, 64, 128)
 SHORTEST_ARC = 20  # pixels: the bend of a shorter segment is mostly noise
 FAINT = 0.05  # the probability down to which a centre line is followed; chosen on the training photographs
-EXPERIMENTAL = ("mean_calibre", "tortuosity", "branch_points", "crae", "crve", "avr")
+EXPERIMENTAL = (
+    *("density", "length_density", "mean_calibre", "tortuosity", "fractal_dimension", "branch_points"),
+    *("crae", "crve", "avr"),
+)
 
 
 def tortuosity(segments: Sequence[Segment]) -> float | None:
@@ -44,13 +47,13 @@ def fractal_dimension(line: np.ndarray) -> float | None:
     return float(-np.polyfit(np.log(BOXES), np.log(counts), 1)[0])
 
 
-def _tree(mask: np.ndarray, segments: Sequence[Segment], field_area: float, units: Units) -> Tree:
-    calibre = mean_calibre(segments)
+def _tree(mask: np.ndarray, whole: Sequence[Segment], sure: Sequence[Segment], field_area: float, units: Units) -> Tree:
+    calibre = mean_calibre(whole)
     return Tree(
         density=np.count_nonzero(mask) / field_area,
-        length_density=units.per_length(sum(segment.arc for segment in segments) / field_area),
+        length_density=units.per_length(sum(segment.arc for segment in whole) / field_area),
         mean_calibre=None if calibre is None else units.length(calibre),
-        tortuosity=tortuosity(segments),
+        tortuosity=tortuosity(sure),
     )
 
 
@@ -75,23 +78,25 @@ def measure_vessels(
     pixel_size_um: float | None = None,
     faint: np.ndarray | None = None,
 ) -> VesselMeasures:
-    """The masks, the area and the disc share one frame, each of whose pixels is `scale` of the photograph's."""
-    units, skeleton = Units(scale, disc.diameter * scale if disc else None, pixel_size_um), trace(vessel, faint)
+    """The masks, the area and the disc share one frame, each of whose pixels is `scale` of the photograph's.
+
+    Lengths take in the `faint` pixels. Bends and trunk widths don't: there a line wanders, and two trunks merge.
+    """
+    units, sure = Units(scale, disc.diameter * scale if disc else None, pixel_size_um), trace(vessel)
+    whole = sure if faint is None else trace(vessel, faint)
     arteries = veins = crae = crve = None
     if artery is not None:
-        red, blue = _by_kind(skeleton.segments, artery)
-        arteries = _tree(vessel & artery, red, field_area, units)
-        veins = _tree(vessel & ~artery, blue, field_area, units)
+        (red, blue), (all_red, all_blue) = _by_kind(sure.segments, artery), _by_kind(whole.segments, artery)
+        arteries = _tree(vessel & artery, all_red, red, field_area, units)
+        veins = _tree(vessel & ~artery, all_blue, blue, field_area, units)
         if disc:
-            if faint is not None:  # faint pixels would merge the trunks that run side by side near the disc
-                red, blue = _by_kind(trace(vessel).segments, artery)
             crae, crve = _equivalent(red, disc, knudtson.ARTERY, units), _equivalent(blue, disc, knudtson.VEIN, units)
     return VesselMeasures(
-        vessels=_tree(vessel, skeleton.segments, field_area, units),
+        vessels=_tree(vessel, whole.segments, sure.segments, field_area, units),
         arteries=arteries,
         veins=veins,
-        fractal_dimension=fractal_dimension(skeleton.line),
-        branch_points=skeleton.branch_points,
+        fractal_dimension=fractal_dimension(whole.line),
+        branch_points=whole.branch_points,
         crae=crae,
         crve=crve,
         avr=crae.value.px / crve.value.px if crae and crve and crae.value and crve.value else None,

@@ -89,7 +89,7 @@ def test_a_measure_that_agrees_poorly_is_marked_experimental(cases):
         for k, measure in enumerate(MEASURES)
     }
     print(table(["Measure", *cases], ([m, *(f"{v:.2f} ({n})" for v, n in row)] for m, row in agreement.items())))
-    assert {measure for measure, row in agreement.items() if not all(v >= 0.8 for v, _ in row)} <= set(EXPERIMENTAL)
+    assert {measure for measure, row in agreement.items() if not all(v >= 0.8 for v, _ in row)} == set(EXPERIMENTAL)
 
 
 def assert_stable(names, plain, others):
