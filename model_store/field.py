@@ -56,7 +56,8 @@ def find_field(pixels: np.ndarray) -> Field:
     blob = _largest_lit_part(brightness, border)
     if blob.sum() < 150:
         blob, border = np.ones_like(blob), np.zeros_like(blob)
-    hull = cv2.convexHull(cv2.findNonZero(blob.view(np.uint8)))[:, 0]
+    edges, _ = cv2.findContours(blob.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.concatenate(edges))[:, 0]
     corners = (hull[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)])).reshape(-1, 2)
     scale = np.array([columns / shape[0], rows / shape[1]])
     outline = cv2.convexHull((corners * scale).astype(np.float32))[:, 0]

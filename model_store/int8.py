@@ -3,7 +3,6 @@
 from functools import cache
 
 import cv2
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -27,8 +26,9 @@ def has_int8() -> bool:
 class Int8Convolution(nn.Module):
     """Float32 in and out. The input's scale is taken from the input itself, so it takes one picture at a time."""
 
-    def __init__(self, convolution: nn.Conv2d, relu: bool) -> None:
+    def __init__(self, convolution: nn.Conv2d, relu: bool, signed: bool = True) -> None:
         super().__init__()
+        self._signed = signed
         weight = convolution.weight.detach()
         self._scales = weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / WEIGHT_LIMIT
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
@@ -42,13 +42,14 @@ class Int8Convolution(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         (channels, rows, columns), pad = x.squeeze(0).shape, self._padding
-        values = x[0].permute(1, 2, 0).reshape(rows, -1).numpy()
-        low, high = min(float(values.min()), 0), max(float(values.max()), 1e-6)
+        flat = x[0].permute(1, 2, 0).reshape(rows, -1)
+        low, high = min(float(flat.amin()), 0) if self._signed else 0, max(float(flat.amax()), 1e-6)
         scale = (high - low) / 255
         zero = round(-low / scale)
         # Padded here, with the zero level taken out through the bias: oneDNN's own zero point costs half as much again.
-        levels = np.full((rows + 2 * pad, (columns + 2 * pad) * channels), zero, np.uint8)
-        cv2.convertScaleAbs(values, levels[pad : pad + rows, pad * channels :][:, : values.shape[1]], 1 / scale, zero)
+        levels = torch.full((rows + 2 * pad, (columns + 2 * pad) * channels), zero, dtype=torch.uint8).numpy()
+        inner = levels[pad : pad + rows, pad * channels : (pad + columns) * channels]
+        cv2.convertScaleAbs(flat.numpy(), inner, 1 / scale, zero)
         source = torch.from_numpy(levels).view(1, len(levels), -1, channels).permute(0, 3, 1, 2)
         weights = self._packed, self._scales, self._zeros, self._bias - zero * scale * self._sums
         result: tuple[object, ...] = 1.0, 0, torch.float32, self._activation, [], ""
@@ -60,9 +61,12 @@ def quantise(network: nn.Module) -> None:
     for stage in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
         layers = [layer for layer in stage if not isinstance(layer, nn.Identity)]
         del stage[:]
+        relu = False
         while layers:
             layer = layers.pop(0)
             if isinstance(layer, nn.Conv2d):
-                relu = bool(layers) and isinstance(layers[0], nn.ReLU)
-                layer, layers = Int8Convolution(layer, relu), layers[relu:]
+                signed, relu = not relu, bool(layers) and isinstance(layers[0], nn.ReLU)
+                layer, layers = Int8Convolution(layer, relu, signed), layers[relu:]
+            else:
+                relu = False
             stage.append(layer)

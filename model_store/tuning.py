@@ -1,8 +1,6 @@
 """Makes a trained network fast: batch norm folded, channels last, reduced precision where the device has it."""
 
 import copy
-import ctypes
-import platform
 
 import torch
 from torch import nn
@@ -11,7 +9,6 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from model_store.int8 import has_int8, quantise
 from model_store.winograd import has_winograd, use_winograd
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 WINOGRAD = "float32, by Winograd's method"
 
 
@@ -28,13 +25,6 @@ def precision(device: torch.device) -> str:
     if dtype != torch.float32:
         return str(dtype).removeprefix("torch.")
     return WINOGRAD if has_winograd() else "int8" if has_int8() else "float32"
-
-
-def keep_freed_memory() -> None:
-    """For this process. Otherwise glibc maps each large tensor anew, and the page faults cost a fifth of a pass."""
-    if platform.libc_ver()[0] == "glibc":
-        for option in (M_MMAP_THRESHOLD, M_TRIM_THRESHOLD):
-            ctypes.CDLL(None).mallopt(option, 1 << 30)
 
 
 def tuned(network: nn.Module, device: torch.device) -> nn.Module:

@@ -12,6 +12,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
+from model_store.allocator import keep_freed_memory, share_one_heap
 from model_store.store import Store
 from service import NOTICE, VIEWER
 from service.api.problems import answer_with_problems
@@ -20,7 +21,7 @@ from service.api.routes import routes
 from service.errors import UsageError
 from service.logs import log_as_json
 from service.metrics import Metrics
-from service.settings import Settings
+from service.settings import MIB, Settings
 from service.workers.devices import worker_devices
 from service.workers.pool import Pool
 
@@ -62,6 +63,8 @@ def create_app(settings: Settings) -> FastAPI:
 def serve(settings: Settings) -> None:
     """Until SIGTERM or Ctrl-C, after which the requests in flight are finished."""
     log_as_json()
+    share_one_heap()
+    keep_freed_memory(64 * MIB)
     app, ipv6 = create_app(settings), ":" in settings.host
     try:
         listener = socket.create_server(

@@ -1,8 +1,11 @@
 """Whole requests, upload to reply, as their clients see them."""
 
 import io
+import multiprocessing
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from contextlib import closing
+from http.client import HTTPConnection
 
 import numpy as np
 from PIL import Image
@@ -14,8 +17,17 @@ from service.errors import UsageError
 WATCH_SECONDS = 0.1
 
 
+def _health_seconds(address: str) -> float:
+    """On a new connection, as an orchestrator's probe asks."""
+    start = time.perf_counter()
+    with closing(HTTPConnection(address)) as connection:
+        connection.request("GET", "/health/live")
+        connection.getresponse().read()
+    return time.perf_counter() - start
+
+
 def put_load(server: LocalServer, task: str, label: str, content: bytes, clients: int, requests: int) -> Load:
-    """Meanwhile this thread watches the memory and /health/live."""
+    """Meanwhile this thread watches the memory, and another process, which the clients can't hold up, /health/live."""
 
     def post() -> tuple[float, dict[str, float] | None]:
         start = time.perf_counter()
@@ -28,12 +40,14 @@ def put_load(server: LocalServer, task: str, label: str, content: bytes, clients
     post()
     memory: list[float] = []
     health: list[float] = []
-    with ThreadPoolExecutor(clients) as threads:
+    address = server.url.removeprefix("http://")
+    with ThreadPoolExecutor(clients) as threads, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as probe:
+        probe.submit(_health_seconds, address).result()
         start = time.perf_counter()
         posts = [threads.submit(post) for _ in range(max(requests, clients))]
         while wait(posts, WATCH_SECONDS).not_done or not memory:
             memory.append(server.megabytes())
-            health.append(server.client.get("/health/live").elapsed.total_seconds())
+            health.append(probe.submit(_health_seconds, address).result())
         seconds = time.perf_counter() - start
     served = [(milliseconds, stages) for milliseconds, stages in (done.result() for done in posts) if stages]
     if not served:

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from model_store.allocator import keep_freed_memory
 from model_store.errors import BadCheckpoint
 from model_store.runtime import Engine, load_network
 from model_store.store import Checkpoint
-from model_store.tuning import keep_freed_memory
 from service.benchmark.networks import reference_seconds
 from service.workers.messages import Batch, Done, Orders, Outputs, Ready
 

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +6,7 @@ from hypothesis import strategies as st
 
 from model_store.cdr import extent, longest_column_cdr, ratios
 from model_store.field import find_field
-from model_store.geometry import Square, main_blob
+from model_store.geometry import Square, main_blob, resize
 from model_store.manifest import Geometry
 from model_store.polar import from_view, to_view
 from tests.support.pictures import dice, ellipse
@@ -55,3 +56,12 @@ def test_the_field_is_found_on_any_border(border):
     field = find_field(np.where(lit[..., None], (180, 70, 30), border).astype(np.uint8))
     assert field.area == pytest.approx(lit.sum(), rel=0.02)
     assert field.square.centre == pytest.approx((320, 250), abs=3)
+
+
+@pytest.mark.parametrize("shape", [(2336, 3262), (3261, 3263), (2049, 7999)])
+@pytest.mark.parametrize("factor", [0.07, 0.31])
+def test_shrinking_by_halves_shifts_nothing(shape, factor):
+    rows, columns = (round(factor * side) for side in shape)
+    waves = np.add.outer(*(60 * np.sin(np.arange(side, dtype=np.float32) / 20) for side in shape))
+    plain = cv2.resize(waves, (columns, rows), interpolation=cv2.INTER_AREA)
+    assert np.abs(resize(waves, (rows, columns)) - plain).mean() < 0.3  # half a pixel's shift gives 1
