@@ -1,4 +1,3 @@
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -62,6 +61,8 @@ def test_the_field_is_found_on_any_border(border):
 @pytest.mark.parametrize("factor", [0.07, 0.31])
 def test_shrinking_by_halves_shifts_nothing(shape, factor):
     rows, columns = (round(factor * side) for side in shape)
-    waves = np.add.outer(*(60 * np.sin(np.arange(side, dtype=np.float32) / 20) for side in shape))
-    plain = cv2.resize(waves, (columns, rows), interpolation=cv2.INTER_AREA)
-    assert np.abs(resize(waves, (rows, columns)) - plain).mean() < 0.3  # half a pixel's shift gives 1
+    places = np.mgrid[: shape[0], : shape[1]].astype(np.float32)
+    for axis, size in enumerate((rows, columns)):
+        found = (resize(places[axis], (rows, columns)).mean(1 - axis) + 0.5) * size / shape[axis] - 0.5
+        error = (found - np.arange(size))[size // 2 :]  # in pixels of the result, where a wrong scale shows most
+        assert np.median(np.abs(error)) < 0.05 and abs(error.mean()) < 0.01
