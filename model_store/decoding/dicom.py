@@ -15,7 +15,7 @@ from pydicom.encaps import get_frame
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import apply_color_lut, pixel_array
 
-from model_store.decoding.depth import full_scale, to_rgb8
+from model_store.decoding.depth import inverted, to_rgb8
 from model_store.decoding.limits import check_size, damage_reported
 from model_store.errors import UnsupportedFormat
 from model_store.photograph import Eye, Notice, Photograph
@@ -78,7 +78,7 @@ class DicomFile:
             if samples.dtype.kind == "i":
                 samples = samples.astype(np.int32) - min(0, int(samples.min()))
             if dataset.PhotometricInterpretation == "MONOCHROME1":
-                samples = full_scale(samples) - samples
+                samples = inverted(samples)
             pixels = to_rgb8(samples)
             assert pixels.shape == (self.height, self.width, 3)
             laterality = dataset.get("ImageLaterality") or dataset.get("Laterality")

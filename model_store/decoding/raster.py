@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from model_store.decoding.depth import to_rgb8
+from model_store.decoding.deep_colour import decode_deep_colour, is_deep_colour, refuse_float_colour
+from model_store.decoding.depth import inverted, to_rgb8
 from model_store.decoding.limits import TOO_LARGE, check_size, damage_reported
 from model_store.errors import ImageTooLarge, UnsupportedFormat
 from model_store.photograph import Photograph
@@ -16,7 +17,6 @@ FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "GIF", "JPEG2000")
 SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"GIF8")
 
 warnings.filterwarnings("ignore", module=r"PIL\.")  # it warns of sizes and damage that we refuse ourselves
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 class RasterFile:
@@ -29,6 +29,7 @@ class RasterFile:
                 raise ImageTooLarge(TOO_LARGE) from None
             except UnidentifiedImageError:
                 if content.startswith(SIGNATURES):
+                    refuse_float_colour(content)
                     raise
                 raise UnsupportedFormat(
                     "The file is in no format that is read here. Send JPEG, PNG, TIFF, BMP, WebP, PPM, GIF, "
@@ -44,27 +45,17 @@ class RasterFile:
     def decode(self) -> Photograph:
         with damage_reported("picture"):
             image = self._open()
-            if _is_deep_colour(image):
-                return Photograph(self._decode_deep_colour(image))
+            if is_deep_colour(image, self._content):
+                return Photograph(decode_deep_colour(image, self._content))
+            zero_is_white = image.format == "TIFF" and image.getexif().get(ExifTags.Base.PhotometricInterpretation) == 0
             ImageOps.exif_transpose(image, in_place=True)
+            if zero_is_white and image.mode.startswith(("I", "F")):  # Pillow inverts only 8 bits and fewer
+                return Photograph(to_rgb8(inverted(np.asarray(image))))
             if image.mode.startswith(("I", "F")) or (image.mode in ("RGB", "L") and not image.has_transparency_data):
                 return Photograph(to_rgb8(np.asarray(image)))
             if image.has_transparency_data:
                 return Photograph(_on_black(np.asarray(image.convert("RGBA"))))
             return Photograph(np.asarray(image.convert("RGB")))
-
-    def _decode_deep_colour(self, image: Image.Image) -> np.ndarray:
-        """Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit samples black."""
-        samples = cv2.imdecode(np.frombuffer(self._content, np.uint8), cv2.IMREAD_UNCHANGED)
-        assert samples is not None
-        pixels = to_rgb8(samples if samples.ndim == 2 else cv2.cvtColor(samples[..., :3], cv2.COLOR_BGR2RGB))
-        if samples.shape[2:] == (4,):
-            pixels[samples[..., 3] == 0] = 0
-        if image.format != "PNG":  # OpenCV has turned a TIFF upright, and the others have no orientation
-            return pixels
-        upright = Image.fromarray(pixels)
-        upright.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
-        return np.asarray(ImageOps.exif_transpose(upright))
 
 
 def _has_several_frames(image: Image.Image) -> bool:
@@ -76,16 +67,6 @@ def _has_several_frames(image: Image.Image) -> bool:
     first = image.width * image.height
     image.seek(1)
     return image.width * image.height >= first
-
-
-def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
-    if image.mode not in ("RGB", "RGBA", "LA"):
-        return False
-    if image.format == "TIFF":
-        return np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8
-    if image.format == "PPM":  # Pillow reads all but plain 8-bit files sample by sample, in Python
-        return image.tile[0].codec_name != "raw"
-    return image.format == "PNG" and ";16" in str(image.tile[0].args)
 
 
 def _on_black(rgba: np.ndarray) -> np.ndarray:

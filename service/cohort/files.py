@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from model_store.decoding import SUFFIXES
 from model_store.decoding.dicom import is_dicom
+from model_store.decoding.raster import SIGNATURES
 from service.cohort.journal import JOURNAL
 
 SYSTEM = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
@@ -44,7 +45,7 @@ def _is_photograph(file: Path) -> bool:
             start = content.read(132)
     except OSError:
         return False
-    return is_dicom(start) or start.startswith((b"\xff\xd8\xff", b"\x89PNG"))
+    return is_dicom(start) or start.startswith(SIGNATURES)
 
 
 def _walk(folder: Path, out: Path) -> Iterator[Path]:
@@ -52,14 +53,16 @@ def _walk(folder: Path, out: Path) -> Iterator[Path]:
         return sorted(name for name in names if not name.startswith((".", "~$")) and name.lower() not in SYSTEM)
 
     seen = {out / "masks", out / "overlays"}
-    for root, folders, files in os.walk(folder, followlinks=True):
+    unreadable: list[OSError] = []
+    for root, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
         here = Path(root)
-        if here.resolve() in seen or (JOURNAL in files and here != folder):  # a loop of links, or a run's results
+        if here.resolve() in seen:  # a loop of links, or this run's results
             folders.clear()
             continue
         seen.add(here.resolve())
-        folders[:] = shown(folders)
+        folders[:] = [name for name in shown(folders) if not (JOURNAL in files and name in ("masks", "overlays"))]
         yield from (here / name for name in shown(files) if _is_photograph(here / name))
+    yield from (Path(error.filename) for error in unreadable)  # each gets a row that says so
 
 
 def find_photographs(paths: Sequence[Path], out: Path) -> list[Source]:

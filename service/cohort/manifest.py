@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -18,7 +19,14 @@ HEADINGS = {
     "subject": ("subject", "subjectid", "patient", "patientid", "participant", "participantid"),
     "visit": ("visit", "visitid"),
     "eye": ("eye", "laterality"),
-    "pixel_size_um": ("pixelsizeum", "pixelsizeμm", "pixelsize"),
+    "pixel_size_um": (
+        "pixelsizeum",
+        "pixelsizeμm",
+        "pixelsizemicrons",
+        "pixelsizemicrometres",
+        "pixelsizemicrometers",
+        "pixelsize",
+    ),
 }
 EYES: dict[str, Eye] = dict.fromkeys(("right", "r", "od", "re"), "right")
 EYES |= dict.fromkeys(("left", "l", "os", "le"), "left")
@@ -134,7 +142,8 @@ def match(entries: Sequence[Entry], sources: Sequence[Source], file: Path) -> tu
         path, parts = entry.path.replace("\\", "/"), _parts(entry.path)
         found = [exact[key] for key in (path, str(file.absolute().parent / path)) if key in exact][:1]
         found = found or by_name.get(parts) or by_ending.get(parts, [])
-        if not found and re.match(r"[A-Za-z]:/|//", path):  # from another machine: the end of it is the run's name
+        if not found and re.match(r"[A-Za-z]:/|/", path) and not os.path.exists(path):
+            # From another machine: the end of it is the run's name.
             found = next((by_name[parts[k:]] for k in range(len(parts)) if parts[k:] in by_name), [])
         if len(found) > 1:
             names = " and ".join(source.name for source in found[:2])

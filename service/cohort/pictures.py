@@ -13,6 +13,11 @@ from service.cohort.files import Source
 from service.cohort.journal import Row
 
 MASKS = {"mask": "vessel", "artery_mask": "artery", "vein_mask": "vein", "disc_mask": "disc", "cup_mask": "cup"}
+PICTURE_COLUMNS = (*(f"{kind}_mask" for kind in MASKS.values()), "overlay")
+
+
+def has_pictures(row: Row, out: Path) -> bool:
+    return all((out / row[column]).exists() for column in PICTURE_COLUMNS if row.get(column))
 
 
 def write_pictures(source: Source, answers: Answers, pixels: np.ndarray, out: Path) -> Row:

@@ -15,7 +15,7 @@ from service.cohort.backends import Backend, backend, pinned, refusal
 from service.cohort.files import Source, find_photographs
 from service.cohort.journal import Journal, Row
 from service.cohort.manifest import Entry, match, read_manifest
-from service.cohort.pictures import write_pictures
+from service.cohort.pictures import has_pictures, write_pictures
 from service.cohort.report import write_report
 from service.cohort.rows import failed, flatten
 from service.cohort.table import columns, with_differences, write_table
@@ -65,7 +65,10 @@ def _segment(worker: Backend, source: Source, asked: dict[Task, Options], out: P
 def _segment_all(
     worker: Backend, sources: list[Source], ask: Callable[[Source], dict[Task, Options]], journal: Journal, out: Path
 ) -> None:
-    waiting = [source for source in reversed(sources) if not journal.has(source.name, _stamp(source, ask(source)))]
+    def is_done(source: Source) -> bool:
+        return journal.has(source.name, _stamp(source, ask(source))) and has_pictures(journal.row(source.name), out)
+
+    waiting = [source for source in reversed(sources) if not is_done(source)]
     running: dict[Future[Row], tuple[str, str]] = {}
     progress = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
     with progress, ThreadPoolExecutor(worker.parallel) as threads:

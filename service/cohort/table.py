@@ -9,7 +9,8 @@ from statistics import mean
 
 from model_store.manifest import Task
 from service.cohort.journal import Row
-from service.cohort.pictures import MASKS
+from service.cohort.manifest import UNKNOWN
+from service.cohort.pictures import PICTURE_COLUMNS
 from service.cohort.rows import COLUMNS, MODEL_COLUMNS
 
 FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "cdr_vertical", "cdr_difference")
@@ -18,7 +19,7 @@ FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "
 def columns(tasks: Sequence[Task]) -> list[str]:
     names = [*FIRST, *(name for task in COLUMNS if task in tasks for name in COLUMNS[task])]
     names += "width", "height", "pixel_size_um", *(MODEL_COLUMNS[task] for task in tasks), "locator"
-    names += *(f"{kind}_mask" for kind in MASKS.values()), "overlay", "error_detail"
+    names += *PICTURE_COLUMNS, "error_detail"
     return list(dict.fromkeys(names))
 
 
@@ -26,7 +27,8 @@ def with_differences(rows: Callable[[], Iterable[Row]]) -> Iterator[Row]:
     """Adds the right eye's vertical CDR minus the left's, each a mean over that visit's photographs of the eye."""
     visits: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for row in rows():
-        if row.get("subject") and row.get("eye") and row.get("cdr_vertical") is not None:
+        named = row.get("subject", "").lower() not in UNKNOWN
+        if named and row.get("eye") and row.get("cdr_vertical") is not None:
             visits[row["subject"], row["visit"]][row["eye"]].append(row["cdr_vertical"])
     for row in rows():
         eyes = visits.get((row.get("subject", ""), row.get("visit", "")), {})

@@ -1,15 +1,17 @@
 import contextlib
+import io
 
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from pydicom import uid
 
 from model_store.decoding import open_file
-from model_store.errors import Refusal
+from model_store.errors import Refusal, UnsupportedFormat
 from tests.support.dicom import dicom
 from tests.support.pictures import fundus, saved
 
@@ -33,6 +35,37 @@ def test_every_exif_orientation_is_applied(kind, orientation):
 def test_deep_colour_keeps_its_brightness(kind, bits):
     deep = np.round(SMALL[..., ::-1] * ((2**bits - 1) / 255)).astype(np.uint16)
     assert np.array_equal(open_file(cv2.imencode(kind, deep)[1].tobytes()).decode().pixels, SMALL)
+
+
+def tiff(samples, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, samples, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+def test_the_rarer_deep_files(bits):
+    white = 2**bits - 1
+    deep = np.round(SMALL * (white / 255)).astype(np.uint16)
+    planes = {"photometric": "rgb", "planarconfig": "separate"}
+    for content, expected in (
+        (tiff(deep.transpose(2, 0, 1), **planes), SMALL),
+        (tiff(deep.transpose(2, 0, 1), compression="zlib", extratags=[(274, 3, 1, 3)], **planes), SMALL[::-1, ::-1]),
+        (tiff(white - deep[..., 0], photometric="miniswhite"), SMALL[..., [0, 0, 0]]),
+        (cv2.imencode(".jp2", deep[..., ::-1], [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000])[1].tobytes(), SMALL),
+    ):
+        assert np.array_equal(open_file(content).decode().pixels, expected)
+
+
+def test_white_lettering_does_not_darken_twelve_bits():
+    deep, expected = np.round(SMALL * (4095 / 255)).astype(np.uint16), SMALL.copy()
+    deep[:4, :20], expected[:4, :20] = 65535, 255
+    assert np.array_equal(open_file(tiff(deep)).decode().pixels, expected)
+
+
+def test_floating_point_colour_is_refused_as_that():
+    with pytest.raises(UnsupportedFormat, match="floating-point"):
+        open_file(tiff(SMALL / np.float32(255), photometric="rgb"))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from service.cohort.files import Source
 from service.cohort.manifest import Entry, match, read_manifest
-from service.cohort.table import cell
+from service.cohort.table import cell, with_differences
 from service.errors import UsageError
 
 CLEAN = 'path,subject,visit,eye,pixel_size_um,note\né/a.jpg,007,1,right,6.5,"x, y"\nb.jpg,8,,,,\n'
@@ -54,7 +54,9 @@ def test_what_is_ambiguous_is_named(tmp_path, content, said):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize("path", ["é/a.jpg", "e\u0301\\A.JPG", "./a.jpg", "a", "/study/é/a.jpg", "D:\\eyes\\é\\a.jpg"])
+@pytest.mark.parametrize(
+    "path", ["é/a.jpg", "e\u0301\\A.JPG", "./a.jpg", "a", "/study/é/a.jpg", "/Users/ann/é/a.jpg", "D:\\eyes\\é\\a.jpg"]
+)
 def test_paths_as_people_write_them(path):
     matched, missing = match([Entry(path), Entry("b.jpg"), Entry("z/c.jpg")], SOURCES, Path("/study/m.csv"))
     assert (list(matched), missing) == (["é/a.jpg", "b.jpg"], [Entry("z/c.jpg")])
@@ -69,3 +71,9 @@ def test_paths_that_do_not_tell(paths, said):
 def test_formulas_stay_text_and_numbers_stay_numbers():
     assert [cell(text) for text in ("=1+1", "+A1", "-1+A1", "@x", " =1")] == ["'=1+1", "'+A1", "'-1+A1", "'@x", "' =1"]
     assert [cell(value) for value in (-0.2, "-2.5", "é")] == [-0.2, "-2.5", "é"]
+
+
+@pytest.mark.parametrize(("subject", "difference"), [("7", 0.4), ("", None), ("NA", None), ("#N/A", None)])
+def test_only_a_known_subjects_eyes_are_paired(subject, difference):
+    rows = [{"subject": subject, "visit": "1", "eye": e, "cdr_vertical": c} for e, c in (("right", 0.7), ("left", 0.3))]
+    assert [row["cdr_difference"] for row in with_differences(lambda: rows)] == [difference] * 2

@@ -80,6 +80,8 @@ def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, se
     assert sent() == 0
     os.utime(study / "Zoë/eye.png")
     assert sent() == 2 and rows_of(tmp_path) == rows_of(study / "out")
+    (mask := tmp_path / "masks/Zoë/eye.jpg.cup.png").unlink()
+    assert sent() == 2 and mask.exists()
 
 
 def test_a_killed_run_resumes(server, tmp_path):
@@ -104,3 +106,22 @@ def test_which_files_count(tmp_path):
     found = find_photographs([tmp_path, tmp_path / "a.JPG"], tmp_path / "out")
     assert [source.name[:13] for source in found] == ["IM0001", "a.JPG", "caf\\xe9.jpg", "deep/er/a.jpg", "n" * 13]
     assert len(found[-1].output("masks", "vessel.png")) < 255
+
+
+def test_an_earlier_runs_results_are_skipped_but_not_its_photographs(tmp_path):
+    write(tmp_path, dict.fromkeys(["A/a.jpg", "A/.journal.sqlite", "A/masks/a.png", "A/overlays/a.jpg"], jpeg()))
+    write(tmp_path, {"scan": saved(fundus(), "TIFF")})
+    assert [source.name for source in find_photographs([tmp_path], tmp_path / "out")] == ["A/a.jpg", "scan"]
+
+
+def test_a_folder_that_cannot_be_listed_gets_a_row(tmp_path, server, monkeypatch):
+    folder, scandir = write(tmp_path / "in", {"locked/a.jpg": jpeg()}), os.scandir
+
+    def refusing(path):
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    CliRunner().invoke(app, ["segment", str(folder), "--out", str(tmp_path / "out"), "--url", server.url])
+    assert [(row["path"], row["error"]) for row in rows_of(tmp_path / "out")] == [("locked", "unreadable_file")]
