@@ -1,7 +1,6 @@
 """A request with a photograph: admit it, hand it to a thread, and watch the clock and the client meanwhile."""
 
 import asyncio
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -37,21 +36,13 @@ def accepted_format(accept: str) -> Format:
     return "png" if weights.get(b"image/png", b"") > weights.get(b"application/json", b"") else "json"
 
 
-def _started_threads(count: int) -> ThreadPoolExecutor:
-    """Starting a thread blocks the event loop, so a first burst of requests would hold up the health checks."""
-    threads, together = ThreadPoolExecutor(count, "request"), threading.Barrier(min(count, 256))
-    for _ in range(together.parties):
-        threads.submit(together.wait)
-    return threads
-
-
 class Desk:
     def __init__(self, pool: Pool, metrics: Metrics) -> None:
         self._pool, self._metrics, self._settings = pool, metrics, pool.settings
         self._segmenter = Segmenter(pool)
         self._requests = Budget(self._settings.max_queue, "requests")
         self._bytes = Budget(self._settings.max_mib_in_flight * MIB, "uploads")
-        self._threads = _started_threads(self._settings.max_queue)
+        self._threads = ThreadPoolExecutor(self._settings.max_queue, "request")
         metrics.in_flight.set_function(lambda: self._requests.used)
 
     async def handle(self, request: Request, task: Task, options: Options) -> Response:
