@@ -8,6 +8,7 @@ import numpy as np
 
 Window = tuple[slice, slice]
 HALVED_ABOVE = 2048  # pixels a side: halving is many times as fast as averaging by any other factor
+HALVED_TO = 0.4  # while the scale left is at most this, so that the last step still averages
 
 
 def resize(picture: np.ndarray, shape: tuple[int, ...], enlarge: int = cv2.INTER_LINEAR) -> np.ndarray:
@@ -16,9 +17,9 @@ def resize(picture: np.ndarray, shape: tuple[int, ...], enlarge: int = cv2.INTER
     if rows >= picture.shape[0] and columns >= picture.shape[1]:
         return cv2.resize(picture, (columns, rows), interpolation=enlarge)
     fy, fx = rows / picture.shape[0], columns / picture.shape[1]
-    if min(picture.shape[:2]) <= HALVED_ABOVE or max(fx, fy) > 0.4:
+    if min(picture.shape[:2]) <= HALVED_ABOVE or max(fx, fy) > HALVED_TO:
         return cv2.resize(picture, (columns, rows), interpolation=cv2.INTER_AREA)
-    while max(fx, fy) <= 0.4:  # by factors, not sizes, so that an odd side shifts nothing
+    while max(fx, fy) <= HALVED_TO:  # by factors, not sizes, so that an odd side shifts nothing
         picture, fx, fy = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 2 * fx, 2 * fy
     return cv2.resize(picture, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA)
 

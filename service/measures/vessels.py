@@ -16,8 +16,15 @@ BOXES = (4, 8, 16, 32, 64, 128)
 SHORTEST_ARC = 20  # pixels: the bend of a shorter segment is mostly noise
 FAINT = 0.05  # the probability down to which a centre line is followed; chosen on the training photographs
 EXPERIMENTAL = (
-    *("density", "length_density", "mean_calibre", "tortuosity", "fractal_dimension", "branch_points"),
-    *("crae", "crve", "avr"),
+    "density",
+    "length_density",
+    "mean_calibre",
+    "tortuosity",
+    "fractal_dimension",
+    "branch_points",
+    "crae",
+    "crve",
+    "avr",
 )
 
 
@@ -58,8 +65,12 @@ def _tree(mask: np.ndarray, whole: Sequence[Segment], sure: Sequence[Segment], f
 
 
 def _by_kind(segments: Sequence[Segment], artery: np.ndarray) -> tuple[list[Segment], list[Segment]]:
-    red = [s for s in segments if artery[s.pixels[:, 1], s.pixels[:, 0]].mean() > 0.5]
-    return red, [s for s in segments if s not in red]
+    red: list[Segment] = []
+    blue: list[Segment] = []
+    for segment in segments:
+        x, y = segment.pixels.T
+        (red if artery[y, x].mean() > 0.5 else blue).append(segment)
+    return red, blue
 
 
 def _equivalent(segments: Sequence[Segment], disc: Circle, factor: float, units: Units) -> Equivalent:
