@@ -5,6 +5,7 @@ import torch
 
 from model_store.manifest import Network
 from model_store.networks import ARCHITECTURES, build
+from model_store.networks.demixer import Demixer
 from model_store.networks.guided_filter import LAMBDA, RADIUS, WindowMean, coefficients
 from model_store.runtime import serialise
 
@@ -36,6 +37,17 @@ def test_a_result_survives_saving_and_ignores_batch_mates(spec):
     network, loaded = build(spec).half().float().eval(), build(spec).eval()
     loaded.load_state_dict(safetensors.torch.load(serialise(network.state_dict())))
     torch.testing.assert_close(loaded(pictures()[:1]).logits, network(pictures()).logits[:1], atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize(("channels", "width"), [(3, 32), (12, 16), (3, 1)])
+@torch.no_grad()
+def test_a_new_demixer_takes_no_texture_and_passes_fine_detail_on(channels, width):
+    torch.manual_seed(0)
+    noise = torch.randn(1, channels, 48, 48)
+    texture, features = Demixer(channels, width)(noise)
+    given, passed = (x[0].flatten(1).T.double() for x in (noise, features))
+    recovered = passed @ torch.linalg.lstsq(passed, given, driver="gelsd").solution
+    assert not texture.any() and recovered.var() > 0.5 * min(1, width / 2 / channels)
 
 
 def test_ag_net_has_the_papers_number_of_parameters():
