@@ -23,6 +23,8 @@ from torch.utils.tensorboard import SummaryWriter
 
 from model_store.manifest import CHANNELS, Manifest, Provenance
 from model_store.networks import build
+from model_store.networks.guided_filter import SIDE
+from model_store.networks.mnet import LEVELS
 from model_store.runtime import Runtime, serialise
 from model_store.store import Checkpoint, Store, publish
 from training.console import console
@@ -73,6 +75,7 @@ def fit(recipe: Recipe, data: Path, store: Path) -> Checkpoint | None:
         raise TrainingError(f"{recipe.start} is no {recipe.task} checkpoint, so it can't label data.model_labelled")
     with _process_group() as (rank, device):
         console.quiet = rank > 0
+        _warn_of_small_crops(recipe)
         with console.status("Reading and checking the data"):
             examples = Examples(recipe, data, start, Runtime(device), rank)
         torch.manual_seed(recipe.train.seed)
@@ -96,6 +99,13 @@ def fit(recipe: Recipe, data: Path, store: Path) -> Checkpoint | None:
         checkpoint = _publish(store, trainer, validation, history)
         (folder / "state.pt").unlink()
         return checkpoint
+
+
+def _warn_of_small_crops(recipe: Recipe) -> None:
+    """A filter whose window has only ever spanned the whole crop marks the field's rim in a whole photograph."""
+    least, crop = SIDE * 2**LEVELS * recipe.network.patch, recipe.data.crop or recipe.input.size
+    if recipe.network.architecture in ("gf-net", "ag-net") and crop < min(least, recipe.input.size):
+        console.print(f"Warning: data.crop = {crop} is less than the guided filter's widest window, {least} pixels.")
 
 
 def _draft(recipe: Recipe, examples: Examples, start: Checkpoint | None, locator: Checkpoint | None) -> Manifest:

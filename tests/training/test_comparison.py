@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from training.comparison.runs import ROWS, Study
+from tests.support.drawn import write_recipe, write_set
+from training.comparison.runs import ROWS, Row, Study
 from training.comparison.tables import VESSEL_COLUMNS, set_tables
 from training.errors import TrainingError
 from training.evaluation.report import Report, SetReport
@@ -9,21 +10,22 @@ from training.markdown import replace_block
 
 
 @pytest.mark.parametrize(
-    ("gains", "said"),
+    ("gains", "seed_step", "said"),
     [
-        ([0.02, 0.02], "+0.0200 (+0.0200 to +0.0200): better"),
-        ([-0.02, -0.02], "-0.0200 (-0.0200 to -0.0200): worse"),
-        ([0.02, -0.019], "within the noise"),
+        ([0.02, 0.02], 0.005, "+0.0200 (+0.0200 to +0.0200): better"),
+        ([-0.02, -0.02], 0.005, "-0.0200 (-0.0200 to -0.0200): worse"),
+        ([0.02, -0.019], 0, "within the noise"),
+        ([0.02, 0.02], 0.015, "+0.0200 (+0.0200 to +0.0200): within the noise"),
     ],
 )
-def test_differences_are_paired_and_judged(tmp_path, store, gains, said):
+def test_differences_are_paired_and_judged(tmp_path, store, gains, seed_step, said):
     study = Study(tmp_path, paper_size=True)
     study.store.mkdir()
     validated = {"scores": {"validation": {"CHASE_DB1": {"score": 0.7}}}}
     manifest = store.find("vessel-ag-net").manifest.model_copy(update=validated)
     for row, gain in zip(ROWS["CHASE_DB1"], ([0, 0], gains), strict=True):
         for seed, name in enumerate(study.names(row)):
-            scores = np.linspace(0.3, 0.8, 8) + np.tile(gain, 4) + (seed - 1) / 10
+            scores = np.linspace(0.3, 0.8, 8) + np.tile(gain, 4) + (seed - 1) * seed_step
             cases = {
                 str(k): dict.fromkeys([*VESSEL_COLUMNS.values(), "network_seconds"], s) for k, s in enumerate(scores)
             }
@@ -32,6 +34,35 @@ def test_differences_are_paired_and_judged(tmp_path, store, gains, said):
             (study.store / f"{name}.json").write_text(report.model_dump_json())
     text = set_tables(study, "CHASE_DB1")
     assert said in text and "| M-Net | 0.5500 (" in text and "*0.6483*" in text
+    assert f"seeds span {2 * seed_step:.4f}" in text
+
+
+def test_the_total_error_is_the_sum_of_disc_and_cup(tmp_path, store):
+    study = Study(tmp_path, paper_size=False)
+    study.store.mkdir()
+    for rank, row in enumerate(ROWS["ORIGA"]):
+        case = {"disc_overlap_error": 0.1 - rank / 50, "cup_overlap_error": 0.2 + rank / 100, "network_seconds": 1}
+        sets = {"ORIGA": SetReport(size="", summary={}, cases={"a": case})}
+        report = Report(checkpoint=store.find("disc-cup-ag-net").manifest, split="test", device="", sets=sets)
+        for name in study.names(row):
+            (study.store / f"{name}.json").write_text(report.model_dump_json())
+    text = set_tables(study, "ORIGA")
+    assert "0.3000 (0.3000 to 0.3000)<br>*0.301* |" in text and "- Here: STD-Net + PT*; AG-Net + PT*;" in text
+    assert "-0.0200 (-0.0200 to -0.0200): better | +0.0100 (+0.0100 to +0.0100): worse" in text
+
+
+def test_a_finished_run_is_kept_until_its_recipe_changes(tmp_path, monkeypatch):
+    data = write_set(tmp_path / "data/train").parent
+    write_set(data / "test", ["a"])
+    (tmp_path / "paper").mkdir()
+    monkeypatch.chdir(tmp_path)
+    study, row, found = Study(tmp_path / "runs", paper_size=True), Row("tiny", "Tiny", ()), []
+    for steps in (1, 1, 2):
+        write_recipe(tmp_path / "paper", steps)
+        study.run(row, data)
+        found.append({(r.checkpoint.version, r.checkpoint.provenance.chosen_step) for r in study.reports(row)})
+    assert found == [{(1, 1)}, {(1, 1)}, {(2, 2)}]
+    assert len({report.checkpoint.sha256 for report in study.reports(row)}) == 3
 
 
 def test_only_the_named_block_is_rewritten(tmp_path):

@@ -16,7 +16,9 @@ from tests.support.drawn import drawn_vessels, write_recipe, write_set
 from tests.support.pictures import DISC, dice, ellipse, fundus, mask_of, saved
 from tests.support.serving import until
 from training.cli import app
+from training.comparison.runs import narrowed
 from training.loop import fit
+from training.losses import structure_loss
 from training.recipe import Recipe, merged, read_recipe
 from training.trainer import Trainer
 
@@ -48,6 +50,38 @@ def test_each_architecture_overfits_a_tiny_set(tmp_path, architecture):
     for _ in range(recipe.train.steps):
         _, logits = trainer.train(torch.from_numpy(pictures), torch.from_numpy(np.stack([masks] * 4, -1)))
     assert dice(torch.nn.functional.interpolate(logits, 64, mode="bilinear")[:, 0].numpy() > 0, masks > 0) > 0.9
+
+
+def test_the_papers_recipe_parts_structure_from_texture():
+    recipe = changed(narrowed(read_recipe(Path("paper/drive-std-net"))), train={"steps": 150, "warm_up": 10})
+    photograph, rng = torch.tensor(fundus()), np.random.default_rng(0)
+    top, left = (side // 4 for side in photograph.shape[:2])
+
+    def crops(count):
+        corners = rng.integers((top, left), (3 * top - 64, 3 * left - 64), (count, 2))
+        return torch.stack([photograph[y : y + 64, x : x + 64] for y, x in corners])
+
+    torch.manual_seed(0)
+    trainer = Trainer(recipe, build(recipe.network), set(), torch.device("cpu"))
+    for _ in range(recipe.train.steps):
+        pictures = crops(2)
+        dark = pictures[..., 1:2] < 0.93 * pictures[..., 1:2].float().mean((1, 2), keepdim=True)
+        trainer.train(pictures, dark.expand(-1, -1, -1, 4) * 255)
+    parts = trainer.network(crops(16).permute(0, 3, 1, 2) / 255)
+    structure, whole = parts.structure, parts.structure + parts.texture
+    assert structure_loss(structure) < 0.7 * structure_loss(whole)  # smoother, and not by merely fading
+    assert structure_loss(structure) / structure.std() < 0.85 * structure_loss(whole) / whole.std()
+
+
+@pytest.mark.parametrize(
+    ("architecture", "crop", "warns"), [("gf-net", 32, True), ("ag-net", None, False), ("m-net", 32, False)]
+)
+def test_a_crop_within_the_guided_filters_window_is_warned_of(tmp_path, capsys, architecture, crop, warns):
+    recipe = changed(
+        read_recipe(write_recipe(tmp_path, 1)), network={"architecture": architecture}, data={"crop": crop}
+    )
+    fit(recipe, write_set(tmp_path / "data"), tmp_path / "store")
+    assert ("less than the guided filter's widest window" in capsys.readouterr().err) == warns
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):

@@ -21,6 +21,12 @@ def test_the_comparison_gives_each_row_of_a_set_one_budget():
         assert len({(r.train, r.input.size, r.data.crop) for r in map(narrowed, recipes)}) == 1
 
 
+@pytest.mark.parametrize("row", ROWS["DRIVE"] + ROWS["CHASE_DB1"], ids=lambda row: row.recipe)
+def test_the_comparisons_crops_hold_the_coarsest_guided_window(row):
+    recipe = narrowed(read_recipe(Path("paper", row.recipe)))
+    assert recipe.data.crop // recipe.network.patch // 16 > 5
+
+
 def test_the_shipped_checkpoints_came_from_these_recipes(store):
     for checkpoint in store.checkpoints:
         manifest = checkpoint.manifest

@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+import torch.nn.functional as F
 from skimage.data import retina
 from torch import Tensor
 
@@ -16,6 +17,7 @@ from model_store.networks.mnet import unfold
 from model_store.pipelines.network import gamma_corrected, probability
 from model_store.runtime import Runtime, load_network
 from model_store.store import Checkpoint
+from training.losses import structure_loss
 from training.panels import save_panels
 
 PANEL = 360
@@ -37,6 +39,10 @@ def _patch(picture: np.ndarray, place: tuple[float, float, float]) -> np.ndarray
     return resize(np.ascontiguousarray(picture[top : top + side, left : left + side]), (PANEL, PANEL))
 
 
+def _grey(values: Tensor, reach: Tensor) -> np.ndarray:
+    return _patch((128 + 127 * values / reach).clamp(0, 255).byte().numpy(), NEAR_DISC)
+
+
 @torch.no_grad()
 def demixing(checkpoints: dict[str, Checkpoint], file: Path) -> None:
     """One row for each STD-Net. The three green channels share one grey scale, with 0 in the middle."""
@@ -44,13 +50,16 @@ def demixing(checkpoints: dict[str, Checkpoint], file: Path) -> None:
     for label, checkpoint in checkpoints.items():
         network, spec, picture = load_network(checkpoint), checkpoint.manifest.network, _shown(checkpoint)
         levelled = level(_tensor(picture), spec.levelling)
-        folded = torch.nn.functional.pixel_unshuffle(levelled, spec.patch)
-        texture = unfold(network.get_submodule("demixer")(folded)[0], spec.patch)
-        middle = levelled[0, 1].median()
-        parts = {"Input": levelled - middle, "Structure": levelled - texture - middle, "Texture": texture}
-        scale = 127 / levelled[0, 1].sub(middle).abs().quantile(0.98)
-        greys = {name: (128 + scale * part[0, 1]).clamp(0, 255).byte().numpy() for name, part in parts.items()}
-        rows.append([(label, _patch(picture, NEAR_DISC)), *((n, _patch(g, NEAR_DISC)) for n, g in greys.items())])
+        folded, features = network.get_submodule("demixer")(F.pixel_unshuffle(levelled, spec.patch))
+        green, texture = levelled[0, 1] - levelled[0, 1].median(), unfold(folded, spec.patch)[0, 1]
+        kept = structure_loss(green - texture) / structure_loss(green)
+        parts = {"Input": green, f"Structure: {kept:.0%} of its total variation": green - texture, "Texture": texture}
+        greys = {name: _grey(part, green.abs().quantile(0.98)) for name, part in parts.items()}
+        if spec.texture_block:  # Fig. 3 (d)
+            added = network.get_submodule("heads.0")(network.get_submodule("texture_block")(features))
+            darker = -unfold(added - added.flatten(2).median(2).values[..., None, None], spec.patch)[0, 0]
+            greys["The texture block's vote (dark: vessel)"] = _grey(darker, darker.abs().quantile(0.99))
+        rows.append([(label, _patch(picture, NEAR_DISC)), *greys.items()])
     save_panels(rows, file)
 
 

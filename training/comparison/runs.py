@@ -21,14 +21,19 @@ class Row:
     label: str
     paper: tuple[float, ...]
     other_cameras: bool = False
+    paper_seconds: tuple[float, ...] = ()  # training, and testing an image: AG-Net's Table 3, on a Titan X
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.recipe.endswith("-m-net")
 
 
 ROWS = {
     "DRIVE": (
         Row("drive-u-net", "U-Net", (0.9681, 0.9836, 0.7897, 0.9854, 0.6834), True),
-        Row("drive-m-net", "M-Net", (0.9674, 0.9829, 0.7680, 0.9868, 0.6726), True),
+        Row("drive-m-net", "M-Net", (0.9674, 0.9829, 0.7680, 0.9868, 0.6726), True, (1800, 0.0691)),
         Row("drive-gf-net", "GF-Net", (0.9682, 0.9837, 0.7895, 0.9856, 0.6839), True),
-        Row("drive-ag-net", "AG-Net", (0.9692, 0.9856, 0.8100, 0.9848, 0.6965), True),
+        Row("drive-ag-net", "AG-Net", (0.9692, 0.9856, 0.8100, 0.9848, 0.6965), True, (2800, 0.0158)),
         Row("drive-bl", "BL", (0.9678, 0.9829, 0.7776, 0.9864, 0.6785)),
         Row("drive-bl-ls", "BL + Ls", (0.9684, 0.9842, 0.8236, 0.9827, 0.6948)),
         Row("drive-bl-lt", "BL + Lt", (0.9687, 0.9841, 0.8167, 0.9837, 0.6951)),
@@ -50,7 +55,7 @@ ROWS = {
 
 
 def narrowed(recipe: Recipe) -> Recipe:
-    """The paper's recipe at a size that a CPU trains in minutes: the shipped network, 2,000 steps of 2 x 128 x 128."""
+    """The paper's recipe at a size that a CPU trains in minutes: the shipped network, 2,000 steps of 2 x 256 x 256."""
     tables = merged(
         recipe.model_dump(),
         {
@@ -62,17 +67,18 @@ def narrowed(recipe: Recipe) -> Recipe:
             | {"average": 0.99, "validate_every": 2000, "save_every": 500},
         },
     )
-    if recipe.task == "vessel":  # twice the paper's resolution, so twice its lambda
-        vessels = {"network": {"levelling": "local"}, "input": {"size": 1024}, "data": {"crop": 128}}
-        tables = merged(tables, vessels | {"loss": {"structure": 2 * recipe.loss.structure}})
-    else:
-        tables = merged(tables, {"input": {"size": 128}})
+    if recipe.task == "vessel":
+        # Under 256, the coarsest guided filter's window is wider than the crop, and whole photographs then go wrong.
+        vessels = {"network": {"levelling": "local"}, "input": {"size": 1024}, "data": {"crop": 256}}
+        # Levelling gives about ten times the contrast, so a tenth of mu. Twice the resolution takes twice the lambda.
+        demixing = {"structure": recipe.loss.structure / 5, "texture": recipe.loss.texture / 10}
+        tables = merged(tables, vessels | {"loss": demixing})
     return Recipe.model_validate(tables)
 
 
 @dataclass(frozen=True)
 class Study:
-    """One folder of runs: at the papers' size with three seeds, or narrow with one."""
+    """One folder of runs: at the papers' size with three seeds, or narrow with one (three for M-Net)."""
 
     folder: Path
     paper_size: bool
@@ -82,7 +88,8 @@ class Study:
         return self.folder / ("paper" if self.paper_size else "narrow")
 
     def names(self, row: Row) -> list[str]:
-        return [f"{row.recipe}-seed{seed}" for seed in range(3 if self.paper_size else 1)]
+        """A run for each seed. M-Net always has three, which show how far the seed alone moves a score."""
+        return [f"{row.recipe}-seed{seed}" for seed in range(3 if self.paper_size or row.is_baseline else 1)]
 
     def report(self, name: str) -> Report:
         return Report.model_validate_json((self.store / f"{name}.json").read_bytes())
@@ -92,17 +99,21 @@ class Study:
 
     def score(self, name: str, data: Path, sets: list[str]) -> None:
         file, store = self.store / f"{name}.json", Store(self.store)
-        if not file.exists():
-            file.with_suffix(".part").write_text(evaluate(store.find(name), store, data, sets).model_dump_json())
+        checkpoint = store.find(name)
+        if not file.exists() or self.report(name).checkpoint.sha256 != checkpoint.manifest.sha256:
+            file.with_suffix(".part").write_text(evaluate(checkpoint, store, data, sets).model_dump_json())
             file.with_suffix(".part").replace(file)
 
     def run(self, row: Row, data: Path) -> None:
         recipe = read_recipe(Path("paper", row.recipe))
         recipe = recipe if self.paper_size else narrowed(recipe)
         for seed, name in enumerate(self.names(row)):
-            if not (self.store / name / "1").exists():
-                seeded = recipe.model_copy(
-                    update={"name": name, "train": recipe.train.model_copy(update={"seed": seed})}
-                )
+            seeded = recipe.model_copy(update={"name": name, "train": recipe.train.model_copy(update={"seed": seed})})
+            if not self._trained(seeded):
                 fit(seeded, data, self.store)
             self.score(name, data, list(VESSEL_SETS if row.other_cameras else recipe.data.sets))
+
+    def _trained(self, recipe: Recipe) -> bool:
+        """A kept run of another recipe doesn't count: it would put two budgets in one table."""
+        kept = [c.manifest for c in Store(self.store).checkpoints if c.manifest.name == recipe.name]
+        return bool(kept) and Recipe.model_validate(kept[-1].provenance.recipe) == recipe
