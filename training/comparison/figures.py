@@ -72,9 +72,8 @@ def attention(checkpoint: Checkpoint, file: Path) -> None:
     network(_tensor(picture))
     panels = [("Photograph", resize(picture, (PANEL, PANEL)))]
     for index, values in enumerate(maps):
-        low, high = np.percentile(values, [1, 99])
-        grey = cv2.convertScaleAbs(np.clip((values - low) / (high - low + 1e-6), 0, 1), alpha=255)
-        panels.append((f"Level {index + 1}: {low:.2f} (black) to {high:.2f}", resize(grey, (PANEL, PANEL))))
+        grey = cv2.convertScaleAbs(values, alpha=255)
+        panels.append((f"Level {index + 1}: mean {values.mean():.2f}", resize(grey, (PANEL, PANEL))))
     save_panels([panels], file)
 
 

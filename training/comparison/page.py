@@ -10,7 +10,7 @@ from training.markdown import replace_block
 
 CAPTIONS = {
     "demixing": "Structure and texture in the green channel, with the demixing losses (STD-Net) and without (BL).",
-    "attention": "AG-Net's attention maps, from the finest level to the coarsest.",
+    "attention": "AG-Net's attention maps, from the finest level to the coarsest. Black is 0 and white is 1.",
     "thin-vessels": "The networks' masks of one patch of thin vessels.",
 }
 

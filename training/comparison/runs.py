@@ -55,7 +55,7 @@ ROWS = {
 
 
 def narrowed(recipe: Recipe) -> Recipe:
-    """The paper's recipe at a size that a CPU trains in minutes: the shipped network, 2,000 steps of 2 x 256 x 256."""
+    """The paper's recipe at a size that a CPU trains in minutes: the shipped network, for 2,000 steps."""
     tables = merged(
         recipe.model_dump(),
         {
@@ -73,6 +73,8 @@ def narrowed(recipe: Recipe) -> Recipe:
         # Levelling gives about ten times the contrast, so a tenth of mu. Twice the resolution takes twice the lambda.
         demixing = {"structure": recipe.loss.structure / 5, "texture": recipe.loss.texture / 10}
         tables = merged(tables, vessels | {"loss": demixing})
+    else:  # half the resolution, so half the lambda
+        tables = merged(tables, {"input": {"size": 128}, "loss": {"structure": recipe.loss.structure / 2}})
     return Recipe.model_validate(tables)
 
 
