@@ -30,7 +30,7 @@ class Demixer(nn.Module):
 
 
 def _linear_start(channels: int, width: int, layers: int) -> list[Tensor]:
-    """Each layer's centre taps, such that the picture passes through them all undistorted.
+    """Each layer's centre taps, such that width / 2 mixtures of the channels pass through them all undistorted.
 
     Texture is the picture's finest detail, which nine random layers this narrow scramble beyond recovery. So channels
     come in pairs, x and -x, and the next layer takes their difference: f(x) - f(-x) = (1 + SLOPE) x.

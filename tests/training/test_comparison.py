@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tests.support.drawn import write_recipe, write_set
-from training.comparison.runs import ROWS, Row, Study
-from training.comparison.tables import VESSEL_COLUMNS, set_tables
+from training.comparison.runs import ROWS, Row, Study, vessel_test_sets
+from training.comparison.tables import VESSEL_COLUMNS, SetResults, set_tables
 from training.errors import TrainingError
 from training.evaluation.report import Report, SetReport
 from training.markdown import replace_block
@@ -12,10 +12,10 @@ from training.markdown import replace_block
 @pytest.mark.parametrize(
     ("gains", "seed_step", "said"),
     [
-        ([0.02, 0.02], 0.005, "+0.0200 (+0.0200 to +0.0200): better"),
-        ([-0.02, -0.02], 0.005, "-0.0200 (-0.0200 to -0.0200): worse"),
+        ([0.02, 0.02], 0.005, "+0.0200 (+0.0200 to +0.0200)<br>seeds ±0.0113: better"),
+        ([-0.02, -0.02], 0.005, "-0.0200 (-0.0200 to -0.0200)<br>seeds ±0.0113: worse"),
         ([0.02, -0.019], 0, "within the noise"),
-        ([0.02, 0.02], 0.015, "+0.0200 (+0.0200 to +0.0200): within the noise"),
+        ([0.02, 0.02], 0.015, "+0.0200 (+0.0200 to +0.0200)<br>seeds ±0.0340: within the noise"),
     ],
 )
 def test_differences_are_paired_and_judged(tmp_path, store, gains, seed_step, said):
@@ -34,7 +34,6 @@ def test_differences_are_paired_and_judged(tmp_path, store, gains, seed_step, sa
             (study.store / f"{name}.json").write_text(report.model_dump_json())
     text = set_tables(study, "CHASE_DB1")
     assert said in text and "| M-Net | 0.5500 (" in text and "*0.6483*" in text
-    assert f"seeds span {2 * seed_step:.4f}" in text
 
 
 def test_the_total_error_is_the_sum_of_disc_and_cup(tmp_path, store):
@@ -48,7 +47,24 @@ def test_the_total_error_is_the_sum_of_disc_and_cup(tmp_path, store):
             (study.store / f"{name}.json").write_text(report.model_dump_json())
     text = set_tables(study, "ORIGA")
     assert "0.3000 (0.3000 to 0.3000)<br>*0.301* |" in text and "- Here: STD-Net + PT*; AG-Net + PT*;" in text
-    assert "-0.0200 (-0.0200 to -0.0200): better | +0.0100 (+0.0100 to +0.0100): worse" in text
+    assert "seeds ±0.0000: worse | -0.0100 (-0.0100 to -0.0100)<br>seeds ±0.0000: better |" in text
+
+
+def test_one_seed_is_judged_by_m_nets_prediction_interval(store):
+    def seeds(*scores):
+        sets = [{"DRIVE": SetReport(size="", summary={}, cases={"a": {"iou": score}})} for score in scores]
+        return [Report(checkpoint=store.checkpoints[0].manifest, split="test", device="", sets=s) for s in sets]
+
+    u_net, m_net = ROWS["DRIVE"][:2]
+    results = SetResults("DRIVE", {u_net: seeds(0.1), m_net: seeds(0.69, 0.7, 0.71)})
+    assert results.seed_noise(u_net, "iou") == pytest.approx(4.303 * 0.01 * (4 / 3) ** 0.5, rel=1e-3)
+
+
+def test_other_cameras_are_the_sets_at_hand_with_a_test_split(tmp_path):
+    write_set(tmp_path / "ARIA/train", ["a", "b"])
+    assert vessel_test_sets(tmp_path) == []
+    write_set(tmp_path / "ARIA/test", ["c"])
+    assert vessel_test_sets(tmp_path) == ["ARIA"]
 
 
 def test_a_finished_run_is_kept_until_its_recipe_changes(tmp_path, monkeypatch):

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from model_store.store import Store
 from training.comparison import figures, tables
-from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Study
-from training.datasets.public import VESSEL_SETS
+from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Study, vessel_test_sets
 from training.markdown import replace_block
 
 CAPTIONS = {
@@ -16,7 +15,7 @@ CAPTIONS = {
 
 
 def write_page(study: Study, data: Path, page: Path) -> None:
-    study.score(SHIPPED_DEFAULT, data, list(VESSEL_SETS))
+    study.score(SHIPPED_DEFAULT, data, vessel_test_sets(data))
     blocks = {name: tables.set_tables(study, name) for name in ROWS}
     for name, text in (blocks | {"budget": tables.budget(study), "cameras": tables.other_cameras(study)}).items():
         replace_block(page, name, text)

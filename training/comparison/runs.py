@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from model_store.store import DEFAULTS, Store
+from training.datasets import read_set
 from training.datasets.public import VESSEL_SETS
 from training.evaluation import evaluate
 from training.evaluation.report import Report
@@ -78,6 +79,12 @@ def narrowed(recipe: Recipe) -> Recipe:
     return Recipe.model_validate(tables)
 
 
+def vessel_test_sets(data: Path) -> list[str]:
+    """The vessel sets at hand that have a test split, which ARIA as first published has not."""
+    found = (name for name in VESSEL_SETS if (data / name).is_dir())
+    return [name for name in found if any(sample.split == "test" for sample in read_set(data, name, "vessel"))]
+
+
 @dataclass(frozen=True)
 class Study:
     """One folder of runs: at the papers' size with three seeds, or narrow with one (three for M-Net)."""
@@ -102,7 +109,8 @@ class Study:
     def score(self, name: str, data: Path, sets: list[str]) -> None:
         file, store = self.store / f"{name}.json", Store(self.store)
         checkpoint = store.find(name)
-        if not file.exists() or self.report(name).checkpoint.sha256 != checkpoint.manifest.sha256:
+        kept = self.report(name) if file.exists() else None
+        if not kept or kept.checkpoint.sha256 != checkpoint.manifest.sha256 or list(kept.sets) != sets:
             file.with_suffix(".part").write_text(evaluate(checkpoint, store, data, sets).model_dump_json())
             file.with_suffix(".part").replace(file)
 
@@ -113,7 +121,7 @@ class Study:
             seeded = recipe.model_copy(update={"name": name, "train": recipe.train.model_copy(update={"seed": seed})})
             if not self._trained(seeded):
                 fit(seeded, data, self.store)
-            self.score(name, data, list(VESSEL_SETS if row.other_cameras else recipe.data.sets))
+            self.score(name, data, vessel_test_sets(data) if row.other_cameras else list(recipe.data.sets))
 
     def _trained(self, recipe: Recipe) -> bool:
         """A kept run of another recipe doesn't count: it would put two budgets in one table."""

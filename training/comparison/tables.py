@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean, median
 
 import numpy as np
+from scipy import stats
 
 from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Row, Study
 from training.evaluation.report import Estimate, Report, bootstrap
@@ -21,9 +23,9 @@ def values(reports: Sequence[Report], name: str, measure: str) -> np.ndarray:
     return np.mean([[case[measure] for _, case in sorted(r.sets[name].cases.items())] for r in reports], 0)
 
 
-def verdict(difference: Estimate, lower_is_better: bool, seed_range: float = 0) -> str:
+def verdict(difference: Estimate, lower_is_better: bool, seed_noise: float = 0) -> str:
     """Noise is what another choice of photographs, or another seed, could give."""
-    if difference.low <= 0 <= difference.high or abs(difference.value) <= seed_range:
+    if difference.low <= 0 <= difference.high or abs(difference.value) <= seed_noise:
         return "within the noise"
     return "better" if (difference.value < 0) == lower_is_better else "worse"
 
@@ -46,7 +48,7 @@ class SetResults:
 
     @property
     def deciding(self) -> dict[str, str]:
-        return DISC_COLUMNS if self.is_disc else {"IOU": "iou"}
+        return self.columns if self.is_disc else {"IOU": "iou"}
 
     @property
     def m_net(self) -> Row:
@@ -58,11 +60,12 @@ class SetResults:
     def printed(self, row: Row) -> tuple[float, ...]:
         return (*row.paper, sum(row.paper)) if self.is_disc else row.paper
 
-    def validation(self, row: Row) -> list[float]:
-        return [report.checkpoint.scores["validation"][self.name]["score"] for report in self.reports[row]]
-
-    def seed_range(self, measure: str) -> float:
-        return float(np.ptp([values([report], self.name, measure).mean() for report in self.reports[self.m_net]]))
+    def seed_noise(self, row: Row, measure: str) -> float:
+        """How far from M-Net's mean the seeds alone put this row's, 95 times in 100: Student's t, variances pooled."""
+        groups = [[values([r], self.name, measure).mean() for r in self.reports[each]] for each in (self.m_net, row)]
+        freedom = sum(len(group) - 1 for group in groups)
+        variance = sum(len(group) * np.var(group) for group in groups) / freedom
+        return float(stats.t.ppf(0.975, freedom) * np.sqrt(variance * sum(1 / len(group) for group in groups)))
 
 
 def _beside_the_papers(results: SetResults) -> str:
@@ -74,25 +77,37 @@ def _beside_the_papers(results: SetResults) -> str:
 
 
 def _against_m_net(results: SetResults) -> str:
-    def difference(row: Row, measure: str) -> str:
-        if row.is_baseline:
-            return f"seeds span {results.seed_range(measure):.4f}"
-        paired = bootstrap(results.scores(row, measure) - results.scores(results.m_net, measure))
-        return f"{with_interval(paired, signed=True)}: {verdict(paired, results.is_disc, results.seed_range(measure))}"
+    def cells(row: Row) -> Iterator[str]:
+        for measure in results.deciding.values():
+            paired = bootstrap(results.scores(row, measure) - results.scores(results.m_net, measure))
+            noise = results.seed_noise(row, measure)
+            judged = verdict(paired, results.is_disc, noise)
+            yield f"{with_interval(paired, signed=True)}<br>seeds ±{noise:.4f}: {judged}"
 
-    def costs(row: Row) -> list[str]:
-        dice = results.validation(row)
-        training = np.mean([report.checkpoint.provenance.training_seconds or 0 for report in results.reports[row]])
-        times = [f"{training:.0f}", f"{np.median(results.scores(row, 'network_seconds')):.3f}"]
+    rows = ([row.label, *cells(row)] for row in results.reports if not row.is_baseline)
+    return table(["Network", *(f"{title} minus M-Net's" for title in results.deciding)], rows)
+
+
+def _over_seeds(figures: Sequence[float], digits: int) -> str:
+    low, mean, high = (f"{summary(figures):.{digits}f}" for summary in (min, fmean, max))
+    return mean if low == high else f"{mean} ({low} to {high})"
+
+
+def _costs(results: SetResults) -> str:
+    def cells(row: Row, reports: list[Report]) -> list[str]:
+        manifests = [report.checkpoint for report in reports]
+        times = [
+            _over_seeds([manifest.provenance.training_seconds or 0 for manifest in manifests], 0),
+            _over_seeds([median(values([report], results.name, "network_seconds")) for report in reports], 3),
+        ]
         if row.paper_seconds:
             times = [f"{ours}<br>*{theirs:g}*" for ours, theirs in zip(times, row.paper_seconds, strict=True)]
-        return [f"{np.mean(dice):.4f}" + f" (seeds: {min(dice):.4f} to {max(dice):.4f})" * (len(dice) > 1), *times]
+        dice = _over_seeds([manifest.scores["validation"][results.name]["score"] for manifest in manifests], 4)
+        threshold = _over_seeds([next(iter(manifest.thresholds.values())) for manifest in manifests], 2)
+        return [row.label, dice, threshold, *times]
 
-    titles = (f"{title} minus M-Net's" for title in results.deciding)
-    return table(
-        ["Network", *titles, "Validation Dice", "Training, s", "Test, s/image"],
-        ([r.label, *(difference(r, m) for m in results.deciding.values()), *costs(r)] for r in results.reports),
-    )
+    header = ["Network", "Validation Dice", "Threshold", "Training, s", "Test, s/image"]
+    return table(header, (cells(row, reports) for row, reports in results.reports.items()))
 
 
 def _order(results: SetResults) -> str:
@@ -106,9 +121,9 @@ def _order(results: SetResults) -> str:
 
 
 def set_tables(study: Study, name: str) -> str:
-    """Ours beside the papers', each row's paired difference to M-Net, and the order."""
+    """Ours beside the papers', each row's paired difference to M-Net, the order, and the costs."""
     results = SetResults(name, {row: study.reports(row) for row in ROWS[name]})
-    return "\n\n".join(part(results) for part in (_beside_the_papers, _against_m_net, _order))
+    return "\n\n".join(part(results) for part in (_beside_the_papers, _against_m_net, _order, _costs))
 
 
 def other_cameras(study: Study) -> str:
