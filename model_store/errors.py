@@ -7,6 +7,10 @@ class Refusal(Exception):
     code: str
     status: int
 
+    @property
+    def detail(self) -> str:
+        return str(self)
+
 
 class CorruptImage(Refusal):
     code, status = "corrupt_image", 400

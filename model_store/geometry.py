@@ -80,6 +80,10 @@ class Circle:
         area = moments["m00"]
         return cls(moments["m10"] / area + 0.5, moments["m01"] / area + 0.5, 2 * math.sqrt(area / math.pi))
 
+    def mask(self, frame: tuple[int, int]) -> np.ndarray:
+        centre = round(16 * (self.x - 0.5)), round(16 * (self.y - 0.5))
+        return cv2.circle(np.zeros(frame, np.uint8), centre, round(8 * self.diameter), (1,), -1, shift=4).view(bool)
+
     def out_of(self, square: Square, size: int) -> "Circle":
         """From the square drawn `size` wide to the photograph."""
         scale = square.side / size

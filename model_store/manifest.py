@@ -1,14 +1,15 @@
-"""Checkpoint format 1: the schema of `manifest.json`."""
+"""The schema of `manifest.json`, format 2. Format 1 is the same without the fields that it lacks."""
 
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TERMS = "For research only, as the data sets that trained it require. Not a medical device."
 
 Task = Literal["vessel", "disc-cup", "locator"]
 Architecture = Literal["u-net", "m-net", "gf-net", "ag-net", "std-net", "linknet"]
+Precision = Literal["auto", "float32"]
 Levelling = Literal["none", "global", "local"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 CHANNELS: dict[Task, tuple[str, ...]] = {
@@ -16,6 +17,7 @@ CHANNELS: dict[Task, tuple[str, ...]] = {
     "disc-cup": ("disc", "cup"),
     "locator": ("disc",),
 }
+FLAWS = ("blur", "haze", "dark", "glare", "shadow")  # the channels of a locator's output `flaws`
 
 
 class Record(BaseModel):
@@ -42,6 +44,14 @@ class Network(Record):
     levelling: Levelling = "global"
     texture_block: bool = True  # STD-Net only
     outputs: Literal[1, 2] = 2
+    fovea: bool = False  # LinkNet only: a map of the fovea
+    flaws: bool = False  # LinkNet only: how strong each of `FLAWS` is
+
+
+def output_names(task: Task, network: Network) -> tuple[str, ...]:
+    if task != "locator":
+        return CHANNELS[task][: network.outputs]
+    return ("disc", "fundus", "right_eye", *("fovea",) * network.fovea, *FLAWS * network.flaws)
 
 
 class Geometry(Record):
@@ -53,6 +63,7 @@ class Geometry(Record):
     wrap: int = Field(0, ge=0, multiple_of=16)  # more polar columns a side, so that the seam at angle 0 has context
     reach: float = Field(0.8, ge=0)
     margin: float = Field(0.0, ge=0)
+    second_look: bool = False  # disc-cup: centre the crop on the outline found, and average with its mirror image
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -75,19 +86,30 @@ class Interval(Record):
     scale: float = Field(ge=0)
 
 
+class Grading(Record):
+    """The quality score is the sigmoid of `bias` plus each sign times its weight; see `quality.signs`."""
+
+    weights: dict[str, float]
+    bias: float
+
+    def logit(self, signs: dict[str, float]) -> float:
+        return self.bias + sum(weight * signs[name] for name, weight in self.weights.items())
+
+
 class Provenance(Record):
     """How the weights were made. `start` lists the checkpoints that they descend from, oldest first."""
 
     description: str
     recipe: dict[str, Any] | None = None
     data: dict[str, int] = {}  # training photographs by set
+    data_sha256: str | None = None  # of the sets' files
     start: tuple[str, ...] = ()
-    chosen_step: int | None = None  # the step whose weights did best on the validation split
+    chosen_step: int | None = None  # the step whose weights these are
     training_seconds: float | None = None  # processor time on a CPU, clock time on a GPU
 
 
 class Manifest(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     name: Name
     version: int = Field(1, ge=1)
     task: Task
@@ -95,7 +117,11 @@ class Manifest(Record):
     input: Geometry
     thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]]  # by output channel, in the channels' order
     locator: Reference | None = None
+    outputs: tuple[str, ...] = ()  # the channels of all the network's outputs, in order
+    cup_style: Literal["narrow"] | None = None  # what the network learnt, if it learnt one style
     cdr_interval: Interval | None = None
+    wide_cdr_interval: Interval | None = None
+    grading: Grading | None = None
     sha256: str = ""
     provenance: Provenance
     scores: dict[str, dict[str, dict[str, float]]] = {}  # split, data set, measure
@@ -110,6 +136,10 @@ class Manifest(Record):
         channels = CHANNELS[self.task][: 2 if self.task == "disc-cup" else self.network.outputs]
         if set(self.thresholds) != set(channels) or (self.task == "disc-cup" and self.network.outputs != 2):
             raise ValueError(f"this checkpoint needs one output and one threshold for each of {', '.join(channels)}")
+        if self.outputs and self.outputs != output_names(self.task, self.network):
+            raise ValueError(f"this network's outputs are {', '.join(output_names(self.task, self.network))}")
+        if self.grading and not self.network.flaws:
+            raise ValueError("grading needs network.flaws")
         return self
 
     @property

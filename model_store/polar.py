@@ -13,13 +13,13 @@ def view_points(geometry: Geometry) -> np.ndarray:
     """Where each of the network's pixels lies in the square from -1 to 1: rows x columns x (x, y)."""
     size = geometry.size
     if not geometry.polar:
-        return _square_points(size)
+        return square_points(size)
     radius = (np.arange(size) + 0.5) / size
     angle = (np.arange(-geometry.wrap, size + geometry.wrap) + 0.5) / size * 2 * np.pi
     return np.stack([np.outer(radius, np.cos(angle)), np.outer(radius, np.sin(angle))], -1).astype(np.float32)
 
 
-def _square_points(size: int) -> np.ndarray:
+def square_points(size: int) -> np.ndarray:
     axis = (np.arange(size, dtype=np.float32) + 0.5) / size * 2 - 1
     return np.stack(np.meshgrid(axis, axis), -1)
 
@@ -35,6 +35,16 @@ def to_view(picture: np.ndarray, geometry: Geometry) -> np.ndarray:
     return sample(picture, view_points(geometry))
 
 
+def seamless(logits: np.ndarray, geometry: Geometry) -> np.ndarray:
+    """The angles that both ends of a polar map show, faded from one end's logits to the other's."""
+    twice = 2 * geometry.wrap * geometry.polar
+    if not twice:
+        return logits
+    share, joined = (np.arange(twice, dtype=np.float32) + 0.5) / twice, logits.copy()
+    joined[:, :twice] = joined[:, -twice:] = share * logits[:, :twice] + (1 - share) * logits[:, -twice:]
+    return joined
+
+
 def from_view(values: np.ndarray, geometry: Geometry, size: int) -> np.ndarray:
     """Undoes `to_view` for one float32 map, at size x size. Past the polar picture's reach the map is zero."""
     if not geometry.polar:
@@ -45,6 +55,6 @@ def from_view(values: np.ndarray, geometry: Geometry, size: int) -> np.ndarray:
 
 @lru_cache(maxsize=16)
 def _polar_places(geometry: Geometry, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    x, y = np.moveaxis(_square_points(size), -1, 0)
+    x, y = np.moveaxis(square_points(size), -1, 0)
     radius, turn = np.hypot(x, y), np.arctan2(y, x) / (2 * np.pi) % 1
     return turn * geometry.size + geometry.wrap - 0.5, radius * geometry.size - 0.5, radius < 1

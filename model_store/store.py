@@ -4,18 +4,24 @@ import hashlib
 import json
 import logging
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from model_store.errors import BadCheckpoint, UnknownModel
-from model_store.manifest import FORMAT_VERSION, Manifest, Task
+from model_store.manifest import FORMAT_VERSION, Manifest, Task, output_names
 
 SHIPPED = Path(__file__).parent / "checkpoints"
 MANIFEST, WEIGHTS, CARD = "manifest.json", "weights.safetensors", "README.md"
-DEFAULTS: dict[Task, str] = {"vessel": "vessel-ag-net", "disc-cup": "disc-cup-ag-net", "locator": "disc-locator"}
+RESERVED = "retinaseg-"  # names that begin so are for shipped checkpoints, so that none collides with a user's
+DEFAULTS: dict[Task, str] = {
+    "vessel": "vessel-ag-net",
+    "disc-cup": "retinaseg-disc-cup",
+    "locator": "retinaseg-locator",
+}
+FORMER_DEFAULTS: dict[Task, str] = {"vessel": "vessel-ag-net", "disc-cup": "disc-cup-ag-net", "locator": "disc-locator"}
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +30,10 @@ log = logging.getLogger(__name__)
 class Checkpoint:
     folder: Path
     manifest: Manifest
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder.is_relative_to(SHIPPED)
 
     def weights(self) -> bytes:
         """The safetensors file, checked against the manifest."""
@@ -38,7 +48,7 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Model:
-    """A vessel or disc-cup checkpoint with the locator that it pins."""
+    """A vessel or disc-cup checkpoint with the locator that runs before it."""
 
     segmenter: Checkpoint
     locator: Checkpoint
@@ -46,6 +56,12 @@ class Model:
     @property
     def manifest(self) -> Manifest:
         return self.segmenter.manifest
+
+    @property
+    def reference(self) -> str:
+        """What `Store.model` takes to give this very pair again."""
+        locator = self.locator.manifest.reference
+        return str(self.manifest.reference) + f"@{locator}" * (locator != self.manifest.locator)
 
 
 def explain(error: ValidationError) -> str:
@@ -82,9 +98,13 @@ def _fingerprint(folder: Path) -> tuple[tuple[int, int], ...]:
 
 
 class Store:
-    """The shipped checkpoints and those of a user's folder. `refresh` takes in what was published since."""
+    """The shipped checkpoints and those of a user's folder. `refresh` takes in what was published since.
 
-    def __init__(self, folder: Path | None = None) -> None:
+    `defaults` names the checkpoints to use where a caller names none.
+    """
+
+    def __init__(self, folder: Path | None = None, defaults: Mapping[Task, str | None] | None = None) -> None:
+        self._chosen = {task: reference for task, reference in (defaults or {}).items() if reference}
         self.roots = [SHIPPED, *([folder.resolve()] if folder else [])]
         self.checkpoints: tuple[Checkpoint, ...] = ()
         self._seen: dict[Path, object] = {}
@@ -142,8 +162,22 @@ class Store:
         names = ", ".join(str(checkpoint.manifest.reference) for checkpoint in known)
         raise UnknownModel(f"There is no {task + ' ' if task else ''}model {reference[:80]!r}. Use one of: {names}.")
 
+    def default(self, task: Task) -> Checkpoint:
+        """A user who published their own version of a former default keeps it as theirs."""
+        former = [c for c in self.checkpoints if (c.manifest.task, c.manifest.name) == (task, FORMER_DEFAULTS[task])]
+        theirs = former[-1].manifest.name if former and not former[-1].is_shipped else None
+        return self.find(self._chosen.get(task, "").partition("@")[0] or theirs or DEFAULTS[task], task)
+
     def model(self, task: Task, reference: str | None = None) -> Model:
-        return self.paired(self.find(reference or DEFAULTS[task], task))
+        """A named checkpoint comes with the locator that it pins, so that its results stay, unless `@locator` follows.
+
+        A shipped default comes with the default locator, which knows more.
+        """
+        name, _, locator = (reference or self._chosen.get(task, "")).partition("@")
+        segmenter = self.find(name, task) if name else self.default(task)
+        if not name and not locator and segmenter.is_shipped:
+            locator = DEFAULTS["locator"]
+        return Model(segmenter, self.find(locator, "locator")) if locator else self.paired(segmenter)
 
     def paired(self, segmenter: Checkpoint) -> Model:
         return Model(segmenter, self.find(str(segmenter.manifest.locator), "locator"))
@@ -153,7 +187,12 @@ def publish(store: Path, manifest: Manifest, weights: bytes, card: str | None = 
     """Writes the next version of the manifest's name. The folder appears whole, by one rename, or not at all."""
     taken = [int(folder.name) for root in (SHIPPED, store) for folder in _version_folders(root, manifest.name)]
     manifest = manifest.model_copy(
-        update={"version": max(taken, default=0) + 1, "sha256": hashlib.sha256(weights).hexdigest()}
+        update={
+            "format_version": FORMAT_VERSION,
+            "version": max(taken, default=0) + 1,
+            "outputs": output_names(manifest.task, manifest.network),
+            "sha256": hashlib.sha256(weights).hexdigest(),
+        }
     )
     folder = store / manifest.name / str(manifest.version)
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.table import Table
 
+from model_store.cup_style import parse_style
 from model_store.errors import BadCheckpoint, Refusal
 from model_store.store import Store
 from training.console import console
-from training.errors import TrainingError
+from training.errors import NoSuchSplit, TrainingError
 from training.recipe import read_recipe
 
 if TYPE_CHECKING:
@@ -68,6 +70,8 @@ def evaluate(
     sets: Annotated[list[str] | None, typer.Option("--set", help="A set to score. Default: all found.")] = None,
     split: Part = Part.test,
     out: Annotated[Path | None, typer.Option(help="For JSON and pictures. Default: evaluation/NAME.")] = None,
+    cup_style: Annotated[str | None, typer.Option(help="narrow, wide or a power. Default: each set's own.")] = None,
+    small_cups: Annotated[bool, typer.Option("--small-cups", help="Warp each cup to a CDR of 0.1 to 0.3.")] = False,
 ) -> None:
     """Score a checkpoint through the served pipeline, and draw its best and worst cases."""
     from training import evaluation
@@ -79,9 +83,23 @@ def evaluate(
         found = find_checkpoint(checkpoint, known)
         out = out or Path("evaluation", found.manifest.name)
         out.mkdir(parents=True, exist_ok=True)
+        if cup_style and not found.manifest.cup_style:
+            raise TrainingError(f"{found.manifest.reference} learnt no single cup style, so leave out --cup-style.")
+        try:
+            style = parse_style(cup_style) if cup_style else None
+        except ValueError as error:
+            raise TrainingError(f"--cup-style: {error}") from None
         chosen: Any = None if split == Part.all else split.value
-        report = evaluation.evaluate(found, known, data, sets or (), chosen, out)
-        (out / "scores.json").write_text(report.model_dump_json(indent=1), encoding="utf-8")
+        with TemporaryDirectory(dir=out, prefix=".") as scratch:
+            try:
+                report = evaluation.evaluate(found, known, data, sets or (), chosen, Path(scratch), style, small_cups)
+            except NoSuchSplit as error:
+                raise TrainingError(f"{error} Choose another with --split, such as all.") from None
+            Path(scratch, evaluation.SCORES).write_text(report.model_dump_json(indent=1), encoding="utf-8")
+            if kept := evaluation.set_aside(out):
+                console.print(f"The earlier scores are now in {kept}")
+            for file in Path(scratch).iterdir():
+                file.replace(out / file.name)
     _print(report)
     console.print(f"Wrote scores.json and the best and worst cases in {out}")
 
@@ -89,6 +107,7 @@ def evaluate(
 def _print(report: "Report") -> None:
     for name, result in report.sets.items():
         title = f"{report.checkpoint.reference} on {name}, {report.split}, {result.size}"
+        title += f", cup style {result.cup_style}" * bool(result.cup_style) + ", small cups" * report.small_cups
         table = Table("measure", "value", "95% interval", "photographs", title=title)
         for measure, e in result.summary.items():
             table.add_row(measure, f"{e.value:.4f}", f"{e.low:.4f} to {e.high:.4f}", str(e.count))

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -21,24 +22,29 @@ from torch import Tensor, distributed
 from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
-from model_store.manifest import CHANNELS, Manifest, Provenance
+from model_store.manifest import CHANNELS, TERMS, Manifest, Provenance
 from model_store.networks import build
 from model_store.networks.guided_filter import SIDE
 from model_store.networks.mnet import LEVELS
 from model_store.runtime import Runtime, serialise
-from model_store.store import Checkpoint, Store, publish
+from model_store.store import RESERVED, Checkpoint, Store, publish
 from training.console import console
+from training.datasets import fingerprint, read_set
+from training.datasets.public import CREDITS
 from training.errors import TrainingError
 from training.examples import Examples
-from training.recipe import Recipe
+from training.grading import cross_validated, fit_grading, rated
+from training.recipe import Recipe, shipped_recipe
 from training.starting import find_checkpoint, lineage, take_weights
 from training.trainer import Trainer
 from training.validation import Validation
 
+FEWEST_TO_CHOOSE = 10  # validation photographs
+
 
 @dataclass
 class History:
-    """The best weights so far, as they would be published, and the time spent in training steps."""
+    """The chosen weights so far, as they would be published, and the time spent in training steps."""
 
     weights: bytes = b""
     step: int = 0
@@ -68,37 +74,69 @@ def _process_group() -> Iterator[tuple[int, torch.device]]:
 
 def fit(recipe: Recipe, data: Path, store: Path) -> Checkpoint | None:
     """Returns the published checkpoint; under torchrun, only in the first process."""
+    if recipe.name.lower().startswith(RESERVED) and recipe != shipped_recipe(recipe.name):
+        raise TrainingError(f"Names that begin with {RESERVED} are kept for shipped checkpoints. Set another `name`.")
+    with _process_group() as (rank, device):
+        console.quiet = rank > 0
+        return _fit(recipe, data, store, rank, device)
+
+
+def _fit(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.device) -> Checkpoint | None:
     known = Store(store)
+    stage = shipped_recipe(recipe.start) if recipe.start else None
+    if stage and all(checkpoint.manifest.name != stage.name for checkpoint in known.checkpoints):
+        console.print(f"Training {stage.name} first, which {recipe.name} starts from")
+        _fit(stage, data, store, rank, device)
+        if distributed.is_initialized():
+            distributed.barrier()
+        known.refresh()
     start = find_checkpoint(recipe.start, known) if recipe.start else None
     locator = None if recipe.task == "locator" else known.find(recipe.locator, "locator")
     if start and recipe.data.model_labelled and start.manifest.task != recipe.task:
         raise TrainingError(f"{recipe.start} is no {recipe.task} checkpoint, so it can't label data.model_labelled")
-    with _process_group() as (rank, device):
-        console.quiet = rank > 0
-        _warn_of_small_crops(recipe)
-        with console.status("Reading and checking the data"):
-            examples = Examples(recipe, data, start, Runtime(device), rank)
-        torch.manual_seed(recipe.train.seed)
-        network = build(recipe.network)
-        new_layers = take_weights(network, start) if start else set(network.state_dict())
-        trainer = Trainer(recipe, network, new_layers, device)
-        manifest = _draft(recipe, examples, start, locator)
-        validation = Validation(recipe, examples.validation, manifest, locator, device)
+    _warn_of_small_crops(recipe)
+    with console.status("Reading and checking the data"):
+        examples = Examples(recipe, data, start, Runtime(device), rank, known)
+        manifest = _draft(recipe, examples, start, locator, sets_fingerprint(data, recipe))
+    recipe = _choosing(examples)
+    torch.manual_seed(recipe.train.seed)
+    network = build(recipe.network)
+    new_layers = take_weights(network, start) if start else set(network.state_dict())
+    trainer = Trainer(recipe, network, new_layers, device)
+    validation = Validation(recipe, examples.validation, manifest, locator, device)
 
-        identity = manifest.model_dump_json() + str(data.resolve()) + os.environ.get("WORLD_SIZE", "1")
-        folder = store / ".runs" / f"{recipe.name}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
-        history = _resume(trainer, folder / "state.pt")
-        if rank > 0:
-            for batch in _batches(examples, trainer):
-                trainer.train(*batch)
-            return None
-        with SummaryWriter(str(folder), purge_step=trainer.step + 1) as curves:
-            if start and not new_layers and trainer.step == 0:  # so that fine-tuning never publishes anything worse
-                history.start_scores = _validate(trainer, validation, history, curves)
-            _train(trainer, examples, validation, history, curves, folder / "state.pt")
-        checkpoint = _publish(store, trainer, validation, history)
-        (folder / "state.pt").unlink()
-        return checkpoint
+    identity = manifest.model_dump_json() + os.environ.get("WORLD_SIZE", "1")
+    folder = store / ".runs" / f"{recipe.name}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+    history = _resume(trainer, folder / "state.pt")
+    if rank > 0:
+        for batch in _batches(examples, trainer):
+            trainer.train(*batch)
+        return None
+    with SummaryWriter(str(folder), purge_step=trainer.step + 1) as curves:
+        if start and not new_layers and trainer.step == 0:  # so that fine-tuning never gets worse unnoticed
+            history.start_scores = _validate(trainer, validation, history, curves)
+        _train(trainer, examples, validation, history, curves, folder / "state.pt")
+    if history.start_scores and history.score < (before := validation.overall(history.start_scores)):
+        console.print(f"Warning: validation fell from {before:.4f} at the start to {history.score:.4f}.")
+    checkpoint = _publish(store, data, trainer, validation, history)
+    (folder / "state.pt").unlink()
+    return checkpoint
+
+
+def sets_fingerprint(data: Path, recipe: Recipe) -> str:
+    names = *recipe.data.sets, *recipe.data.model_labelled
+    return fingerprint(s for name in names for s in read_set(data, name, recipe.task) if s.split != "test")
+
+
+def _choosing(examples: Examples) -> Recipe:
+    """The best of several steps on a few photographs is mostly luck."""
+    recipe, count = examples.recipe, sum(map(len, examples.validation.values()))
+    if recipe.train.choose == "last" or count >= FEWEST_TO_CHOOSE:
+        return recipe
+    console.print(
+        f"Validation has {count} of the {FEWEST_TO_CHOOSE} photographs needed to choose a step: the last is taken."
+    )
+    return recipe.model_copy(update={"train": recipe.train.model_copy(update={"choose": "last"})})
 
 
 def _warn_of_small_crops(recipe: Recipe) -> None:
@@ -108,21 +146,32 @@ def _warn_of_small_crops(recipe: Recipe) -> None:
         console.print(f"Warning: data.crop = {crop} is less than the guided filter's widest window, {least} pixels.")
 
 
-def _draft(recipe: Recipe, examples: Examples, start: Checkpoint | None, locator: Checkpoint | None) -> Manifest:
+def _draft(
+    recipe: Recipe, examples: Examples, start: Checkpoint | None, locator: Checkpoint | None, data_sha256: str
+) -> Manifest:
+    network, public = examples.recipe.network, {*recipe.data.sets, *recipe.data.model_labelled} & set(CREDITS)
     return Manifest(
         name=recipe.name,
         task=recipe.task,
-        network=recipe.network,
+        network=network,
         input=recipe.input,
-        thresholds=dict.fromkeys(CHANNELS[recipe.task][: recipe.network.outputs], 0.5),
+        thresholds=dict.fromkeys(CHANNELS[recipe.task][: network.outputs], 0.5),
         locator=locator.manifest.reference if locator else None,
+        cup_style="narrow" if recipe.data.cup_styles else None,
         provenance=Provenance(
             description=recipe.description,
-            recipe=recipe.model_dump(mode="json") | {"start": start.manifest.name if start else None},
+            recipe=recipe.model_dump(mode="json") | {"start": _start_name(recipe, start)},
             data={name: len(sources) for name, sources in examples.sources.items()},
+            data_sha256=data_sha256,
             start=lineage(start),
         ),
+        terms=TERMS if public else start.manifest.terms if start else "Not a medical device.",
     )
+
+
+def _start_name(recipe: Recipe, start: Checkpoint | None) -> str | None:
+    """As the recipe gave it, unless that is a path on the user's machine."""
+    return start.manifest.name if start and recipe.start != str(start.manifest.reference) else recipe.start
 
 
 def _resume(trainer: Trainer, file: Path) -> History:
@@ -194,13 +243,13 @@ def _validate(trainer: Trainer, validation: Validation, history: History, curves
         curves.add_scalar(f"validation/{name}", value, trainer.step)
     by_set = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
     console.print(f"Step {trainer.step}: validation {score:.4f} ({by_set})")
-    if score > history.score:
+    if score > history.score or trainer.recipe.train.choose == "last":
         history.weights = serialise(candidate.state_dict())
         history.step, history.score, history.scores = trainer.step, score, scores
     return scores
 
 
-def _publish(store: Path, trainer: Trainer, validation: Validation, history: History) -> Checkpoint:
+def _publish(store: Path, data: Path, trainer: Trainer, validation: Validation, history: History) -> Checkpoint:
     network = build(trainer.recipe.network)
     network.load_state_dict(safetensors.torch.load(history.weights))
     validation.use(network)
@@ -209,5 +258,13 @@ def _publish(store: Path, trainer: Trainer, validation: Validation, history: His
     for name, score in history.start_scores.items():
         scores[name]["starting_score"] = round(score, 4)
     run = {"chosen_step": history.step, "training_seconds": round(history.seconds, 1)}
-    update = {"scores": {"validation": scores}, "provenance": manifest.provenance.model_copy(update=run)}
+    update: dict[str, Any] = {
+        "scores": {"validation": scores},
+        "provenance": manifest.provenance.model_copy(update=run),
+    }
+    if wanted := trainer.recipe.quality:
+        rows = rated(wanted, data, validation.draft, Store(store), validation.runtime, store / ".runs")
+        update["grading"] = fit_grading(rows)
+        if found := cross_validated(rows):
+            update["scores"]["cross-validation"] = {" and ".join(wanted.graded): found}
     return publish(store, manifest.model_copy(update=update), history.weights)

@@ -5,14 +5,16 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
+from model_store.manifest import FLAWS
 from model_store.networks.linknet import Location
 from model_store.networks.mnet import Segmentation
+from training.examples.locator import PLANES
 from training.recipe import Loss
 
 
-def dice_loss(logits: Tensor, target: Tensor, dims: tuple[int, ...]) -> Tensor:
+def dice_loss(logits: Tensor, target: Tensor, dims: tuple[int, ...], known: Tensor | float = 1) -> Tensor:
     p = logits.sigmoid()
-    return (1 - (2 * (p * target).sum(dims) + 1) / ((p + target).sum(dims) + 1)).mean()
+    return (known * (1 - (2 * (p * target).sum(dims) + 1) / ((p + target).sum(dims) + 1))).mean()
 
 
 def centre_line_loss(logits: Tensor, centre_line: Tensor) -> Tensor:
@@ -70,18 +72,32 @@ def _artery_loss(logits: Tensor, target: Tensor) -> Tensor:
 
 
 def disc_cup_losses(output: Segmentation, target: Tensor, weights: Loss) -> dict[str, Tensor]:
+    """Where a third channel says that the cup is unknown, only the disc counts."""
+    known = torch.ones_like(target[:, :2, :1, :1])
+    if target.shape[1] > 2:
+        known[:, 1], target = target[:, 2, :1, :1], target[:, :2]
+    heads = _heads(output, target, weights)
     return {
-        "cross_entropy": torch.stack([w * cross_entropy(x, y) for w, x, y in _heads(output, target, weights)]).sum(),
-        "dice": weights.dice * dice_loss(output.logits.float(), target, (2, 3)),
+        "cross_entropy": torch.stack([w * cross_entropy(x, y, known) for w, x, y in heads]).sum(),
+        "dice": weights.dice * dice_loss(output.logits.float(), target, (2, 3), known[..., 0, 0]),
     } | _demixing(output, weights)
 
 
 def locator_losses(output: Location, target: Tensor, weights: Loss) -> dict[str, Tensor]:
-    disc, logits = F.avg_pool2d(target[:, :1], 2), output.logits.float()
-    fundus, right_eye, eye_known = target[:, 1:, 0, 0].split(1, 1)
-    return {
-        "cross_entropy": 5 * cross_entropy(logits, disc),
-        "dice": weights.dice * dice_loss(logits, disc, (2, 3)),
-        "fundus": 0.6 * cross_entropy(output.fundus.float(), fundus * 0.99 + 0.005),
-        "eye": 0.3 * cross_entropy(output.right_eye.float(), right_eye * 0.98 + 0.01, eye_known),
+    planes = dict(zip(PLANES, target.split(1, 1), strict=False))
+    flat = {name: plane[..., 0, 0] for name, plane in planes.items()}
+    disc, logits = F.avg_pool2d(planes["disc"], 2), output.logits.float()
+    known = flat.get("disc_known", torch.ones_like(flat["disc"]))
+    terms = {
+        "cross_entropy": 5 * cross_entropy(logits, disc, known[..., None, None]),
+        "dice": weights.dice * dice_loss(logits, disc, (2, 3), known),
+        "fundus": 0.6 * cross_entropy(output.fundus.float(), flat["fundus"] * 0.99 + 0.005),
+        "eye": 0.3 * cross_entropy(output.right_eye.float(), flat["right_eye"] * 0.98 + 0.01, flat["eye_known"]),
     }
+    if output.fovea is not None:
+        spot, unknown = (F.avg_pool2d(planes[name], 4) for name in ("fovea", "fovea_unknown"))
+        terms["fovea"] = 20 * cross_entropy(output.fovea.float(), spot, 1 - unknown)
+    if output.flaws is not None:
+        strengths = torch.cat([flat[name] for name in FLAWS], 1)
+        terms["flaws"] = 2 * cross_entropy(output.flaws.float(), strengths, flat["flaws_known"])
+    return terms

@@ -1,8 +1,9 @@
 """A recipe: one TOML file that says what to train, on what, and how."""
 
+import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -12,6 +13,7 @@ from training.errors import TrainingError
 
 RECIPES = Path(__file__).parent / "recipes"
 Shares = dict[str, Annotated[float, Field(gt=0)]]
+Whole = Annotated[int, Field(ge=0)]
 
 
 class Data(Record):
@@ -23,6 +25,8 @@ class Data(Record):
     crop: int | None = Field(None, ge=32, multiple_of=32)  # vessels: train on crops, not on whole pictures
     augment: bool = True
     cup_warp: float = Field(0.0, ge=0, le=1)  # the share of examples whose cup is drawn smaller or larger
+    cup_styles: Shares = Field(default_factory=dict)  # by set: the power that turns its cups into the narrow style
+    hard_cases: bool = False  # disc-cup and locator: drawn disease, spoilt copies and other cameras' looks
 
 
 class Loss(Record):
@@ -49,9 +53,20 @@ class Schedule(Record):
     keep_start: float = Field(0.0, ge=0, lt=1)  # the starting weights' share in those validated and published
     freeze_norm: bool = False  # keep the starting weights' batch statistics, which small batches would spoil
     mixed_precision: bool = True
+    choose: Literal["best", "last"] = "best"  # which step's weights are published
     validate_every: int = Field(500, ge=1)
     save_every: int = Field(100, ge=1)
     seed: int = Field(0, ge=0)
+
+
+class QualityData(Record):
+    """What a locator's quality score is fitted to, after training."""
+
+    graded: tuple[str, ...] = ()  # sets with graders' verdicts
+    spoilt: dict[str, Whole] = Field(min_length=1)  # by set: how many validation photographs get spoilt copies
+    copies: Whole = Field(5, ge=1)
+    vessel: str = "vessel-ag-net:1"  # the checkpoints whose masks are compared
+    disc_cup: str = "disc-cup-ag-net:1"
 
 
 class Recipe(Record):
@@ -64,6 +79,7 @@ class Recipe(Record):
     input: Geometry
     data: Data
     loss: Loss = Loss()
+    quality: QualityData | None = None
     train: Schedule
 
     @model_validator(mode="after")
@@ -72,14 +88,20 @@ class Recipe(Record):
             raise ValueError("linknet is the architecture of the locator task, and of no other")
         if self.task != "vessel" and self.network.outputs != (outputs := 1 if self.task == "locator" else 2):
             raise ValueError(f"network.outputs must be {outputs} for the {self.task} task")
-        if self.data.model_labelled and (self.start is None or self.task == "disc-cup"):
-            raise ValueError("data.model_labelled needs `start`, and the vessel or locator task")
+        if self.data.model_labelled and self.start is None:
+            raise ValueError("data.model_labelled needs `start`")
+        if stray := set(self.data.cup_styles) - set(self.data.sets):
+            raise ValueError(f"data.cup_styles names {stray.pop()}, which is not in data.sets")
+        if self.task != "locator" and (self.network.fovea or self.network.flaws):
+            raise ValueError("network.fovea and network.flaws are for the locator task")
+        if (self.network.flaws and not self.data.hard_cases) or (self.quality and not self.network.flaws):
+            raise ValueError("quality needs network.flaws, and that needs data.hard_cases")
         if self.train.keep_start and self.start is None:
             raise ValueError("train.keep_start needs `start`")
         if (self.loss.structure or self.loss.texture) and self.network.architecture != "std-net":
             raise ValueError("loss.structure and loss.texture need the architecture std-net")
-        if self.task != "disc-cup" and self.input.polar:
-            raise ValueError("input.polar is for the disc-cup task")
+        if self.task != "disc-cup" and (self.input.polar or self.input.second_look):
+            raise ValueError("input.polar and input.second_look are for the disc-cup task")
         if self.input.reach == self.input.margin == 0:
             raise ValueError("input.reach or input.margin must be above 0")
         if self.data.crop and self.data.crop > self.input.size:
@@ -114,9 +136,36 @@ def _tables(path: Path, beside: Path, within: tuple[Path, ...] = ()) -> dict[str
     return merged(_tables(Path(str(tables.pop("extends"))), file.parent, (*within, file)), tables)
 
 
+def _as_meant(table: dict[str, Any], model: type[Record], within: str = "") -> dict[str, Any]:
+    """Takes a choice in any case. Refuses what pydantic would quietly turn into another number."""
+    meant = dict(table)
+    for key, value in table.items():
+        annotation = model.model_fields[key].annotation if key in model.model_fields else Any
+        kinds = (annotation, *get_args(annotation))
+        choices = [kind for kind in kinds if isinstance(kind, str | int)]
+        inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Record)), None)
+        if inner and isinstance(value, dict):
+            meant[key] = _as_meant(value, inner, f"{key}.")
+        elif isinstance(value, str) and value.strip().lower() in choices:
+            meant[key] = value.strip().lower()
+        for number in value.values() if isinstance(value, dict) and not inner else [value]:
+            whole = int in kinds or Whole in kinds or any(isinstance(choice, int) for choice in choices)
+            if isinstance(number, bool) and bool not in kinds and Any not in kinds:
+                raise TrainingError(f"{within}{key} can't be {str(number).lower()}: it is no switch")
+            if whole and not isinstance(number, int) and re.fullmatch(r"\d{1,3}\.\d+", str(number)):
+                raise TrainingError(
+                    f"{within}{key} is a count, and {number} may mean thousands. Write it with no point, as 3 or 3000."
+                )
+    return meant
+
+
 def read_recipe(path: Path) -> Recipe:
     """A TOML file, or a shipped recipe's name. Its key `extends` names another, whose values it takes and changes."""
     try:
-        return Recipe.model_validate(_tables(path, Path()))
+        return Recipe.model_validate(_as_meant(_tables(path, Path()), Recipe))
     except ValidationError as error:
         raise TrainingError(f"{path}: {explain(error)}") from error
+
+
+def shipped_recipe(name: str) -> Recipe | None:
+    return next((read_recipe(file) for file in RECIPES.glob("*.toml") if file.stem == name), None)

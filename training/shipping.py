@@ -6,7 +6,7 @@ from model_store.runtime import default_device, load_network
 from model_store.store import Checkpoint, Store, publish, read_checkpoint
 from training.card import model_card
 from training.datasets import read_set
-from training.errors import TrainingError
+from training.errors import NoSuchSplit, TrainingError
 from training.evaluation import evaluate
 from training.recipe import Recipe
 from training.validation import Validation
@@ -21,14 +21,22 @@ def ship(folder: Path, data: Path, store: Path) -> Checkpoint:
     if manifest.locator:
         recipe, locator = Recipe.model_validate(manifest.provenance.recipe), known.find(manifest.locator.name)
         samples = {
-            name: [sample for sample in read_set(data, name, recipe.task) if sample.split == "validation"]
+            name: [
+                sample
+                for sample in read_set(data, name, recipe.task)
+                if sample.split == "validation" and "disc" not in sample.lacks
+            ]
             for name in recipe.data.sets
         }
         manifest = manifest.model_copy(update={"locator": locator.manifest.reference})
         validation = Validation(recipe, samples, manifest, locator, default_device())
         validation.use(load_network(checkpoint))
         manifest = validation.calibrated()
-    report = evaluate(Checkpoint(folder, manifest), known, data)
+    try:
+        report = evaluate(Checkpoint(folder, manifest), known, data)
+    except NoSuchSplit as error:
+        advice = "A model card needs one: put images/ and masks/ under train/, and other patients' under test/."
+        raise TrainingError(f"{error} {advice}") from None
     scores = {
         name: {measure: round(e.value, 4) for measure, e in result.summary.items() if measure != "network_seconds"}
         for name, result in report.sets.items()

@@ -6,6 +6,7 @@ import safetensors.torch
 from torch import nn
 
 from model_store.store import Checkpoint, Store, read_checkpoint
+from training.console import console
 
 
 def find_checkpoint(reference: str, store: Store) -> Checkpoint:
@@ -18,6 +19,15 @@ def take_weights(network: nn.Module, start: Checkpoint) -> set[str]:
     own = network.state_dict()
     offered = safetensors.torch.load(start.weights())
     fitting = {name: value for name, value in offered.items() if name in own and own[name].shape == value.shape}
+    share = sum(value.numel() for value in fitting.values()) / sum(value.numel() for value in own.values())
+    if share < 0.5:
+        theirs = start.manifest.network
+        console.print(
+            f"Warning: {start.manifest.reference} fills only {share:.0%} of the network, so this run is nearly from "
+            f"scratch. It is {theirs.architecture} of width {theirs.width}, with patch {theirs.patch}."
+        )
+    elif len(fitting) < len(own):
+        console.print(f"{start.manifest.reference} fills {share:.1%} of the network. The rest is new.")
     return set(network.load_state_dict(fitting, strict=False).missing_keys)
 
 

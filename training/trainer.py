@@ -95,4 +95,5 @@ class Trainer:
     def restore(self, state: dict[str, Any]) -> None:
         self.step = state["step"]
         for name, part in self._parts().items():
-            part.load_state_dict(state[name])
+            if state[name]:  # a scaler has no state on a device that needs none
+                part.load_state_dict(state[name])

@@ -1,6 +1,7 @@
 """Everything that is chosen on the validation split: the best weights, the threshold and the CDR's interval."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +10,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from model_store.cup_style import POWERS, nearest_style, power_of
 from model_store.errors import DiscNotFound
 from model_store.manifest import Interval, Manifest
 from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
 from model_store.pipelines.locate import Scene, locate
-from model_store.pipelines.network import gamma_corrected
+from model_store.pipelines.network import named_logits
 from model_store.pipelines.vessels import segment_vessels
 from model_store.runtime import Engine, Runtime
 from model_store.store import Checkpoint
@@ -66,17 +68,19 @@ class Validation:
             assert labels.vessel is not None
             yield dice(segment_vessels(scene, self.draft, self.runtime).mask(), labels.vessel)
 
-    def _discs(self, name: str) -> Iterator[tuple[DiscCup | None, np.ndarray, np.ndarray]]:
+    def _discs(self, name: str) -> Iterator[tuple[DiscCup | None, Labels]]:
         for scene, labels in self.scenes(name):
-            assert labels.disc is not None and labels.cup is not None
             try:
-                yield segment_disc_cup(scene, self.draft, self.runtime), labels.disc, labels.cup
+                yield segment_disc_cup(scene, self.draft, self.runtime), labels
             except DiscNotFound:
-                yield None, labels.disc, labels.cup
+                yield None, labels
 
     def _disc_cup(self, name: str) -> Iterator[float]:
-        for found, disc, cup in self._discs(name):
-            yield (dice(found.disc, disc) + dice(found.cup, cup)) / 2 if found else 0.0
+        """In the set's own style, and by the disc alone where it has no cups."""
+        for found, labels in self._discs(name):
+            found = found and found.in_style(1 / self.recipe.data.cup_styles.get(name, 1))
+            pairs = [(found.disc, labels.disc), (found.cup, labels.cup)] if found else []
+            yield float(np.mean([dice(ours, theirs) for ours, theirs in pairs if theirs is not None] or 0))
 
     def _locator(self, name: str) -> Iterator[float]:
         """Fixed random views, since whole photographs are too easy: the mean of disc Dice and both verdicts."""
@@ -85,10 +89,11 @@ class Validation:
             source = locator.prepare(self.recipe, sample, *load(sample, "locator"))
             for _ in range(LOCATOR_VIEWS):
                 picture, target = locator.draw(self.recipe, source, rng)
-                logits, fundus, right_eye = self.runtime(self.draft, gamma_corrected(picture, self.recipe.input))
-                is_fundus, is_right, eye_known = target[0, 0, 1:] > 0
-                marks = [dice(logits[0] > 0, target[::2, ::2, 0] > 127), (fundus[0] > 0) == is_fundus]
-                yield float(np.mean(marks + [(right_eye[0] > 0) == is_right] * int(eye_known)))
+                logits = named_logits(self.draft, picture, self.runtime)
+                flat = dict(zip(locator.PLANES, target[0, 0] > 0, strict=True))
+                marks = [dice(logits["disc"] > 0, target[::2, ::2, 0] > 127), (logits["fundus"] > 0) == flat["fundus"]]
+                marks += [(logits["right_eye"] > 0) == flat["right_eye"]] * int(flat["eye_known"])
+                yield float(np.mean(marks))
 
     def calibrated(self) -> Manifest:
         """The manifest with the vessel threshold, or the CDR's interval, that suits the weights in use."""
@@ -96,16 +101,26 @@ class Validation:
         if manifest.task == "vessel":
             return self._with_best_threshold(manifest)
         if manifest.task == "disc-cup":
-            return manifest.model_copy(update={"cdr_interval": fit_interval(list(map(self._errors, self.samples)))})
+            return manifest.model_copy(update=self._intervals())
         return manifest
 
-    def _errors(self, name: str) -> np.ndarray:
-        cases = [
-            (abs(found.cdr.vertical - vertical_cdr(disc, cup)), found.doubt)
-            for found, disc, cup in self._discs(name)
-            if found and found.cdr
-        ]
-        return np.array(cases).reshape(-1, 2)
+    def _intervals(self) -> dict[str, Interval | None]:
+        """A style's interval covers each set that is drawn in it, and the pool of all sets turned into it."""
+        styled, own = self.draft.manifest.cup_style, self.recipe.data.cup_styles
+        styles = {"cdr_interval": 1.0} | ({"wide_cdr_interval": power_of("wide")} if styled else {})
+        errors: dict[str, dict[str, list[tuple[float, float]]]] = {key: defaultdict(list) for key in styles}
+        for name in self.samples:
+            for found, labels in self._discs(name):
+                for key, power in styles.items():
+                    ours, theirs = found and found.in_style(power), labels.restyled(own.get(name, 1) * power)
+                    if ours and ours.cdr and theirs.disc is not None and theirs.cup is not None:
+                        is_own = not styled or POWERS[nearest_style(1 / own.get(name, 1))] == power
+                        error = abs(ours.cdr.vertical - vertical_cdr(theirs.disc, theirs.cup))
+                        errors[key][name if is_own else ""].append((error, ours.doubt))
+        return {
+            key: fit_interval([np.array(rows) for name, rows in sets.items() if name], np.array(sets.get("", [])))
+            for key, sets in errors.items()
+        }
 
     def _with_best_threshold(self, manifest: Manifest) -> Manifest:
         options = [manifest.model_copy(update={"thresholds": manifest.thresholds | {"vessel": t}}) for t in THRESHOLDS]
@@ -123,12 +138,12 @@ def _conformal(ratios: np.ndarray) -> float:
     return float(np.sort(ratios)[math.ceil(0.9 * (len(ratios) + 1)) - 1])
 
 
-def fit_interval(sets: list[np.ndarray]) -> Interval | None:
+def fit_interval(sets: list[np.ndarray], others: np.ndarray | None = None) -> Interval | None:
     """Split conformal, from each set's rows of (error, doubt): the narrowest interval that covers 90% of every set.
 
-    Covering the pool alone would leave the set with the most uncertain labels well short.
+    Covering the pool alone would leave the set with the most uncertain labels well short. `others` only join the pool.
     """
-    pool = np.concatenate(sets)
+    pool = np.concatenate([*sets, np.reshape([] if others is None else others, (-1, 2))])
     groups = [cases for cases in (*sets, pool) if len(cases) >= FEWEST_CASES]
     if not groups:
         return None

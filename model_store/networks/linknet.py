@@ -1,4 +1,4 @@
-"""The disc locator: a narrow LinkNet (Chaurasia and Culurciello 2017) with two verdicts on the whole picture."""
+"""The disc locator: a narrow LinkNet (Chaurasia and Culurciello 2017) with verdicts on the whole picture."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from model_store.manifest import Network
+from model_store.manifest import FLAWS, Network
 from model_store.networks.levelling import level
 
 
@@ -14,6 +14,8 @@ class Location(NamedTuple):
     logits: Tensor  # N x 1 x H/2 x W/2: disc
     fundus: Tensor  # N x 1: this is a fundus photograph
     right_eye: Tensor  # N x 1: of a right eye rather than a left
+    fovea: Tensor | None = None  # N x 1 x H/4 x W/4
+    flaws: Tensor | None = None  # N x 5: the strength of each of `FLAWS`
 
 
 def normalised(convolution: nn.Conv2d | nn.ConvTranspose2d, relu: bool = True) -> list[nn.Module]:
@@ -62,6 +64,14 @@ class LinkNet(nn.Module):
         self.right_eye = nn.Linear(width[2] + width[4], 1)
         for parameter in self.right_eye.parameters():  # undecided until it is trained
             nn.init.zeros_(parameter)
+        self.fovea = self.flaws = None
+        if spec.fovea:
+            self.fovea = nn.Sequential(
+                *normalised(nn.Conv2d(width[1], width[0], 3, padding=1, bias=False)), spot := nn.Conv2d(width[0], 1, 1)
+            )
+            nn.init.constant_(spot.get_parameter("bias"), -4)  # nearly all of a picture is no fovea
+        if spec.flaws:  # from every level: blur shows in the finest features, a shadow in the coarsest
+            self.flaws = nn.Sequential(nn.Linear(sum(width), width[3]), nn.ReLU(), nn.Linear(width[3], len(FLAWS)))
 
     def forward(self, image: Tensor) -> Location:
         picture = level(image, self.spec.levelling).to(self.head.weight.dtype, memory_format=torch.channels_last)
@@ -70,11 +80,17 @@ class LinkNet(nn.Module):
             encoded.append(stage(encoded[-1]))
         x = encoded[4]
         whole = x.mean((2, 3))
-        for k in reversed(range(4)):
+        for k in (3, 2, 1):
             x = self.decoder[k](x) + encoded[k]
-        logits = self.head(x)
+        logits = self.head(self.decoder[0](x) + encoded[0])
 
         # Which way the vessels arch from the disc tells the eye, wherever the disc lies in the frame.
         on_disc = F.avg_pool2d(logits.detach().sigmoid(), 8)
         around_disc = (self.side(encoded[3]) * on_disc).sum((2, 3)) / (on_disc.sum((2, 3)) + 0.1)
-        return Location(logits, self.fundus(whole), self.right_eye(torch.cat([around_disc, whole], 1)))
+        return Location(
+            logits,
+            self.fundus(whole),
+            self.right_eye(torch.cat([around_disc, whole], 1)),
+            self.fovea(x) if self.fovea else None,
+            self.flaws(torch.cat([features.mean((2, 3)) for features in encoded], 1)) if self.flaws else None,
+        )

@@ -1,21 +1,36 @@
 """Disc and cup: crop around the located disc, polar transform, network, inverse transform, clean up, CDR."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from model_store.cdr import Extent, Ratios, extent, ratios
+from model_store.cup_style import POWERS, CupStyle, power_of, restyled
 from model_store.errors import DiscNotFound
 from model_store.field import Field
 from model_store.geometry import Circle, Square, main_blob
 from model_store.manifest import Geometry, Manifest
 from model_store.pipelines.locate import Scene
-from model_store.pipelines.network import Run, gamma_corrected, probability
-from model_store.polar import from_view, to_view
+from model_store.pipelines.network import Run, named_logits, probability
+from model_store.polar import from_view, seamless, to_view
 from model_store.store import Checkpoint
 
 NOT_FOUND = "No optic disc was found. Send a photograph that shows the disc, or ask for the vessels alone."
+OFF_CENTRE = 0.12  # in disc diameters: a crop that misses the outline found by more is cut again
+MOST_RECUTS = 2
+MOST_BLUR = 0.25  # the share of the disc that lies between a generous and a strict reading of it
+MOST_MISS = 0.4  # in disc diameters, between the outline and the locator's circle
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """The network's probabilities over `square`."""
+
+    square: Square
+    disc: np.ndarray
+    cup: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +46,20 @@ class DiscCup:
     disc_extent: Extent
     cup_extent: Extent | None
     doubt: float
+    maps: Maps | None = None
+    uncertain: bool = False  # the network doubts the disc's outline, or the locator saw another
+    cup_style: CupStyle | None = None  # None from a checkpoint that learnt no single style
+
+    def chances(self, name: str) -> np.ndarray | None:
+        """The probability of `disc`, or of `cup` in the network's own style, at the photograph's size."""
+        frame = len(self.disc), self.disc.shape[1]
+        return self.maps.square.paste(getattr(self.maps, name), frame) if self.maps else None
+
+    def in_style(self, style: CupStyle) -> "DiscCup":
+        if self.cup_style is None:
+            return self
+        cup = restyled(self.disc, self.cup, power_of(style) / power_of(self.cup_style))
+        return replace(self, cup=cup, cup_extent=extent(cup), cup_style=style)
 
     @property
     def cdr(self) -> Ratios | None:
@@ -41,7 +70,8 @@ class DiscCup:
         cdr, interval = self.cdr, self.manifest.cdr_interval
         if cdr is None or interval is None:
             return None
-        reach = interval.floor + interval.scale * self.doubt
+        wide, narrow = (i.floor + i.scale * self.doubt for i in (self.manifest.wide_cdr_interval or interval, interval))
+        reach = float(np.interp(power_of(self.cup_style or "narrow"), (POWERS["wide"], 1), (wide, narrow)))
         return max(0.0, cdr.vertical - reach), min(1.0, cdr.vertical + reach)
 
 
@@ -54,24 +84,58 @@ def crop_size(geometry: Geometry) -> int:
     return geometry.size * 75 // 64
 
 
-def segment_disc_cup(scene: Scene, checkpoint: Checkpoint, run: Run) -> DiscCup:
+def segment_disc_cup(scene: Scene, checkpoint: Checkpoint, run: Run, cup_style: CupStyle = "narrow") -> DiscCup:
     if scene.disc is None:
         raise DiscNotFound(NOT_FOUND)
-    manifest, field = checkpoint.manifest, scene.field
-    geometry, size = manifest.input, crop_size(manifest.input)
-    square = disc_square(scene.disc, field, geometry)
-    crop = field.cut(scene.photograph.pixels, square, size)
-    (logits,) = run(checkpoint, gamma_corrected(to_view(crop, geometry), geometry))
+    manifest, frame = checkpoint.manifest, scene.field.frame
+    maps = _look(scene, scene.disc, checkpoint, run)
+    if manifest.input.second_look:
+        maps = _look_again(scene, scene.disc, maps, checkpoint, run)
 
-    visible = field.mask(square, size) > 0
-    disc_map, cup_map = (from_view(probability(channel), geometry, size) * visible for channel in logits)
-    disc = _restored(disc_map, manifest.thresholds["disc"], square, field.frame)
-    cup = _restored(cup_map, manifest.thresholds["cup"], square, field.frame)
+    disc = _restored(maps.disc, manifest.thresholds["disc"], maps.square, frame)
+    cup = _restored(maps.cup, manifest.thresholds["cup"], maps.square, frame)
     cup &= disc
-    disc_extent = extent(disc)
+    disc_extent, outline = extent(disc), _circle(maps)
     if disc_extent is None:
         raise DiscNotFound(NOT_FOUND)
-    return DiscCup(manifest, disc, cup, disc_extent, extent(cup), _doubt(disc_map, cup_map))
+    uncertain = outline is None or _miss(outline, scene.disc) > MOST_MISS or _blur(maps.disc) > MOST_BLUR
+    doubt = _doubt(maps.disc, maps.cup)
+    found = DiscCup(manifest, disc, cup, disc_extent, extent(cup), doubt, maps, uncertain, manifest.cup_style)
+    return found.in_style(cup_style)
+
+
+def _look(scene: Scene, around: Circle, checkpoint: Checkpoint, run: Run, mirror: bool = False) -> Maps:
+    geometry, size = checkpoint.manifest.input, crop_size(checkpoint.manifest.input)
+    square, columns = disc_square(around, scene.field, geometry), np.s_[:, :: -1 if mirror else 1]
+    crop = np.ascontiguousarray(scene.field.cut(scene.photograph.pixels, square, size)[columns])
+    logits, visible = named_logits(checkpoint, to_view(crop, geometry), run), scene.field.mask(square, size) > 0
+    disc, cup = (from_view(probability(seamless(logits[name], geometry)), geometry, size) for name in ("disc", "cup"))
+    return Maps(square, disc[columns] * visible, cup[columns] * visible)
+
+
+def _look_again(scene: Scene, around: Circle, maps: Maps, checkpoint: Checkpoint, run: Run) -> Maps:
+    """The locator's circle is rough beside atrophy. And where a crop and its mirror image disagree, doubt shows."""
+    for _ in range(MOST_RECUTS):
+        if (outline := _circle(maps)) is None or _miss(outline, around) <= OFF_CENTRE:
+            break
+        around, maps = outline, _look(scene, outline, checkpoint, run)
+    mirrored = _look(scene, around, checkpoint, run, mirror=True)
+    return Maps(maps.square, (maps.disc + mirrored.disc) / 2, (maps.cup + mirrored.cup) / 2)
+
+
+def _circle(maps: Maps) -> Circle | None:
+    blob = main_blob(maps.disc)
+    return Circle.of(blob).out_of(maps.square, len(blob)) if blob.any() else None
+
+
+def _miss(one: Circle, other: Circle) -> float:
+    """How far apart the two edges get, in the smaller's diameters."""
+    apart = math.hypot(one.x - other.x, one.y - other.y) + abs(one.diameter - other.diameter) / 2
+    return apart / min(one.diameter, other.diameter)
+
+
+def _blur(disc_map: np.ndarray) -> float:
+    return 1 - float((disc_map > 0.9).sum() / ((disc_map > 0.1).sum() + 1))
 
 
 def _restored(values: np.ndarray, threshold: float, square: Square, frame: tuple[int, int]) -> np.ndarray:

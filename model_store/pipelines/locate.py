@@ -1,6 +1,8 @@
-"""The first look at a photograph: its field, whether it is a fundus, where the disc is, and which eye."""
+"""The first look at a photograph: its field, whether it is a fundus, the disc, the fovea, the eye, its quality."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -8,25 +10,37 @@ import numpy as np
 from model_store.errors import NotAFundus
 from model_store.field import Field, find_field
 from model_store.geometry import Circle, main_blob
+from model_store.manifest import FLAWS
 from model_store.photograph import Eye, Notice, Photograph
-from model_store.pipelines.network import Run, gamma_corrected, probability
+from model_store.pipelines.network import Run, named_logits, probability
+from model_store.pipelines.quality import Quality, graded, signs
 from model_store.store import Checkpoint
 
+Centring = Literal["disc-centred", "macula-centred", "other"]
 SMALLEST_DISC = 0.034  # diameter, in fields
 SURE_OF_DISC = 0.8  # mean probability over the blob
 SURE_OF_EYE = 0.7
+SURE_OF_FOVEA = 0.15  # the peak of a spot that is 1 where the fovea is plain
+CENTRAL = 0.22  # in fields: no farther from the middle
 SPECK = 128  # pixels across: a smaller light in a dark frame, enlarged, can look like anything
 NARROWEST_FIELD = 1 / 8  # of its length: the locator sees a sliver as a line
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """What the locator has no output for is None."""
+
     photograph: Photograph
     field: Field
     picture: np.ndarray  # the field's square, as the locator saw it
     fundus: float  # probabilities
     right_eye: float
     disc: Circle | None
+    several_discs: bool = False
+    fovea: tuple[float, float] | None = None  # x and y; None where it is out of view
+    centring: Centring | None = None
+    signs: dict[str, float] | None = None  # of quality
+    quality: Quality | None = None
 
     @property
     def eye(self) -> Eye | None:
@@ -42,17 +56,69 @@ class Scene:
 
 
 def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
-    geometry = locator.manifest.input
-    field = find_field(photograph.pixels)
-    picture = field.cut(photograph.pixels, field.square, geometry.size)
-    logits, fundus, right_eye = run(locator, gamma_corrected(picture, geometry))
+    scene = _look(photograph, find_field(photograph.pixels), locator, run)
+    if not scene.field.neighbour:
+        return scene
+    other = _look(photograph, scene.field.neighbour, locator, run)
+    if not (other.is_fundus and other.disc):
+        return scene
+    return replace(scene, several_discs=True) if scene.is_fundus and scene.disc else other
 
-    disc_map = probability(cv2.resize(logits[0].astype(np.float32), geometry.shape).astype(np.float16))
-    blob = main_blob(disc_map, locator.manifest.thresholds["disc"])
-    disc = None
-    if blob.sum() >= np.pi * (SMALLEST_DISC * geometry.size / 2) ** 2 and disc_map[blob].mean() >= SURE_OF_DISC:
-        disc = Circle.of(blob).out_of(field.square, geometry.size)
-    return Scene(photograph, field, picture, probability(fundus).item(), probability(right_eye).item(), disc)
+
+def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -> Scene:
+    manifest, size = locator.manifest, locator.manifest.input.size
+    picture = field.cut(photograph.pixels, field.square, size)
+    logits = named_logits(locator, picture, run)
+    fundus, right_eye = (probability(logits[name]).item() for name in ("fundus", "right_eye"))
+
+    disc_map = probability(cv2.resize(logits["disc"].astype(np.float32), (size, size)).astype(np.float16))
+    found = _discs(disc_map, manifest.thresholds["disc"])
+    disc = found[0].out_of(field.square, size) if found else None
+    scene = Scene(photograph, field, picture, fundus, right_eye, disc, len(found) > 1)
+    if manifest.network.fovea:
+        fovea = _fovea(probability(logits["fovea"]), field)
+        scene = replace(scene, fovea=fovea, centring=_centring(field, disc, fovea))
+    if manifest.network.flaws:
+        seen = signs(picture, field, {flaw: probability(logits[flaw]).item() for flaw in FLAWS})
+        retina = field.area / (math.pi / 4 * field.whole_square(disc).side ** 2)
+        scene = replace(scene, signs=seen, quality=graded(seen, manifest.grading, retina) if manifest.grading else None)
+    return scene
+
+
+def _discs(disc_map: np.ndarray, threshold: float) -> list[Circle]:
+    """The likeliest disc, and a second where there is one as sure and of a like size."""
+    found: list[Circle] = []
+    smallest = SMALLEST_DISC * len(disc_map)
+    while len(found) < 2:
+        blob = main_blob(disc_map, threshold)
+        if blob.sum() < np.pi * (smallest / 2) ** 2 or disc_map[blob].mean() < SURE_OF_DISC:
+            break
+        found.append(Circle.of(blob))
+        disc_map, smallest = disc_map * ~blob, max(smallest, 0.6 * found[0].diameter)
+    return found
+
+
+def _fovea(spot: np.ndarray, field: Field) -> tuple[float, float] | None:
+    """The centre of the brightest spot's upper half."""
+    spot = spot * (field.mask(field.square, len(spot)) > 0)
+    if spot.max() < SURE_OF_FOVEA:
+        return None
+    _, regions = cv2.connectedComponents((spot > spot.max() / 2).view(np.uint8))
+    moments = cv2.moments((spot - spot.max() / 2) * (regions == regions.flat[spot.argmax()]))
+    x, y = (moments[name] / moments["m00"] + 0.5 for name in ("m10", "m01"))
+    centre = Circle(x, y, 0).out_of(field.square, len(spot))
+    return centre.x, centre.y
+
+
+def _centring(field: Field, disc: Circle | None, fovea: tuple[float, float] | None) -> Centring:
+    """Whichever lies nearer the middle."""
+    marks: dict[Centring, tuple[float, float] | None] = {
+        "disc-centred": (disc.x, disc.y) if disc else None,
+        "macula-centred": fovea,
+    }
+    offsets = {name: math.dist(mark, field.square.centre) / field.square.side for name, mark in marks.items() if mark}
+    offsets["other"] = CENTRAL
+    return min(offsets, key=offsets.__getitem__)
 
 
 def require_fundus(scene: Scene, force: bool) -> list[Notice]:
@@ -60,4 +126,7 @@ def require_fundus(scene: Scene, force: bool) -> list[Notice]:
         return []
     if force:
         return [Notice("not_a_fundus", "The picture doesn't look like a fundus, so the masks may mean nothing.")]
-    raise NotAFundus("The picture doesn't look like a fundus photograph. If it is one, send it with force=true.")
+    raise NotAFundus(
+        "The picture doesn't look like a fundus photograph. If it was filtered or enhanced, send the original. "
+        "To segment it as it is, send it with force=true."
+    )

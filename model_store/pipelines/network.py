@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from model_store.manifest import Geometry
+from model_store.manifest import Geometry, output_names
 from model_store.store import Checkpoint
 
 # A rows x columns x RGB uint8 picture to the network's float16 logits.
@@ -25,3 +25,10 @@ def gamma_corrected(picture: np.ndarray, geometry: Geometry) -> np.ndarray:
     if geometry.gamma == 1:
         return picture
     return cv2.LUT(picture, np.round(255 * np.linspace(0, 1, 256) ** (1 / geometry.gamma)).astype(np.uint8))
+
+
+def named_logits(checkpoint: Checkpoint, picture: np.ndarray, run: Run) -> dict[str, np.ndarray]:
+    """One pass: each channel of each output, by its name."""
+    manifest = checkpoint.manifest
+    channels = (channel for output in run(checkpoint, gamma_corrected(picture, manifest.input)) for channel in output)
+    return dict(zip(manifest.outputs or output_names(manifest.task, manifest.network), channels, strict=True))

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from model_store.field import LARGEST_DISC as LARGEST_DISC
+from model_store.field import USUAL_DISC as USUAL_DISC
 from model_store.geometry import Square
 from model_store.manifest import Manifest
 from model_store.pipelines.locate import Scene
-from model_store.pipelines.network import Run, gamma_corrected, probability
+from model_store.pipelines.network import Run, named_logits, probability
+from model_store.pipelines.rim_arcs import erase_rim_arcs
 from model_store.store import Checkpoint
-
-# The disc's diameter over the field's: 0.14 in a 45 degree photograph, 0.21 in a 30 degree one.
-USUAL_DISC, LARGEST_DISC = 0.16, 0.26
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,12 @@ class Vessels:
 
     def probability(self) -> np.ndarray:
         return self.square.paste(self.vessel, self.frame)
+
+    def chances(self, name: str) -> np.ndarray | None:
+        """The probability of `vessel`, or of `artery`."""
+        if name == "vessel":
+            return self.probability()
+        return None if self.artery_logits is None else self.square.paste(probability(self.artery_logits), self.frame)
 
     def mask(self) -> np.ndarray:
         return self._restored(self.vessel, "vessel")
@@ -43,19 +49,14 @@ class Vessels:
 
 def vessel_square(scene: Scene) -> Square:
     """The field's square or, for a close crop, the larger one in which the vessels have their usual scale."""
-    square, disc = scene.field.square, scene.disc
-    if disc is None:
-        return square
-    borderless = scene.field.area > 0.97 * np.prod(np.ptp(scene.field.outline, axis=0))
-    if disc.diameter / square.side > (USUAL_DISC if borderless else LARGEST_DISC):
-        return Square.around(*square.centre, disc.diameter / USUAL_DISC)
-    return square
+    return scene.field.whole_square(scene.disc)
 
 
 def segment_vessels(scene: Scene, checkpoint: Checkpoint, run: Run) -> Vessels:
     geometry, field, square = checkpoint.manifest.input, scene.field, vessel_square(scene)
     picture = field.cut(scene.photograph.pixels, square, geometry.size)
-    (logits,) = run(checkpoint, gamma_corrected(picture, geometry))
-    vessel = probability(logits[0])
+    logits = named_logits(checkpoint, picture, run)
+    vessel = probability(logits["vessel"])
     vessel *= field.mask(square, geometry.size, field.leeway) > 0
-    return Vessels(checkpoint.manifest, square, field.frame, vessel, logits[1] if len(logits) > 1 else None)
+    erase_rim_arcs(vessel, picture, field, square)
+    return Vessels(checkpoint.manifest, square, field.frame, vessel, logits.get("artery"))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from model_store.store import DEFAULTS, Store
-from training.datasets import read_set
+from training.datasets import fingerprint, read_set
 from training.datasets.public import VESSEL_SETS
 from training.evaluation import evaluate
 from training.evaluation.report import Report
-from training.loop import fit
+from training.loop import fit, sets_fingerprint
 from training.recipe import Recipe, merged, read_recipe
 
 SHIPPED_DEFAULT = DEFAULTS["vessel"]
@@ -110,7 +110,10 @@ class Study:
         file, store = self.store / f"{name}.json", Store(self.store)
         checkpoint = store.find(name)
         kept = self.report(name) if file.exists() else None
-        if not kept or kept.checkpoint.sha256 != checkpoint.manifest.sha256 or list(kept.sets) != sets:
+        task = checkpoint.manifest.task
+        tested = {s: fingerprint(x for x in read_set(data, s, task) if x.split == "test") for s in sets}
+        scored = kept and (kept.checkpoint.sha256, {s: result.data_sha256 for s, result in kept.sets.items()})
+        if scored != (checkpoint.manifest.sha256, tested):
             file.with_suffix(".part").write_text(evaluate(checkpoint, store, data, sets).model_dump_json())
             file.with_suffix(".part").replace(file)
 
@@ -119,11 +122,12 @@ class Study:
         recipe = recipe if self.paper_size else narrowed(recipe)
         for seed, name in enumerate(self.names(row)):
             seeded = recipe.model_copy(update={"name": name, "train": recipe.train.model_copy(update={"seed": seed})})
-            if not self._trained(seeded):
+            if not self._trained(seeded, data):
                 fit(seeded, data, self.store)
             self.score(name, data, vessel_test_sets(data) if row.other_cameras else list(recipe.data.sets))
 
-    def _trained(self, recipe: Recipe) -> bool:
-        """A kept run of another recipe doesn't count: it would put two budgets in one table."""
+    def _trained(self, recipe: Recipe, data: Path) -> bool:
+        """A kept run of another recipe or other data doesn't count: it would put two studies in one table."""
         kept = [c.manifest for c in Store(self.store).checkpoints if c.manifest.name == recipe.name]
-        return bool(kept) and Recipe.model_validate(kept[-1].provenance.recipe) == recipe
+        made = kept and (Recipe.model_validate(kept[-1].provenance.recipe), kept[-1].provenance.data_sha256)
+        return made == (recipe, sets_fingerprint(data, recipe))

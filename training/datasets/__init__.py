@@ -1,5 +1,7 @@
 """Data sets by the name of their folder, split into train, validation and test."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from training.datasets.public import READERS
 from training.datasets.sample import Labels, Sample, Split
 from training.errors import TrainingError
 
-__all__ = ["Labels", "Sample", "Split", "load", "read_set"]
+__all__ = ["Labels", "Sample", "Split", "fingerprint", "load", "read_set"]
 
 NEEDED: dict[Task, tuple[str, ...]] = {"vessel": ("vessel",), "disc-cup": ("disc", "cup"), "locator": ("disc",)}
 
@@ -35,12 +37,22 @@ def with_validation(samples: list[Sample]) -> list[Sample]:
         patients.setdefault(sample.patient or sample.image, []).append(sample)
     if parted := [group for group in patients.values() if len({sample.split for sample in group}) > 1]:
         names = "; ".join(" and ".join(str(sample.image) for sample in group) for group in parted)
-        raise TrainingError(f"One patient's eyes are in different splits. Move them together: {names}")
+        raise TrainingError(f"One patient's photographs are in different splits. Move them together: {names}")
     if any(sample.split == "validation" for sample in samples):
         return samples
     training = [group for group in patients.values() if group[0].split == "train"]
     held = {sample for group in training[9::10] or training[1:][-1:] for sample in group}
     return [replace(sample, split="validation") if sample in held else sample for sample in samples]
+
+
+def fingerprint(samples: Iterable[Sample]) -> str:
+    """A SHA-256 of the samples' splits, files and points, wherever they are kept."""
+    digest = hashlib.sha256()
+    for sample in samples:
+        given = *getattr(sample.labels, "args", ()), *getattr(sample.labels, "keywords", {}).values()
+        for part in (sample.split, sample.grade, sample.image, *given):
+            digest.update(part.read_bytes() if isinstance(part, Path) else repr(part).encode())
+    return digest.hexdigest()
 
 
 def load(sample: Sample, task: Task | None) -> tuple[Photograph, Labels]:
@@ -52,6 +64,8 @@ def load(sample: Sample, task: Task | None) -> tuple[Photograph, Labels]:
         raise TrainingError(f"{sample.image}: {error}") from error
     for name in NEEDED[task] if task and sample.fundus else ():
         mask = getattr(labels, name)
+        if name in sample.lacks:
+            continue
         if mask is None or not mask.any():
             raise TrainingError(f"{sample.image}: its {name} label is empty")
         if mask.shape != photograph.shape:

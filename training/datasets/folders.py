@@ -7,8 +7,10 @@ from pathlib import Path
 
 from model_store.decoding import SUFFIXES
 from model_store.manifest import Task
-from model_store.photograph import Eye
 from training.datasets.masks import read_binary, read_disc_and_cup
+from training.datasets.patients import SIDE as SIDE
+from training.datasets.patients import patient_and_eye as patient_and_eye
+from training.datasets.patients import patients_and_eyes
 from training.datasets.sample import Labels, Sample, Split
 from training.errors import TrainingError
 
@@ -17,7 +19,6 @@ SPLITS: dict[str, Split] = {
     "test": "test", "testing": "test",
 }  # fmt: skip
 MASK_ENDING = re.compile(r"[ _.-]?(mask|label|seg|gt|manual1?|vessels?)$", re.IGNORECASE)
-SIDE = re.compile(r"(?<![a-z])(left|right|od|os|le|re|l|r)(?![a-z])", re.IGNORECASE)
 
 
 def pictures(folder: Path, pattern: str = ".*") -> list[Path]:
@@ -45,15 +46,6 @@ def existing(mask: Path | None) -> Path:
     return mask
 
 
-def patient_and_eye(stem: str) -> tuple[str | None, Eye | None]:
-    """`12_left`, `P3-OD` and `Image_01R` tell both. A visit or a number after the side is not part of the patient."""
-    if not (sides := list(SIDE.finditer(stem))):
-        return None, None
-    side = sides[-1]
-    patient = (stem[: side.start()].strip(" _-.") or stem[side.end() :].strip(" _-.")).lower()
-    return patient, "right" if side[0].lower() in ("right", "od", "re", "r") else "left"
-
-
 def _labels(mask: Path | None, task: Task) -> Labels:
     if task == "vessel":
         return Labels(vessel=read_binary(existing(mask)))
@@ -75,7 +67,8 @@ def read_folders(root: Path, task: Task) -> list[Sample]:
                 raise TrainingError(f"{part}: several files are named {', '.join(twice)}. Keep one of each.")
         by_name = {MASK_ENDING.sub("", str(name)).lower(): path for path, name in exact.items()}
         by_name |= {str(name).lower(): path for path, name in exact.items()}
-        for image, name in photographs.items():
+        told = patients_and_eyes(list(photographs.values()), split)
+        for (image, name), patient in zip(photographs.items(), told, strict=True):
             labels = partial(_labels, by_name.get(str(name).lower()), task)
-            samples.append(Sample(image, split, labels, *patient_and_eye(image.stem)))
+            samples.append(Sample(image, split, labels, *patient))
     return samples

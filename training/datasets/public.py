@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import numpy as np
 from PIL import Image
 from scipy.io import loadmat
 
+from model_store.cup_style import CupStyle
 from model_store.decoding import MIN_SIDE
 from model_store.photograph import Eye
-from training.datasets.folders import child, existing, patient_and_eye, pictures, read_folders
+from training.datasets.folders import SPLITS, child, existing, patient_and_eye, pictures, read_folders
 from training.datasets.masks import read_arteries_and_veins, read_binary, read_disc_and_cup, read_level
 from training.datasets.sample import Labels, Sample, Split
 from training.errors import TrainingError
@@ -25,9 +27,21 @@ def _vessels(vessel: Path | None, field: Path | None = None, kinds: Path | None 
     return Labels(read_binary(existing(vessel)), artery, vein, read_level(field, 128) if field else None)
 
 
-def _disc_and_cup(mask: Path | None) -> Labels:
+def _disc_and_cup(mask: Path | None, fovea: tuple[float, float] | None = None) -> Labels:
     disc, cup = read_disc_and_cup(existing(mask))
-    return Labels(disc=disc, cup=cup)
+    return Labels(disc=disc, cup=cup, fovea=fovea)
+
+
+def _rows(root: Path, name: str) -> list[dict[str, str]]:
+    """Of every table of that name."""
+    tables = (table.read_text(encoding="utf-8-sig").splitlines() for table in sorted(root.rglob(name)))
+    return [row for lines in tables for row in csv.DictReader(lines)]
+
+
+def _point(row: dict[str, str], name: str) -> tuple[float, float] | None:
+    """A point that is out of view is listed as (0, 0)."""
+    x, y = float(row[f"{name}_x"]), float(row[f"{name}_y"])
+    return (x, y) if x > 0 and y > 0 else None
 
 
 def _index(root: Path, pattern: str = ".*", folder: str | None = None) -> dict[str, Path]:
@@ -112,8 +126,13 @@ def refuge(root: Path) -> list[Sample]:
     """Test400 (T0001) is the test split. Validation400 (V0001) and Training400 (g0001, n0001) both train."""
     files = [path for path in pictures(root, r"[vtgn]\d{4}") if "illustration" not in str(path.parent).lower()]
     masks = {path.stem: path for path in files if path.suffix.lower() != ".jpg"}
+    foveas = {row["image"]: _point(row, "fovea") for row in _rows(root, "fovea.csv")}
     return [
-        Sample(path, "test" if path.stem[0] == "T" else "train", partial(_disc_and_cup, masks.get(path.stem)))
+        Sample(
+            path,
+            "test" if path.stem[0] == "T" else "train",
+            partial(_disc_and_cup, masks.get(path.stem), foveas.get(path.name)),
+        )
         for path in files
         if path.suffix.lower() == ".jpg"
     ]
@@ -145,11 +164,52 @@ def _contour(image: Path, points: Path | None) -> Labels:
 def drions(root: Path) -> list[Sample]:
     """The original download has contours, of which the first expert's are taken."""
     if child(root, "train"):
-        return read_folders(root, "locator")
+        return [replace(sample, lacks=("cup",)) for sample in read_folders(root, "locator")]
     contours = {path.stem[-3:]: path for path in root.rglob("anotExpert1_*.txt")}
     return [
-        Sample(image, "train" if int(stem[-3:]) <= 90 else "test", partial(_contour, image, contours.get(stem[-3:])))
+        Sample(
+            image,
+            "train" if int(stem[-3:]) <= 90 else "test",
+            partial(_contour, image, contours.get(stem[-3:])),
+            lacks=("cup",),
+        )
         for stem, image in _index(root, r"image_\d{3}").items()
+    ]
+
+
+def palm(root: Path) -> list[Sample]:
+    """An empty mask means that no disc is in view."""
+    return [
+        replace(
+            sample,
+            lacks=("cup",) if np.asarray(sample.labels().disc).any() else ("disc", "cup"),
+            pathological=sample.image.stem.upper().startswith("P"),
+        )
+        for sample in read_folders(root, "locator")
+    ]
+
+
+def idrid(root: Path) -> list[Sample]:
+    """`centres.csv` names each photograph under `train/` or `test/`, with its fovea and its disc's centre."""
+    return [
+        Sample(
+            root / row["image"],
+            "test" if row["image"].startswith("test") else "train",
+            partial(Labels, fovea=_point(row, "fovea"), disc_centre=_point(row, "disc")),
+            lacks=("disc", "cup"),
+            marked=True,
+        )
+        for row in _rows(root, "centres.csv")
+    ]
+
+
+def eyeq(root: Path) -> list[Sample]:
+    """It has no test split: its grades are cross-validated. Some cameras invert the picture, so names tell no eye."""
+    images = _index(root)
+    return [
+        Sample(images[stem], "train", Labels, stem.split("_")[0], lacks=("disc", "cup"), grade=row["quality"])
+        for row in _rows(root, "quality.csv")
+        if (stem := Path(row["image"]).stem.lower()) in images
     ]
 
 
@@ -159,7 +219,8 @@ def not_fundus(root: Path) -> list[Sample]:
     for path in pictures(root):
         with Image.open(path) as picture:
             if min(picture.size) >= MIN_SIDE:
-                samples.append(Sample(path, "test" if path.parent.name == "test" else "train", Labels, fundus=False))
+                named = (SPLITS.get(part.lower()) for part in path.relative_to(root).parts[:-1])
+                samples.append(Sample(path, next(filter(None, named), "train"), Labels, fundus=False))
     return samples
 
 
@@ -171,7 +232,10 @@ VESSEL_SETS: dict[str, Callable[[Path], list[Sample]]] = {
     "ARIA": aria,
 }
 DISC_CUP_SETS: dict[str, Callable[[Path], list[Sample]]] = {"ORIGA": origa, "REFUGE": refuge, "Drishti-GS": drishti}
-READERS = VESSEL_SETS | DISC_CUP_SETS | {"DRIONS-DB": drions, "not-fundus": not_fundus}
+DISC_SETS: dict[str, Callable[[Path], list[Sample]]] = {"DRIONS-DB": drions, "PALM": palm}
+READERS = VESSEL_SETS | DISC_CUP_SETS | DISC_SETS | {"IDRiD": idrid, "EyeQ": eyeq, "not-fundus": not_fundus}
+
+CUP_STYLES: dict[str, CupStyle] = {"ORIGA": "wide", "REFUGE": "narrow", "Drishti-GS": 1 / 1.2}
 
 CREDITS = {
     "DRIVE": "Staal et al. 2004; arteries and veins Hu et al. 2013",
@@ -183,5 +247,8 @@ CREDITS = {
     "REFUGE": "Orlando et al. 2020",
     "Drishti-GS": "Sivaswamy et al. 2014",
     "DRIONS-DB": "Carmona et al. 2008",
+    "PALM": "Fu et al. 2019",
+    "IDRiD": "Porwal et al. 2018, CC BY 4.0",
+    "EyeQ": "EyePACS; grades Fu et al. 2019",
     "not-fundus": "ImageNet, Deng et al. 2009",
 }

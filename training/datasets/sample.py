@@ -1,12 +1,13 @@
 """One photograph of a data set, with where its labels are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from model_store.cup_style import restyled
 from model_store.photograph import Eye
 
 Split = Literal["train", "validation", "test"]
@@ -22,6 +23,13 @@ class Labels:
     field: np.ndarray | None = None
     disc: np.ndarray | None = None
     cup: np.ndarray | None = None
+    fovea: tuple[float, float] | None = None  # x and y
+    disc_centre: tuple[float, float] | None = None
+
+    def restyled(self, power: float) -> "Labels":
+        if self.disc is None or self.cup is None:
+            return self
+        return replace(self, cup=restyled(self.disc, self.cup, power))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,3 +41,7 @@ class Sample:
     eye: Eye | None = None
     glaucoma: bool | None = None
     fundus: bool = True
+    lacks: tuple[str, ...] = ()  # masks that are rightly absent or empty
+    marked: bool = False  # its labels are points
+    grade: str | None = None  # of quality, by the set's graders: good, usable or reject
+    pathological: bool = False  # myopia

@@ -1,39 +1,52 @@
 """`evaluate`: a checkpoint's scores on the data sets in a folder."""
 
+import json
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 from rich.progress import track
 
+from model_store.cup_style import CupStyle
 from model_store.hardware import device_name
 from model_store.manifest import Task
 from model_store.pipelines.locate import Scene, locate
 from model_store.runtime import Runtime
 from model_store.store import Checkpoint, Store
 from training.console import console
-from training.datasets import Labels, Sample, Split, load, read_set
-from training.datasets.public import DISC_CUP_SETS, READERS, VESSEL_SETS
-from training.errors import TrainingError
+from training.datasets import Labels, Sample, Split, fingerprint, load, read_set
+from training.datasets.public import CUP_STYLES, DISC_CUP_SETS, DISC_SETS, READERS, VESSEL_SETS
+from training.errors import NoSuchSplit
 from training.evaluation.cases import Case, disc_cup_case, locator_case, vessel_case
 from training.evaluation.report import Report, SetReport, summarise
+from training.evaluation.small_cups import with_small_cup
 from training.panels import save_panels
 
-CASES = {"vessel": vessel_case, "disc-cup": disc_cup_case, "locator": locator_case}
+CASES: dict[Task, Callable[..., Case]] = {"vessel": vessel_case, "disc-cup": disc_cup_case, "locator": locator_case}
 SHOWN = 3
+SCORES = "scores.json"
 
 
 def sets_in(data: Path, task: Task) -> list[str]:
-    """The task's public sets that the folder holds or, with none, the folder itself."""
-    known = {"vessel": VESSEL_SETS, "disc-cup": DISC_CUP_SETS, "locator": READERS}[task]
-    return [name for name in known if (data / name).is_dir()] or ["."]
+    """The task's public sets that the folder holds or, with none, the folder itself. EyeQ has no test split."""
+    known = {"vessel": VESSEL_SETS, "disc-cup": DISC_CUP_SETS | DISC_SETS, "locator": READERS}[task]
+    return [name for name in known if (data / name).is_dir() and name != "EyeQ"] or ["."]
 
 
 class Evaluator:
-    def __init__(self, checkpoint: Checkpoint, store: Store, runtime: Runtime) -> None:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        store: Store,
+        runtime: Runtime,
+        cup_style: CupStyle | None = None,
+        small_cups: bool = False,
+    ) -> None:
+        self.cup_style, self.small_cups = cup_style, small_cups
         self.checkpoint, self.runtime, self.task = checkpoint, runtime, checkpoint.manifest.task
         self.locator = checkpoint if self.task == "locator" else store.paired(checkpoint).locator
         runtime(checkpoint, np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8))  # the first pass is slow
@@ -41,7 +54,15 @@ class Evaluator:
     def scene(self, sample: Sample, name: str) -> tuple[Scene, Labels]:
         labelled = not (self.task == "locator" and name in VESSEL_SETS)
         photograph, labels = load(sample, self.task if labelled else None)
+        if self.small_cups:
+            photograph, labels = with_small_cup(
+                photograph, labels, np.random.default_rng([*sample.image.name.encode()])
+            )
         return locate(photograph, self.locator, self.runtime), labels
+
+    def style(self, name: str) -> CupStyle | None:
+        """The one asked for, else the set's own. None from a checkpoint without styles."""
+        return self.checkpoint.manifest.cup_style and (self.cup_style or CUP_STYLES.get(name, "narrow"))
 
     def case(self, sample: Sample, name: str) -> Case:
         clock = time.process_time if self.runtime.device.type == "cpu" else time.perf_counter
@@ -54,15 +75,17 @@ class Evaluator:
             return outputs
 
         scene, labels = self.scene(sample, name)
-        case = CASES[self.task](sample, scene, labels, self.checkpoint, timed)
+        styled = {"cup_style": style} if (style := self.style(name)) else {}
+        case = CASES[self.task](sample, scene, labels, self.checkpoint, timed, **styled)
         height, width = scene.photograph.shape
         case.scores.update({"width": width, "height": height} | ({"network_seconds": seconds[0]} if seconds else {}))
         return case
 
     def score_set(self, data: Path, name: str, split: Split | None, pictures: Path | None) -> SetReport:
         samples = [sample for sample in read_set(data, name, self.task) if split in (None, sample.split)]
+        samples = [sample for sample in samples if self.task != "disc-cup" or "disc" not in sample.lacks]
         if not samples:
-            raise TrainingError(f"{data / name} has no {split} split. Choose another with --split, such as all.")
+            raise NoSuchSplit(f"{data / name} has no {split} split.")
         cases, merits = {}, {}
         for sample in track(samples, name, console=console, transient=True):
             case = self.case(sample, name)
@@ -74,8 +97,14 @@ class Evaluator:
                 [(f"{end}: {s.image.name}  {merits[s]:.3f}", self.case(s, name).draw()) for s in chosen[:SHOWN]]
                 for end, chosen in (("best", ranked[::-1]), ("worst", ranked))
             ]
-            save_panels(rows, pictures / f"{re.sub(r'[^A-Za-z0-9_]+', '-', name).strip('-') or 'data'}.jpg")
-        return SetReport(size=size.most_common(1)[0][0], summary=summarise(list(cases.values())), cases=cases)
+            save_panels(rows, pictures / _picture_name(name))
+        return SetReport(
+            size=size.most_common(1)[0][0],
+            summary=summarise(list(cases.values())),
+            cases=cases,
+            cup_style=self.style(name),
+            data_sha256=fingerprint(samples),
+        )
 
 
 def evaluate(
@@ -85,12 +114,31 @@ def evaluate(
     sets: Sequence[str] = (),
     split: Split | None = "test",
     pictures: Path | None = None,
+    cup_style: CupStyle | None = None,
+    small_cups: bool = False,
 ) -> Report:
     """With no split, every photograph. `pictures` is a folder for each set's best and worst cases."""
-    evaluator = Evaluator(checkpoint, store, Runtime())
+    evaluator = Evaluator(checkpoint, store, Runtime(), cup_style, small_cups)
     return Report(
         checkpoint=checkpoint.manifest,
         split=split or "all",
+        small_cups=small_cups,
         device=device_name(str(evaluator.runtime.device)),
         sets={name: evaluator.score_set(data, name, split, pictures) for name in sets or sets_in(data, evaluator.task)},
     )
+
+
+def set_aside(out: Path) -> Path | None:
+    """Moves a folder's scores and their pictures to `earlier/N/`, so that the next evaluation overwrites nothing."""
+    if not (out / SCORES).exists():
+        return None
+    kept = next(folder for n in count(1) if not (folder := out / "earlier" / str(n)).exists())
+    files = [out / SCORES, *(out / _picture_name(name) for name in json.loads((out / SCORES).read_bytes())["sets"])]
+    kept.mkdir(parents=True)
+    for file in filter(Path.exists, files):
+        file.rename(kept / file.name)
+    return kept
+
+
+def _picture_name(name: str) -> str:
+    return f"{re.sub(r'[^A-Za-z0-9_]+', '-', name).strip('-') or 'data'}.jpg"

@@ -1,5 +1,6 @@
 """One photograph through the served pipeline, scored at its label's resolution. A disc that isn't found scores 0."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import cv2
 import numpy as np
 
 from model_store import overlay
+from model_store.cup_style import CupStyle
 from model_store.errors import DiscNotFound
 from model_store.geometry import Circle, Square
 from model_store.pipelines.disc_cup import segment_disc_cup
@@ -15,7 +17,8 @@ from model_store.pipelines.network import Run
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
-from training.scores import centre_line_dice, dice, disc_cup_scores, pixel_scores
+from training.examples.locator import FOVEA_DISTANCE
+from training.scores import centre_line_dice, dice, disc_cup_scores, iou, pixel_scores
 
 LARGE_CUP, SMALL_CUP = 0.7, 0.4
 PANEL = 480
@@ -55,49 +58,72 @@ def vessel_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkp
     return Case(scores, scores["dice"], draw)
 
 
-def disc_cup_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run) -> Case:
+def disc_cup_case(
+    sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run, cup_style: CupStyle = "narrow"
+) -> Case:
     true_disc, true_cup = labels.disc, labels.cup
-    assert true_disc is not None and true_cup is not None
+    assert true_disc is not None
     try:
-        found = segment_disc_cup(scene, checkpoint, run)
-        disc, cup, interval = found.disc, found.cup, found.cdr_interval
+        found = segment_disc_cup(scene, checkpoint, run, cup_style) if scene.is_fundus else None
     except DiscNotFound:
-        disc, cup, interval = np.zeros_like(true_disc), np.zeros_like(true_disc), None
-    scores = disc_cup_scores(disc, cup, true_disc, true_cup) | {"disc_found": float(disc.any())}
-    about_cdr = {"cdr_bias": scores["cdr_bias"]}
-    if checkpoint.manifest.cdr_interval:
-        about_cdr["interval_coverage"] = float(
-            interval is not None and interval[0] <= scores["true_cdr"] <= interval[1]
-        )
-        scores |= about_cdr | ({"interval_width": interval[1] - interval[0]} if interval else {})
-    if not SMALL_CUP < scores["true_cdr"] < LARGE_CUP:
-        kind = "large" if scores["true_cdr"] >= LARGE_CUP else "small"
-        scores |= {f"{kind}_cup_{name}": value for name, value in about_cdr.items()}
+        found = None
+    disc, cup = (found.disc, found.cup) if found else (np.zeros_like(true_disc),) * 2
+    scores = {"disc_overlap_error": 1 - iou(disc, true_disc), "disc_dice": dice(disc, true_disc)}
+    if true_cup is not None:
+        scores = disc_cup_scores(disc, cup, true_disc, true_cup)
+        scores |= _about_cdr(scores, found.cdr_interval if found else None, bool(checkpoint.manifest.cdr_interval))
+    scores |= {"disc_found": float(disc.any()), "disc_uncertain": float(bool(found and found.uncertain))}
+    if sample.pathological:
+        scores["pathological_disc_dice"] = scores["disc_dice"]
     if sample.glaucoma is not None:
         scores["glaucoma"] = float(sample.glaucoma)
 
     def draw() -> np.ndarray:
         circle = Circle.of(true_disc)
         square = Square.around(circle.x, circle.y, 1.8 * circle.diameter)
-        return _outlined(scene, square, (true_disc, true_cup), (disc, cup))
+        return _outlined(scene, square, (true_disc,) if true_cup is None else (true_disc, true_cup), (disc, cup))
 
-    return Case(scores, (scores["disc_dice"] + scores["cup_dice"]) / 2, draw)
+    return Case(scores, (scores["disc_dice"] + scores.get("cup_dice", scores["disc_dice"])) / 2, draw)
+
+
+def _about_cdr(scores: dict[str, float], interval: tuple[float, float] | None, calibrated: bool) -> dict[str, float]:
+    """The interval's coverage and width, and the bias and coverage again if the cup is large or small."""
+    truth, found = scores["true_cdr"], {"cdr_bias": scores["cdr_bias"]}
+    if calibrated:
+        found["interval_coverage"] = float(interval is not None and interval[0] <= truth <= interval[1])
+    if not SMALL_CUP < truth < LARGE_CUP:
+        found |= {f"{'large' if truth >= LARGE_CUP else 'small'}_cup_{name}": value for name, value in found.items()}
+    return found | ({"interval_width": interval[1] - interval[0]} if interval else {})
 
 
 def locator_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run) -> Case:
-    scores = {"taken_for_fundus": float(scene.is_fundus)}
+    scores, frame = {"taken_for_fundus": float(scene.is_fundus)}, scene.photograph.shape
     merit = scene.fundus if sample.fundus else 1 - scene.fundus
-    found = np.zeros(scene.photograph.shape, np.uint8)
-    if scene.disc:
-        cv2.circle(found, (int(scene.disc.x), int(scene.disc.y)), round(scene.disc.diameter / 2), (1,), -1)
+    found = [scene.disc.mask(frame) if scene.disc else np.zeros(frame, bool)]
+    truth = [] if labels.disc is None else [labels.disc]
     if sample.fundus:
-        scores["disc_found"] = float(scene.disc is not None)
+        scores |= {"disc_found": float(scene.disc is not None), "several_discs": float(scene.several_discs)}
+    if sample.fundus and scene.quality:
+        scores |= {f"graded_{grade}": float(scene.quality.grade == grade) for grade in ("good", "reject")}
     if labels.disc is not None:
-        scores["circle_dice"] = merit = dice(found.view(bool), labels.disc)
+        scores["circle_dice"] = merit = dice(found[0], labels.disc)
+    if labels.fovea and checkpoint.manifest.network.fovea:
+        radius = _disc_diameter(labels) / 2
+        miss = math.dist(scene.fovea, labels.fovea) / radius if scene.fovea else math.inf
+        scores["fovea_within_disc_radius"], merit = float(miss <= 1), 1 / (1 + miss)
+        truth.append(Circle(*labels.fovea, radius).mask(frame))
+        found += [Circle(*scene.fovea, radius).mask(frame)] if scene.fovea else []
     if sample.eye:
         scores["eye_accuracy"] = float(scene.eye == sample.eye)
-    truth = () if labels.disc is None else (labels.disc,)
-    return Case(scores, merit, lambda: _outlined(scene, scene.field.square, truth, (found.view(bool),)))
+    return Case(scores, merit, lambda: _outlined(scene, scene.field.square, tuple(truth), tuple(found)))
+
+
+def _disc_diameter(labels: Labels) -> float:
+    """Where only the centres are marked, by their usual distance."""
+    if labels.disc is not None:
+        return Circle.of(labels.disc).diameter
+    assert labels.fovea and labels.disc_centre
+    return math.dist(labels.fovea, labels.disc_centre) / FOVEA_DISTANCE
 
 
 def _outlined(scene: Scene, square: Square, truth: tuple[np.ndarray, ...], found: tuple[np.ndarray, ...]) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import BaseModel
 
+from model_store.cup_style import CupStyle
 from model_store.manifest import Manifest
 from training.scores import glaucoma_auc, sensitivity_at_90
 
@@ -24,6 +25,8 @@ class SetReport(BaseModel):
     size: str  # the commonest width x height
     summary: dict[str, Estimate]
     cases: dict[str, dict[str, float]]  # each photograph's scores, by its path within the set
+    cup_style: CupStyle | None = None
+    data_sha256: str | None = None
 
 
 class Report(BaseModel):
@@ -31,6 +34,7 @@ class Report(BaseModel):
     split: str
     device: str
     sets: dict[str, SetReport]
+    small_cups: bool = False  # the photographs and labels were warped
 
 
 def bootstrap(*columns: np.ndarray, statistic: Callable[..., float] = np.mean) -> Estimate:

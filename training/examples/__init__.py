@@ -10,10 +10,14 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from model_store.geometry import Circle
 from model_store.manifest import Task
+from model_store.photograph import Photograph
+from model_store.pipelines.locate import locate
 from model_store.pipelines.network import gamma_corrected
 from model_store.runtime import Runtime
-from model_store.store import Checkpoint
+from model_store.store import Checkpoint, Store
+from training.console import console
 from training.datasets import Sample, load, read_set
 from training.errors import TrainingError
 from training.examples import disc_cup, locator, vessels
@@ -23,19 +27,34 @@ MAKERS: dict[Task, ModuleType] = {"vessel": vessels, "disc-cup": disc_cup, "loca
 
 
 class Examples(Dataset[tuple[Tensor, Tensor]]):
-    """Item n is the batch of step n. It depends on the seed, the step and the rank alone, so a run resumes exactly."""
+    """Item n is the batch of step n. It depends on the seed, the step and the rank alone, so a run resumes exactly.
 
-    def __init__(self, recipe: Recipe, data: Path, teacher: Checkpoint | None, runtime: Runtime, rank: int = 0) -> None:
+    `recipe` is the one given, less an output that the data can't train.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        data: Path,
+        teacher: Checkpoint | None,
+        runtime: Runtime,
+        rank: int = 0,
+        store: Store | None = None,
+    ) -> None:
         self.recipe, self.rank = recipe, rank
         self.sources: dict[str, list[Any]] = {}
         self.validation: dict[str, list[Sample]] = {}
-        maker, problems = MAKERS[recipe.task], []
+        self._teacher = teacher if teacher and teacher.manifest.task == recipe.task else None
+        self._runtime, self._store = runtime, store or Store()
+        problems = []
         for name in recipe.data.sets:
             self.sources[name], self.validation[name] = [], []
             for sample in read_set(data, name, recipe.task):
                 try:
+                    if recipe.task == "disc-cup" and "disc" in sample.lacks:
+                        continue
                     if sample.split == "train":
-                        self.sources[name].append(maker.prepare(recipe, sample, *load(sample, recipe.task)))
+                        self.sources[name].append(self._labelled(sample, recipe.data.cup_styles.get(name, 1)))
                     elif sample.split == "validation":
                         load(sample, recipe.task)
                         self.validation[name].append(sample)
@@ -45,18 +64,52 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
             raise TrainingError("\n".join(["Mend or remove these before training:", *problems]))
         for name in recipe.data.model_labelled:
             samples = [sample for sample in read_set(data, name, recipe.task) if sample.split == "train"]
-            self.sources[f"{name} (model-labelled)"] = [
-                source
-                for sample in _spread(samples, recipe.data.model_labelled_limit)
-                if (source := maker.model_labelled(recipe, sample, load(sample, None)[0], teacher, runtime))
-            ]
+            chosen = _spread(samples, recipe.data.model_labelled_limit)
+            self.sources[f"{name} (model-labelled)"] = list(filter(None, map(self._model_labelled, chosen)))
         for name, sources in self.sources.items():
             if not sources or not self.validation.get(name, [name]):
                 raise TrainingError(
                     f"{data / name} needs photographs of two patients or more: to train and to validate"
                 )
+        if recipe.task == "vessel" and recipe.network.outputs == 2:
+            self._keep_arteries_true()
         shares = np.array([*recipe.data.sets.values(), *recipe.data.model_labelled.values()])
         self._shares = shares / shares.sum()
+
+    def _served_disc(self, photograph: Photograph) -> Circle | None:
+        return locate(photograph, self._store.find(self.recipe.locator, "locator"), self._runtime).disc
+
+    def _labelled(self, sample: Sample, cup_power: float) -> Any:
+        recipe, (photograph, labels) = self.recipe, load(sample, self.recipe.task)
+        if recipe.task == "vessel":
+            return vessels.prepare(recipe, sample, photograph, labels, self._served_disc(photograph))
+        if recipe.network.fovea and self._teacher:
+            labels = locator.with_taught_fovea(photograph, labels, self._teacher, self._runtime)
+        return MAKERS[recipe.task].prepare(recipe, sample, photograph, labels.restyled(cup_power))
+
+    def _model_labelled(self, sample: Sample) -> Any:
+        recipe, photograph, teacher, run = self.recipe, load(sample, None)[0], self._teacher, self._runtime
+        assert teacher is not None
+        if recipe.task == "vessel":
+            return vessels.model_labelled(recipe, sample, photograph, teacher, run, self._served_disc(photograph))
+        if recipe.task == "locator":
+            return locator.model_labelled(recipe, sample, photograph, teacher, run)
+        scene = locate(photograph, self._store.paired(teacher).locator, run)
+        return disc_cup.model_labelled(recipe, sample, scene, teacher, run)
+
+    def _keep_arteries_true(self) -> None:
+        """An output that nothing trains drifts. With no labels for it, the start teaches it, or it is dropped."""
+        recipe, teacher = self.recipe, self._teacher
+        labelled = any(source.target[..., 1:3].any() for sources in self.sources.values() for source in sources)
+        if recipe.loss.artery and labelled:
+            return
+        if recipe.loss.artery and teacher and teacher.manifest.network.outputs == 2:
+            console.print(f"No label tells arteries from veins, so {teacher.manifest.name} teaches that.")
+            for sources in self.sources.values():
+                sources[:] = (vessels.with_taught_kinds(recipe, source, teacher, self._runtime) for source in sources)
+        else:
+            console.print("Nothing can train the artery output, so this checkpoint won't tell arteries from veins.")
+            self.recipe = recipe.model_copy(update={"network": recipe.network.model_copy(update={"outputs": 1})})
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         """Pictures and targets, N x rows x columns x channels, uint8."""

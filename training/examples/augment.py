@@ -41,15 +41,20 @@ def compressed(rng: Generator, picture: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(decoded, cv2.COLOR_BGR2RGB)
 
 
-def with_lesions(rng: Generator, picture: np.ndarray, spared: np.ndarray, cells: int) -> np.ndarray:
-    """Blotches like exudates or haemorrhages, anywhere but on `spared` (0 to 255)."""
+def with_lesions(rng: Generator, picture: np.ndarray, spared: np.ndarray | None, cells: int) -> np.ndarray:
+    """Blotches like exudates or haemorrhages, anywhere but on `spared` (0 to 255). Sparing a label gives it away."""
     noise = 0.6 * smooth_noise(rng, cells, picture.shape) + smooth_noise(rng, max(3, cells // 4), picture.shape)
-    cover = np.clip(3 * (noise - rng.uniform(1.4, 2.4)), 0, 1) * rng.uniform(0.3, 0.9) * (1 - spared[..., None] / 255)
+    cover = np.clip(3 * (noise - rng.uniform(1.4, 2.4)), 0, 1) * rng.uniform(0.3, 0.9)
+    if spared is not None:
+        cover = cover * (1 - spared[..., None] / 255)
     gain = np.array([1.3, 1.8, 1.5] if rng.random() < 0.55 else [0.8, 0.5, 0.6], np.float32)
     return cv2.convertScaleAbs(picture * (1 + cover.astype(np.float32) * (gain - 1)))
 
 
-def photometric(rng: Generator, picture: np.ndarray, max_blur: float, red_free: float = 0.08) -> np.ndarray:
+def photometric(
+    rng: Generator, picture: np.ndarray, max_blur: float, red_free: float = 0.08, clear: bool = False
+) -> np.ndarray:
+    """Another exposure, colour and light and, unless it is to stay `clear`, at times haze or blur."""
     strength, shape = rng.uniform(0.2, 1.0), picture.shape
     lit = np.maximum(picture[..., :1], picture[..., 1:2]) > 8
     gamma = np.exp(strength * (rng.uniform(-0.5, 0.5) + rng.uniform(-0.2, 0.2, 3)))
@@ -60,10 +65,10 @@ def photometric(rng: Generator, picture: np.ndarray, max_blur: float, red_free: 
     x = cv2.transform(x, gain[:, None] * (saturation * np.eye(3) + (1 - saturation) / 3))
     light = 0.2 * rng.standard_normal((4, 4, 1)) + 0.04 * rng.standard_normal((4, 4, 3))
     x = x * cv2.resize(np.exp(strength * light).astype(np.float32), (shape[1], shape[0]))
-    if rng.random() < 0.25:
+    if not clear and rng.random() < 0.25:
         haze = np.clip(rng.uniform(0, 0.5) * (1 + 0.3 * smooth_noise(rng, 3, shape)), 0, 0.7) * lit
         x += haze * (np.array(cv2.mean(x)[:3], np.float32) + np.float32(rng.uniform(0, 0.2)) - x)
-    if rng.random() < 0.35:
+    if not clear and rng.random() < 0.35:
         amount = min(rng.uniform(-1, 2), 1)  # below 0 sharpens
         x = cv2.addWeighted(x, 1 - amount, cv2.GaussianBlur(x, (0, 0), rng.uniform(0.5, max(0.6, max_blur))), amount, 0)
     if rng.random() < red_free:

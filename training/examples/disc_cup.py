@@ -1,4 +1,4 @@
-"""Disc and cup examples, in the network's view: polar or Cartesian. Targets: disc, cup."""
+"""Disc and cup examples, in the network's view: polar or Cartesian. Targets: disc, cup, and if the cup is known."""
 
 import math
 from dataclasses import dataclass
@@ -8,36 +8,81 @@ import numpy as np
 from numpy.random import Generator
 
 from model_store import polar
+from model_store.cup_style import at_angles, radii
+from model_store.errors import DiscNotFound
 from model_store.field import find_field
 from model_store.geometry import Circle, Square, resize
 from model_store.photograph import Photograph
-from model_store.pipelines.disc_cup import crop_size, disc_square
+from model_store.pipelines.disc_cup import crop_size, disc_square, segment_disc_cup
+from model_store.pipelines.locate import Scene
+from model_store.pipelines.network import Run
+from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
 from training.examples.augment import compressed, log_uniform, photometric, turned
+from training.examples.degrade import brightened, degraded, drawn_strengths
+from training.examples.disease import with_atrophy, with_swelling, without_vessels
+from training.examples.looks import equalised, other_camera
 from training.recipe import Recipe
 
 ROOM = 1.4  # a source reaches this far past the served crop, for scaling and shifting
+POWERS = 0.7, 2.8  # a warped cup's relative radius is raised to a power between these
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A square about the disc. The circles are in its own coordinates, from -1 to 1."""
+    """A square about the disc. The circles are in its own coordinates, from -1 to 1. A disc-only label has no cup."""
 
     picture: np.ndarray
     target: np.ndarray
     disc: Circle
-    cup: Circle
+    cup: Circle | None
+
+    def in_pixels(self, circle: Circle) -> Circle:
+        half = len(self.picture) / 2
+        return Circle((circle.x + 1) * half, (circle.y + 1) * half, circle.diameter * half)
 
 
 def prepare(recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labels) -> Source:
-    assert labels.disc is not None and labels.cup is not None
+    assert labels.disc is not None
     field, size = find_field(photograph.pixels), round(ROOM * crop_size(recipe.input))
     served = disc_square(Circle.of(labels.disc), field, recipe.input)
     square = Square.around(*served.centre, ROOM * served.side)
-    masks = [square.cut(mask * np.uint8(255), size, cv2.INTER_LINEAR) for mask in (labels.disc, labels.cup)]
-    disc, cup = (Circle.of(mask).into(square, 2) for mask in (labels.disc, labels.cup))
-    circles = (Circle(circle.x - 1, circle.y - 1, circle.diameter) for circle in (disc, cup))
-    return Source(field.cut(photograph.pixels, square, size), np.dstack(masks), *circles)
+
+    def circle(mask: np.ndarray) -> Circle:
+        found = Circle.of(mask).into(square, 2)
+        return Circle(found.x - 1, found.y - 1, found.diameter)
+
+    cup = np.zeros_like(labels.disc) if labels.cup is None else labels.cup
+    masks = [square.cut(mask * np.uint8(255), size, cv2.INTER_LINEAR) for mask in (labels.disc, cup)]
+    picture = field.cut(photograph.pixels, square, size)
+    return Source(picture, np.dstack(masks), circle(labels.disc), circle(cup) if cup.any() else None)
+
+
+def model_labelled(recipe: Recipe, sample: Sample, scene: Scene, teacher: Checkpoint, run: Run) -> Source | None:
+    """The teacher's outlines, with a second look, of a clear photograph where it is sure of them."""
+    if sample.grade not in (None, "good") or scene.disc is None:
+        return None
+    careful = teacher.manifest.input.model_copy(update={"second_look": True})
+    twice = Checkpoint(teacher.folder, teacher.manifest.model_copy(update={"input": careful}))
+    try:
+        found = segment_disc_cup(scene, twice, lambda _, picture: run(teacher, picture))
+    except DiscNotFound:
+        return None
+    return (
+        None if found.uncertain else prepare(recipe, sample, scene.photograph, Labels(disc=found.disc, cup=found.cup))
+    )
+
+
+def powered(points: np.ndarray, disc: np.ndarray, centre: Circle, power: float) -> np.ndarray:
+    """Moves sampling points so that, within the disc, what lies at relative radius r shows at r to the power.
+
+    `disc` is a square mask of 0 to 255. The points and the centre are in its coordinates, from -1 to 1.
+    """
+    half, middle = len(disc) / 2, np.array([centre.x, centre.y], np.float32)
+    dx, dy = np.moveaxis(points - middle, -1, 0)
+    edge = at_angles(radii(disc, (centre.x + 1) * half, (centre.y + 1) * half) / half, dx, dy)
+    relative = np.clip(np.hypot(dx, dy) / edge, 1e-4, 1)
+    return middle + (points - middle) * (relative ** np.float32(1 / power - 1))[..., None]
 
 
 def cup_resized(points: np.ndarray, source: Source, factor: float) -> np.ndarray:
@@ -45,31 +90,57 @@ def cup_resized(points: np.ndarray, source: Source, factor: float) -> np.ndarray
 
     The sets hold few very small or very large cups, and a network that has seen none draws every cup near the mean.
     """
-    centre = np.array([source.cup.x, source.cup.y], np.float32)
-    cup, disc = source.cup.diameter / 2, source.disc.diameter / 2
-    shown = min(cup * factor, 0.88 * disc)
-    if cup >= 0.95 * disc:
+    if source.cup is None or (ratio := source.cup.diameter / source.disc.diameter) >= 0.95:
         return points
-    radius = np.hypot(points[..., 0] - centre[0], points[..., 1] - centre[1]) + 1e-6
-    read = np.interp(radius, [0, shown, disc, 9], [0, cup, disc, 9])
-    return centre + (points - centre) * (read / radius).astype(np.float32)[..., None]
+    power = math.log(min(ratio * factor, 0.95)) / math.log(ratio)
+    return powered(points, np.ascontiguousarray(source.target[..., 0]), source.cup, power)
+
+
+def _with_other_cup(source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Half the time only the pallor moves: squeezed vessels would tell the network that the cup is small."""
+    assert source.cup is not None
+    factor = (source.cup.diameter / source.disc.diameter) ** (log_uniform(rng, *POWERS) - 1)
+    points = cup_resized(polar.square_points(len(source.picture)), source, factor)
+    if rng.random() < 0.5:
+        return polar.sample(source.picture, points), polar.sample(source.target, points)
+    tissue, vessels = without_vessels(source.picture, source.in_pixels(source.disc))
+    return cv2.convertScaleAbs(polar.sample(tissue, points) * vessels), polar.sample(source.target, points)
+
+
+def _hardened(source: Source, picture: np.ndarray, target: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """With drawn disease, by another camera, or spoilt."""
+    disc, mask = source.in_pixels(source.disc), np.ascontiguousarray(target[..., 0])
+    if source.cup and rng.random() < 0.05 and (rim := (mask > 127) & (target[..., 1] < 128)).any():
+        picture, target = with_swelling(rng, picture, rim, disc, rng.random() < 0.5), np.dstack([mask, 0 * mask])
+    elif source.cup and rng.random() < 0.16:
+        picture = with_atrophy(rng, picture, mask, disc)
+    if rng.random() < 0.12:
+        milder = {kind: 0.65 * strength for kind, strength in drawn_strengths(rng).items()}
+        picture = brightened(degraded(rng, picture, milder, disc.diameter / 0.16))
+    if rng.random() < 0.45:
+        picture = other_camera(rng, picture)
+    return equalised(rng, picture) if rng.random() < 0.05 else picture, target
 
 
 def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    points, picture = polar.view_points(recipe.input) / ROOM, source.picture
+    points, picture, target = polar.view_points(recipe.input) / ROOM, source.picture, source.target
+    if source.cup and rng.random() < recipe.data.cup_warp:
+        picture, target = _with_other_cup(source, rng)
+    if recipe.data.hard_cases:
+        picture, target = _hardened(source, picture, target, rng)
     if recipe.data.augment:
         turn = math.pi if rng.random() < 0.15 else 0.3
-        matrix = turned(rng, turn, rng.random() < 0.5) * log_uniform(rng, 0.86, 1.16)
-        points = cv2.transform(points, np.column_stack([matrix, rng.normal(0, 0.025, 2)]))
+        astray = 2.2 if recipe.data.hard_cases and rng.random() < (0.15 if source.cup else 0.5) else 1  # the locator
+        matrix = turned(rng, turn, rng.random() < 0.5) * log_uniform(rng, 0.86, 1.16) ** astray
+        points = cv2.transform(points, np.column_stack([matrix, rng.normal(0, 0.025 * astray, 2)]))
         if rng.random() < 0.25:
             small = round(len(picture) * rng.uniform(0.3, 1))
             picture = resize(compressed(rng, resize(picture, (small, small))), picture.shape, cv2.INTER_CUBIC)
-        if rng.random() < 0.7:
+        if rng.random() < (0.5 if recipe.data.hard_cases else 0.7):
             picture = photometric(rng, picture, max_blur=2.6)
         if rng.random() < 0.15:  # a tight crop is black past its edge
             edge = int(len(picture) / 2 * max(0, 1 - source.disc.diameter * rng.uniform(0.55, 0.85)))
             kept = picture[edge : len(picture) - edge, edge : len(picture) - edge]
             picture = cv2.copyMakeBorder(kept, edge, edge, edge, edge, cv2.BORDER_CONSTANT)
-    if rng.random() < recipe.data.cup_warp:
-        points = cup_resized(points, source, log_uniform(rng, 0.5, 1.3))
-    return polar.sample(picture, points), polar.sample(source.target, points)
+    masks = polar.sample(target, points)
+    return polar.sample(picture, points), np.dstack([masks, np.full_like(masks[..., 0], 255 * bool(source.cup))])

@@ -1,92 +1,147 @@
 """Locator examples: whole fields, parts with or without the disc, tight crops, and pictures that are no fundus.
 
-Targets: the disc and, as flat planes, fundus, right eye, and whether the eye is known.
+`PLANES` names the targets. Those that hold one value for the whole picture are flat.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from model_store.field import find_field
+from model_store.field import USUAL_DISC, find_field
 from model_store.geometry import Circle, Square, resize
+from model_store.manifest import FLAWS
 from model_store.photograph import Eye, Photograph
 from model_store.pipelines.locate import locate
 from model_store.pipelines.network import Run
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
 from training.examples.augment import log_uniform, photometric, turned, warp, with_lesions
+from training.examples.degrade import brightened, degraded, drawn_strengths
+from training.examples.disease import with_atrophy, with_pale_patch, with_swelling
+from training.examples.looks import equalised, local_mean_removed, other_camera
 from training.examples.negatives import draw_negative
 from training.recipe import Recipe
 
+PLANES = ("disc", "fundus", "right_eye", "eye_known", "fovea", "fovea_unknown", "disc_known", "flaws_known", *FLAWS)
 CLOSE = 3.2  # the close view's side, in disc diameters
 NASAL = 0.17  # a disc this far from the centre, in fields, is on the nose's side of a macula-centred photograph
+FOVEA_DISTANCE = 2.6  # from the disc's centre, in disc diameters; nearly always within the next two
+NEAREST_FOVEA, FARTHEST_FOVEA = 1.3, 5.0
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """Views of RGB and the disc's mask. There is no close view without a disc."""
+    """Views of RGB, the disc's mask, the fovea's spot, and where an unlabelled fovea may be.
+
+    There is no close view without a disc.
+    """
 
     whole: np.ndarray
     close: np.ndarray | None
     fundus: bool
     eye: Eye | None
+    disc_known: bool = True
+    clear: bool = True  # its flaws are only those that are drawn on it
+
+
+def _fovea_planes(
+    square: Square, size: int, disc: Circle | None, fovea: tuple[float, float] | None
+) -> list[np.ndarray]:
+    rows, columns = ((np.arange(size) + 0.5) * square.side / size + start for start in (square.top, square.left))
+    nothing = np.zeros((size, size), np.uint8)
+    if disc is None:
+        return [nothing, ~nothing]
+    x, y = fovea or (disc.x, disc.y)
+    distance = np.hypot(columns - x, rows[:, None] - y) / disc.diameter
+    if fovea:
+        return [cv2.convertScaleAbs(np.exp(-((distance / 0.4) ** 2)), alpha=255), nothing]
+    return [nothing, ((distance > NEAREST_FOVEA) & (distance < FARTHEST_FOVEA)) * np.uint8(255)]
 
 
 def prepare(recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labels) -> Source:
     size = recipe.input.size * 3 // 2
     if not sample.fundus:
-        return Source(
-            np.dstack([resize(photograph.pixels, (size, size)), np.zeros((size, size), np.uint8)]), None, False, None
-        )
-    assert labels.disc is not None
-    field, mask, disc = find_field(photograph.pixels), labels.disc * np.uint8(255), Circle.of(labels.disc)
-    whole, close = (
-        np.dstack([field.cut(photograph.pixels, square, size), square.cut(mask, size, cv2.INTER_LINEAR)])
-        for square in (field.square, Square.around(disc.x, disc.y, CLOSE * disc.diameter))
-    )
-    offset = (disc.x - field.square.centre[0]) / field.square.side
+        blank = np.zeros((size, size, 3), np.uint8)
+        return Source(np.dstack([resize(photograph.pixels, (size, size)), blank]), None, False, None)
+    field, clear = find_field(photograph.pixels), sample.grade is None
+    mask = np.zeros(photograph.shape, np.uint8) if labels.disc is None else labels.disc * np.uint8(255)
+    disc = Circle.of(mask) if mask.any() else None
+
+    def view(square: Square) -> np.ndarray:
+        picture, planes = field.cut(photograph.pixels, square, size), _fovea_planes(square, size, disc, labels.fovea)
+        return np.dstack([picture, square.cut(mask, size, cv2.INTER_LINEAR), *planes])
+
+    if disc is None:
+        return Source(view(field.square), None, True, None, labels.disc is not None, clear)
+    offset = (disc.x - (labels.fovea or field.square.centre)[0]) / field.square.side
     by_position: Eye | None = None if abs(offset) < NASAL else "right" if offset > 0 else "left"
-    return Source(whole, close, True, sample.eye or by_position)
+    close = view(Square.around(disc.x, disc.y, CLOSE * disc.diameter))
+    return Source(view(field.square), close, True, sample.eye or by_position, True, clear)
+
+
+def _taught(photograph: Photograph, teacher: Checkpoint, run: Run) -> tuple[Circle | None, tuple[float, float] | None]:
+    """The disc and the fovea, each where the teacher finds the same one in the mirrored picture."""
+    mirrored, width = Photograph(np.ascontiguousarray(photograph.pixels[:, ::-1])), photograph.shape[1]
+    plain, other = locate(photograph, teacher, run), locate(mirrored, teacher, run)
+    disc, fovea = None, None
+    if (a := plain.disc) and (b := other.disc) and math.hypot(width - b.x - a.x, b.y - a.y) <= a.diameter / 8:
+        disc = replace(a, diameter=(a.diameter + b.diameter) / 2)
+    if plain.fovea and other.fovea:
+        both = np.array([plain.fovea, (width - other.fovea[0], other.fovea[1])])
+        if math.dist(*both) <= USUAL_DISC * plain.field.square.side / 8:
+            fovea = tuple(both.mean(0).tolist())
+    return disc, fovea
+
+
+def with_taught_fovea(photograph: Photograph, labels: Labels, teacher: Checkpoint, run: Run) -> Labels:
+    if labels.fovea or labels.disc is None or not teacher.manifest.network.fovea:
+        return labels
+    return replace(labels, fovea=_taught(photograph, teacher, run)[1])
 
 
 def model_labelled(
     recipe: Recipe, sample: Sample, photograph: Photograph, teacher: Checkpoint, run: Run
 ) -> Source | None:
-    """The disc as the circle that the teacher finds, where it finds the same one in the mirrored picture."""
-    disc = locate(photograph, teacher, run).disc
-    other = locate(Photograph(np.ascontiguousarray(photograph.pixels[:, ::-1])), teacher, run).disc
-    if (
-        not disc
-        or not other
-        or math.hypot(photograph.shape[1] - other.x - disc.x, other.y - disc.y) > disc.diameter / 8
-    ):
-        return None
-    mask = np.zeros(photograph.shape, np.uint8)
-    cv2.circle(mask, (int(disc.x), int(disc.y)), round((disc.diameter + other.diameter) / 4), (1,), -1)
-    return prepare(recipe, sample, photograph, Labels(disc=mask.view(bool)))
+    """Where the set marks the disc's centre, the teacher gives only its size."""
+    (disc, fovea), marked = _taught(photograph, teacher, run), sample.labels() if sample.marked else Labels()
+    if (centre := marked.disc_centre) and marked.fovea:
+        agrees = disc and math.dist(centre, (disc.x, disc.y)) < disc.diameter / 4
+        disc = Circle(*centre, disc.diameter if disc and agrees else math.dist(centre, marked.fovea) / FOVEA_DISTANCE)
+    labels = Labels(disc=disc.mask(photograph.shape) if disc else None, fovea=marked.fovea or fovea)
+    return prepare(recipe, sample, photograph, labels)
 
 
-def _view(source: Source, rng: Generator, size: int) -> tuple[np.ndarray, Eye | None]:
-    picture, eye, kind = source.whole, source.eye, rng.random()
+def _diseased(rng: Generator, picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    kind = rng.random()
+    if kind > 0.16 or np.count_nonzero(inside := mask > 127) < 100:
+        return picture
+    disc = Circle.of(inside)
+    return with_atrophy(rng, picture, mask, disc) if kind > 0.04 else with_swelling(rng, picture, inside, disc, True)
+
+
+def _view(source: Source, rng: Generator, size: int) -> tuple[np.ndarray, np.ndarray, Eye | None, float]:
+    """The picture, its three maps, the eye, and how many of its pixels a whole field would span."""
+    whole, eye, kind, span = source.whole, source.eye, rng.random(), float(size)
     turn, mirror = 0.25, rng.random() < 0.5
     if not source.fundus:
         if kind < 0.55:
-            picture = np.dstack([resize(draw_negative(rng), picture.shape), picture[..., 3]])
+            whole = np.dstack([resize(draw_negative(rng), whole.shape), whole[..., 3:]])
         zoom, shift = log_uniform(rng, 0.55, 1.05), 0.02
-    elif kind < 0.55:
+    elif kind < 0.64:
         zoom, shift = log_uniform(rng, 0.8, 1.2), 0.05
-    elif kind < 0.83 or source.close is None:  # often without the disc
+    elif kind < 0.87 or source.close is None:  # often without the disc
         zoom, shift = log_uniform(rng, 0.33, 0.8), 0.17
     else:
-        picture, zoom, shift = source.close, log_uniform(rng, 0.36, 0.95), 0.025
+        whole, zoom, shift, span = source.close, log_uniform(rng, 0.36, 0.95), 0.025, size / CLOSE / USUAL_DISC
     if source.fundus and rng.random() < 0.15:
         turn, eye = math.pi, None
-    matrix = turned(rng, turn, mirror) * zoom * len(picture) / size
-    view = warp(picture, matrix, len(picture) * (0.5 + rng.normal(0, shift, 2).clip(-0.3, 0.3)), size)
-    return view, ("left" if eye == "right" else "right") if eye and mirror else eye
+    matrix = turned(rng, turn, mirror) * zoom * len(whole) / size
+    centre = len(whole) * (0.5 + rng.normal(0, shift, 2).clip(-0.3, 0.3))
+    picture, maps = (warp(np.ascontiguousarray(part), matrix, centre, size) for part in np.split(whole, 2, 2))
+    return picture, maps, ("left" if eye == "right" else "right") if eye and mirror else eye, span / zoom
 
 
 def _aperture(rng: Generator, size: int) -> np.ndarray:
@@ -103,20 +158,51 @@ def _aperture(rng: Generator, size: int) -> np.ndarray:
     return aperture
 
 
+def _twice(view: np.ndarray, mirror: bool, stacked: bool) -> np.ndarray:
+    """Two eyes in one picture."""
+    size = len(view)
+    half = resize(view, (size // 2, size // 2))
+    pair = np.concatenate([half, half[:, ::-1] if mirror else half], 0 if stacked else 1)
+    return np.pad(pair, [((size - side) // 2,) * 2 for side in pair.shape[:2]] + [(0, 0)])
+
+
 def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    size = recipe.input.size
+    size, fundus, hard = recipe.input.size, source.fundus, recipe.data.hard_cases
+    flaws: dict[str, float] = {}
+    clear = source.clear and fundus and hard
     if not recipe.data.augment:
-        view, eye = resize(source.whole, (size, size)), source.eye
-        picture, disc = np.ascontiguousarray(view[..., :3]), view[..., 3]
+        picture, maps = (resize(np.ascontiguousarray(part), (size, size)) for part in np.split(source.whole, 2, 2))
+        eye = source.eye
     else:
-        view, eye = _view(source, rng, size)
-        view = cv2.bitwise_and(view, view, mask=_aperture(rng, size))
-        picture, disc = np.ascontiguousarray(view[..., :3]), view[..., 3]
-        if not source.fundus and rng.random() < 0.2:
+        picture, maps, eye, span = _view(source, rng, size)
+        aperture = _aperture(rng, size)
+        picture, maps = (cv2.bitwise_and(part, part, mask=aperture) for part in (picture, maps))
+        disc = np.ascontiguousarray(maps[..., 0])
+        if not fundus and rng.random() < 0.2:
             picture = cv2.transform(picture, np.outer([1, 0.5, 0.25], np.full(3, 1 / 3)))
-        if source.fundus and rng.random() < 0.25:
-            picture = with_lesions(rng, picture, disc, cells=44)
-        if rng.random() < 0.75:
-            picture = photometric(rng, picture, max_blur=1.6, red_free=0.18)
-    flags = (source.fundus, eye == "right", eye is not None and disc.any())
-    return picture, np.dstack([disc, *(np.full_like(disc, 255 * flag) for flag in flags)])
+        if fundus and hard:
+            picture = _diseased(rng, picture, disc)
+            if rng.random() < (0.12 if disc.any() else 0.5):
+                picture = with_pale_patch(rng, picture, disc, USUAL_DISC * min(span, 2.5 * size))
+        if fundus and rng.random() < 0.2:
+            picture = with_lesions(rng, picture, None, cells=44)
+        if hard and rng.random() < 0.25:
+            picture = other_camera(rng, picture)
+        elif rng.random() < 0.7:
+            picture = photometric(rng, picture, max_blur=1.6, red_free=0.15, clear=hard)
+        if hard and rng.random() < (0.4 if fundus else 0.12):
+            flaws = drawn_strengths(rng)
+            picture = brightened(degraded(rng, picture, flaws, span))
+        elif hard and rng.random() < 0.12:
+            picture = equalised(rng, picture)
+        elif hard and fundus and rng.random() < 0.025:
+            picture, fundus, clear = local_mean_removed(rng, picture), False, False
+        if hard and fundus and span < 1.25 * size and rng.random() < 0.05:
+            layout = rng.random() < 0.5, rng.random() < 0.25
+            picture, maps, eye, clear = _twice(picture, *layout), _twice(maps, *layout), None, False
+    disc, fovea, fovea_unknown = cv2.split(maps)
+    flat = {"fundus": fundus, "right_eye": eye == "right", "eye_known": eye is not None and disc.any()}
+    values = flat | {"disc_known": source.disc_known, "flaws_known": clear} | flaws
+    drawn = {"disc": disc, "fovea": fovea, "fovea_unknown": fovea_unknown}
+    planes = [drawn.get(name, np.full_like(disc, round(255 * float(values.get(name, 0))))) for name in PLANES]
+    return picture, cv2.merge(planes)

@@ -9,9 +9,9 @@ from numpy.random import Generator
 from skimage.morphology import skeletonize
 
 from model_store.field import find_field
-from model_store.geometry import resize
+from model_store.geometry import Circle, resize
 from model_store.photograph import Photograph
-from model_store.pipelines.network import Run, gamma_corrected, probability
+from model_store.pipelines.network import Run, named_logits, probability
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
 from training.examples.augment import compressed, log_uniform, photometric, turned, warp, with_lesions
@@ -26,28 +26,43 @@ class Source:
     target: np.ndarray
 
 
-def prepare(recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labels) -> Source:
+def prepare(
+    recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labels, disc: Circle | None = None
+) -> Source:
+    """With the located `disc`, a close crop gets the scale that it is served at."""
     field, size = find_field(photograph.pixels), recipe.input.size
+    square = field.whole_square(disc)
     vessel, artery, vein = (
-        np.zeros((size, size), np.uint8)
-        if mask is None
-        else field.square.cut(mask * np.uint8(255), size, cv2.INTER_LINEAR)
+        np.zeros((size, size), np.uint8) if mask is None else square.cut(mask * np.uint8(255), size, cv2.INTER_LINEAR)
         for mask in (labels.vessel, labels.artery, labels.vein)
     )
     centre_line = skeletonize(vessel > 127) * np.uint8(255) if recipe.loss.centre_line else np.zeros_like(vessel)
-    picture = field.cut(photograph.pixels, field.square, min(size, field.square.side))
+    picture = field.cut(photograph.pixels, square, min(size, square.side))
     return Source(picture, np.dstack([vessel, artery, vein, centre_line]))
 
 
-def model_labelled(recipe: Recipe, sample: Sample, photograph: Photograph, teacher: Checkpoint, run: Run) -> Source:
+def _taught(recipe: Recipe, source: Source, teacher: Checkpoint, run: Run) -> Source:
     """Soft labels: the teacher's probabilities, averaged over the picture and its half turn."""
-    picture, geometry = prepare(recipe, sample, photograph, Labels()).picture, teacher.manifest.input
-    shown = gamma_corrected(resize(picture, geometry.shape, cv2.INTER_CUBIC), geometry)
-    upright, flipped = (probability(run(teacher, np.ascontiguousarray(shown[::s, ::s]))[0]) for s in (1, -1))
-    vessel, *artery = (upright + flipped[:, ::-1, ::-1]) / 2
-    kinds = [vessel * artery[0], vessel * (1 - artery[0])] if artery else [0 * vessel] * 2
+    shown = resize(source.picture, teacher.manifest.input.shape, cv2.INTER_CUBIC)
+    upright, flipped = (named_logits(teacher, np.ascontiguousarray(shown[::s, ::s]), run) for s in (1, -1))
+    mean = {name: (probability(upright[name]) + probability(flipped[name])[::-1, ::-1]) / 2 for name in upright}
+    vessel = mean["vessel"]
+    kinds = [vessel * mean["artery"], vessel * (1 - mean["artery"])] if "artery" in mean else [0 * vessel] * 2
     target = cv2.convertScaleAbs(np.dstack([vessel, *kinds, 0 * vessel]), alpha=255)
-    return Source(picture, resize(target, recipe.input.shape))
+    return Source(source.picture, resize(target, recipe.input.shape))
+
+
+def model_labelled(
+    recipe: Recipe, sample: Sample, photograph: Photograph, teacher: Checkpoint, run: Run, disc: Circle | None = None
+) -> Source:
+    return _taught(recipe, prepare(recipe, sample, photograph, Labels(), disc), teacher, run)
+
+
+def with_taught_kinds(recipe: Recipe, source: Source, teacher: Checkpoint, run: Run) -> Source:
+    """Artery or vein by the teacher, where both it and the label see a vessel."""
+    target = source.target.copy()
+    target[..., 1:3] = _taught(recipe, source, teacher, run).target[..., 1:3] * (target[..., :1] / 255)
+    return Source(source.picture, target)
 
 
 def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +82,7 @@ def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np
         picture, centre = compressed(rng, picture[low[1] : high[1], low[0] : high[0]]), centre - low
     picture = warp(picture, matrix, centre, crop, cubic=True)
     if augment and rng.random() < 0.12:
-        picture = with_lesions(rng, picture, target[..., 0], cells=max(4, crop * 128 // size))
+        picture = with_lesions(rng, picture, None, cells=max(4, crop * 128 // size))
     if augment and rng.random() < 0.7:
         picture = photometric(rng, picture, max_blur=2 * size / 1024)
     return picture, target

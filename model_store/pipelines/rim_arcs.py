@@ -1,0 +1,39 @@
+"""A dark band between the retina and a reflection on the field's rim looks like a vein. It is erased."""
+
+import cv2
+import numpy as np
+
+from model_store.field import Field
+from model_store.geometry import Square
+
+DEPTH = 0.05  # all in fields
+SHORTEST = 0.1
+STRAIGHT = 0.16  # a longer side of the outline is the frame's edge, along which a vessel may well run
+
+
+def erase_rim_arcs(vessel: np.ndarray, picture: np.ndarray, field: Field, square: Square) -> None:
+    """`vessel` and `picture` show `square`. What follows the rim for long, beside a reflection, is set to 0."""
+    scale = len(vessel) / square.side
+    across, centre = field.square.side * scale, (np.array(field.square.centre) - (square.left, square.top)) * scale
+    corners = (np.vstack([field.outline, field.outline[:1]]) - field.square.centre) * scale
+    sides = np.hypot(*np.diff(corners, axis=0).T)
+    ends = np.concatenate([[0], sides.cumsum()])
+    along = np.arange(ends[-1])
+    curved = sides[np.searchsorted(ends, along, "right") - 1] < STRAIGHT * across
+    inwards = 1 - np.arange(max(1, DEPTH * across), dtype=np.float32) * np.float32(2 / across)
+    rim = (np.interp(along, ends, corners[:, k]).astype(np.float32) for k in range(2))
+    x, y = (np.outer(inwards, places) + np.float32(middle - 0.5) for places, middle in zip(rim, centre, strict=True))
+
+    # The retina has little blue, and a reflection much.
+    blue = cv2.blur(cv2.remap(picture, x, y, cv2.INTER_NEAREST)[..., 2], (31, 3))
+    reflection = blue.max(0) > 1.3 * blue[-1] + 8
+    strip = ((cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > 0.3) & curved & reflection).view(np.uint8)
+    length = int(SHORTEST * across) | 1
+    wrapped = np.pad(strip, ((0, 0), (length, length)), "wrap")
+    arcs = cv2.morphologyEx(wrapped, cv2.MORPH_OPEN, np.ones((1, length), np.uint8))
+    if arcs.any():
+        # With their tapering ends, and the shorter pieces at the same depth nearby.
+        near = cv2.dilate(arcs, np.ones((9, length), np.uint8))[:, length:-length].view(bool)
+        erased = np.zeros(vessel.shape, np.uint8)
+        erased[tuple(places[near].round().astype(np.intp).clip(0, len(vessel) - 1) for places in (y, x))] = 1
+        vessel[cv2.dilate(erased, np.ones((3, 3), np.uint8)).view(bool)] = 0

@@ -1,0 +1,101 @@
+"""What spoils a photograph, each at a strength from 0 (barely) to 1 (little is left). Pictures are RGB, uint8."""
+
+import math
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from model_store.field import DIM
+from model_store.manifest import FLAWS
+from training.examples.augment import log_uniform, smooth_noise
+
+GRID = 48  # light varies slowly, so its maps are drawn this small and enlarged
+_Y, _X = np.mgrid[-1 : 1 : GRID * 1j, -1 : 1 : GRID * 1j].astype(np.float32)
+
+
+def _enlarged(values: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    return cv2.resize(values.astype(np.float32), picture.shape[1::-1])[..., None]
+
+
+def _patch(rng: Generator, strength: float) -> np.ndarray:
+    """A soft blob, or a crescent along the rim, from 0 to 1. Strength widens it."""
+    angle, uneven = rng.uniform(0, 2 * math.pi), 1 + 0.08 * smooth_noise(rng, 4, _X.shape)[..., 0]
+    along, across = _X * math.cos(angle) + _Y * math.sin(angle), _Y * math.cos(angle) - _X * math.sin(angle)
+    if rng.random() < 0.35:
+        depth = np.hypot(along + 0.6, 0.9 * across) * uneven - (1.45 - 0.8 * strength)
+        return np.clip(0.5 + depth / rng.uniform(0.2, 0.7), 0, 1)
+    stretch = log_uniform(rng, 0.7, 1.4)
+    distance = np.hypot((along - rng.uniform(0, 0.65)) * stretch, across / stretch) * uneven
+    return np.exp(-((distance / (0.2 + 0.65 * strength)) ** rng.uniform(2, 5)))
+
+
+def blur(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.ndarray:
+    sigma = field * (0.001 + 0.009 * strength)
+    if rng.random() < 0.8:
+        return cv2.GaussianBlur(x, (0, 0), sigma)
+    side = int(5 * sigma) | 1  # the eye moved
+    streak, turn = np.zeros((side, side), np.float32), rng.uniform(0, math.pi)
+    ends = [tuple(round(side // 2 * (1 + sign * f(turn))) for f in (math.cos, math.sin)) for sign in (1, -1)]
+    cv2.line(streak, ends[0], ends[1], (1,))
+    return cv2.filter2D(cv2.GaussianBlur(x, (0, 0), sigma / 2), -1, streak / streak.sum())
+
+
+def haze(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.ndarray:
+    """Scattered light: partly the retina's own, partly the lamp's."""
+    own = cv2.resize(x, (16, 16), interpolation=cv2.INTER_AREA).reshape(-1, 3)
+    mean = (own * own[:, :1]).sum(0) / (own[:, 0].sum() + 1e-3)
+    tint = np.array([(1, 1, 1), (1.25, 0.97, 0.68), (0.85, 1, 1.1), (1.05, 1, 0.75)][rng.integers(4)])
+    share = rng.random()
+    veil = ((1 - share) * mean + share * tint * mean.mean()) * rng.uniform(0.9, 1.45)
+    clear = (1 - 0.85 * strength) ** np.exp(0.25 * smooth_noise(rng, 3, _X.shape)[..., 0])
+    x = cv2.GaussianBlur(x, (0, 0), 0.01 + field * 0.004 * strength * rng.random())
+    return x + (1 - _enlarged(clear, x)) * (veil.astype(np.float32) - x)
+
+
+def dark(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.ndarray:
+    """Few levels are left, and the sensor's noise among them."""
+    gain = 90 * 0.15**strength / max(float(np.percentile(x[::4, ::4].max(2), 99)), 1)
+    noise = smooth_noise(rng, int(min(len(x), 300 * len(x) / field)), x.shape, 3) * np.float32(rng.uniform(0.3, 1))
+    return np.maximum(x * min(gain, 1) - np.float32(rng.uniform(0, 2)) + noise, 0)
+
+
+def glare(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.ndarray:
+    colour = np.array([(1, 1, 1), (1, 0.92, 0.7), (0.75, 0.92, 1), (1, 0.8, 0.5)][rng.integers(4)], np.float32)
+    cover = _patch(rng, strength) * min(1, rng.uniform(0.45, 0.75) + 0.45 * strength)
+    return x + _enlarged(cover, x) * (colour * np.float32(rng.uniform(215, 280)) - x)
+
+
+def shadow(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.ndarray:
+    """A small pupil's or a lid's. Stray light keeps it from being black."""
+    stray = np.float32(rng.uniform(4, 45)) * np.array([1, rng.uniform(0.8, 1.3), rng.uniform(0.6, 1.5)], np.float32)
+    cover = _patch(rng, strength) * min(1, rng.uniform(0.65, 0.85) + 0.35 * strength)
+    return x + _enlarged(cover, x) * (stray - x)
+
+
+SPOILERS: dict[str, Callable[[Generator, np.ndarray, float, float], np.ndarray]] = {
+    spoiler.__name__: spoiler for spoiler in (blur, haze, shadow, glare, dark)
+}
+
+
+def drawn_strengths(rng: Generator) -> dict[str, float]:
+    """One flaw, or at times two or three."""
+    kinds = rng.choice(FLAWS, rng.choice([1, 2, 3], p=[0.65, 0.27, 0.08]), replace=False)
+    return {str(kind): float(rng.uniform(0.05, 1) ** (1 + 0.5 * index)) for index, kind in enumerate(kinds)}
+
+
+def degraded(rng: Generator, picture: np.ndarray, strengths: dict[str, float], field: float) -> np.ndarray:
+    """`field` is how many pixels a whole field would span at the picture's scale. What is black stays black."""
+    lit, x = (picture.max(2) > 6).view(np.uint8), picture.astype(np.float32)
+    for kind, spoil in SPOILERS.items():
+        if kind in strengths:
+            x = spoil(rng, x, strengths[kind], field)
+    spoilt = cv2.convertScaleAbs(x)
+    return cv2.bitwise_and(spoilt, spoilt, mask=lit)
+
+
+def brightened(picture: np.ndarray) -> np.ndarray:
+    """As `Field.cut` shows a dim photograph to a network."""
+    highlight = max(float(np.percentile(picture[::4, ::4].max(2), 99)), 1)
+    return cv2.convertScaleAbs(picture, alpha=min(DIM / highlight, 8)) if highlight < DIM else picture

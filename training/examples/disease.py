@@ -1,0 +1,71 @@
+"""Drawn disease in and around the disc. Pictures are RGB, uint8, and `disc` is in their pixels."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from model_store.geometry import Circle
+from training.examples.augment import log_uniform, smooth_noise
+
+
+def _depth(rng: Generator, shape: tuple[int, ...], x: float, y: float, radius: float, ragged: float) -> np.ndarray:
+    """How many pixels each place lies within a ragged oval: negative outside it."""
+    dy, dx = np.ogrid[: shape[0], : shape[1]]
+    stretch = log_uniform(rng, 0.85, 1.2)
+    distance = cv2.sqrt((((dx - x) * stretch) ** 2).astype(np.float32) + (((dy - y) / stretch) ** 2).astype(np.float32))
+    cells = int(np.clip(1.5 * shape[0] / radius, 4, 64))
+    return radius * (1 + ragged * smooth_noise(rng, cells, shape)[..., 0]) - distance
+
+
+def _soft(depth: np.ndarray, width: float) -> np.ndarray:
+    return np.clip(0.5 + depth / np.float32(max(width, 1)), 0, 1)[..., None]
+
+
+def without_vessels(picture: np.ndarray, disc: Circle) -> tuple[np.ndarray, np.ndarray]:
+    """The tissue's own colour, and the share of it that the vessels let through. Their product is the picture."""
+    side = int(disc.diameter / 11) | 1
+    closed = cv2.morphologyEx(picture, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+    tissue = cv2.blur(closed, (side, side)).astype(np.float32) + 1
+    return tissue, picture / tissue
+
+
+def with_atrophy(rng: Generator, picture: np.ndarray, mask: np.ndarray, disc: Circle) -> np.ndarray:
+    """A pale or grey crescent or ring against the disc, whose `mask` is 0 to 255. Vessels run on over it."""
+    radius, grown = disc.diameter / 2, log_uniform(rng, 0.12, 1.3)
+    angle, offset = rng.normal(math.pi * rng.integers(2), 0.7), radius * grown * rng.uniform(0.3, 1.3)
+    x, y = disc.x + offset * math.cos(angle), disc.y + offset * math.sin(angle)
+    depth = _depth(rng, picture.shape, x, y, radius * (1 + grown * rng.uniform(0.3, 1)), rng.uniform(0, 0.08))
+    tissue, vessels = without_vessels(picture, disc)
+    level = cv2.mean(tissue, mask=mask)[0] * rng.uniform(0.65, 1.25)
+    colour = level * np.cumprod([1, rng.uniform(0.62, 0.92), rng.uniform(0.5, 0.85)]).astype(np.float32)
+    mottling = 1 + rng.uniform(0, 0.12) * smooth_noise(rng, int(np.clip(9 * len(mask) / radius, 4, 128)), mask.shape)
+    if rng.random() < 0.4:  # pigment along the edge
+        mottling = mottling * (1 - rng.uniform(0.2, 0.6) * np.exp(-((depth / (0.07 * radius)) ** 2)))[..., None]
+    outside = 1 - cv2.GaussianBlur(mask, (0, 0), radius * rng.uniform(0.02, 0.06))[..., None] / np.float32(255)
+    cover = _soft(depth, radius * rng.uniform(0.05, 0.3)) * outside * np.float32(rng.uniform(0.5, 1))
+    return cv2.convertScaleAbs((tissue + cover * (colour * mottling - tissue)) * vessels)
+
+
+def with_swelling(rng: Generator, picture: np.ndarray, rim: np.ndarray, disc: Circle, swollen: bool) -> np.ndarray:
+    """The rim's colour all over the disc, so that it has no cup. A swollen disc's edge is lost too."""
+    tissue, vessels = without_vessels(picture, disc)
+    colour = np.percentile(tissue[rim], rng.uniform(20, 55), axis=0).astype(np.float32)
+    reach, softness = (rng.uniform(1.05, 1.35), rng.uniform(0.3, 0.8)) if swollen else (rng.uniform(0.85, 0.95), 0.25)
+    depth = _depth(rng, picture.shape, disc.x, disc.y, reach * disc.diameter / 2, 0.02)
+    cover = _soft(depth, softness * disc.diameter / 2)
+    uneven = 1 + rng.uniform(0, 0.04) * smooth_noise(rng, int(np.clip(4 * len(rim) / disc.diameter, 4, 64)), rim.shape)
+    faded = vessels + cover * np.float32(rng.uniform(0, 0.4)) * (1 - vessels)
+    return cv2.convertScaleAbs((tissue + cover * (colour * uneven - tissue)) * faded)
+
+
+def with_pale_patch(rng: Generator, picture: np.ndarray, mask: np.ndarray, diameter: float) -> np.ndarray:
+    """A scar, an exudate or a reflection that is about as large and bright as a disc, anywhere but on the disc."""
+    (x, y), radius = len(picture) * rng.uniform(0.2, 0.8, 2), diameter / 2 * log_uniform(rng, 0.5, 1.6)
+    depth = _depth(rng, picture.shape, x, y, radius, rng.choice([0, 0.05, 0.2]))
+    cover = _soft(depth, radius * rng.uniform(0.1, 0.7)) * np.float32(rng.uniform(0.5, 1)) * (picture[..., :1] > 6)
+    if cover[mask > 127].any():
+        return picture
+    colour = rng.uniform(200, 270) * np.cumprod([1, rng.uniform(0.7, 0.98), rng.uniform(0.5, 0.95)])
+    return cv2.convertScaleAbs(picture + cover * (colour.astype(np.float32) - picture))
