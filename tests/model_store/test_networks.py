@@ -10,7 +10,7 @@ from model_store.networks.guided_filter import LAMBDA, RADIUS, WindowMean, coeff
 from model_store.runtime import serialise
 
 SPECS = [
-    Network(architecture=name, width=4, norm=norm, patch=patch, levelling=levelling)
+    Network(architecture=name, width=4, norm=norm, patch=patch, levelling=levelling, fovea=patch == 1, flaws=patch == 1)
     for name in ARCHITECTURES
     for norm, patch, levelling in (("batch", 2, "local"), ("group", 1, "none"))
 ]
@@ -21,22 +21,36 @@ def pictures():
     return torch.rand(3, 3, 64, 96, generator=torch.Generator().manual_seed(0))
 
 
+def lively(spec):
+    """No layer at zero, and batch statistics that fit: a new network in eval mode gives nearly a constant."""
+    torch.manual_seed(0)
+    network = build(spec)
+    with torch.no_grad():
+        for weight in network.parameters():
+            weight.add_(0.05 * torch.randn_like(weight))
+        for _ in range(25 * (spec.norm == "batch" or spec.architecture == "linknet")):
+            network(pictures())
+    return network
+
+
 @every_network
 def test_every_weight_gets_a_gradient(spec):
-    network = build(spec)
+    network = lively(spec)
     output = network(pictures())
     assert output.logits.shape == ((3, 1, 32, 48) if spec.architecture == "linknet" else (3, 2, 64, 96))
     parts = [part for value in output if value is not None for part in (value if type(value) is tuple else [value])]
-    sum(part.mean() for part in parts).backward()
-    assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in network.parameters())
+    sum((part * torch.randn_like(part)).sum() for part in parts).backward()
+    assert not [name for name, weight in network.named_parameters() if not 0 < weight.grad.norm() < torch.inf]
 
 
 @every_network
 @torch.no_grad()
 def test_a_result_survives_saving_and_ignores_batch_mates(spec):
-    network, loaded = build(spec).half().float().eval(), build(spec).eval()
+    network, loaded = lively(spec).half().float().eval(), build(spec).eval()
     loaded.load_state_dict(safetensors.torch.load(serialise(network.state_dict())))
-    torch.testing.assert_close(loaded(pictures()[:1]).logits, network(pictures()).logits[:1], atol=2e-3, rtol=0)
+    together = network(pictures()).logits
+    assert (together[0] - together[1]).abs().mean() > 0.05
+    torch.testing.assert_close(loaded(pictures()[:1]).logits, together[:1], atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize(("channels", "width"), [(3, 32), (12, 16), (3, 1)])

@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from model_store.cdr import Extent
-from model_store.manifest import Interval
+from model_store.manifest import FLAWS, Interval
 from model_store.photograph import Photograph
 from model_store.pipelines.disc_cup import DiscCup, _doubt, segment_disc_cup
 from model_store.pipelines.locate import locate
 from model_store.pipelines.vessels import segment_vessels
-from tests.support.pictures import dice, fundus
+from retinaseg.measures.rim import measure_rim
+from tests.support.pictures import DISC, FOVEA, dice, fundus
+from training.examples.degrade import degraded
 
 
 @pytest.fixture(scope="module")
@@ -45,3 +49,60 @@ def test_the_interval_is_wider_where_the_cup_is_unclear(store):
         return high - low
 
     assert width(30) > width(2) + 0.2
+
+
+@pytest.fixture(scope="module")
+def scene(store, run):
+    return locate(Photograph(fundus()), store.default("locator"), run)
+
+
+def drawing(disc, cup, softness=1):
+    """A network whose outlines lie at these rows of the polar picture: numbers, or one for each column."""
+    rows = np.arange(256)[:, None] + np.zeros(288)
+    return lambda *_: (np.stack([(disc - rows) / softness, (cup - rows) / 2]).astype(np.float16),)
+
+
+@pytest.mark.parametrize("name", ["disc-cup-ag-net", "disc-cup-std-net", "retinaseg-disc-cup"])
+def test_the_outline_has_no_step_where_the_polar_pictures_ends_meet(store, scene, name):
+    found = segment_disc_cup(scene, store.find(name), drawing(160, np.linspace(60, 110, 288)))
+    widths = np.array(measure_rim(found.disc, found.cup, None, None).profile_px)
+    assert np.abs(widths - np.roll(widths, 1)).max() < 3  # the two ends are 10 pixels apart
+
+
+@pytest.mark.parametrize(("radius", "softness", "uncertain"), [(160, 1, False), (160, 20, True), (80, 1, True)])
+def test_a_blurred_outline_or_one_unlike_the_locators_is_uncertain(store, scene, radius, softness, uncertain):
+    assert segment_disc_cup(scene, store.find("disc-cup-ag-net"), drawing(radius, 40, softness)).uncertain == uncertain
+
+
+def test_a_second_look_mends_the_locators_miss(store, scene, run):
+    astray = replace(scene, disc=replace(scene.disc, x=scene.disc.x + 0.25 * scene.disc.diameter))
+    plain, mended = (segment_disc_cup(each, store.default("disc-cup"), run) for each in (scene, astray))
+    assert dice(plain.disc, mended.disc) > 0.96 and mended.maps.square.centre == pytest.approx(DISC[:2], abs=10)
+
+
+def test_each_style_has_its_cup_and_its_interval(store, scene, run):
+    narrow = segment_disc_cup(scene, store.default("disc-cup"), run)
+    for style, power in (("wide", 1 / 1.3), (1.5, 1.5)):
+        found = narrow.in_style(style)
+        assert found.cdr.vertical == pytest.approx(narrow.cdr.vertical**power, abs=0.025)
+        assert np.mean(found.cdr_interval) == pytest.approx(found.cdr.vertical)
+    wide = narrow.manifest.wide_cdr_interval
+    assert np.ptp(narrow.in_style("wide").cdr_interval) == pytest.approx(2 * (wide.floor + wide.scale * narrow.doubt))
+
+
+def test_the_fovea_and_what_the_field_is_centred_on(store, scene, run):
+    assert scene.fovea == pytest.approx(FOVEA, abs=DISC[2] / 4) and scene.centring == "macula-centred"
+    nasal = locate(Photograph(fundus()[180:410, :215].copy()), store.default("locator"), run)
+    assert (nasal.fovea, nasal.centring) == (None, "disc-centred") and "too_little_retina" in nasal.quality.reasons
+
+
+def test_a_locator_of_format_1_leaves_out_what_it_lacks(store, run):
+    old = locate(Photograph(fundus()), store.find("disc-locator"), run)
+    assert old.disc and (old.fovea, old.centring, old.quality) == (None, None, None)
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_a_strong_flaw_is_named(store, scene, run, flaw):
+    spoilt = degraded(np.random.default_rng(1), fundus(), {flaw: 0.95}, 640)
+    quality = locate(Photograph(spoilt), store.default("locator"), run).quality
+    assert scene.quality.grade == "good" != quality.grade and flaw in quality.reasons

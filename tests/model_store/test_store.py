@@ -8,6 +8,7 @@ from model_store.manifest import Reference
 from model_store.store import CARD, MANIFEST, WEIGHTS, Store, publish
 
 NAMES = {"vessel-ag-net", "vessel-std-net", "vessel-m-net", "disc-cup-ag-net", "disc-cup-std-net", "disc-locator"}
+NAMES |= {"retinaseg-disc-cup", "retinaseg-locator"}
 
 
 def republished(store, folder, name="vessel-ag-net", **changes):
@@ -36,7 +37,7 @@ def test_a_name_is_its_latest_version_and_a_pin_stays(store, tmp_path):
 
 def test_a_new_locator_does_not_change_a_pinned_model(store, tmp_path):
     republished(store, tmp_path, "disc-locator")
-    assert Store(tmp_path).model("disc-cup").locator.manifest.version == 1
+    assert Store(tmp_path).model("disc-cup", "disc-cup-ag-net").locator.manifest.version == 1
 
 
 def test_an_unknown_name_lists_the_known_ones_of_its_task(store):
@@ -52,7 +53,7 @@ def test_an_unknown_name_lists_the_known_ones_of_its_task(store):
         (lambda f: (f / WEIGHTS).unlink(), WEIGHTS),
         (lambda f: (f / MANIFEST).write_text("{"), "can't be read"),
         (lambda f: (f / MANIFEST).write_text("[]"), "can't be read"),
-        (lambda f: edit(f, format_version=2, novelty=1), "needs a newer retinaseg"),
+        (lambda f: edit(f, format_version=3, novelty=1), "needs a newer retinaseg"),
         (lambda f: edit(f, task="retina"), "not valid"),
         (lambda f: edit(f, version=7), "rename"),
         (lambda f: edit(f, locator={"name": "lost", "version": 1}), "lost:1 is missing"),
@@ -84,3 +85,23 @@ def test_a_checkpoint_that_comes_before_its_locator_is_taken_with_it(store, tmp_
     republished(store, tmp_path, "disc-locator")
     own.refresh()
     assert own.model("vessel").locator.manifest.version == 2
+
+
+def test_the_defaults_come_with_the_default_locator_and_a_name_with_its_own(store):
+    assert store.model("disc-cup").reference == "retinaseg-disc-cup:1"
+    assert store.model("vessel").reference == "vessel-ag-net:1@retinaseg-locator:1"
+    assert store.model("vessel", store.model("vessel").reference) == store.model("vessel")
+    assert store.model("vessel", "vessel-ag-net:1").locator.manifest.name == "disc-locator"
+
+
+def test_a_users_own_version_of_a_former_default_stays_their_default(store, tmp_path):
+    republished(store, tmp_path, "disc-cup-ag-net")
+    model = Store(tmp_path).model("disc-cup")
+    assert (model.reference, model.locator.manifest.name) == ("disc-cup-ag-net:2", "disc-locator")
+    assert Store(tmp_path, {"disc-cup": "disc-cup-std-net"}).model("disc-cup").reference == "disc-cup-std-net:1"
+
+
+def test_format_1_opens_and_is_published_again_as_format_2(store, tmp_path):
+    old, new = store.find("disc-cup-ag-net").manifest, republished(store, tmp_path, "disc-cup-ag-net").folder
+    assert (old.format_version, old.cup_style, old.grading) == (1, None, None)
+    assert json.loads((new / MANIFEST).read_text()).items() >= {"format_version": 2, "outputs": ["disc", "cup"]}.items()

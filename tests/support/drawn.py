@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from training.recipe import Recipe, merged
+
 RECIPE = """
 name = "tiny"
 task = "vessel"
@@ -41,12 +43,24 @@ def drawn_vessels(seed, size=96):
 
 
 def write_set(root, names=tuple(f"eye{k}" for k in range(6))):
-    for folder in ("images", "masks"):
-        (root / folder).mkdir(parents=True)
     for seed, name in enumerate(names):
         for folder, picture in zip(("images", "masks"), drawn_vessels(seed), strict=True):
+            (root / folder / name).parent.mkdir(parents=True, exist_ok=True)
             Image.fromarray(picture).save(root / folder / f"{name}.png")
     return root
+
+
+def write_pairs(root, picture, mask, names="ab"):
+    """One photograph and its mask, under each of the names."""
+    for folder, content in (("images", picture), ("masks", mask)):
+        (root / folder).mkdir(parents=True)
+        for name in names:
+            Image.fromarray(content).save(root / folder / f"{name}.png")
+    return root
+
+
+def changed(recipe, **tables):
+    return Recipe.model_validate(merged(recipe.model_dump(), tables))
 
 
 def write_recipe(folder, steps):

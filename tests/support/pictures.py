@@ -13,6 +13,7 @@ from skimage.data import retina
 
 SIDE = 640
 DISC = (98, 293, 95)  # x, y and diameter in `fundus()`
+FOVEA = (319, 318)
 
 
 @cache

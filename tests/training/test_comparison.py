@@ -67,7 +67,7 @@ def test_other_cameras_are_the_sets_at_hand_with_a_test_split(tmp_path):
     assert vessel_test_sets(tmp_path) == ["ARIA"]
 
 
-def test_a_finished_run_is_kept_until_its_recipe_changes(tmp_path, monkeypatch):
+def test_a_finished_run_is_kept_until_its_recipe_or_its_data_changes(tmp_path, monkeypatch):
     data = write_set(tmp_path / "data/train").parent
     write_set(data / "test", ["a"])
     (tmp_path / "paper").mkdir()
@@ -78,6 +78,12 @@ def test_a_finished_run_is_kept_until_its_recipe_changes(tmp_path, monkeypatch):
         study.run(row, data)
         found.append({(r.checkpoint.version, r.checkpoint.provenance.chosen_step) for r in study.reports(row)})
     assert found == [{(1, 1)}, {(1, 1)}, {(2, 2)}]
+    write_set(data / "test", ["b"])
+    study.run(row, data)
+    assert {(r.checkpoint.version, len(r.sets["."].cases)) for r in study.reports(row)} == {(2, 2)}
+    write_set(data / "train", ["another"])
+    study.run(row, data)
+    assert {report.checkpoint.version for report in study.reports(row)} == {3}
     assert len({report.checkpoint.sha256 for report in study.reports(row)}) == 3
 
 

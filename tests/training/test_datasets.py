@@ -1,4 +1,5 @@
-from collections import Counter
+from collections import Counter, defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from tests.support.drawn import drawn_vessels, write_recipe, write_set
 from tests.support.pictures import dice, ellipse, saved
 from training.datasets import load, read_set
 from training.datasets.masks import read_binary, read_disc_and_cup
+from training.datasets.patients import patients_and_eyes
 from training.errors import TrainingError
 from training.loop import fit
 from training.recipe import read_recipe
@@ -98,3 +100,48 @@ def test_the_public_sets(data, name, task, counts):
     assert (found["train"], found["validation"], found["test"]) == counts
     labels = load(samples[0], task)[1]
     assert 0.04 < labels.vessel.mean() < 0.15 if task == "vessel" else labels.cup.sum() < labels.disc.sum()
+
+
+def patients(*names):
+    groups = defaultdict(set)
+    for name, (patient, _) in zip(names, patients_and_eyes(list(map(Path, names)), "train"), strict=True):
+        groups[patient].add(name)
+    return sorted(map(sorted, groups.values()))
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        [["anna/left", "anna/right"], ["bo/left", "bo/right"]],
+        [["p1/IMG_1", "p1/IMG_2"], ["p2/IMG_1", "p2/IMG_3"]],
+        [["p1/OD/a", "p1/OS/a"], ["p2/OD/a"]],
+        [["p1/visit1/img_l", "p1/visit2/img_l"], ["p2/visit1/img_l"]],
+        [["visit1/12_left", "visit2/12_right"], ["visit1/13_left"]],
+        [["2021-03/7", "2022-05/7"], ["2021-03/8"]],
+        [["left/1", "right/1"], ["left/2", "right/2"]],
+        [["all/1_left", "all/1_right"], ["all/2_left"]],
+    ],
+)
+def test_patients_are_told_by_folder_or_by_name(groups):
+    assert patients(*(name for group in groups for name in group)) == groups
+
+
+def test_a_patients_folder_in_two_splits_is_refused(tmp_path):
+    write_set(tmp_path / "train", ["anna/1", "bo/1"])
+    write_set(tmp_path / "test", ["anna/2", "cy/1"])
+    with pytest.raises(TrainingError, match=r"different splits.*anna"):
+        read_set(tmp_path, ".", "vessel")
+
+
+def test_nested_everyday_photographs_keep_their_split(tmp_path):
+    write_set(tmp_path / "not-fundus/Test", ["dogs/a"])
+    write_set(tmp_path / "not-fundus/train", ["test tubes/b"])
+    found = {(s.image.stem, s.split == "test") for s in read_set(tmp_path, "not-fundus", "locator")}
+    assert found == {("a", True), ("b", False)}
+
+
+def test_the_sets_with_discs_alone_points_or_grades(data):
+    palm, idrid, eyeq = (read_set(data, name, "locator") for name in ("PALM", "IDRiD", "EyeQ"))
+    assert sum(s.pathological for s in palm if s.split == "test") == 33 and load(palm[0], "disc-cup")[1].cup is None
+    assert idrid[0].labels().fovea == (373.5, 492.5) and sum(s.split == "test" for s in idrid) == 103
+    assert Counter(sample.grade for sample in eyeq) == {"good": 82, "usable": 14, "reject": 19}

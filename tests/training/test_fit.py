@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,22 +10,21 @@ import torch
 from PIL import Image
 from typer.testing import CliRunner
 
+from model_store.manifest import FLAWS
 from model_store.networks import ARCHITECTURES, build
 from model_store.store import CARD, Store
 from service.benchmark.server import LocalServer
-from tests.support.drawn import drawn_vessels, write_recipe, write_set
+from tests.support.drawn import changed, drawn_vessels, write_pairs, write_recipe, write_set
 from tests.support.pictures import DISC, dice, ellipse, fundus, mask_of, saved
 from tests.support.serving import until
 from training.cli import app
 from training.comparison.runs import narrowed
+from training.errors import TrainingError
+from training.starting import take_weights
 from training.loop import fit
 from training.losses import structure_loss
 from training.recipe import Recipe, merged, read_recipe
 from training.trainer import Trainer
-
-
-def changed(recipe, **tables):
-    return Recipe.model_validate(merged(recipe.model_dump(), tables))
 
 
 def train(*arguments):
@@ -117,6 +117,7 @@ def test_fit_evaluate_ship_and_serve(tmp_path):
     assert scores["summary"]["dice"]["value"] > 0.75 and (tmp_path / "out/data.jpg").exists()
     train("ship", store / "tiny/1", "--data", data, "--store", store)
     assert f"{scores['summary']['dice']['value']:.4f}" in (store / "tiny/2" / CARD).read_text()
+    assert not re.search("arteries|The papers|in view|Ultra-wide|data sets that", (store / "tiny/2" / CARD).read_text())
 
     picture, mask = drawn_vessels(0)
     with LocalServer(tmp_path / "log", store=store) as server:
@@ -127,22 +128,28 @@ def test_fit_evaluate_ship_and_serve(tmp_path):
     assert reply["measurements"]["arteries"] is None and "no_artery_output" in str(reply["warnings"])
 
 
+def disc_mask():
+    return sum(ellipse(fundus().shape[:2], DISC[:2], (radius, radius)).astype(np.uint8) for radius in (47, 21))
+
+
 @pytest.fixture
 def discs(tmp_path):
-    shapes = (ellipse(fundus().shape[:2], DISC[:2], (radius, radius)) for radius in (47, 21))
-    files = {"images": fundus(), "masks": sum(shape.astype(np.uint8) for shape in shapes)}
-    for folder, picture in files.items():
-        (tmp_path / folder).mkdir()
-        for name in "ab":
-            Image.fromarray(picture).save(tmp_path / folder / f"{name}.png")
-    return tmp_path
+    return write_pairs(tmp_path, fundus(), disc_mask())
 
 
-def test_fine_tuning_never_publishes_worse_than_its_start(discs, store):
+@pytest.mark.parametrize("validated", [10, 9])
+def test_fine_tuning_never_publishes_worse_than_its_start_without_a_word(tmp_path, store, capsys, validated):
+    write_pairs(tmp_path / "train", fundus(), disc_mask())
+    write_pairs(tmp_path / "validation", fundus(), disc_mask(), range(validated))
     ruinous = {"steps": 3, "batch": 2, "rate": 0.02, "warm_up": 0, "average": 0, "mixed_precision": False}
-    checkpoint = fit(changed(read_recipe(Path("own-disc-cup")), train=ruinous), discs, discs / "store")
-    assert checkpoint.manifest.provenance.chosen_step == 0
-    assert checkpoint.weights() == store.find("disc-cup-ag-net").weights()
+    recipe = changed(read_recipe(Path("own-disc-cup")), train=ruinous, input={"second_look": False})
+    checkpoint, said = fit(recipe, tmp_path, tmp_path / "store"), " ".join(capsys.readouterr().err.split())
+    if validated == 10:
+        assert checkpoint.manifest.provenance.chosen_step == 0
+        assert checkpoint.weights() == store.default("disc-cup").weights()
+    else:
+        assert checkpoint.manifest.provenance.chosen_step == 3
+        assert "the last is taken" in said and "validation fell" in said
 
 
 def test_the_candidate_keeps_its_share_of_the_start():
@@ -169,3 +176,56 @@ def test_the_other_kinds_of_recipe_run(discs, name):
     )
     manifest = fit(recipe, discs, discs / "store").manifest
     assert Store(discs / "store").find(recipe.name).manifest == manifest and manifest.input == recipe.input
+
+
+def test_a_scaler_resumes_from_a_device_that_had_none(tmp_path):
+    recipe = read_recipe(write_recipe(tmp_path, 1))
+    first, second = (Trainer(recipe, build(recipe.network), set(), torch.device("cpu")) for _ in range(2))
+    first.step, second.scaler = 7, torch.amp.GradScaler("cpu", enabled=True)
+    second.restore(first.state())
+    assert second.step == 7 and second.scaler.get_scale() == 65536
+
+
+def test_a_start_that_hardly_fits_is_warned_of(tmp_path, store, capsys):
+    take_weights(build(read_recipe(write_recipe(tmp_path, 1)).network), store.find("vessel-ag-net"))
+    assert "vessel-ag-net:1 fills only 0%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("changes", [{"name": "Retinaseg-mine"}, {"train": {"steps": 5}}, {"start": "disc-locator"}])
+def test_the_shipped_prefix_is_kept_for_the_shipped_recipes(tmp_path, changes):
+    with pytest.raises(TrainingError, match="kept for shipped checkpoints"):
+        fit(changed(read_recipe(Path("retinaseg-locator")), **changes), tmp_path, tmp_path)
+
+
+def test_a_start_that_is_a_shipped_recipe_is_trained_first(tmp_path, monkeypatch):
+    monkeypatch.setattr("training.recipe.RECIPES", tmp_path)
+    second = changed(read_recipe(write_recipe(tmp_path, 2)), name="second", start="tiny")
+    lineage = fit(second, write_set(tmp_path / "data"), tmp_path / "store").manifest.provenance.start
+    assert Store(tmp_path / "store").find("tiny").manifest.sha256[:16] in lineage[0]
+
+
+def test_a_locators_quality_is_fitted_to_its_spoilt_copies(discs):
+    small = {"start": None, "network": {"width": 4}, "input": {"size": 64}, "train": {"steps": 2, "batch": 2}}
+    tables = {"data": {"sets": {".": 1}, "model_labelled": {}}, "quality": {"spoilt": {".": 1}, "copies": 2}}
+    manifest = fit(changed(read_recipe(Path("first-stage-locator")), **small, **tables), discs, discs / "s").manifest
+    (kept,) = discs.glob("s/.runs/agreements-*.json")
+    assert set(FLAWS) <= set(manifest.grading.weights) and "fovea" in manifest.outputs
+    assert all(0 <= agreement < 1 for agreement in json.loads(kept.read_text())[0])
+
+
+def test_each_commands_advice_for_a_missing_split_is_its_own(tmp_path):
+    data, store = write_set(tmp_path / "data"), tmp_path / "store"
+    folder = fit(read_recipe(write_recipe(tmp_path, 1)), data, store).folder
+    shared = [str(folder), "--data", str(data), "--store", str(store)]
+    shipped, scored = (CliRunner().invoke(app, c).output for c in (["ship", *shared], ["evaluate", *shared, "--out", str(tmp_path)]))
+    assert "under test/" in shipped and "--split" not in shipped and "--split" in scored
+
+
+def test_evaluate_takes_a_cup_style(discs):
+    def cdr(*more):
+        train("evaluate", "retinaseg-disc-cup", "--data", discs, "--split", "validation", "--out", discs / "o", *more)
+        return json.loads((discs / "o/scores.json").read_text())["sets"]["."]["summary"]["cdr"]["value"]
+
+    assert cdr("--cup-style", "wide") == pytest.approx(cdr() ** (1 / 1.3), abs=0.025)
+    assert json.loads((discs / "o/earlier/1/scores.json").read_text())["sets"]["."]["cup_style"] == "wide"
+    assert (discs / "o/earlier/1/data.jpg").exists()

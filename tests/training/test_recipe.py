@@ -5,7 +5,7 @@ import pytest
 from model_store.networks import build
 from training.comparison.runs import ROWS, narrowed
 from training.errors import TrainingError
-from training.recipe import RECIPES, Recipe, read_recipe
+from training.recipe import RECIPES, Recipe, merged, read_recipe
 
 
 @pytest.mark.parametrize("file", sorted(RECIPES.rglob("*.toml")), ids=lambda file: file.stem)
@@ -27,10 +27,22 @@ def test_the_comparisons_crops_hold_the_coarsest_guided_window(row):
     assert recipe.data.crop // recipe.network.patch // 16 > 5
 
 
-def test_the_shipped_checkpoints_came_from_these_recipes(store):
-    for checkpoint in store.checkpoints:
-        manifest = checkpoint.manifest
-        assert Recipe.model_validate(manifest.provenance.recipe) == read_recipe(Path(manifest.name))
+@pytest.mark.parametrize("name", ["retinaseg-disc-cup", "retinaseg-locator"])
+def test_a_default_came_from_its_recipe_whose_starts_lead_back_to_pinned_weights(store, name):
+    made, recipe = store.find(name).manifest.provenance, read_recipe(Path(name))
+    assert Recipe.model_validate(made.recipe) == recipe and made.chosen_step == recipe.train.steps
+    first = read_recipe(Path(recipe.start))
+    origin = store.find(first.start).manifest
+    assert first.start == str(origin.reference) and origin.name not in (name, first.name)
+    assert origin.sha256[:16] in made.start[-2] and first.description in made.start[-1]
+
+
+def test_the_recipes_in_format_1_checkpoints_open_whole(store):
+    old = [checkpoint.manifest for checkpoint in store.checkpoints if checkpoint.manifest.format_version == 1]
+    assert len(old) == 6
+    for stored in (manifest.provenance.recipe for manifest in old):
+        opened = Recipe.model_validate(stored).model_dump(mode="json")
+        assert merged(opened, stored) == opened
 
 
 @pytest.mark.parametrize(
@@ -41,6 +53,13 @@ def test_the_shipped_checkpoints_came_from_these_recipes(store):
         ("[loss]\ntexture = 1", "need the architecture std-net"),
         ("[train]\nrate = nan", "train.rate"),
         ("[train", "line 2"),
+        ("[train]\nsteps = true", "train.steps can't be true"),
+        ("[train]\nrate = true", "train.rate can't be true"),
+        ("[data]\nsets = { DRIVE = true }", "data.sets can't be true"),
+        ("[network]\npatch = true", "network.patch can't be true"),
+        ("[train]\nsteps = 3.000", "train.steps is a count"),
+        ("[train]\nsteps = '3.000'", "train.steps is a count"),
+        ("[input]\nsize = 1.024", "input.size is a count"),
     ],
 )
 def test_a_fault_names_its_remedy(tmp_path, text, said):
@@ -53,3 +72,10 @@ def test_a_recipe_saved_by_notepad(tmp_path):
     (tmp_path / "mine.toml").write_bytes(b"\xef\xbb\xbfextends = 'own-vessel'\r\n[train]\r\nsteps = 7\r\n")
     recipe = read_recipe(tmp_path / "mine.toml")
     assert (recipe.train.steps, recipe.train.batch, recipe.start) == (7, 8, "vessel-ag-net")
+
+
+def test_choices_in_any_case_and_large_counts_in_any_form(tmp_path):
+    text = "task = 'Vessel'\n[network]\narchitecture = 'AG-Net'\n[train]\noptimiser = 'AdamW'\nsteps = 3e3\nrate = 1"
+    (tmp_path / "mine.toml").write_text(f"extends = 'own-vessel'\n{text}")
+    recipe = read_recipe(tmp_path / "mine.toml")
+    assert (recipe.network.architecture, recipe.train.optimiser, recipe.train.steps) == ("ag-net", "adamw", 3000)

@@ -5,8 +5,8 @@ import numpy as np
 
 from model_store.geometry import Circle
 from model_store.photograph import Eye
-from service.measures.units import Units
-from service.schemas import Rim
+from retinaseg.measures.units import Units
+from retinaseg.records import Rim
 
 ANGLES = np.arange(360)  # degrees clockwise from the top of the picture
 STEPS = 600

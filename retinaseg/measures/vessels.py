@@ -6,10 +6,11 @@ import numpy as np
 
 from model_store.geometry import Circle
 from model_store.photograph import Notice
-from service.measures import knudtson
-from service.measures.skeleton import Segment, trace
-from service.measures.units import Units
-from service.schemas import Equivalent, Tree, VesselMeasures
+from retinaseg.measures import knudtson
+from retinaseg.measures.skeleton import Segment, trace
+from retinaseg.measures.units import Units
+from retinaseg.records import Equivalent, Tree, VesselMeasures
+from retinaseg.warnings import NO_DISC
 
 SIZE = 1024
 BOXES = (4, 8, 16, 32, 64, 128)
@@ -116,11 +117,25 @@ def measure_vessels(
     )
 
 
+def with_densities(
+    measures: VesselMeasures, vessel: np.ndarray, arteries: np.ndarray | None, field_area: float
+) -> VesselMeasures:
+    """The densities counted in the masks that the caller gets, and not in their resized copies."""
+    whole, red = np.count_nonzero(vessel), 0 if arteries is None else np.count_nonzero(arteries)
+    counts = {"vessels": whole, "arteries": red, "veins": whole - red}
+    trees = {
+        name: Tree(**dict(tree) | {"density": min(1.0, count / field_area)})
+        for name, count in counts.items()
+        if (tree := getattr(measures, name))
+    }
+    return measures.model_copy(update=trees)
+
+
 def gaps(measures: VesselMeasures) -> list[Notice]:
     """Why each null is null."""
     notices = []
     if measures.disc_diameter_px is None:
-        notices.append(Notice("disc_not_found", "No disc was found, so nothing is given that depends on it."))
+        notices.append(NO_DISC)
     trees = [tree for tree in (measures.vessels, measures.arteries, measures.veins) if tree]
     if any(tree.mean_calibre is None or tree.tortuosity is None for tree in trees):
         notices.append(Notice("too_few_vessels", "Too few vessels were found for some of the measurements."))

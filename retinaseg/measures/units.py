@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from service.schemas import Length, PerLength
+from retinaseg.records import Length, PerLength
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from model_store.geometry import Circle
-from service.measures.skeleton import Segment
+from retinaseg.measures.skeleton import Segment
 
 ARTERY, VEIN = 0.88, 0.95
 VESSELS = 6

@@ -1,0 +1,43 @@
+"""Vessels, optic disc and cup in fundus photographs. For research; not a medical device.
+
+    result = retinaseg.analyse("eye.jpg")
+    result.cdr.vertical, result.quality.grade, result.vessel_mask
+
+`analysis` has the steps, and `results` what they give. Each name here is loaded on first use, so that importing the
+package is quick and changes nothing in the process.
+"""
+
+from importlib import import_module, metadata
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from model_store.errors import Refusal
+    from retinaseg.analyser import Analyser, analyse
+    from retinaseg.client import Client
+    from retinaseg.own_masks import measure
+    from retinaseg.results import Result
+
+__all__ = ["Analyser", "Client", "Refusal", "Result", "analyse", "measure"]
+__version__ = metadata.version("retinaseg")
+
+NOTICE = "For research only. Not a medical device."
+_HOMES = {
+    "Analyser": "analyser",
+    "analyse": "analyser",
+    "Client": "client",
+    "measure": "own_masks",
+    "Refusal": "errors",
+    "Result": "results",
+}
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

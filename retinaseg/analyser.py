@@ -1,0 +1,83 @@
+"""Analysis in this process. PyTorch is loaded when the first `Analyser` is made."""
+
+import threading
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+from model_store.cup_style import CupStyle
+from model_store.manifest import Precision, Task
+from model_store.photograph import Eye
+from model_store.store import Model, Store
+from retinaseg.analysis import analyse_photograph
+from retinaseg.errors import InvalidParameter
+from retinaseg.inputs import Picture, decoded, file_or_array, sha256
+from retinaseg.options import Wishes, chosen_tasks
+from retinaseg.results import Result
+
+_making_default = threading.Lock()
+
+
+class Analyser:
+    """Keeps its networks warm. Threads may share one.
+
+    `store` is a folder of your own checkpoints. A model is a `name` or `name:version`. `precision="float32"` gives the
+    same numbers on every processor, and `auto` the quickest that this one has.
+    """
+
+    def __init__(
+        self,
+        device: str = "auto",
+        store: str | PathLike[str] | None = None,
+        vessel_model: str | None = None,
+        disc_cup_model: str | None = None,
+        precision: Precision = "auto",
+    ) -> None:
+        from model_store.runtime import Runtime, named_device
+
+        if precision not in ("auto", "float32"):
+            raise InvalidParameter(f"precision is auto or float32, not {precision!r}.")
+        if store is not None and not Path(store).is_dir():
+            raise InvalidParameter(f"store: there is no folder {store}.")
+        known = Store(None if store is None else Path(store))
+        asked: dict[Task, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
+        self.models: dict[Task, Model] = {task: known.model(task, name) for task, name in asked.items()}
+        try:
+            self._runtime = Runtime(named_device(device), tune=precision == "auto")
+        except ValueError as error:
+            raise InvalidParameter(str(error)) from None
+
+    def analyse(
+        self,
+        photograph: Picture,
+        *,
+        eye: Eye | None = None,
+        pixel_size_um: float | None = None,
+        cup_style: CupStyle | None = None,
+        force: bool = False,
+        task: Task | None = None,
+    ) -> Result:
+        """Both tasks unless one is named. Raises a `Refusal`, whose `code` and `detail` are the HTTP API's."""
+        wishes = Wishes.checked(eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force)
+        models, given = {name: self.models[name] for name in chosen_tasks(task)}, file_or_array(photograph)
+        return analyse_photograph(decoded(given), sha256(given), models, wishes, self._runtime)
+
+
+@cache
+def _default() -> Analyser:
+    return Analyser()
+
+
+def analyse(
+    photograph: Picture,
+    *,
+    eye: Eye | None = None,
+    pixel_size_um: float | None = None,
+    cup_style: CupStyle | None = None,
+    force: bool = False,
+    task: Task | None = None,
+) -> Result:
+    """A path, a file's bytes, a Pillow image or an RGB array, through the default checkpoints."""
+    with _making_default:
+        analyser = _default()
+    return analyser.analyse(photograph, eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force, task=task)

@@ -1,0 +1,32 @@
+"""Why a call is turned away, beside the reasons that lie in the photograph itself."""
+
+from model_store.errors import Refusal
+
+MAX_FILE_BYTES = 64 << 20
+
+
+class MissingFile(Refusal):
+    code, status = "missing_file", 400
+
+
+class FileTooLarge(Refusal):
+    code, status = "file_too_large", 413
+
+    def __init__(self) -> None:
+        super().__init__("The file is larger than 64 MiB. Compress it or scale it down, and send it again.")
+
+
+class InvalidParameter(Refusal):
+    code, status = "invalid_parameter", 422
+
+
+class UsageError(Exception):
+    """A command can't do what it was asked. The message names the cause and the remedy."""
+
+
+def refusal(code: str, detail: str) -> Refusal:
+    """Of the class that has the code, so that a server's refusal is caught as a local one is."""
+    kind = next((kind for kind in Refusal.__subclasses__() if getattr(kind, "code", None) == code), Refusal)
+    error = kind.__new__(kind, detail)
+    error.code = code
+    return error

@@ -1,0 +1,73 @@
+"""Whatever a caller hands the library, as a file's bytes, a photograph or a mask."""
+
+import hashlib
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from model_store.decoding import open_file
+from model_store.decoding.depth import to_rgb8
+from model_store.decoding.limits import check_size
+from model_store.photograph import Photograph
+from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
+
+Picture = str | PathLike[str] | bytes | Image.Image | np.ndarray
+
+
+def file_or_array(picture: Picture, name: str = "photograph") -> bytes | np.ndarray:
+    """An array is rows x columns, with or without a last axis of channels, and of whole numbers or booleans."""
+    if isinstance(picture, Image.Image):
+        upright = ImageOps.exif_transpose(picture)
+        picture = np.asarray(upright if upright.mode[0] in "1IF" or upright.mode == "RGBA" else upright.convert("RGB"))
+    if isinstance(picture, np.ndarray):
+        return _checked(picture, name)
+    if not isinstance(picture, str | PathLike | bytes):
+        given = type(picture).__name__
+        raise InvalidParameter(f"The {name} is a {given}. Give a path, bytes, a Pillow image or a NumPy array.")
+    try:
+        if (len(picture) if isinstance(picture, bytes) else Path(picture).stat().st_size) > MAX_FILE_BYTES:
+            raise FileTooLarge
+        return picture if isinstance(picture, bytes) else Path(picture).read_bytes()
+    except OSError as error:
+        raise MissingFile(f"The {name} can't be read from {error.filename}: {error.strerror}.") from None
+
+
+def _checked(array: np.ndarray, name: str) -> np.ndarray:
+    shape = " x ".join(map(str, array.shape))
+    if array.dtype.kind not in "biu":
+        remedy = "Scale it to 0..255 as uint8." if name == "photograph" else "Threshold it first, as in `p > 0.5`."
+        raise InvalidParameter(f"The {name} is an array of {array.dtype}, whose range can't be known. {remedy}")
+    if array.ndim == 3 and array.shape[0] <= 4 < array.shape[2]:
+        raise InvalidParameter(f"The {name} is {shape}, with its channels first. Use np.moveaxis(array, 0, -1).")
+    if array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise InvalidParameter(f"The {name} is {shape}. Give rows x columns, or rows x columns x RGB.")
+    check_size(array.shape[1], array.shape[0])
+    if array.min() < 0 or array.max() > 0xFFFF:
+        raise InvalidParameter(f"The {name} has values outside 0 to 65,535.")
+    return np.ascontiguousarray(array, np.uint8 if array.max() <= 0xFF else np.uint16)
+
+
+def decoded(given: bytes | np.ndarray) -> Photograph:
+    return open_file(given).decode() if isinstance(given, bytes) else Photograph(to_rgb8(given))
+
+
+def sha256(*given: bytes | np.ndarray) -> str:
+    digest = hashlib.sha256()
+    for part in given:
+        digest.update(part if isinstance(part, bytes) else part.data)
+    return digest.hexdigest()
+
+
+def as_mask(given: bytes | np.ndarray, name: str) -> np.ndarray:
+    """What is nearer the brightest value than the darkest. A file drawn dark on white is turned round."""
+    levels = decoded(given).pixels if isinstance(given, bytes) else given
+    levels = np.atleast_3d(levels)[..., :3].max(2)
+    counts = np.bincount(levels.ravel())
+    if np.count_nonzero(counts) == 3 and name != "field":
+        values = ", ".join(map(str, np.flatnonzero(counts)))
+        raise InvalidParameter(f"The {name} mask has three values ({values}). Give each structure a mask of its own.")
+    mask = levels > (int(levels.min()) + len(counts) - 1) / 2 if levels.min() < len(counts) - 1 else levels > 0
+    on_white = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.5
+    return ~mask if on_white and isinstance(given, bytes) and name != "field" else mask

@@ -1,0 +1,51 @@
+"""What a caller can say about a photograph, in the library and in a query alike."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ValidationError, WithJsonSchema
+
+from model_store.cup_style import LEAST_POWER, MOST_POWER, CupStyle, parse_style
+from model_store.manifest import Task
+from model_store.photograph import Eye
+from model_store.store import explain
+from retinaseg.errors import InvalidParameter
+from retinaseg.records import means
+
+TASKS: tuple[Task, ...] = ("vessel", "disc-cup")
+STYLE_SCHEMA = {
+    "anyOf": [
+        {"type": "string", "enum": ["narrow", "wide"]},
+        {"type": "number", "minimum": LEAST_POWER, "maximum": MOST_POWER},
+    ]
+}
+
+
+class Known(BaseModel):
+    """What the caller knows better than the picture."""
+
+    eye: Eye | None = means("Default: the DICOM tag, else told from the photograph.", default=None)
+    pixel_size_um: float | None = means(
+        "Micrometres a pixel. Default: the DICOM tag.", default=None, ge=0.001, le=10_000
+    )
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InvalidParameter(explain(error)) from None
+
+
+class Wishes(Known):
+    force: bool = means("Segment even what doesn't look like a fundus, with a warning.", default=False)
+    cup_style: Annotated[CupStyle, BeforeValidator(parse_style), WithJsonSchema(STYLE_SCHEMA)] | None = means(
+        "Where the cup ends: `narrow` (the default, as REFUGE's graders), `wide` (as ORIGA's), or the power to which "
+        "its radius over the disc's is raised.",
+        default=None,
+    )
+
+
+def chosen_tasks(task: Task | None) -> tuple[Task, ...]:
+    if task not in (None, *TASKS):
+        raise InvalidParameter(f"task is {' or '.join(TASKS)}, or None for both.")
+    return (task,) if task else TASKS

@@ -1,0 +1,133 @@
+"""The measurements of masks that something else drew."""
+
+from dataclasses import asdict
+from typing import Any
+
+import cv2
+import numpy as np
+
+from model_store.cdr import extent, ratios
+from model_store.geometry import Circle, Square, main_blob
+from model_store.photograph import Eye, Notice
+from retinaseg import __version__, warnings
+from retinaseg.errors import InvalidParameter, MissingFile
+from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
+from retinaseg.measures.rim import measure_rim
+from retinaseg.measures.vessels import SIZE, gaps, measure_vessels, with_densities
+from retinaseg.options import Known
+from retinaseg.records import NO_CDR, Caution, Measured, Provenance, Size, VesselMeasures
+
+MASKS = ("vessel", "artery", "vein", "disc", "cup", "field")
+ASSUMED_FIELD = Notice(
+    "field_assumed", "No field mask was given, so the densities take the retina to be the circle around the vessels."
+)
+STRAY_CUP = Notice("cup_outside_disc", "Part of the cup lies outside the disc, and is left out.")
+
+
+def measure(
+    *,
+    vessel: Picture | None = None,
+    artery: Picture | None = None,
+    vein: Picture | None = None,
+    disc: Picture | None = None,
+    cup: Picture | None = None,
+    field: Picture | None = None,
+    eye: Eye | None = None,
+    pixel_size_um: float | None = None,
+) -> Measured:
+    """Any of the masks, all of one size: arrays, paths, bytes or Pillow images. `field` is the visible retina."""
+    known = Known.checked(eye=eye, pixel_size_um=pixel_size_um)
+    offered = zip(MASKS, (vessel, artery, vein, disc, cup, field), strict=True)
+    given = {name: file_or_array(mask, f"{name} mask") for name, mask in offered if mask is not None}
+    masks = _same_size({name: as_mask(mask, name) for name, mask in given.items()})
+    height, width = next(iter(masks.values())).shape
+
+    outline = _solid(masks["disc"]) if "disc" in masks else None
+    circle = None if outline is None else Circle.of(outline)
+    notices = warnings.pixel_size_notices(known.pixel_size_um, circle.diameter) if circle else []
+    pixel_size = None if notices else known.pixel_size_um
+    fields: dict[str, Any] = {"cdr": NO_CDR} | dict.fromkeys(("disc", "cup", "rim", "vessel_density", "measurements"))
+    if outline is not None:
+        found, more = _disc_and_cup(outline, masks.get("cup"), known.eye, pixel_size)
+        fields, notices = fields | found, notices + more
+    if masks.keys() & {"vessel", "artery", "vein"}:
+        measures = _vessels(masks, circle, pixel_size)
+        fields |= {"measurements": measures, "vessel_density": measures.vessels.density}
+        notices += gaps(measures) + [ASSUMED_FIELD] * ("field" not in masks)
+    made = {"version": __version__, "input_sha256": sha256(*given.values()), "weights_sha256": {}}
+    return Measured(
+        **fields,
+        **known.model_dump(),
+        image=Size(width=width, height=height),
+        warnings=[Caution(**asdict(notice)) for notice in notices],
+        provenance=Provenance.model_validate(made | {"device": "cpu", "precision": None}),
+    )
+
+
+def _same_size(masks: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    if not masks.keys() - {"field"}:
+        raise MissingFile("Give at least one of the masks vessel, artery, vein and disc.")
+    if "cup" in masks and "disc" not in masks:
+        raise InvalidParameter("A cup is measured against its disc. Give the disc mask too.")
+    if len({mask.shape for mask in masks.values()}) > 1:
+        sizes = ", ".join(f"{name} is {mask.shape[1]} x {mask.shape[0]}" for name, mask in masks.items())
+        raise InvalidParameter(f"The masks differ in size: {sizes}.")
+    for name in ("disc", "field"):
+        if name in masks and not masks[name].any():
+            raise InvalidParameter(f"The {name} mask is empty. Leave it out, or give one that marks the {name}.")
+    return masks
+
+
+def _solid(mask: np.ndarray) -> np.ndarray:
+    """A disc may be drawn as its rim alone, and a stray speck would stretch its height."""
+    return main_blob(mask.view(np.uint8))
+
+
+def _disc_and_cup(
+    disc: np.ndarray, drawn: np.ndarray | None, eye: Eye | None, pixel_size_um: float | None
+) -> tuple[dict[str, Any], list[Notice]]:
+    outer = extent(disc)
+    assert outer is not None
+    if drawn is None:
+        return {"disc": asdict(outer)}, []
+    cup = _solid(drawn & disc)
+    notices = [STRAY_CUP] * bool(np.count_nonzero(drawn & ~disc) > 0.02 * np.count_nonzero(drawn))
+    if (inner := extent(cup)) is None:
+        return {"disc": asdict(outer)}, [*notices, warnings.NO_CUP]
+    rim = measure_rim(disc[outer.window], cup[outer.window], eye, pixel_size_um)
+    fields = {"disc": asdict(outer), "cup": asdict(inner), "cdr": asdict(ratios(outer, inner)), "rim": rim}
+    return fields, notices + [warnings.EYE_UNKNOWN] * (eye is None)
+
+
+def _vessels(masks: dict[str, np.ndarray], disc: Circle | None, pixel_size_um: float | None) -> VesselMeasures:
+    vessel = np.logical_or.reduce([masks[name] for name in ("vessel", "artery", "vein") if name in masks])
+    lit = masks["field"] if "field" in masks else _around(vessel)
+    box, area = extent(lit), np.count_nonzero(lit)
+    assert box is not None
+    square = Square.around(box.x + box.width / 2, box.y + box.height / 2, 1.02 * max(box.width, box.height))
+    artery = _nearer_an_artery(masks, vessel)
+
+    def scaled(mask: np.ndarray) -> np.ndarray:
+        return square.cut(mask * np.uint8(255), SIZE, cv2.INTER_LINEAR) > 127
+
+    scale, circle = square.side / SIZE, disc.into(square, SIZE) if disc else None
+    kinds = None if artery is None else scaled(artery)
+    measures = measure_vessels(scaled(vessel), kinds, area / scale**2, circle, scale, pixel_size_um)
+    return with_densities(measures, vessel, None if artery is None else vessel & artery, area)
+
+
+def _around(vessel: np.ndarray) -> np.ndarray:
+    """Vessels reach the field's rim all round."""
+    if not vessel.any():
+        return ~vessel
+    (x, y), radius = cv2.minEnclosingCircle(cv2.findNonZero(vessel.view(np.uint8)))
+    return Circle(x + 0.5, y + 0.5, 2 * radius + 2).mask((len(vessel), vessel.shape[1]))
+
+
+def _nearer_an_artery(masks: dict[str, np.ndarray], vessel: np.ndarray) -> np.ndarray | None:
+    """With one kind given, the other is the rest. A vessel of neither kind takes that of the nearest."""
+    if "artery" not in masks and "vein" not in masks:
+        return None
+    kinds = masks.get("artery", vessel & ~masks.get("vein", vessel)), masks.get("vein", vessel & ~masks.get("artery", vessel))
+    to_artery, to_vein = (cv2.distanceTransform((~kind).view(np.uint8), cv2.DIST_L2, 3) for kind in kinds)
+    return to_artery < to_vein

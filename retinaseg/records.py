@@ -1,0 +1,189 @@
+"""A result's numbers, each with its meaning and unit. OpenAPI and a cohort's columns are made from these."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from model_store.cup_style import CupStyle
+from model_store.manifest import Architecture
+from model_store.photograph import Eye
+from model_store.pipelines.locate import Centring
+from model_store.pipelines.quality import Grade
+
+Number = Annotated[float, AfterValidator(lambda value: float(f"{value:.6g}")), Field(allow_inf_nan=False)]
+EyeSource = Literal["caller", "dicom", "photograph"]
+
+
+def means(description: str, **more: Any) -> Any:
+    return Field(description=description, **more)
+
+
+class Locator(BaseModel):
+    name: str = means("The checkpoint's name.")
+    version: int = means("Its version, which never changes.")
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.version}"
+
+
+class ModelUsed(Locator):
+    architecture: Architecture = means("The network's design.")
+
+
+class Size(BaseModel):
+    width: int = means("In pixels, as displayed.")
+    height: int = means("In pixels, as displayed.")
+
+
+class Point(BaseModel):
+    x: Number = means("Pixels from the left edge.")
+    y: Number = means("Pixels from the top edge.")
+
+
+class Caution(BaseModel):
+    code: str = means("A stable name, such as `poor_quality`.")
+    message: str = means("What it means for the result.")
+
+
+class Quality(BaseModel):
+    score: Number = means("From 0 to 1: how far the numbers can be trusted. Higher is better.")
+    grade: Grade = means("`reject` below a score of 0.4, and `good` from 0.7.")
+    reasons: list[str] = means("Of `blur`, `haze`, `dark`, `glare`, `shadow`, `too_little_retina`. Empty if good.")
+
+
+class Provenance(BaseModel):
+    version: str = means("Of retinaseg.")
+    input_sha256: str = means("Of the file, or of an array's bytes; for masks, of them all in turn.")
+    weights_sha256: dict[str, str] = means("Of each checkpoint that ran, by `name:version`.")
+    device: str = means("Where the networks ran, such as `cpu` or `cuda:0`.")
+    precision: str | None = means("What their convolutions computed in. Null where none ran.")
+
+
+class Length(BaseModel):
+    px: Number = means("In the photograph's pixels.")
+    disc_diameters: Number | None = means("In disc diameters. Null without a disc.")
+    um: Number | None = means("In micrometres. Given when the pixel size is known and plausible.", default=None)
+
+
+class PerLength(BaseModel):
+    per_px: Number = means("Per pixel of the photograph.")
+    per_disc_diameter: Number | None = means("Per disc diameter. Null without a disc.")
+    per_um: Number | None = means("Per micrometre. Given when the pixel size is known and plausible.", default=None)
+
+
+class Tree(BaseModel):
+    """All vessels, or one kind of them."""
+
+    density: Number = means("Their area over the visible retina's, 0 to 1. For all vessels it is `vessel_density`.")
+    length_density: PerLength = means("Their length over the visible retina's area.")
+    mean_calibre: Length | None = means("Their area over their length.")
+    tortuosity: Number | None = means("Arc over chord, weighted by length. Straight is 1.")
+
+
+class Equivalent(BaseModel):
+    """CRAE or CRVE."""
+
+    value: Length | None = means("By Knudtson's formula. Null with fewer than six vessels in the ring.")
+    count: int = means("The vessels that cross the ring 0.5 to 1 disc diameter from the disc's edge.")
+    widths_px: list[Number] = means("The widths used, widest first, in pixels.")
+
+
+class VesselMeasures(BaseModel):
+    vessels: Tree = means("Arteries and veins together.")
+    arteries: Tree | None = means("Null where arteries are not told from veins.")
+    veins: Tree | None = means("Null where arteries are not told from veins.")
+    fractal_dimension: Number | None = means("By box counting on the skeleton; no unit, 1 to 2.")
+    branch_points: int = means("The count of places where three or more segments meet, crossings included.")
+    crae: Equivalent | None = means("The central retinal artery equivalent. Null without a disc.")
+    crve: Equivalent | None = means("The central retinal vein equivalent. Null without a disc.")
+    avr: Number | None = means("CRAE over CRVE.")
+    disc_diameter_px: Number | None = means(
+        "The ruler of the vessel measures, in pixels. For a photograph it is the locator's circle, so that they don't "
+        "depend on the disc-cup checkpoint. That circle differs a little from the outline behind `disc` and `rim`."
+    )
+    experimental: list[str] = means("Measures that agree with experts' masks at an ICC below 0.8.")
+
+
+class Rim(BaseModel):
+    inferior: Length = means("The mean width of the lower 90 degrees.")
+    superior: Length = means("The mean width of the upper 90 degrees.")
+    nasal: Length | None = means("The mean width of the 90 degrees towards the nose. Null if the eye is unknown.")
+    temporal: Length | None = means("The mean width of the 90 degrees towards the temple. Null likewise.")
+    narrowest_ratio: Number = means("The narrowest rim over the disc's diameter on that ray: 0 to 0.5.")
+    narrowest_angle: int = means("That ray, in degrees clockwise from the top of the picture.")
+    isnt: bool | None = means("Whether inferior >= superior >= nasal >= temporal.")
+    ist: bool | None = means("Whether inferior >= superior >= temporal.")
+    is_rule: bool = means("Whether inferior >= superior.", alias="is")
+    profile_px: list[Number] = means("The rim's width in pixels every 5 degrees, clockwise from the top.")
+
+
+class Cdr(BaseModel):
+    vertical: Number | None = means("The cup's height over the disc's, 0 to 1.")
+    horizontal: Number | None = means("The cup's width over the disc's, 0 to 1.")
+    area: Number | None = means("The cup's area over the disc's, 0 to 1.")
+
+
+class CdrInterval(BaseModel):
+    low: Number = means("The lower end, as a ratio.")
+    high: Number = means("The upper end, as a ratio.")
+    level: float = means("The share of graders' values that it is calibrated to hold: 0.9.")
+
+
+class Region(BaseModel):
+    """A bounding box and an area."""
+
+    x: int = means("The box's left edge, in pixels.")
+    y: int = means("The box's top edge, in pixels.")
+    width: int = means("In pixels.")
+    height: int = means("In pixels.")
+    area: int = means("The shape's own, in square pixels.")
+
+
+class Overview(BaseModel):
+    """What is known of the photograph as a whole. An older locator or server leaves the last four null."""
+
+    locator: Locator = means("The checkpoint that looked first.")
+    image: Size = means("The photograph's size, and every mask's.")
+    pixel_size_um: Number | None = means("Micrometres a pixel, as given or read.")
+    warnings: list[Caution] = means("The result stands, but deserves a look.")
+    quality: Quality | None = means("Whether the numbers can be trusted.", default=None)
+    fovea: Point | None = means("The fovea's centre. Null where it is out of view.", default=None)
+    field: Centring | None = means("What lies in the middle of the photograph.", default=None)
+    provenance: Provenance | None = means("What made these numbers.", default=None)
+
+
+class VesselNumbers(Overview):
+    model: ModelUsed = means("The checkpoint that drew the masks.")
+    vessel_density: Number = means("Vessel pixels over the visible retina's, 0 to 1.")
+    measurements: VesselMeasures | None = means("On request.", default=None)
+
+
+class DiscCupNumbers(Overview):
+    model: ModelUsed = means("The checkpoint that drew the masks.")
+    eye: Eye | None = means("Null where it can't be told.")
+    eye_source: EyeSource | None = means("Who told the eye.")
+    cup_style: CupStyle | None = means("The one used. Null from a checkpoint that has no styles.", default=None)
+    cdr: Cdr = means("The cup-to-disc ratios. Each is null where no cup is found.")
+    cdr_interval: CdrInterval | None = means("For the vertical CDR.")
+    disc: Region = means("The disc, which includes the cup.")
+    cup: Region | None = means("Null where no cup is found.")
+    rim: Rim | None = means("The neuroretinal rim. Its disc diameter is that of a circle of `disc.area`.")
+
+
+class Measured(BaseModel):
+    """The measurements of a caller's own masks. What needs a mask that wasn't given is null."""
+
+    image: Size = means("The masks' size.")
+    pixel_size_um: Number | None = means("Micrometres a pixel, as given.")
+    eye: Eye | None = means("As given.")
+    cdr: Cdr = means("The cup-to-disc ratios. Each is null without a disc and a cup.")
+    disc: Region | None = means("The disc, which includes the cup.")
+    cup: Region | None = means("The part of the cup that lies in the disc.")
+    rim: Rim | None = means("The neuroretinal rim.")
+    vessel_density: Number | None = means("Vessel pixels over the field's, 0 to 1.")
+    measurements: VesselMeasures | None = means("Of the vessels.")
+    warnings: list[Caution] = means("The result stands, but deserves a look.")
+    provenance: Provenance = means("What made these numbers.")
+
+
+NO_CDR = Cdr(vertical=None, horizontal=None, area=None)

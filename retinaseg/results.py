@@ -1,0 +1,153 @@
+"""What an analysis gives: each task's masks and numbers, and the two together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from model_store import overlay
+from model_store.errors import Refusal
+from model_store.manifest import Task
+from model_store.photograph import Eye
+from model_store.pipelines.locate import Centring
+from retinaseg import encoding, records
+from retinaseg.row import flatten
+
+NOTEBOOK_SIDE = 800
+Chances = Callable[[str], np.ndarray | None]  # a probability map by name, restored only when it is asked for
+
+
+@dataclass(frozen=True, eq=False)
+class VesselResult:
+    numbers: records.VesselNumbers
+    mask: np.ndarray
+    arteries: Callable[[], np.ndarray | None]
+    chances: Chances = lambda _: None
+
+    @cached_property
+    def artery_mask(self) -> np.ndarray | None:
+        return self.arteries()
+
+    @property
+    def vein_mask(self) -> np.ndarray | None:
+        return None if self.artery_mask is None else self.mask & ~self.artery_mask
+
+
+@dataclass(frozen=True, eq=False)
+class DiscCupResult:
+    numbers: records.DiscCupNumbers
+    disc_mask: np.ndarray
+    cup_mask: np.ndarray
+    chances: Chances = lambda _: None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Masks are boolean and probabilities float32, at the photograph's size. What a task didn't give is None.
+
+    `errors` says why a task that was asked for has no result. A server sends no probabilities.
+    """
+
+    pixels: np.ndarray
+    overview: records.Overview
+    vessel: VesselResult | None = None
+    disc_cup: DiscCupResult | None = None
+    errors: dict[Task, Refusal] = field(default_factory=dict)
+
+    @property
+    def warnings(self) -> list[records.Caution]:
+        return self.overview.warnings
+
+    @property
+    def quality(self) -> records.Quality | None:
+        return self.overview.quality
+
+    @property
+    def fovea(self) -> records.Point | None:
+        return self.overview.fovea
+
+    @property
+    def field(self) -> Centring | None:
+        return self.overview.field
+
+    @property
+    def provenance(self) -> records.Provenance | None:
+        return self.overview.provenance
+
+    @property
+    def eye(self) -> Eye | None:
+        return self.disc_cup.numbers.eye if self.disc_cup else None
+
+    @property
+    def cdr(self) -> records.Cdr:
+        return self.disc_cup.numbers.cdr if self.disc_cup else records.NO_CDR
+
+    @property
+    def cdr_interval(self) -> records.CdrInterval | None:
+        return self.disc_cup.numbers.cdr_interval if self.disc_cup else None
+
+    @property
+    def rim(self) -> records.Rim | None:
+        return self.disc_cup.numbers.rim if self.disc_cup else None
+
+    @property
+    def vessel_density(self) -> float | None:
+        return self.vessel.numbers.vessel_density if self.vessel else None
+
+    @property
+    def measurements(self) -> records.VesselMeasures | None:
+        return self.vessel.numbers.measurements if self.vessel else None
+
+    @property
+    def vessel_mask(self) -> np.ndarray | None:
+        return self.vessel.mask if self.vessel else None
+
+    @property
+    def artery_mask(self) -> np.ndarray | None:
+        return self.vessel.artery_mask if self.vessel else None
+
+    @property
+    def vein_mask(self) -> np.ndarray | None:
+        return self.vessel.vein_mask if self.vessel else None
+
+    @property
+    def disc_mask(self) -> np.ndarray | None:
+        return self.disc_cup.disc_mask if self.disc_cup else None
+
+    @property
+    def cup_mask(self) -> np.ndarray | None:
+        return self.disc_cup.cup_mask if self.disc_cup else None
+
+    def probability(self, name: str) -> np.ndarray | None:
+        """Of `vessel`; of `artery` rather than vein; of `disc`; or of `cup`, in the network's own style."""
+        parts = {"vessel": self.vessel, "artery": self.vessel, "disc": self.disc_cup, "cup": self.disc_cup}
+        if name not in parts:
+            raise ValueError(f"There is no probability {name!r}. Use one of: {', '.join(parts)}.")
+        return part.chances(name) if (part := parts[name]) else None
+
+    @property
+    def numbers(self) -> dict[Task, records.VesselNumbers | records.DiscCupNumbers]:
+        parts: dict[Task, VesselResult | DiscCupResult | None] = {"vessel": self.vessel, "disc-cup": self.disc_cup}
+        return {task: part.numbers for task, part in parts.items() if part}
+
+    def row(self) -> dict[str, Any]:
+        """The numbers as one flat dict, with the names that a cohort's results.csv gives them."""
+        return flatten({**self.numbers, **self.errors})
+
+    def overlay(self) -> np.ndarray:
+        """RGB: arteries are yellow, veins blue, the disc white and the cup green."""
+        picture = self.pixels
+        if self.vessel:
+            picture = overlay.vessel_overlay(picture, self.vessel.mask, self.artery_mask)
+        if self.disc_cup:
+            picture = overlay.disc_cup_overlay(picture, self.disc_cup.disc_mask, self.disc_cup.cup_mask)
+        return picture
+
+    def _repr_jpeg_(self) -> bytes:
+        return encoding.jpeg(self.overlay(), NOTEBOOK_SIDE)
+
+    def __repr__(self) -> str:
+        grade, codes = self.quality and self.quality.grade, [warning.code for warning in self.warnings]
+        return f"<Result: CDR {self.cdr.vertical}, vessel density {self.vessel_density}, {grade=}, warnings={codes}>"

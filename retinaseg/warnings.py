@@ -1,0 +1,134 @@
+"""Every doubt about a result: of the photograph, of what the caller said, and of the outlines."""
+
+import cv2
+import numpy as np
+
+from model_store.field import USUAL_DISC, Field
+from model_store.geometry import Circle
+from model_store.photograph import Eye, Notice
+from model_store.pipelines.disc_cup import DiscCup
+from model_store.pipelines.locate import Scene
+from model_store.pipelines.vessels import vessel_square
+from retinaseg.options import Known, Wishes
+
+LOWEST_RESOLUTION = 350  # pixels across a whole field
+DARKEST_HIGHLIGHT = 70
+MOST_BURNT = 0.1
+LEAST_SHARPNESS = 0.33  # sharp training photographs score 0.36 to 0.8
+EDGE = 0.006  # in fields: how well the field's outline is known
+PLAIN_EYE = 0.95  # the locator's probability, for it to contradict what was told
+DISC_MILLIMETRES = 0.6, 4.5  # nearly every disc is 1.1 to 2.6 wide
+
+NO_DISC = Notice("disc_not_found", "No disc was found, so nothing is given that depends on it.")
+NO_CUP = Notice("no_cup", "No cup was found, so there are no ratios and no rim.")
+NO_ARTERIES = Notice("no_artery_output", "This model doesn't tell arteries from veins.")
+EYE_UNKNOWN = Notice(
+    "eye_unknown", "The eye could not be told, so nasal and temporal are unknown. Give eye=right or eye=left."
+)
+
+
+def burnt_share(scene: Scene, inside: np.ndarray) -> float:
+    """Red saturates in many good photographs, so it is green that counts."""
+    return float(np.mean(scene.picture[..., 1][inside] >= 235))
+
+
+def sharpness(scene: Scene, inside: np.ndarray) -> float:
+    """The strongest fine detail over the strongest coarse detail, in the green channel. Contrast cancels."""
+    green = scene.picture[..., 1].astype(np.float32)
+    zoom = vessel_square(scene).side / scene.field.square.side  # above 1 in a close crop
+    fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), zoom * sigma) for sigma in (0.6, 1.2, 3))
+    small, large = (np.percentile(np.abs(band[inside]), 98) for band in (fine - middle, middle - coarse))
+    return float(small / (large + 0.5))
+
+
+def interior(scene: Scene) -> np.ndarray:
+    """The field in the locator's picture, clear of its edge."""
+    field = scene.field.mask(scene.field.square, len(scene.picture))
+    return cv2.erode(field, np.ones((21, 21), np.uint8), borderValue=(0,)) > 0
+
+
+def quality_notices(scene: Scene) -> list[Notice]:
+    notices, inside = [], interior(scene)
+    if scene.quality and scene.quality.grade == "reject":
+        reasons = ", ".join(scene.quality.reasons).replace("_", " ")
+        notices.append(Notice("poor_quality", f"The photograph is too poor for its numbers to be trusted: {reasons}."))
+    if vessel_square(scene).side < LOWEST_RESOLUTION:
+        notices.append(
+            Notice("low_resolution", "The resolution is very low: thin vessels and the cup's edge are lost.")
+        )
+    if scene.field.highlight < DARKEST_HIGHLIGHT:
+        notices.append(Notice("underexposed", "The photograph is very dark, so the masks are less sure."))
+    elif inside.any() and burnt_share(scene, inside) > MOST_BURNT:
+        notices.append(Notice("overexposed", "Much of the photograph is burnt out, so the masks are less sure."))
+    if inside.any() and sharpness(scene, inside) < LEAST_SHARPNESS:
+        notices.append(Notice("blurred", "The photograph is blurred or hazy, so the masks are less sure."))
+    return notices
+
+
+def edge_notices(outline: np.ndarray, field: Field) -> list[Notice]:
+    """`outline` is points (x, y) on the disc's edge."""
+    if min(cv2.pointPolygonTest(field.outline, (float(x), float(y)), True) for x, y in outline) > max(
+        1.5, EDGE * field.square.side
+    ):
+        return []
+    return [Notice("disc_at_edge", "The disc touches the picture's edge, so its size and ratios may be wrong.")]
+
+
+def circle_outline(circle: Circle) -> np.ndarray:
+    turn = np.linspace(0, 2 * np.pi, 24)
+    return np.stack([np.cos(turn), np.sin(turn)], 1) * circle.diameter / 2 + (circle.x, circle.y)
+
+
+def pixel_size_notices(pixel_size_um: float | None, disc_diameter: float) -> list[Notice]:
+    if not pixel_size_um or DISC_MILLIMETRES[0] <= (width := disc_diameter * pixel_size_um / 1000) <= DISC_MILLIMETRES[1]:
+        return []
+    message = (
+        f"At {pixel_size_um:g} micrometres a pixel, the disc would be {width:.3g} mm wide, where about 1.8 is usual. "
+        "So no length is given in micrometres. Check the pixel size and its unit."
+    )
+    return [Notice("implausible_pixel_size", message)]
+
+
+def _ruler(scene: Scene) -> float:
+    """The disc's diameter in pixels or, with none in view, what it would usually be."""
+    return scene.disc.diameter if scene.disc else USUAL_DISC * scene.field.square.side
+
+
+def plausible_pixel_size(scene: Scene, known: Known) -> float | None:
+    size = known.pixel_size_um or scene.photograph.pixel_size_um
+    return None if pixel_size_notices(size, _ruler(scene)) else size
+
+
+def _eye_notices(scene: Scene, known: Known) -> list[Notice]:
+    plain = scene.eye if max(scene.right_eye, 1 - scene.right_eye) >= PLAIN_EYE else None
+    told = {"the caller": known.eye, "the DICOM tag": scene.photograph.eye, "the photograph": plain}
+    if len(set(filter(None, told.values()))) < 2:
+        return []
+    said = ", ".join(f"{eye} by {source}" for source, eye in told.items() if eye)
+    return [Notice("eye_conflict", f"The eye is {said}. The first is taken, so nasal and temporal may be swapped.")]
+
+
+def about_scene(scene: Scene, known: Known) -> list[Notice]:
+    notices = quality_notices(scene) + _eye_notices(scene, known)
+    if scene.several_discs:
+        message = "The picture seems to hold two discs, and only one is measured. Send each eye on its own."
+        notices.append(Notice("several_discs", message))
+    if not known.pixel_size_um:
+        notices += scene.photograph.notices
+    return notices + pixel_size_notices(known.pixel_size_um or scene.photograph.pixel_size_um, _ruler(scene))
+
+
+def about_disc_cup(scene: Scene, found: DiscCup, wishes: Wishes, eye: Eye | None) -> list[Notice]:
+    box = found.disc_extent
+    hull = cv2.convexHull(cv2.findNonZero(found.disc[box.window].view(np.uint8)))[:, 0]
+    notices = edge_notices(hull + np.array([box.x, box.y]) + 0.5, scene.field)
+    if found.uncertain:
+        message = "The disc's outline is unsure, as beside atrophy or glare. Look at it before you use its ratios."
+        notices.append(Notice("disc_uncertain", message))
+    notices += [NO_CUP] * (found.cdr is None) + [EYE_UNKNOWN] * (eye is None)
+    if found.cdr and found.cdr_interval is None:
+        message = "This model had too few validation photographs to calibrate an interval for the CDR."
+        notices.append(Notice("no_cdr_interval", message))
+    if wishes.cup_style and found.cup_style is None:
+        notices.append(Notice("no_cup_style", "This model learnt no single cup style, so cup_style was not applied."))
+    return notices
