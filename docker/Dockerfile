@@ -21,7 +21,8 @@ ENV PATH=/opt/retinaseg/bin:$PATH RETINASEG_HOST=0.0.0.0 RETINASEG_PORT=8000
 USER 10001
 WORKDIR /home/retinaseg
 EXPOSE 8000
+# With no proxies, or http_proxy would take the check off this container.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s CMD ["python", "-c", \
-    "import os, urllib.request as u; u.urlopen('http://127.0.0.1:%s/health/ready' % os.environ['RETINASEG_PORT'], timeout=4)"]
+    "import os, urllib.request as u; u.build_opener(u.ProxyHandler({})).open('http://127.0.0.1:%s/health/ready' % os.environ['RETINASEG_PORT'], timeout=4)"]
 ENTRYPOINT ["retinaseg"]
 CMD ["serve"]

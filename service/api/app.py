@@ -15,6 +15,7 @@ from fastapi_offline import FastAPIOffline
 from model_store.allocator import keep_freed_memory, share_one_heap
 from model_store.store import Store
 from service import NOTICE, VIEWER
+from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.record import Record
 from service.api.routes import routes
@@ -77,6 +78,11 @@ def serve(settings: Settings) -> None:
     getLogger(__name__).info("Listening on %s. %s", url, NOTICE, extra={"fields": {"url": url}})
     grace = round(settings.request_timeout) + 5
     config = uvicorn.Config(
-        app, log_config=None, log_level="warning", access_log=False, timeout_graceful_shutdown=grace
+        app,
+        http=watched_connections(min(settings.upload_timeout, settings.request_timeout)),
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=grace,
     )
     uvicorn.Server(config).run([listener])

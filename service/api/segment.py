@@ -13,6 +13,7 @@ from model_store.manifest import Task
 from model_store.pipelines.locate import locate
 from model_store.store import Model
 from service import encoding
+from service.api.stalls import Uploads
 from service.api.upload import read_body, take_file
 from service.capacity import Budget
 from service.errors import ClientGone, Overloaded, Timeout, WorkerFailed
@@ -42,6 +43,7 @@ class Desk:
         self._segmenter = Segmenter(pool)
         self._requests = Budget(self._settings.max_queue, "requests")
         self._bytes = Budget(self._settings.max_mib_in_flight * MIB, "uploads")
+        self._uploads = Uploads()
         self._threads = ThreadPoolExecutor(self._settings.max_queue, "request")
         metrics.in_flight.set_function(lambda: self._requests.used)
 
@@ -53,9 +55,9 @@ class Desk:
             raise WorkerFailed(NO_WORKER)
         form = options.format or accepted_format(request.headers.get("accept", ""))
         with ExitStack() as claims:
-            claims.enter_context(self._requests.claim(1))
+            await self._uploads.claim(claims, self._requests, 1)
             limit = min(settings.upload_timeout, settings.request_timeout)
-            chunks = await read_body(request, self._bytes, claims, limit)
+            chunks = await read_body(request, self._bytes, claims, limit, self._uploads)
             ticket.lap(None)
             content_type = request.headers.get("content-type", "")
             # The claims pass to the thread, which may outlive a request that timed out.

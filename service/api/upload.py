@@ -1,6 +1,6 @@
 """A request's body: read in memory under the limits, never spooled to disk."""
 
-import asyncio
+import time
 from contextlib import ExitStack
 
 from fastapi import Request
@@ -8,39 +8,42 @@ from python_multipart import FormParser
 from python_multipart.multipart import Field, File, parse_options_header
 from starlette.requests import ClientDisconnect
 
+from model_store.errors import Refusal
+from service.api.stalls import HEADWAY_BYTES, Uploads
 from service.capacity import Budget
-from service.errors import ClientGone, FileTooLarge, InvalidParameter, MissingFile, Timeout
+from service.errors import ClientGone, FileTooLarge, InvalidParameter, MissingFile
 from service.schemas import VesselOptions
-from service.settings import MAX_FILE_BYTES, MIB
+from service.settings import MAX_FILE_BYTES
 
 MAX_BODY_BYTES = MAX_FILE_BYTES + 16_384  # room for the multipart wrapping
 MAX_PARTS = 32
 HOW = "Send the photograph as the multipart field `file`, or as the whole body."
 
 
-async def read_body(request: Request, budget: Budget, claims: ExitStack, seconds: float) -> list[bytes]:
-    """The body's chunks. Its size is claimed ahead where it is declared, else as it arrives."""
-    chunks, size, claimed = [], 0, 0
-
-    def claim(needed: int) -> None:
-        nonlocal claimed
-        if needed > MAX_BODY_BYTES:
-            raise FileTooLarge
-        if needed > claimed:
-            more = max(needed - claimed, MIB if claimed else 0)
-            claims.enter_context(budget.claim(more, claimed))
-            claimed += more
-
-    claim(int(request.headers.get("content-length", 0)))
+async def read_body(
+    request: Request, budget: Budget, claims: ExitStack, seconds: float, uploads: Uploads | None = None
+) -> list[bytes]:
+    """The body's chunks. They are claimed as they arrive, since a declared size costs the sender nothing."""
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise FileTooLarge
+    uploads, size, claimed = uploads or Uploads(), 0, 0
+    chunks: list[bytes] = []
     try:
-        async with asyncio.timeout(seconds):
+        async with uploads.timed(seconds) as upload:
             async for chunk in request.stream():
-                claim(size := size + len(chunk))
+                if (size := size + len(chunk)) > MAX_BODY_BYTES:
+                    raise FileTooLarge
+                if size > claimed:
+                    upload.moved, more = time.monotonic(), max(size - claimed, HEADWAY_BYTES)
+                    await uploads.claim(claims, budget, more, claimed)
+                    claimed += more
                 chunks.append(chunk)
-    except TimeoutError:
-        raise Timeout(f"The upload took more than {seconds:g} s. Send a smaller file, or use a faster line.") from None
     except ClientDisconnect:
+        chunks.clear()
         raise ClientGone("The client has gone.") from None
+    except Refusal:
+        chunks.clear()  # the traceback would hold them after their claim has ended
+        raise
     return chunks
 
 

@@ -1,10 +1,15 @@
+import json
+import os
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
 from service.settings import Settings
+from tests.support.listening import listening, through
 from tests.support.serving import tool
 
 ROOT = Path(__file__).parents[2]
@@ -47,3 +52,13 @@ def test_kustomize(client, variant):
     )
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         assert client.get(container[probe]["httpGet"]["path"]).is_success
+
+
+@pytest.mark.parametrize(("status", "healthy"), [(200, True), (503, False)])
+def test_the_health_check_goes_past_a_proxy(status, healthy):
+    text = (ROOT / "docker/Dockerfile").read_text().replace("\\\n", "")
+    _, *arguments = json.loads(re.search(r"^HEALTHCHECK .* CMD (.*)", text, re.M)[1])
+    with listening(status=status) as service, listening() as proxy:
+        variables = os.environ | through(proxy) | {"RETINASEG_PORT": str(service.server_port)}
+        check = subprocess.run([sys.executable, *arguments], env=variables, capture_output=True)
+    assert (check.returncode == 0, service.asked, proxy.asked) == (healthy, ["/health/ready"], [])

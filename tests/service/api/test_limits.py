@@ -1,4 +1,5 @@
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -61,13 +62,24 @@ def test_64_megapixels_are_served_under_the_cap(narrow):
     assert narrow.client.post(ROUTE, content=content).json()["image"] == {"width": 8000, "height": 8000}
 
 
-@pytest.mark.parametrize(("uploads", "length"), [(3, 999), (1, 8 * MIB)], ids=["requests", "bytes"])
-def test_what_does_not_fit_gets_a_503_until_slow_uploads_time_out(narrow, uploads, length):
-    slow = [raw_post(narrow, ROUTE, KEY | {"Content-Length": length}, b"x") for _ in range(uploads)]
-    in_flight(narrow, uploads)
-    assert_problem(narrow.client.post(ROUTE, content=jpeg()), 503, "overloaded")
-    assert list(map(status_of, slow)) == [504] * uploads
+def test_bytes_that_are_only_announced_take_no_room(narrow):
+    slow = [raw_post(narrow, ROUTE, KEY | {"Content-Length": 64 * MIB}, b"x") for _ in range(2)]
+    in_flight(narrow, 2)
     assert narrow.client.post(ROUTE, content=jpeg()).is_success
+    assert list(map(status_of, slow)) == [504] * 2
+
+
+def test_what_does_not_fit_gets_a_503_until_slow_uploads_time_out(narrow):
+    slow = [raw_post(narrow, ROUTE, KEY | {"Content-Length": 999}, b"x") for _ in range(3)]
+    in_flight(narrow, 3)
+    assert_problem(narrow.client.post(ROUTE, content=jpeg()), 503, "overloaded")
+    assert list(map(status_of, slow)) == [504] * 3
+    assert narrow.client.post(ROUTE, content=jpeg()).is_success
+
+
+def test_a_connection_that_sends_nothing_is_dropped(narrow):
+    with socket.create_connection(("127.0.0.1", narrow.client.base_url.port), timeout=60) as silent:
+        assert silent.recv(1) == b""
 
 
 def test_pixels_in_flight_and_the_whole_requests_deadline(narrow):
