@@ -118,7 +118,11 @@ def segment(
     with _plain_errors():
         settings = _settings(device=device, workers=workers, store=store)
         chosen = {name: model for name, model in asked.items() if task in (Tasks.both, name)}
-        typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force))
+        try:
+            typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force))
+        except KeyboardInterrupt:
+            typer.echo("Stopped. The same command resumes the run.", err=True)
+            raise typer.Exit(130) from None
 
 
 @app.command()

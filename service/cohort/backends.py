@@ -4,45 +4,33 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Protocol
 
 import httpx
 import numpy as np
 from pydantic import ValidationError
 
 from model_store.decoding import open_file
-from model_store.errors import Refusal, UnknownModel
+from model_store.errors import Refusal
 from model_store.manifest import Task
 from model_store.pipelines.locate import locate
 from model_store.store import Store
 from service.catalogue import catalogue
+from service.cohort.answers import Answers, Backend, refusal
+from service.cohort.loopback import http_client
+from service.cohort.models import pinned
 from service.errors import UsageError, WorkerFailed
 from service.findings import find
 from service.metrics import Metrics
-from service.schemas import DiscCupReply, Models, Options, Problem, Reply, VesselReply
+from service.schemas import DiscCupReply, Models, Options, Problem, VesselReply
 from service.segmenter import Segmenter
 from service.settings import Settings
 from service.ticket import Ticket
 from service.workers.devices import worker_devices
 from service.workers.pool import Pool, cores
 
-Answers = dict[Task, Reply | Refusal]
+__all__ = ["PAUSES", "Answers", "Backend", "Local", "Remote", "backend", "pinned", "refusal"]
+
 PAUSES = (0.5, 1, 2, 4, 8, 15)  # seconds between tries, while a server is busy or away
-
-
-class Backend(Protocol):
-    parallel: int
-
-    def models(self) -> Models: ...
-
-    def segment(self, content: bytes, asked: dict[Task, Options]) -> tuple[Answers, np.ndarray]:
-        """Each task's answer, and the decoded photograph. Raises the refusal of a file that can't be read."""
-
-
-def refusal(code: str, detail: str) -> Refusal:
-    error = Refusal(detail)
-    error.code = code
-    return error
 
 
 class Local:
@@ -82,6 +70,8 @@ class Remote:
                 response = self._client.request(method, route, content=content, params=query)
                 if response.status_code not in (502, 503, 504) or pause is None:
                     break
+            except (httpx.ReadTimeout, httpx.WriteTimeout):
+                raise UsageError(f"{self._client.base_url} doesn't answer. The same command resumes the run.") from None
             except httpx.TransportError as error:
                 if pause is None:
                     message = f"{self._client.base_url} can't be reached: {error}. The same command resumes the run."
@@ -122,18 +112,9 @@ def backend(settings: Settings, url: str | None) -> Iterator[Backend]:
         return
     key = {"Authorization": b"Bearer " + settings.api_key.get_secret_value().encode()} if settings.api_key else {}
     try:
-        client = httpx.Client(base_url=url if "://" in url else f"http://{url}", timeout=300)
+        client = http_client(url if "://" in url else f"http://{url}", timeout=300)
     except httpx.InvalidURL as error:
         raise UsageError(f"--url is no address: {error}") from None
     with client:
         client.headers.update(list(key.items()))  # type: ignore[arg-type]
         yield Remote(client)
-
-
-def pinned(models: Models, task: Task, reference: str | None) -> str:
-    """`name:version`, fixed for the whole run even if the server takes in a newer version."""
-    known = {f"{entry.name}:{entry.version}": entry for entry in models.models if entry.task == task}
-    for name, entry in reversed(known.items()):
-        if reference in (name, entry.name) or (reference is None and entry.default):
-            return name
-    raise UnknownModel(f"There is no {task} model {reference!r}. Use one of: {', '.join(known)}.")

@@ -11,8 +11,10 @@ from urllib.parse import quote
 import numpy as np
 
 from service import NOTICE
+from service.cohort.drafts import drafted
 from service.cohort.journal import Row
 
+REPORT = "report.html"
 PLOTTED = {
     "cdr_vertical": "Vertical CDR",
     "cdr_difference": "CDR, right eye minus left",
@@ -64,8 +66,8 @@ def _card(path: str, overlay: str, why: str) -> str:
     )
 
 
-def write_report(file: Path, rows: Iterable[Row]) -> str:
-    """Returns the summary line."""
+def write_report(file: Path, rows: Iterable[Row], doubts: Iterable[str] = ()) -> str:
+    """`doubts` are warnings about the cohort as a whole. Returns the summary line."""
     values: dict[str, list[float]] = {name: [] for name in PLOTTED}
     looks: list[tuple[float, str, str, str]] = []
     codes: Counter[str] = Counter()
@@ -84,11 +86,13 @@ def write_report(file: Path, rows: Iterable[Row]) -> str:
     page = Template((Path(__file__).parent / "report.html").read_text(encoding="utf-8")).substitute(
         summary=summary,
         notice=NOTICE,
+        doubts="".join(f"<p>{escape(doubt)}</p>" for doubt in doubts),
         plots="".join(_histogram(PLOTTED[name], found) for name, found in values.items() if found),
         looks="".join(_card(*look[1:]) for look in looks),
         codes="".join(f"<tr><td>{escape(code)}<td>{count}" for code, count in codes.most_common()) or "<tr><td>None",
         errors="".join(errors[:LISTED]) + "<tr><td>The rest are in results.csv." * (len(errors) > LISTED)
         or "<tr><td>None",
     )
-    file.write_text(page, encoding="utf-8")
+    with drafted(file) as draft:
+        draft.write_text(page, encoding="utf-8")
     return summary

@@ -6,7 +6,7 @@ from typing import Any
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
-from service.cohort.backends import Answers
+from service.cohort.answers import Answers
 from service.cohort.journal import Row
 
 LENGTHS = ("px", "disc_diameters", "um")

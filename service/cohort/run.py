@@ -1,87 +1,41 @@
-"""The run itself: a few photographs at a time, so that decoding overlaps inference and memory stays flat."""
+"""The run itself, from the paths to the table."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
-from model_store.errors import Refusal
 from model_store.manifest import Task
-from service.cohort.backends import Backend, backend, pinned, refusal
-from service.cohort.files import Source, find_photographs
-from service.cohort.journal import Journal, Row
-from service.cohort.manifest import Entry, match, read_manifest
-from service.cohort.pictures import has_pictures, write_pictures
-from service.cohort.report import write_report
-from service.cohort.rows import failed, flatten
-from service.cohort.table import columns, with_differences, write_table
-from service.errors import FileTooLarge, UsageError
-from service.schemas import Options, VesselOptions
-from service.settings import MAX_FILE_BYTES, Settings
+from service.cohort import format1
+from service.cohort.backends import backend
+from service.cohort.faults import explained
+from service.cohort.files import find_photographs
+from service.cohort.journal import JOURNAL, Journal, Record
+from service.cohort.listing import write_listing
+from service.cohort.manifest import match, read_manifest
+from service.cohort.models import choose, weights_of
+from service.cohort.plan import make_jobs, make_plan
+from service.cohort.report import REPORT
+from service.cohort.segmenting import LASTING, segment_all
+from service.cohort.table import TABLE, set_aside
+from service.errors import UsageError
+from service.settings import Settings
 
+# The usual errors that a later run may not meet. Any that is not `LASTING` is tried again.
 PASSING = {"overloaded", "worker_failed", "timeout", "bad_reply", "unreadable_file", "internal_error"}
 
 
-def _options(models: dict[Task, str], entry: Entry, force: bool) -> dict[Task, Options]:
-    shared = {"force": force, "eye": entry.eye, "pixel_size_um": entry.pixel_size_um}
-    return {
-        task: VesselOptions.model_validate(shared | {"model": model, "measure": True, "artery_vein": True})
-        if task == "vessel"
-        else Options.model_validate(shared | {"model": model})
-        for task, model in models.items()
-    }
+def _to_stderr(note: str) -> None:
+    print(note, file=sys.stderr)
 
 
-def _stamp(source: Source, asked: dict[Task, Options]) -> str:
-    """A changed file, model or manifest entry is segmented again."""
-    try:
-        file = source.file.stat()
-    except OSError:
-        return ""
-    return json.dumps([file.st_size, file.st_mtime_ns, [o.model_dump(exclude_defaults=True) for o in asked.values()]])
-
-
-def _segment(worker: Backend, source: Source, asked: dict[Task, Options], out: Path) -> Row:
-    """Whatever is wrong with one photograph ends up in its row. A failure to write ends the run."""
-    try:
-        if source.file.stat().st_size > MAX_FILE_BYTES:
-            raise FileTooLarge
-        answers, pixels = worker.segment(source.file.read_bytes(), asked)
-    except Refusal as error:
-        return failed([error])
-    except OSError as error:
-        return failed([refusal("unreadable_file", f"The file can't be read: {error.strerror}.")])
-    except UsageError:
-        raise
-    except Exception as error:
-        return failed([refusal("internal_error", f"{type(error).__name__}: {error}")])
-    return flatten(answers) | write_pictures(source, answers, pixels, out)
-
-
-def _segment_all(
-    worker: Backend, sources: list[Source], ask: Callable[[Source], dict[Task, Options]], journal: Journal, out: Path
-) -> None:
-    def is_done(source: Source) -> bool:
-        return journal.has(source.name, _stamp(source, ask(source))) and has_pictures(journal.row(source.name), out)
-
-    waiting = [source for source in reversed(sources) if not is_done(source)]
-    running: dict[Future[Row], tuple[str, str]] = {}
-    progress = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
-    with progress, ThreadPoolExecutor(worker.parallel) as threads:
-        bar = progress.add_task("Segmenting", total=len(sources), completed=len(sources) - len(waiting))
-        while waiting or running:
-            while waiting and len(running) < worker.parallel:
-                asked = ask(source := waiting.pop())
-                stamp = _stamp(source, asked)
-                running[threads.submit(_segment, worker, source, asked, out)] = source.name, stamp
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                (name, stamp), row = running.pop(future), future.result()
-                journal.put(name, None if PASSING & set(row["error"].split()) else stamp, row)
-                progress.advance(bar)
+def _check_for_passing_errors(run: Sequence[Record], table: Path, say: Callable[[str], object]) -> None:
+    codes = {code for record in run for code in record.errors - LASTING}
+    again = f"({', '.join(sorted(codes))}; {table} has the details). The same command tries them again."
+    if codes - {"unreadable_file"} and not any(record.pictured for record in run):
+        raise UsageError(f"None of the photographs was segmented {again}")
+    if codes:
+        say(f"Warning: {sum(bool(record.errors - LASTING) for record in run)} failed for a passing reason {again}")
 
 
 def run_cohort(
@@ -92,37 +46,40 @@ def run_cohort(
     url: str | None = None,
     manifest: Path | None = None,
     force: bool = False,
+    say: Callable[[str], object] = _to_stderr,
 ) -> str:
-    """`models` holds the tasks to run, each with its model or None for the default. Returns a summary."""
-    if not (sources := find_photographs(paths, out)):
+    """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
+    if not (given := find_photographs(paths, out)):
         raise UsageError(f"No photographs were found in {', '.join(map(str, paths))}.")
-    listed = read_manifest(manifest) if manifest else []
-    entries, missing = match(listed, sources, manifest) if manifest else ({}, [])
-    out.mkdir(parents=True, exist_ok=True)
-    header = columns(list(models))
-    passed = {name: f"manifest_{name}" if name in header else name for entry in listed[:1] for name in entry.others}
-
-    def described(row: Row, entry: Entry) -> Row:
-        eye = {"eye": entry.eye, "eye_source": "caller"} if entry.eye else {}
-        others = {passed[name]: value for name, value in entry.others.items()}
-        return row | eye | others | {"subject": entry.subject, "visit": entry.visit}
+    lines = read_manifest(manifest, say) if manifest else []
+    with explained(out / JOURNAL):
+        if manifest and not out.exists():
+            match(lines, given, manifest)  # one that doesn't fit leaves no folder behind
+        out.mkdir(parents=True, exist_ok=True)
 
     with closing(Journal(out)) as journal:
+        with explained(out / JOURNAL):
+            format1.migrate(journal, out, say)
+            records = journal.records()
+            plan = make_plan(paths, given, manifest, lines, records, journal.absent(), say)
+        names = {source.name for source in plan.run}
+
         with backend(settings, url) as worker:
-            offered = worker.models()
-            chosen = {task: pinned(offered, task, reference) for task, reference in models.items()}
-            _segment_all(worker, sources, lambda s: _options(chosen, entries.get(s.name, Entry()), force), journal, out)
+            offered, folder = worker.models(), (records | plan.others).values()
+            chosen = {task: choose(offered, task, model, folder, names, say) for task, model in models.items()}
+            with explained(out / JOURNAL):
+                if not records and (out / TABLE).exists():
+                    say(f"Warning: no journal accounts for {out / TABLE}. It is kept as {set_aside(out / TABLE).name}.")
+                segment_all(worker, list(make_jobs(plan, records, chosen, weights_of(offered), force)), journal, out)
 
-        def rows() -> Iterator[Row]:
-            for source in sources:
-                row = journal.row(source.name) | {"path": source.name}
-                if manifest and source.name not in entries:
-                    row["warnings"] = f"{row.get('warnings', '')} not_in_manifest".strip()
-                yield described(row, entries.get(source.name, Entry()))
-            for entry in missing:
-                absent = refusal("missing_file", f"Line {entry.line} of the manifest names no photograph of this run.")
-                yield described(failed([absent]) | {"path": entry.path}, entry)
-
-        write_table(out / "results.csv", [*header, *passed.values()], with_differences(rows))
-        summary = write_report(out / "report.html", with_differences(rows))
-    return f"{summary} Wrote {out / 'results.csv'} and {out / 'report.html'}"
+        with explained(out / JOURNAL):
+            with journal.transaction():
+                for name, record in plan.others.items():
+                    journal.put_place(name, record.place)
+                journal.put_absent(plan.absent)
+            summary, doubts = write_listing(journal, out, list(models))
+            run = [record for name, record in journal.records().items() if name in names]
+    for doubt in doubts:
+        say(doubt)
+    _check_for_passing_errors(run, out / TABLE, say)
+    return f"{summary} Wrote {out / TABLE} and {out / REPORT}"

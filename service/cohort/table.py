@@ -2,17 +2,20 @@
 
 import csv
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import count
 from pathlib import Path
-from statistics import mean
 
 from model_store.manifest import Task
+from service.cohort.drafts import drafted
 from service.cohort.journal import Row
-from service.cohort.manifest import UNKNOWN
+from service.cohort.pairs import with_differences
 from service.cohort.pictures import PICTURE_COLUMNS
 from service.cohort.rows import COLUMNS, MODEL_COLUMNS
 
+__all__ = ["FIRST", "TABLE", "cell", "columns", "set_aside", "with_differences", "write_table"]
+
+TABLE = "results.csv"
 FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "cdr_vertical", "cdr_difference")
 
 
@@ -21,18 +24,6 @@ def columns(tasks: Sequence[Task]) -> list[str]:
     names += "width", "height", "pixel_size_um", *(MODEL_COLUMNS[task] for task in tasks), "locator"
     names += *PICTURE_COLUMNS, "error_detail"
     return list(dict.fromkeys(names))
-
-
-def with_differences(rows: Callable[[], Iterable[Row]]) -> Iterator[Row]:
-    """Adds the right eye's vertical CDR minus the left's, each a mean over that visit's photographs of the eye."""
-    visits: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows():
-        named = row.get("subject", "").lower() not in UNKNOWN
-        if named and row.get("eye") and row.get("cdr_vertical") is not None:
-            visits[row["subject"], row["visit"]][row["eye"]].append(row["cdr_vertical"])
-    for row in rows():
-        eyes = visits.get((row.get("subject", ""), row.get("visit", "")), {})
-        yield row | {"cdr_difference": round(mean(eyes["right"]) - mean(eyes["left"]), 6) if len(eyes) == 2 else None}
 
 
 def cell(value: object) -> object:
@@ -45,9 +36,14 @@ def cell(value: object) -> object:
 
 
 def write_table(file: Path, header: Sequence[str], rows: Iterable[Row]) -> None:
-    draft = file.with_name(f".{file.name}.part")
-    with draft.open("w", encoding="utf-8-sig", newline="") as stream:  # without the mark, Excel garbles accents
+    # Without the byte order mark, Excel garbles accents.
+    with drafted(file) as draft, draft.open("w", encoding="utf-8-sig", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(map(cell, header))
         writer.writerows([cell(row.get(name)) for name in header] for row in rows)
-    draft.replace(file)
+
+
+def set_aside(file: Path) -> Path:
+    """Renames a table that can't be written again from the journal."""
+    names = (file.with_suffix(f".earlier-{k}.csv") for k in count(1))
+    return file.replace(next(name for name in names if not name.exists()))

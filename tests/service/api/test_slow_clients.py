@@ -137,9 +137,12 @@ def test_a_request_that_never_ends_is_dropped(sent):
 
 def test_stalled_clients_do_not_hold_up_the_end(monkeypatch):
     monkeypatch.setattr("service.api.connection.STOPPING_SECONDS", 0.5)
-    with serving() as served:
-        with raw_post(served, "/large", {}) as deaf, raw_post(served, "/size", {"Content-Length": 9}, b"x"):
-            deaf.recv(1)
-            until(lambda: served.desk._bytes.used)
-            served.server.should_exit = True
-            assert until(lambda: not served.thread.is_alive())
+    with (
+        serving() as served,
+        raw_post(served, "/large", {}) as deaf,
+        raw_post(served, "/size", {"Content-Length": 9}, b"x"),
+    ):
+        deaf.recv(1)
+        until(lambda: served.desk._bytes.used)
+        served.server.should_exit = True
+        assert until(lambda: not served.thread.is_alive())

@@ -77,3 +77,64 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
 def test_only_a_known_subjects_eyes_are_paired(subject, difference):
     rows = [{"subject": subject, "visit": "1", "eye": e, "cdr_vertical": c} for e, c in (("right", 0.7), ("left", 0.3))]
     assert [row["cdr_difference"] for row in with_differences(lambda: rows)] == [difference] * 2
+
+
+def told(tmp_path, text):
+    (tmp_path / "m.csv").write_text(text, encoding="utf-8")
+    said = []
+    return read_manifest(tmp_path / "m.csv", said.append), "\n".join(said)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "value", "headings"),
+    [
+        ("eye", "L", "left", ["Eye (L/R)", "Side", "eye_side", "Eye [OD/OS]", "R/L", "Laterality (left or right)"]),
+        ("pixel_size_um", "6.5", 6.5, ["Pixel size (µm/px)", "um per pixel", "Resolution [microns/pixel]"]),
+        ("pixel_size_um", "0.0065", 6.5, ["Pixel size (mm)", "PixelSpacing_mm"]),
+        ("visit", "2", "2", ["Visit number", "Visit No.", "Visit #", "Time point"]),
+        ("subject", "7", "7", ["Subject number", "Patient No", "participant_code"]),
+    ],
+)
+def test_the_usual_headings_are_read_and_named(tmp_path, column, cell, value, headings):
+    for heading in headings:
+        (entry,), said = told(tmp_path, f"Full name,Image file,{heading}\nAnn,a.jpg,{cell}\n")
+        assert (entry.path, getattr(entry, column), entry.others) == ("a.jpg", value, {"Full name": "Ann"})
+        assert f"took 'Image file' as path, {heading!r} as {column}. Passed through: 'Full name'." in said
+        assert "Warning" not in said
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "column"),
+    [
+        ("Dominant eye", "L", "eye"),
+        ("Laterallity", "L", "eye"),
+        ("Side", "nasal", "eye"),
+        ("Visit date", "2024-01-02", "visit"),
+        ("Vist", "1", "visit"),
+        ("ID", "7", "subject"),
+        ("Sujbect", "7", "subject"),
+        ("Patient name", "Ann", "subject"),
+        ("Pixel spacing", "0.0065", "pixel_size_um"),
+        ("Resolution (px/mm)", "150", "pixel_size_um"),
+        ("Photo", "b.jpg", "path"),
+    ],
+)
+def test_a_near_miss_passes_through_and_is_named(tmp_path, heading, cell, column):
+    entries, said = told(tmp_path, f"path,{heading}\na.jpg,{cell}\n")
+    assert entries == [Entry("a.jpg", 2, others={heading: cell})] and f"{heading!r} is not used as {column}" in said
+
+
+@pytest.mark.parametrize("title", ["Photo,", "Photo", "Image,Study 12", "Photos;;\nBy Ann\n", "Study,Photo", "File,,,"])
+@pytest.mark.parametrize("table", ["path,eye\na.jpg,R\n", "path;eye\na;R\n"])
+def test_a_title_is_no_header(tmp_path, title, table):
+    assert [(entry.path[0], entry.eye) for entry in read(tmp_path, f"{title}\n{table}")] == [("a", "right")]
+
+
+@pytest.mark.parametrize("text", ["Photo,\nfile,kind\nIM1,photo\nIM2,image\n", "Photo\npath\nIM1\npath\nIM2\n"])
+def test_neither_is_a_line_of_data(tmp_path, text):
+    assert [entry.path for entry in read(tmp_path, text)] == ["IM1", "IM2"]
+
+
+def test_a_near_miss_of_the_path_is_named(tmp_path):
+    with pytest.raises(UsageError, match="If 'Flie name' is that column"):
+        read(tmp_path, "Flie name,eye\na.jpg,R\n")

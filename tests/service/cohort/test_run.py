@@ -1,4 +1,3 @@
-import csv
 import os
 import subprocess
 import sys
@@ -8,6 +7,7 @@ from typer.testing import CliRunner
 
 from service.cli import app
 from service.cohort.files import find_photographs
+from tests.support.cohort import rows_of, write
 from tests.support.dicom import dicom
 from tests.support.pictures import fundus, jpeg, opened, saved
 from tests.support.serving import metric, until
@@ -17,21 +17,9 @@ MANIFEST = (
 )
 
 
-def rows_of(out):
-    with (out / "results.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def segment(*arguments):
     result = CliRunner().invoke(app, ["segment", *map(str, arguments)])
     assert result.exit_code == 0, (result.output, result.exception)
-
-
-def write(root, files):
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content)
-    return root
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +67,8 @@ def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, se
     assert sent() == 6 and rows_of(tmp_path) == rows_of(study / "out")
     assert sent() == 0
     os.utime(study / "Zoë/eye.png")
+    assert sent() == 0
+    (study / "Zoë/eye.png").write_bytes(saved(fundus()[:, ::-1], compress_level=1))
     assert sent() == 2 and rows_of(tmp_path) == rows_of(study / "out")
     (mask := tmp_path / "masks/Zoë/eye.jpg.cup.png").unlink()
     assert sent() == 2 and mask.exists()

@@ -1,0 +1,44 @@
+"""A few items at a time, in threads that nobody has to wait for."""
+
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+PARTING_SECONDS = 2
+
+
+def as_finished(work: Callable[[Item], Result], items: Iterable[Item], parallel: int) -> Generator[Result, None, None]:
+    """Unlike an executor's, these threads don't keep the program from ending while one waits for a frozen server."""
+    finished: SimpleQueue[tuple[threading.Thread, Result | BaseException]] = SimpleQueue()
+    waiting, running = iter(items), set()
+
+    def one(item: Item) -> None:
+        try:
+            finished.put((threading.current_thread(), work(item)))
+        except BaseException as error:
+            finished.put((threading.current_thread(), error))
+
+    try:
+        while True:
+            for item in islice(waiting, parallel - len(running)):
+                (thread := threading.Thread(target=one, args=(item,), daemon=True)).start()
+                running.add(thread)
+            if not running:
+                return
+            try:
+                thread, outcome = finished.get(timeout=0.2)  # Windows can't interrupt a wait without a limit
+            except Empty:
+                continue
+            running.remove(thread)
+            if isinstance(outcome, BaseException):
+                raise outcome
+            yield outcome
+    finally:
+        end = time.monotonic() + PARTING_SECONDS  # a thread that is inside OpenCV at the exit aborts the program
+        for thread in running:
+            thread.join(max(0, end - time.monotonic()))

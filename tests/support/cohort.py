@@ -1,0 +1,96 @@
+"""Cohorts without networks: a "photograph" is text that begins with its CDR, or with the code of its error."""
+
+import base64
+import csv
+from contextlib import nullcontext
+
+import numpy as np
+from typer.testing import CliRunner
+
+from service.cli import app
+from service.cohort.answers import refusal
+from service.schemas import DiscCupReply, Models, VesselReply
+from tests.support.pictures import saved
+
+MASK = base64.b64encode(saved(np.zeros((8, 8), np.uint8))).decode()
+TASKS = {"vessel-ag-net": "vessel", "disc-cup-ag-net": "disc-cup", "disc-locator": "locator", "new": "disc-cup"}
+
+
+def rows_of(out):
+    with (out / "results.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def column(out, name):
+    return {row["path"]: row[name] for row in rows_of(out)}
+
+
+def write(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return root
+
+
+def pictures_match_the_table(out):
+    named = {value for row in rows_of(out) for name, value in row.items() if name.endswith(("_mask", "overlay"))}
+    return named - {""} == {file.relative_to(out).as_posix() for file in out.glob("*/**/*") if file.is_file()}
+
+
+class StandIn:
+    """The backend of `retinaseg segment`. `sent` has the first word of each file that the last run segmented."""
+
+    parallel = 2
+
+    def __init__(self, monkeypatch):
+        self.weights, self.defaults = dict.fromkeys(TASKS, "aa"), {"vessel-ag-net", "disc-cup-ag-net"}
+        self.sent, self.failure = [], None
+        monkeypatch.setattr("service.cohort.run.backend", lambda *_: nullcontext(self))
+
+    def run(self, *arguments, status=0):
+        """Returns what the command printed."""
+        self.sent = []
+        result = CliRunner().invoke(app, ["segment", *map(str, arguments)], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        self.sent.sort()
+        return result.output
+
+    def models(self):
+        shared = {"version": 1, "architecture": "ag-net", "description": "", "scores": {}, "terms": ""}
+        return Models(
+            models=[
+                shared
+                | {"name": name, "task": TASKS[name], "default": name in self.defaults, "sha256": sha256}
+                | {"locator": None if TASKS[name] == "locator" else {"name": "disc-locator", "version": 1}}
+                for name, sha256 in self.weights.items()
+            ]
+        )
+
+    def segment(self, content, asked):
+        self.sent.append(word := content.split()[0].decode("latin-1"))
+        if word == "corrupt_image":
+            raise refusal(word, "It is damaged.")
+        return {task: self._answer(word, task, options) for task, options in asked.items()}, np.zeros((8, 8, 3), "u1")
+
+    def _answer(self, word, task, options):
+        if self.failure or (word, task) == ("disc_not_found", "disc-cup"):
+            return refusal(self.failure or word, "It failed.")
+        shared = {
+            "model": {"name": options.model.split(":")[0], "version": 1, "architecture": "ag-net"},
+            "locator": {"name": "disc-locator", "version": 1},
+            "image": {"width": 8, "height": 8},
+            "pixel_size_um": options.pixel_size_um,
+            "warnings": [],
+            "timing_ms": dict.fromkeys(("decode", "queue", "inference", "encode", "total"), 0),
+        }
+        if task == "vessel":
+            return VesselReply(**shared, mask=MASK, vessel_density=0.1)
+        return DiscCupReply(
+            **shared | dict.fromkeys(("cdr_interval", "cup", "rim")),
+            disc_mask=MASK,
+            cup_mask=MASK,
+            eye=options.eye,
+            eye_source="caller" if options.eye else None,
+            cdr={"vertical": float(word) if word[0] == "0" else 0.5, "horizontal": None, "area": None},
+            disc=dict.fromkeys(("x", "y", "width", "height", "area"), 1),
+        )
