@@ -15,7 +15,8 @@ PARTING_SECONDS = 2
 def as_finished(work: Callable[[Item], Result], items: Iterable[Item], parallel: int) -> Generator[Result, None, None]:
     """Unlike an executor's, these threads don't keep the program from ending while one waits for a frozen server."""
     finished: SimpleQueue[tuple[threading.Thread, Result | BaseException]] = SimpleQueue()
-    waiting, running = iter(items), set()
+    running: set[threading.Thread] = set()
+    waiting = iter(items)
 
     def one(item: Item) -> None:
         try:
