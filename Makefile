@@ -1,8 +1,14 @@
 # Each target makes the environment in .venv on first use.
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv-oldest
 
-.PHONY: serve test lint comparison
+# On Linux, PyPI's PyTorch brings gigabytes of CUDA, which are of no use without NVIDIA's driver.
+SYSTEM := $(shell uname -s)
+NVIDIA_DRIVER := $(wildcard /proc/driver/nvidia/version)$(shell command -v nvidia-smi)
+CPU_TORCH := torch==2.13.0+cpu --index-url https://download.pytorch.org/whl/cpu
+
+.PHONY: serve test test-oldest lint comparison
 
 serve: .venv/.installed
 	$(BIN)/retinaseg serve $(ARGS)
@@ -20,10 +26,25 @@ comparison: .venv/.installed
 	$(if $(DATA),,$(error Name the folder of data sets: make comparison DATA=...))
 	$(BIN)/retinaseg-train compare --data "$(DATA)" --page docs/comparison.md
 
-# TORCH picks a build of PyTorch, such as TORCH='torch --index-url https://download.pytorch.org/whl/cpu'.
+# The tests, with each dependency at the lower bound that pyproject.toml declares. It needs the oldest Python, 3.11.
+test-oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/pip install uv
+	$(OLDEST)/bin/uv pip install --python $(OLDEST) --resolution lowest-direct --only-binary :all: -r pyproject.toml
+	$(OLDEST)/bin/uv pip install --python $(OLDEST) -e '.[dev]'
+	$(OLDEST)/bin/pytest $(ARGS)
+
+# TORCH picks a build of PyTorch, such as TORCH='torch --index-url https://download.pytorch.org/whl/cu126'.
+# Debian 12's pip can't install from PyTorch's index: it rejects the spelling of typing_extensions there.
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(if $(TORCH),$(BIN)/pip install $(TORCH))
+	$(BIN)/pip install 'pip>=24'
+ifdef TORCH
+	$(BIN)/pip install $(TORCH)
+else ifeq ($(SYSTEM)$(NVIDIA_DRIVER),Linux)
+	$(BIN)/pip show --quiet torch 2>/dev/null || $(BIN)/pip install --no-deps --retries 1 --timeout 15 $(CPU_TORCH) \
+		|| echo "PyTorch's CPU build can't be had here, so the CUDA build is installed. It runs on a CPU too."
+endif
 	$(BIN)/pip install -e .
 	touch $@
 

@@ -3,7 +3,9 @@
 import ctypes
 import platform
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -3, -4, -8
+LARGEST_THRESHOLD = 32 << 20  # glibc 2.34 and older refuse more
+EVERYTHING = 1 << 30
 
 
 def _set(option: int, value: int) -> None:
@@ -11,10 +13,12 @@ def _set(option: int, value: int) -> None:
         ctypes.CDLL(None).mallopt(option, value)
 
 
-def keep_freed_memory(size: int = 1 << 30) -> None:
+def keep_freed_memory(size: int = EVERYTHING) -> None:
     """Otherwise each large array is mapped anew, and the page faults cost a fifth of a network's pass."""
-    _set(M_MMAP_THRESHOLD, size)
+    _set(M_MMAP_THRESHOLD, min(size, LARGEST_THRESHOLD))
     _set(M_TRIM_THRESHOLD, size)
+    if size >= EVERYTHING:
+        _set(M_MMAP_MAX, 0)
 
 
 def share_one_heap() -> None:

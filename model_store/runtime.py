@@ -31,8 +31,32 @@ def serialise(state: dict[str, Tensor]) -> bytes:
     return safetensors.torch.save({key: value.cpu().contiguous() for key, value in halved.items()})
 
 
-def default_device() -> torch.device:
-    return torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
+def device_fault(device: torch.device) -> str | None:
+    """Why this PyTorch can't compute on a GPU that it lists, or None if one small convolution works."""
+    try:
+        ones = torch.ones(1, 1, 3, 3, device=device)
+        torch.conv2d(ones, ones).item()
+    except Exception as error:  # CUDA's failures share no narrower class
+        cause = str(error).strip().partition("\n")[0]
+        return (
+            f"PyTorch {torch.__version__} can't use {device}: {cause} "
+            f"(It is built for CUDA {torch.version.cuda}. Update the NVIDIA driver, or install a build of PyTorch "
+            "that suits this driver and GPU. CUDA 13 needs driver 580 and compute capability 7.5.)"
+        )
+    return None
+
+
+def default_device(index: int = 0) -> torch.device:
+    """That GPU if it works, else the CPU, with a warning in the log that says why."""
+    if torch.cuda.device_count():  # unlike `is_available`, this counts a GPU whose driver is too old
+        if not (fault := device_fault(gpu := torch.device("cuda", index))):
+            return gpu
+        log.warning("Running on the CPU. %s", fault)
+    return torch.device("cpu")
+
+
+class CaptureFailed(RuntimeError):
+    """A CUDA graph could not be captured. The process's CUDA context may be unusable after that."""
 
 
 class Engine:
@@ -63,9 +87,19 @@ class Engine:
             outputs = self._forward(batch.to(self.device))
         return tuple(output[:count].cpu().numpy() for output in outputs)
 
+    def warm_up(self, shape: tuple[int, int], max_batch: int = 1, graphs: bool = True) -> None:
+        """Captures the graphs, or stays eager if that fails, and runs one picture."""
+        if graphs:
+            try:
+                self.capture_graphs(shape, max_batch)
+            except CaptureFailed as error:
+                torch.cuda.empty_cache()
+                log.warning("CUDA graph capture failed, so this network runs eagerly: %s", error)
+        self(np.zeros((1, *shape, 3), np.uint8))
+
     @torch.inference_mode()
-    def warm_up(self, shape: tuple[int, int], max_batch: int = 1) -> None:
-        """On a GPU this captures a CUDA graph for each power of two up to the batch limit, or stays eager."""
+    def capture_graphs(self, shape: tuple[int, int], max_batch: int) -> None:
+        """On a GPU, a CUDA graph for each power of two up to the batch limit."""
         if self.device.type == "cuda":
             try:
                 pool = torch.cuda.graph_pool_handle()  # one pool: outputs are copied out before the next replay
@@ -73,9 +107,7 @@ class Engine:
                     self._capture(torch.zeros(count, *shape, 3, dtype=torch.uint8, device=self.device), pool)
             except RuntimeError as error:
                 self._graphs.clear()
-                torch.cuda.empty_cache()
-                log.warning("CUDA graph capture failed, so this network runs eagerly: %s", error)
-        self(np.zeros((1, *shape, 3), np.uint8))
+                raise CaptureFailed(str(error)) from error
 
     def _capture(self, inputs: Tensor, pool: "torch.cuda._POOL_HANDLE") -> None:
         stream = torch.cuda.Stream(self.device)

@@ -1,65 +1,68 @@
-"""Colour of more than 8 bits. Pillow keeps only the high byte of it, which leaves 12-bit samples black."""
+"""Files of more than 8 bits that Pillow opens but misreads: it keeps the high byte, or wraps the brightest round."""
 
 import io
-import logging
+import re
 
-import cv2
+import imagecodecs
 import numpy as np
-import tifffile
-from PIL import ExifTags, Image, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageFile, PngImagePlugin
 
-from model_store.decoding.depth import to_rgb8
-from model_store.errors import UnsupportedFormat
+from model_store.decoding import tiff
+from model_store.decoding.depth import drained, unsigned
+from model_store.decoding.orientation import orientation_of, upright
+from model_store.decoding.streams import read_stream
 
-JPEG2000_HEADER = b"\xff\x4f\xff\x51"
-JPEG2000_DEPTH = 42  # from the header to the byte whose low 7 bits are the first channel's depth less one
-
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-logging.getLogger("tifffile").setLevel(logging.CRITICAL + 1)
+PNG_SIGNATURE_BYTES, PNG_CHECKSUM_BYTES = 8, 4
 
 
 def is_deep_colour(image: ImageFile.ImageFile, content: bytes) -> bool:
-    if image.mode not in ("RGB", "RGBA", "LA"):
-        return False
     if image.format == "TIFF":
-        return np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8
-    if image.format == "JPEG2000":  # Pillow scales the depths in between rightly
-        return content[content.index(JPEG2000_HEADER) + JPEG2000_DEPTH] == 15
+        return np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8 and len(image.getbands()) > 1
+    if image.format == "JPEG2000":
+        return read_stream(content).bits > 8
     if image.format == "PPM":  # Pillow reads all but plain 8-bit files sample by sample, in Python
-        return image.tile[0].codec_name != "raw"
-    return image.format == "PNG" and ";16" in str(image.tile[0].args)
+        return image.mode in ("RGB", "L", "I") and image.tile[0].codec_name != "raw"
+    return image.format == "PNG" and ";16" in str(image.tile[0].args) and image.mode in ("RGB", "RGBA", "LA")
 
 
-def decode_deep_colour(image: Image.Image, content: bytes) -> np.ndarray:
-    planar = image.format == "TIFF" and image.getexif().get(ExifTags.Base.PlanarConfiguration) == 2
-    samples = _planes(content) if planar else _interleaved(content)
-    pixels = to_rgb8(samples if samples.ndim == 2 else samples[..., :3])
-    if samples.shape[2:] == (4,):
-        pixels[samples[..., 3] == 0] = 0
-    if image.format != "PNG" and not planar:  # OpenCV has turned a TIFF upright, and the others have no orientation
-        return pixels
-    upright = Image.fromarray(pixels)
-    upright.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return np.asarray(ImageOps.exif_transpose(upright))
+def decode_deep_colour(image: ImageFile.ImageFile, content: bytes) -> np.ndarray:
+    if image.format == "TIFF":
+        return tiff.Tiff(content).pixels()
+    if image.format == "JPEG2000":
+        stream = read_stream(content)
+        return drained(unsigned(stream.samples()), 2**stream.bits - 1)
+    if image.format == "PPM":
+        return _ppm(image, content)
+    return upright(drained(imagecodecs.png_decode(content)), _png_orientation(content))
 
 
-def _interleaved(content: bytes) -> np.ndarray:
-    samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-    assert samples is not None
-    if samples.ndim == 2:
-        return samples
-    return cv2.cvtColor(samples, cv2.COLOR_BGR2RGB if samples.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+def _ppm(image: ImageFile.ImageFile, content: bytes) -> np.ndarray:
+    codec, _, offset, (_, white) = image.tile[0]  # type: ignore[misc]
+    shape = image.height, image.width, len(image.getbands())
+    if codec == "ppm_plain":
+        samples = np.fromstring(re.sub(rb"#.*", b"", content[offset:]), np.uint16, sep=" ")
+    else:
+        samples = np.frombuffer(content, ">u2" if white > 255 else "u1", np.prod(shape), offset)
+    return drained(samples[: np.prod(shape)].reshape(shape), white)
 
 
-def _planes(content: bytes) -> np.ndarray:
-    """OpenCV scrambles these."""
-    page = tifffile.TiffFile(io.BytesIO(content)).pages.first
-    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
-        raise UnsupportedFormat("The TIFF file holds 16-bit colour in compressed planes. Save it interleaved.")
-    return np.dstack(list(page.asarray()))
+def _png_orientation(content: bytes) -> int:
+    """It may follow the pixels, which Pillow would decode to get there."""
+    file, carrier = io.BytesIO(content), Image.Image()
+    file.seek(PNG_SIGNATURE_BYTES)
+    chunks = PngImagePlugin.PngStream(file)
+    while file.tell() + 8 <= len(content):
+        kind, start, length = chunks.read()
+        if kind == b"IEND":
+            break
+        if kind in (b"eXIf", b"tEXt", b"zTXt", b"iTXt"):
+            chunks.call(kind, start, length)
+        file.seek(start + length + PNG_CHECKSUM_BYTES)
+    carrier.info = chunks.im_info
+    return orientation_of(carrier.getexif())
 
 
 def refuse_float_colour(content: bytes) -> None:
-    """Pillow can't open such a TIFF, which would otherwise pass for a damaged one."""
-    if content.startswith((b"II", b"MM")) and tifffile.TiffFile(io.BytesIO(content)).pages.first.sampleformat == 3:
-        raise UnsupportedFormat("The TIFF file holds floating-point colour. Save it with 8 or 16 bits.")
+    """Refuses a TIFF file whose header shows that it can't be read, such as one of floating-point colour."""
+    if content.startswith(tiff.SIGNATURES):
+        tiff.Tiff(content)

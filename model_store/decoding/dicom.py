@@ -1,22 +1,19 @@
 """DICOM ophthalmic photography and secondary capture. Of the tags, only laterality and pixel spacing are kept."""
 
 import io
-import logging
 import math
-import subprocess
-import sys
-import warnings
 
 import numpy as np
 import pydicom
-from PIL import Image
 from pydicom import uid
 from pydicom.encaps import get_frame
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import apply_color_lut, pixel_array
 
-from model_store.decoding.depth import inverted, to_rgb8
+from model_store.decoding.colour import from_ybr, is_ybr
+from model_store.decoding.depth import drained, inverted, unsigned
 from model_store.decoding.limits import check_size, damage_reported
+from model_store.decoding.streams import check_channels, read_stream
 from model_store.errors import UnsupportedFormat
 from model_store.photograph import Eye, Notice, Photograph
 
@@ -26,21 +23,9 @@ OCT_CLASSES = {
     uid.OphthalmicOpticalCoherenceTomographyBscanVolumeAnalysisStorage,
 }
 EYES: dict[str, Eye] = {"R": "right", "L": "left"}
-BY_PILLOW = {uid.JPEGBaseline8Bit, uid.JPEG2000, uid.JPEG2000Lossless}
-BY_GDCM = {uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEGLSNearLossless}
+PHOTOGRAPHY = "OP", "XC"
+STREAMS = {*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes}
 BY_PYDICOM = {uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian, uid.RLELossless}
-GDCM_SECONDS = 30
-GDCM_PROGRAM = """
-import io, sys, numpy, pydicom
-dataset = pydicom.dcmread(io.BytesIO(sys.stdin.buffer.read()), force=True)
-saved = io.BytesIO()
-numpy.save(saved, pydicom.pixels.pixel_array(dataset, index=0, decoding_plugin="gdcm"))
-sys.stdout.buffer.write(saved.getbuffer())
-"""
-
-# pydicom quotes the values that it dislikes, and those may be a patient's.
-warnings.filterwarnings("ignore", module=r"pydicom\.")
-logging.getLogger("pydicom").setLevel(logging.CRITICAL + 1)
 
 
 def is_dicom(content: bytes) -> bool:
@@ -55,46 +40,59 @@ class DicomFile:
         self._content = content
         with damage_reported("DICOM"):
             self._syntax = _transfer_syntax(content)
-            if self._syntax not in BY_PILLOW | BY_GDCM | BY_PYDICOM:  # deflated files too: they inflate without bound
+            if self._syntax not in STREAMS | BY_PYDICOM:  # deflated files too: they inflate without bound
                 raise UnsupportedFormat(
                     "The DICOM file's transfer syntax is not read here. Export it uncompressed, or as JPEG baseline, "
                     "JPEG lossless or JPEG 2000."
                 )
             tags = pydicom.dcmread(io.BytesIO(content), stop_before_pixels=True, force=True)
-            if tags.get("SOPClassUID") in OCT_CLASSES or tags.get("Modality") == "OPT":
+            several_frames = int(tags.get("NumberOfFrames") or 1) > 1
+            # Converters file the fundus picture that comes with a scan under the scan's class.
+            photograph = tags.get("Modality") in PHOTOGRAPHY and not several_frames
+            if tags.get("Modality") == "OPT" or (tags.get("SOPClassUID") in OCT_CLASSES and not photograph):
                 raise UnsupportedFormat("The DICOM file is an OCT scan. Send a fundus photograph.")
             if tags.get("Modality") in ("DOC", "SR", "KO", "PR"):
                 raise UnsupportedFormat("The DICOM file is a report, and holds no picture. Send a fundus photograph.")
             self.width, self.height = int(tags.Columns), int(tags.Rows)
-            check_size(self.width, self.height, int(tags.get("NumberOfFrames") or 1) > 1)
+            check_size(self.width, self.height, several_frames)
+            check_channels(int(tags.get("SamplesPerPixel") or 1))
 
     def decode(self) -> Photograph:
         with damage_reported("DICOM"):
             dataset = pydicom.dcmread(io.BytesIO(self._content), force=True)
             dataset.file_meta.TransferSyntaxUID = self._syntax
-            samples = self._samples(dataset)
-            if dataset.PhotometricInterpretation == "PALETTE COLOR":
-                samples = apply_color_lut(samples, dataset)[..., :3]
-            if samples.dtype.kind == "i":
-                samples = samples.astype(np.int32) - min(0, int(samples.min()))
-            if dataset.PhotometricInterpretation == "MONOCHROME1":
-                samples = inverted(samples)
-            pixels = to_rgb8(samples)
+            pixels = self._pixels(dataset)
             assert pixels.shape == (self.height, self.width, 3)
             laterality = dataset.get("ImageLaterality") or dataset.get("Laterality")
             return Photograph(pixels, EYES.get(str(laterality)), *_pixel_size(dataset))
 
-    def _samples(self, dataset: pydicom.Dataset) -> np.ndarray:
-        """Colour comes back as RGB, whatever the tag says."""
-        if self._syntax in BY_GDCM:  # in a process of its own, because GDCM aborts on some damaged streams
-            command = [sys.executable, "-P", "-c", GDCM_PROGRAM]
-            done = subprocess.run(command, input=self._content, capture_output=True, timeout=GDCM_SECONDS, check=True)
-            return np.load(io.BytesIO(done.stdout))
-        if self._syntax in BY_PILLOW:  # the stream has a size of its own, which the tags may understate
-            stream = io.BytesIO(get_frame(dataset.PixelData, 0, number_of_frames=1))
-            check_size(*Image.open(stream, formats=("JPEG", "JPEG2000")).size)
-            return pixel_array(dataset, index=0, decoding_plugin="pillow")
-        return pixel_array(dataset, index=0, decoding_plugin="pydicom" if self._syntax == uid.RLELossless else "")
+    def _pixels(self, dataset: pydicom.Dataset) -> np.ndarray:
+        photometric, bits = dataset.PhotometricInterpretation, int(dataset.BitsStored)
+        ybr = photometric.startswith(("YBR_FULL", "YBR_PARTIAL"))
+        if self._syntax in STREAMS:
+            stream = read_stream(get_frame(dataset.PixelData, 0, number_of_frames=1))
+            assert (stream.width, stream.height) == (self.width, self.height)
+            bits, ybr = min(bits, stream.bits), ybr if stream.ybr is None else stream.ybr
+            samples = _signed_as_tagged(stream.samples(), dataset, bits)
+        else:
+            plugin = "pydicom" if self._syntax == uid.RLELossless else ""
+            samples = pixel_array(dataset, index=0, raw=True, decoding_plugin=plugin)
+        if photometric == "PALETTE COLOR":
+            return drained(apply_color_lut(samples, dataset), alpha=False)
+        samples = unsigned(samples)
+        if samples.shape[2:] == (3,) and is_ybr(samples, bits, ybr):
+            return from_ybr(samples, bits)
+        white = 2**bits - 1 if bits <= 16 else None
+        return drained(inverted(samples, white) if photometric == "MONOCHROME1" else samples, white)
+
+
+def _signed_as_tagged(samples: np.ndarray, dataset: pydicom.Dataset, bits: int) -> np.ndarray:
+    """Only JPEG 2000 has signed samples, and writers get its flag wrong."""
+    kind = "i" if dataset.get("PixelRepresentation") else "u"
+    if samples.dtype.kind == kind:
+        return samples
+    unused = 8 * samples.itemsize - bits
+    return (samples << unused).view(f"{kind}{samples.itemsize}") >> unused
 
 
 def _transfer_syntax(content: bytes) -> uid.UID:

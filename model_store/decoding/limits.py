@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from model_store.decoding.quiet import quiet
 from model_store.errors import CorruptImage, ImageTooLarge, Refusal, UnsupportedFormat
 
 MAX_PIXELS = 64_000_000
@@ -21,7 +22,8 @@ def check_size(width: int, height: int, several_frames: bool = False) -> None:
 def damage_reported(kind: str) -> Iterator[None]:
     """Decoders raise anything on a damaged file, and may quote a patient's tags. Neither is passed on."""
     try:
-        yield
+        with quiet():
+            yield
     except (Refusal, MemoryError):
         raise
     except Exception:

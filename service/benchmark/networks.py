@@ -34,13 +34,15 @@ def paper_seconds(architecture: Architecture, device: torch.device, passes: int)
     return seconds_per_image(Engine(build(spec), device, tune=False), (512, 512), passes)
 
 
-def reference_seconds(device: torch.device) -> dict[tuple[str, str], float]:
+def reference_seconds(device: torch.device, graphs: bool = True) -> dict[tuple[str, str], float]:
     """Each compared architecture at the papers' size, and at the shipped size as it is served."""
     seconds = {}
     for architecture in COMPARED:
         seconds[str(architecture), "paper"] = paper_seconds(architecture, device, 1)
         engine = Engine(build(Network(architecture=architecture, levelling="local")), device)
-        engine.warm_up((1024, 1024))
+        if graphs:
+            engine.capture_graphs((1024, 1024), 1)
+        engine.warm_up((1024, 1024), graphs=False)
         seconds[str(architecture), "shipped"] = seconds_per_image(engine, (1024, 1024), 1)
     return seconds
 

@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from service.benchmark.results import Results
+from service.benchmark.results import Load, Results
 from service.metrics import PAPER_SECONDS
 
 STAGES = ("decode", "queue", "inference", "encode")
@@ -20,6 +20,11 @@ def _table(header: str, rows: Iterable[Iterable[object]]) -> Table:
     for row in rows:
         table.add_row(*map(shown, row))
     return table
+
+
+def _size(load: Load) -> str:
+    _, comma, depth = load.photograph.partition(",")
+    return f"{load.megapixels:.1f}{comma}{depth}"
 
 
 def print_report(results: Results) -> None:
@@ -38,7 +43,7 @@ def print_report(results: Results) -> None:
         _table(
             "Route|Megapixels|Clients|Median|95th|99th|Images/s|Decode|Queue|Inference|Encode|Peak MB|Refused",
             (
-                [x.task, f"{x.megapixels:.1f}", x.clients, x.median_ms, x.p95_ms, x.p99_ms, x.images_per_second]
+                [x.task, _size(x), x.clients, x.median_ms, x.p95_ms, x.p99_ms, x.images_per_second]
                 + [x.stage_ms[stage] for stage in STAGES]
                 + [x.peak_mb, x.refused]
                 for x in results.loads

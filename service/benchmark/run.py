@@ -8,13 +8,15 @@ import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import imagecodecs
+import numpy as np
 from PIL import Image
 from rich.console import Console
 
 from service import SAMPLE
 from service.benchmark.load import put_load
 from service.benchmark.networks import network_times
-from service.benchmark.results import Results
+from service.benchmark.results import Load, Results
 from service.benchmark.server import LocalServer
 from service.benchmark.targets import judge
 from service.settings import Settings
@@ -29,6 +31,19 @@ def _sample(side: int) -> bytes:
     with Image.open(SAMPLE) as sample:
         sample.resize((side, side), Image.Resampling.BICUBIC).save(saved, "JPEG", quality=95)
     return saved.getvalue()
+
+
+def deep_png(side: int) -> bytes:
+    with Image.open(SAMPLE) as sample:
+        samples = np.asarray(sample.resize((side, side), Image.Resampling.BICUBIC)) * np.uint16(257)
+    return bytes(imagecodecs.png_encode(samples, level=1))
+
+
+def deep_load(device: str, scratch: Path) -> Load:
+    """The largest PNG that is read, on a server of its own, so that its peak owes nothing to earlier requests."""
+    content = deep_png(8000)
+    with LocalServer(scratch / "deep-log", device=device) as server:
+        return put_load(server, "vessel", "largest, 16 bits", content, 1, 1)
 
 
 def run_benchmark(settings: Settings, small: Path | None, large: Path | None, requests: int, soak: int) -> Results:
@@ -59,6 +74,8 @@ def run_benchmark(settings: Settings, small: Path | None, large: Path | None, re
                 put_load(server, task, "small", files["small"], 4, round(soak * share / 10))
             soak_mb.append(server.megabytes())
         loads.append(put_load(server, "vessel", "largest", _sample(8000), 1, 2))
+    with status("Measuring a 16-bit PNG"), tempfile.TemporaryDirectory() as scratch:
+        loads.append(deep_load(device, Path(scratch)))
     results = Results(
         device=device,
         networks=networks,

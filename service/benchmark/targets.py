@@ -13,7 +13,8 @@ def judge(results: Results) -> list[Target]:
 
     lone = {(load.task, load.photograph): load for load in results.loads if load.clients == 1}
     small, large, largest = (lone["vessel", size] for size in ("small", "large", "largest"))
-    network, usual = results.networks.shipped[DEFAULTS["vessel"]], [x for x in results.loads if x is not largest]
+    network = results.networks.shipped[DEFAULTS["vessel"]]
+    usual = [load for load in results.loads if load.photograph in ("small", "large")]
     if results.device == "cpu":
         paper = results.networks.paper_size_ms["ag-net"]
         target("A vessel request over a paper-size AG-Net pass", small.median_ms / paper, 0.25)
@@ -21,6 +22,8 @@ def judge(results: Results) -> list[Target]:
         target("Eager over tuned network time", network.eager_ms / network.tuned_ms, 1.8, at_least=True)
         target("Seconds until ready", results.ready_seconds, 15)
         target("Peak memory up to the large photograph, MB", max(load.peak_mb for load in usual), 1500)
+        if deep := lone.get(("vessel", "largest, 16 bits")):
+            target("Peak memory for a 16-bit PNG of 64 megapixels, MB", deep.peak_mb, 1500)
     else:
         target("Network, ms (on an H100)", network.tuned_ms, 2)
         target("A lone vessel request, ms (on an H100)", small.median_ms, 15.8)

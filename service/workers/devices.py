@@ -1,10 +1,22 @@
 """Which device each worker takes."""
 
+import json
+import logging
 import re
 import subprocess
 import sys
 
 from service.errors import UsageError
+
+TRIAL = """
+import json, os, sys, torch
+from model_store.runtime import device_fault
+gpus = [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
+print(json.dumps({str(gpu): device_fault(gpu) for gpu in gpus if str(gpu) in sys.argv}), flush=True)
+os._exit(0)
+"""
+
+log = logging.getLogger(__name__)
 
 
 def cuda_count() -> int:
@@ -14,6 +26,16 @@ def cuda_count() -> int:
     if done.returncode:
         raise UsageError(f"PyTorch can't be loaded: {done.stderr[-500:]}")
     return int(done.stdout.split()[-1])
+
+
+def cuda_faults(gpus: set[str]) -> dict[str, str]:
+    """Those of the GPUs on which a small operation fails, and why. In another process too, which a driver may crash."""
+    done = subprocess.run([sys.executable, "-P", "-c", TRIAL, *gpus], capture_output=True, text=True)
+    if done.returncode:
+        return dict.fromkeys(
+            gpus, f"PyTorch crashed on trying CUDA (exit code {done.returncode}): {done.stderr[-500:]}"
+        )
+    return {gpu: fault for gpu, fault in json.loads(done.stdout.splitlines()[-1]).items() if fault}
 
 
 def worker_devices(device: str, workers: int | None) -> list[str]:
@@ -26,5 +48,12 @@ def worker_devices(device: str, workers: int | None) -> list[str]:
     if missing := [name for name in names if not meaning.get(name)]:
         found = ", ".join(present) or "no CUDA device"
         raise UsageError(f"The device {missing[0]} is not available: PyTorch finds {found}. Use --device auto or cpu.")
+    gpus = {found for name in names for found in meaning[name]} - {"cpu"}
+    faults = cuda_faults(gpus) if gpus else {}
+    if named := [found for name in names if name != "auto" for found in meaning[name] if found in faults]:
+        raise UsageError(f"{faults[named[0]]} Use --device auto or cpu.")
+    meaning["auto"] = [gpu for gpu in present if gpu not in faults] or ["cpu"]
+    for fault in faults.values():
+        log.warning("Running on %s. %s", ", ".join(meaning["auto"]).replace("cpu", "the CPU"), fault)
     devices = [found for name in names for found in meaning[name]]
     return [devices[index % len(devices)] for index in range(workers or len(devices))]

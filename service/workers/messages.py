@@ -19,6 +19,14 @@ class Orders:
     checkpoints: tuple[Checkpoint, ...]
     warm: tuple[Checkpoint, ...]
     compare: bool
+    graphs: bool = True
+
+
+@dataclass(frozen=True)
+class GraphsFailed:
+    """A worker's last word, in place of `Ready` or `Done`: its CUDA context can't be trusted any more."""
+
+    reason: str
 
 
 @dataclass(frozen=True)

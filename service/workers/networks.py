@@ -51,7 +51,7 @@ class Networks:
             torch.backends.cudnn.benchmark = True
 
     def start(self) -> Ready:
-        compared = reference_seconds(self.device) if self.orders.compare else {}
+        compared = reference_seconds(self.device, self.orders.graphs) if self.orders.compare else {}
         keep_freed_memory()
         unsound = {}
         for index, checkpoint in enumerate(self.orders.checkpoints):
@@ -75,7 +75,9 @@ class Networks:
         if key not in self._engines:
             self._engines[key] = Engine(load_network(checkpoint), self.device)
         if warm and key not in self._warm:
-            self._engines[key].warm_up(checkpoint.manifest.input.shape, self.orders.max_batch)
+            if self.orders.graphs:
+                self._engines[key].capture_graphs(checkpoint.manifest.input.shape, self.orders.max_batch)
+            self._engines[key].warm_up(checkpoint.manifest.input.shape, graphs=False)
             self._warm.add(key)
         return self._engines[key]
 

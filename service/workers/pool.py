@@ -116,6 +116,7 @@ class Pool:
             checkpoints=self.store.checkpoints,
             warm=tuple(warm),
             compare=self.settings.compare and supervisor is first_on_device and not supervisor.has_served,
+            graphs=supervisor.graphs,
         )
 
     def _started(self, orders: Orders, ready: Ready) -> None:

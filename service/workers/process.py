@@ -7,7 +7,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from service.logs import log_as_json
-from service.workers.messages import Orders
+from service.workers.messages import GraphsFailed, Orders
 
 
 def _die_with_parent() -> None:
@@ -16,16 +16,29 @@ def _die_with_parent() -> None:
         os._exit(1)
 
 
+def _give_way() -> None:
+    """The HTTP process shares these cores, and must answer its health checks.
+
+    By the process group, which holds only this worker: on Linux, `nice` acts on the calling thread alone.
+    """
+    os.setpriority(os.PRIO_PGRP, 0, os.getpriority(os.PRIO_PROCESS, 0) + 5)
+
+
 def work(connection: Connection, orders: Orders) -> None:
     os.setpgrp()  # Ctrl-C is for the server, which still needs its workers to finish the requests in flight
     threading.Thread(target=_die_with_parent, daemon=True).start()
     log_as_json()
+    from model_store.runtime import CaptureFailed
     from service.workers.networks import Networks
 
     networks = Networks(orders)
     with suppress(EOFError, ConnectionError):
-        connection.send(networks.start())
-        if orders.device == "cpu":
-            os.nice(5)  # the HTTP process shares these cores, and must answer its health checks
-        while True:
-            connection.send(networks.run(connection.recv()))
+        try:
+            ready = networks.start()
+            if orders.device == "cpu":
+                _give_way()
+            connection.send(ready)
+            while True:
+                connection.send(networks.run(connection.recv()))
+        except CaptureFailed as error:
+            connection.send(GraphsFailed(str(error)))

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from typing import Any
 
 from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings
-from service.workers.messages import Batch, Done, Orders, Ready
+from service.workers.messages import Batch, Done, GraphsFailed, Orders, Ready
 from service.workers.process import work
 from service.workers.queue import Job, JobQueue
 
@@ -21,8 +22,12 @@ LONGEST_BACK_OFF = 30
 log = logging.getLogger(__name__)
 
 
+class _CaptureFailed(Exception):
+    pass
+
+
 class Supervisor(threading.Thread):
-    """`failures` counts the starts in a row that failed."""
+    """`failures` counts the starts in a row that failed. `graphs` holds until a worker fails to capture one."""
 
     def __init__(
         self,
@@ -36,6 +41,7 @@ class Supervisor(threading.Thread):
     ) -> None:
         super().__init__(name=f"supervisor-{index}", daemon=True)
         self.index, self.device, self.failures, self.has_served = index, device, 0, False
+        self.graphs = True
         self._settings, self._queue, self._metrics = settings, queue, metrics
         self._orders, self._on_start = orders, started
         self._process: BaseProcess | None = None
@@ -73,7 +79,7 @@ class Supervisor(threading.Thread):
             self._process = process
             if not self._stopping.is_set():
                 with _killed_after(START_SECONDS, process):
-                    ready: Ready = ours.recv()
+                    ready: Ready = _receive(ours)
                 self._on_start(orders, ready)
                 self._note_memory(ready.gpu_bytes)
                 self._warm, self.has_served, self.failures = True, True, 0
@@ -82,11 +88,14 @@ class Supervisor(threading.Thread):
             while process.is_alive() and not self._stopping.is_set():
                 if jobs := self._queue.take(self._settings.max_batch, 0.1):
                     self._serve(jobs, ours, process)
+        except _CaptureFailed as error:
+            self.graphs = False
+            return f"could not capture a CUDA graph, and will run without graphs ({error})"
         except (EOFError, OSError):
             pass
         finally:
             was_warm, self._warm = self._warm, False
-            self.failures += not was_warm
+            self.failures += not was_warm and self.graphs == orders.graphs
             ours.close()
             if process.pid:
                 process.kill()
@@ -97,7 +106,11 @@ class Supervisor(threading.Thread):
         try:
             with _killed_after(self._settings.worker_timeout, process):
                 connection.send(Batch(jobs[0].checkpoint, [job.picture for job in jobs]))
-                done: Done = connection.recv()
+                done: Done = _receive(connection)
+        except _CaptureFailed:
+            for job in jobs:
+                self._queue.put(job)
+            raise
         except (EOFError, OSError):
             for job in jobs:
                 job.result.set_exception(WorkerFailed("The worker stopped, and is being replaced. Try again."))
@@ -114,6 +127,12 @@ class Supervisor(threading.Thread):
     def _note_memory(self, gpu_bytes: int | None) -> None:
         if gpu_bytes is not None:
             self._metrics.gpu_memory.labels(self.device, self.index).set(gpu_bytes)
+
+
+def _receive(connection: Connection) -> Any:
+    if isinstance(message := connection.recv(), GraphsFailed):
+        raise _CaptureFailed(message.reason)
+    return message
 
 
 @contextmanager

@@ -51,6 +51,7 @@ def test_the_benchmark_measures_and_reports_a_miss(server, capsys):
     assert load.stage_ms["inference"] < load.median_ms <= load.p95_ms <= load.p99_ms and load.peak_mb > 100
 
     rows = ("disc-cup", "small", 50), ("vessel", "small", 100), ("vessel", "large", 300), ("vessel", "largest", 900)
+    rows += (("vessel", "largest, 16 bits", 2000),)
     loads = [load.model_copy(update={"task": t, "photograph": p, "median_ms": ms, "clients": 1}) for t, p, ms in rows]
     shipped = {"vessel-ag-net": Pass(eager_ms=150, tuned_ms=100)}
     networks = NetworkTimes(processor="A processor", precision="int8", paper_size_ms={"ag-net": 500}, shipped=shipped)
@@ -59,4 +60,5 @@ def test_the_benchmark_measures_and_reports_a_miss(server, capsys):
     found = [(target.measured, target.met) for target in results.targets]
     assert found[:3] == [(0.2, True), (0.5, True), (1.5, False)] and (4, False) in found
     print_report(results)
-    assert "NO" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "NO" in printed and "0.4, 16 bits" in printed and "Peak memory for a 16-bit PNG" in printed

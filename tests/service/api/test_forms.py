@@ -168,7 +168,7 @@ def test_force_segments_with_a_warning(client, name, query):
         (black_png(20_000, 20_000)[:200], 413, "image_too_large", "64 megapixels"),
         (dicom(GREEN, "MONOCHROME2", Rows=60_000, Columns=60_000), 413, "image_too_large", "64 megapixels"),
         (
-            dicom(GREEN, "MONOCHROME2", SOPClassUID=uid.OphthalmicTomographyImageStorage),
+            dicom(GREEN, "MONOCHROME2", SOPClassUID=uid.OphthalmicTomographyImageStorage, Modality="OPT"),
             415,
             "unsupported_format",
             "OCT",
@@ -222,7 +222,7 @@ def test_damaged_files_never_give_a_500(client, form):
     post()
 
 
-def test_a_lossless_stream_that_aborts_its_decoder_is_only_corrupt(client):
+def test_a_lossless_stream_with_a_blank_header_is_only_corrupt(client):
     content = FORMS["DICOM JPEG lossless"]()
     start = content.index(b"\xff\xd8\xff")
     damaged = content[: start + 2] + bytes(60) + content[start + 62 :]
