@@ -30,8 +30,9 @@ comparison: .venv/.installed
 test-oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/pip install uv
-	$(OLDEST)/bin/uv pip install --python $(OLDEST) --resolution lowest-direct --only-binary :all: -r pyproject.toml
-	$(OLDEST)/bin/uv pip install --python $(OLDEST) -e '.[dev]'
+	$(OLDEST)/bin/uv pip compile --quiet --python $(OLDEST) --resolution lowest-direct --only-binary :all: \
+		pyproject.toml --output-file $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/uv pip install --python $(OLDEST) --constraint $(OLDEST)/bounds.txt -e '.[dev]'
 	$(OLDEST)/bin/pytest $(ARGS)
 
 # TORCH picks a build of PyTorch, such as TORCH='torch --index-url https://download.pytorch.org/whl/cu126'.

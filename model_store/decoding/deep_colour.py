@@ -37,7 +37,9 @@ def decode_deep_colour(image: ImageFile.ImageFile, content: bytes) -> np.ndarray
 
 
 def _ppm(image: ImageFile.ImageFile, content: bytes) -> np.ndarray:
-    codec, _, offset, (_, white) = image.tile[0]  # type: ignore[misc]
+    codec, _, offset, arguments = image.tile[0]
+    assert isinstance(arguments, tuple)
+    white = arguments[-1]
     shape = image.height, image.width, len(image.getbands())
     if codec == "ppm_plain":
         samples = np.fromstring(re.sub(rb"#.*", b"", content[offset:]), np.uint16, sep=" ")

@@ -84,8 +84,8 @@ def _jpeg(content: bytes) -> Stream:
     ybr = None
     if header[6::3].upper() == b"RGB":
         ybr = False
-    elif adobe := application(APP14, b"Adobe"):
-        ybr = adobe[11] != 0
+    elif transform := application(APP14, b"Adobe")[11:12]:
+        ybr = transform != b"\0"
     elif frame not in LOSSLESS and (application(APP0, b"JFIF") or len(set(header[7::3])) > 1):
         ybr = True  # only chroma is ever subsampled
     return Stream(content, width, height, channels, bits, ybr, frame, scan, application(APP1, b"Exif"))

@@ -126,7 +126,7 @@ EXACT = {
     "DICOM JPEG lossless": in_dicom(jpeg(deep(16), 16, lossless=True), "RGB", uid.JPEGLosslessSV1, 16),
     "DICOM JPEG-LS": in_dicom(imagecodecs.jpegls_encode(WHOLE), "RGB", uid.JPEGLSLossless),
     "RGB tagged YBR": dicom(WHOLE, PhotometricInterpretation="YBR_FULL"),
-    "12 of 16 bits tagged RGB": dicom(deep(12), bits=16),
+    "12 of 16 bits in DICOM": dicom(deep(12), bits=16),
 }
 NEAR = {
     "12-bit JPEG": jpeg(deep(12), 12, subsampling="444"),
@@ -149,7 +149,8 @@ def test_a_file_shows_its_photograph(name):
 @pytest.mark.parametrize("tag", ["RGB", "YBR_FULL_422"])
 def test_a_dicom_jpeg_has_its_colours_converted_once(picture, tag):
     chroma, plain = jpeg(picture), jpeg(picture, **AS_RGB)
-    for stream in (chroma, adobe(chroma, 1), unmarked(chroma), plain, unmarked(plain)):
+    short = chroma[:2] + b"\xff\xee\0\x07Adobe" + chroma[2:]
+    for stream in (chroma, adobe(chroma, 1), short, unmarked(chroma), plain, unmarked(plain)):
         assert_shows(in_dicom(stream, tag, uid.JPEGBaseline8Bit, picture=picture), picture, LOSSY)
 
 
@@ -157,6 +158,7 @@ def test_without_a_marker_or_a_surround_the_tag_tells_the_colours():
     for tag, stored in (("RGB", CROP), ("YBR_FULL", ybr(CROP))):
         stream = unmarked(jpeg(stored, **AS_YBR))
         assert_shows(in_dicom(stream, tag, uid.JPEGBaseline8Bit, picture=CROP), CROP, LOSSY)
+        assert_shows(dicom(CROP, tag, uid.JPEGLosslessSV1), CROP, 0 if tag == "RGB" else LOSSY)
 
 
 @pytest.mark.parametrize("picture", [WHOLE, CROP], ids=["whole", "no surround"])

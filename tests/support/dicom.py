@@ -14,15 +14,19 @@ PATIENT = "Secret^Patient"
 ENCODERS = {
     uid.JPEGBaseline8Bit: lambda pixels: saved(pixels, "JPEG", quality=95),
     uid.JPEG2000Lossless: lambda pixels: saved(pixels, "JPEG2000", no_jp2=True),
-    uid.JPEGLosslessSV1: lambda pixels: unmarked(
-        imagecodecs.jpeg8_encode(pixels, lossless=True, predictor=1, colorspace="YCbCr", outcolorspace="YCbCr")
-    ),
+    uid.JPEGLosslessSV1: lambda pixels: _lossless(pixels),
 }
 
 
 def unmarked(stream):
     """A JPEG stream without its first segment, JFIF's or Adobe's, which names the colours."""
     return stream[:2] + stream[4 + int.from_bytes(stream[4:6]) :]
+
+
+def _lossless(pixels):
+    """With its components numbered, not named R, G and B, so that only the tag tells the colours."""
+    stream = unmarked(imagecodecs.jpeg8_encode(pixels, lossless=True, predictor=1))
+    return stream.replace(b"R\x11\0G\x11\0B", b"\1\x11\0\2\x11\0\3", 1).replace(b"\3R\0G\0B", b"\3\1\0\2\0\3", 1)
 
 
 def ybr(pixels):
