@@ -8,18 +8,25 @@ SYSTEM := $(shell uname -s)
 NVIDIA_DRIVER := $(wildcard /proc/driver/nvidia/version)$(shell command -v nvidia-smi)
 CPU_TORCH := torch==2.13.0+cpu --index-url https://download.pytorch.org/whl/cpu
 
-.PHONY: serve test test-oldest lint comparison
+.PHONY: serve test test-all test-oldest lint comparison
 
 serve: .venv/.installed
 	$(BIN)/retinaseg serve $(ARGS)
 
+# Side by side, a file at a time, each process on one thread.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
 test: .venv/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-all: .venv/.installed-dev
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # make comparison DATA=folder-of-data-sets
 comparison: .venv/.installed

@@ -8,8 +8,9 @@ ENV PIP_NO_CACHE_DIR=1 PATH=/opt/retinaseg/bin:$PATH
 RUN python -m venv /opt/retinaseg
 RUN pip install "torch==${TORCH_VERSION}" --index-url "https://download.pytorch.org/whl/${TORCH}"
 WORKDIR /source
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md LICENSE LICENSE-WEIGHTS.md ./
 COPY model_store model_store
+COPY retinaseg retinaseg
 COPY service service
 COPY training training
 RUN pip install .

@@ -5,9 +5,9 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from model_store.cup_style import CupStyle
+from model_store.imaging.cup_style import CupStyle
+from model_store.imaging.photograph import Eye
 from model_store.manifest import Precision, Task
-from model_store.photograph import Eye
 from model_store.store import Model, Store
 from retinaseg.analysis import analyse_photograph
 from retinaseg.errors import InvalidParameter
@@ -33,7 +33,7 @@ class Analyser:
         disc_cup_model: str | None = None,
         precision: Precision = "auto",
     ) -> None:
-        from model_store.runtime import Runtime, named_device
+        from model_store.engines.runtime import Runtime, named_device
 
         if precision not in ("auto", "float32"):
             raise InvalidParameter(f"precision is auto or float32, not {precision!r}.")
@@ -80,4 +80,6 @@ def analyse(
     """A path, a file's bytes, a Pillow image or an RGB array, through the default checkpoints."""
     with _making_default:
         analyser = _default()
-    return analyser.analyse(photograph, eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force, task=task)
+    return analyser.analyse(
+        photograph, eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force, task=task
+    )

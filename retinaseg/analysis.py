@@ -8,9 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from model_store.errors import DiscNotFound, Refusal
-from model_store.geometry import resize
+from model_store.imaging.geometry import resize
+from model_store.imaging.photograph import Eye, Notice, Photograph
 from model_store.manifest import Task
-from model_store.photograph import Eye, Notice, Photograph
 from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
 from model_store.pipelines.locate import Scene, locate, require_fundus
 from model_store.pipelines.network import probability

@@ -4,13 +4,15 @@ import hashlib
 from os import PathLike
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from model_store.decoding import open_file
-from model_store.decoding.depth import to_rgb8
-from model_store.decoding.limits import check_size
-from model_store.photograph import Photograph
+from model_store.errors import ImageTooSmall
+from model_store.imaging.decoding import MIN_SIDE, open_file
+from model_store.imaging.decoding.depth import drained
+from model_store.imaging.decoding.limits import check_size
+from model_store.imaging.photograph import Photograph
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
 
 Picture = str | PathLike[str] | bytes | Image.Image | np.ndarray
@@ -44,13 +46,17 @@ def _checked(array: np.ndarray, name: str) -> np.ndarray:
     if array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (3,), (4,)):
         raise InvalidParameter(f"The {name} is {shape}. Give rows x columns, or rows x columns x RGB.")
     check_size(array.shape[1], array.shape[0])
-    if array.min() < 0 or array.max() > 0xFFFF:
-        raise InvalidParameter(f"The {name} has values outside 0 to 65,535.")
+    if not array.size or array.min() < 0 or array.max() > 0xFFFF:
+        raise InvalidParameter(f"The {name} is empty, or has values outside 0 to 65,535.")
     return np.ascontiguousarray(array, np.uint8 if array.max() <= 0xFF else np.uint16)
 
 
 def decoded(given: bytes | np.ndarray) -> Photograph:
-    return open_file(given).decode() if isinstance(given, bytes) else Photograph(to_rgb8(given))
+    if isinstance(given, bytes):
+        return open_file(given).decode()
+    if min(given.shape[:2]) < MIN_SIDE:
+        raise ImageTooSmall(f"The picture is under {MIN_SIDE} pixels on a side. Give a larger one.")
+    return Photograph(drained(given.copy()))
 
 
 def sha256(*given: bytes | np.ndarray) -> str:
@@ -63,8 +69,8 @@ def sha256(*given: bytes | np.ndarray) -> str:
 def as_mask(given: bytes | np.ndarray, name: str) -> np.ndarray:
     """What is nearer the brightest value than the darkest. A file drawn dark on white is turned round."""
     levels = decoded(given).pixels if isinstance(given, bytes) else given
-    levels = np.atleast_3d(levels)[..., :3].max(2)
-    counts = np.bincount(levels.ravel())
+    levels = np.maximum.reduce(list(cv2.split(levels))[:3])
+    counts = cv2.calcHist([levels], [0], None, [top := int(levels.max()) + 1], [0, top]).ravel()
     if np.count_nonzero(counts) == 3 and name != "field":
         values = ", ".join(map(str, np.flatnonzero(counts)))
         raise InvalidParameter(f"The {name} mask has three values ({values}). Give each structure a mask of its own.")

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ValidationError, WithJsonSchema
 
-from model_store.cup_style import LEAST_POWER, MOST_POWER, CupStyle, parse_style
+from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER, CupStyle, parse_style
+from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
-from model_store.photograph import Eye
 from model_store.store import explain
 from retinaseg.errors import InvalidParameter
 from retinaseg.records import means

@@ -6,9 +6,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from model_store.cdr import extent, ratios
-from model_store.geometry import Circle, Square, main_blob
-from model_store.photograph import Eye, Notice
+from model_store.imaging.cdr import extent, ratios
+from model_store.imaging.geometry import Circle, Square, main_blob
+from model_store.imaging.photograph import Eye, Notice
 from retinaseg import __version__, warnings
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
@@ -102,7 +102,7 @@ def _disc_and_cup(
 def _vessels(masks: dict[str, np.ndarray], disc: Circle | None, pixel_size_um: float | None) -> VesselMeasures:
     vessel = np.logical_or.reduce([masks[name] for name in ("vessel", "artery", "vein") if name in masks])
     lit = masks["field"] if "field" in masks else _around(vessel)
-    box, area = extent(lit), np.count_nonzero(lit)
+    box, area = extent(lit), int(np.count_nonzero(lit))
     assert box is not None
     square = Square.around(box.x + box.width / 2, box.y + box.height / 2, 1.02 * max(box.width, box.height))
     artery = _nearer_an_artery(masks, vessel)
@@ -128,6 +128,9 @@ def _nearer_an_artery(masks: dict[str, np.ndarray], vessel: np.ndarray) -> np.nd
     """With one kind given, the other is the rest. A vessel of neither kind takes that of the nearest."""
     if "artery" not in masks and "vein" not in masks:
         return None
-    kinds = masks.get("artery", vessel & ~masks.get("vein", vessel)), masks.get("vein", vessel & ~masks.get("artery", vessel))
+    kinds = (
+        masks.get("artery", vessel & ~masks.get("vein", vessel)),
+        masks.get("vein", vessel & ~masks.get("artery", vessel)),
+    )
     to_artery, to_vein = (cv2.distanceTransform((~kind).view(np.uint8), cv2.DIST_L2, 3) for kind in kinds)
     return to_artery < to_vein

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from model_store.cup_style import CupStyle
-from model_store.manifest import Architecture
-from model_store.photograph import Eye
+from model_store.imaging.cup_style import CupStyle
+from model_store.imaging.photograph import Eye
+from model_store.manifest import Architecture, Task
 from model_store.pipelines.locate import Centring
 from model_store.pipelines.quality import Grade
 
@@ -187,3 +187,18 @@ class Measured(BaseModel):
 
 
 NO_CDR = Cdr(vertical=None, horizontal=None, area=None)
+
+
+class ModelEntry(ModelUsed):
+    task: Task = means("What it does.")
+    default: bool = means("Whether it is used where no model is named.")
+    locator: Locator | None = means("The one that it pins, and runs with when it is named. Null for a locator.")
+    default_locator: Locator | None = means("The one that a default runs with when it is not named.", default=None)
+    description: str = means("How it was made.")
+    scores: dict[str, dict[str, dict[str, float]]] = means("By split, data set and measure.")
+    sha256: str = means("Of its weights.")
+    terms: str = means("What it may be used for.")
+
+
+class Models(BaseModel):
+    models: list[ModelEntry] = means("By name, then version.")

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from model_store import overlay
 from model_store.errors import Refusal
+from model_store.imaging import overlay
+from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
-from model_store.photograph import Eye
 from model_store.pipelines.locate import Centring
 from retinaseg import encoding, records
-from retinaseg.row import flatten
+from retinaseg.row import COLUMNS, flatten
 
 NOTEBOOK_SIDE = 800
 Chances = Callable[[str], np.ndarray | None]  # a probability map by name, restored only when it is asked for
@@ -134,7 +134,8 @@ class Result:
 
     def row(self) -> dict[str, Any]:
         """The numbers as one flat dict, with the names that a cohort's results.csv gives them."""
-        return flatten({**self.numbers, **self.errors})
+        missed = dict.fromkeys(column for task in self.errors for column in COLUMNS[task])
+        return missed | flatten({**self.numbers, **self.errors})
 
     def overlay(self) -> np.ndarray:
         """RGB: arteries are yellow, veins blue, the disc white and the cup green."""

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from model_store.field import USUAL_DISC, Field
-from model_store.geometry import Circle
-from model_store.photograph import Eye, Notice
+from model_store.imaging.field import USUAL_DISC, Field
+from model_store.imaging.geometry import Circle
+from model_store.imaging.photograph import Eye, Notice
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.locate import Scene
 from model_store.pipelines.vessels import vessel_square
@@ -19,6 +19,12 @@ EDGE = 0.006  # in fields: how well the field's outline is known
 PLAIN_EYE = 0.95  # the locator's probability, for it to contradict what was told
 DISC_MILLIMETRES = 0.6, 4.5  # nearly every disc is 1.1 to 2.6 wide
 
+CODES = (
+    *("not_a_fundus", "poor_quality", "low_resolution", "underexposed", "overexposed", "blurred", "several_discs"),
+    *("disc_not_found", "disc_at_edge", "disc_uncertain", "no_cup", "eye_unknown", "eye_conflict"),
+    *("implausible_pixel_size", "unequal_pixel_spacing", "too_few_vessels", "too_few_arteries", "too_few_veins"),
+    *("no_artery_output", "no_cdr_interval", "no_cup_style", "unknown_parameter", "field_assumed", "cup_outside_disc"),
+)
 NO_DISC = Notice("disc_not_found", "No disc was found, so nothing is given that depends on it.")
 NO_CUP = Notice("no_cup", "No cup was found, so there are no ratios and no rim.")
 NO_ARTERIES = Notice("no_artery_output", "This model doesn't tell arteries from veins.")
@@ -80,7 +86,10 @@ def circle_outline(circle: Circle) -> np.ndarray:
 
 
 def pixel_size_notices(pixel_size_um: float | None, disc_diameter: float) -> list[Notice]:
-    if not pixel_size_um or DISC_MILLIMETRES[0] <= (width := disc_diameter * pixel_size_um / 1000) <= DISC_MILLIMETRES[1]:
+    if (
+        not pixel_size_um
+        or DISC_MILLIMETRES[0] <= (width := disc_diameter * pixel_size_um / 1000) <= DISC_MILLIMETRES[1]
+    ):
         return []
     message = (
         f"At {pixel_size_um:g} micrometres a pixel, the disc would be {width:.3g} mm wide, where about 1.8 is usual. "

@@ -1,15 +1,13 @@
 """The server and the commands around it. Only worker processes and the benchmark import torch.
 
-A request's way: `api` admits it, `segmenter` takes it through the pipeline in a thread, `workers` run the networks,
-and `findings` turns the masks into a reply.
+A request's way: `api` admits it, a thread takes it through the library's analysis, `workers` run the networks, and
+`api.replies` turns the result into a reply.
 """
 
-import os
 from pathlib import Path
 
-# Read when torch loads. Idle OpenMP threads otherwise spin on the cores that NNPACK and the HTTP process need.
-os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+import model_store  # noqa: F401 (it keeps the released import paths)
+from retinaseg import NOTICE as NOTICE
 
-NOTICE = "For research only. Not a medical device."
 VIEWER = Path(__file__).parent / "viewer"
 SAMPLE = VIEWER / "sample.jpg"

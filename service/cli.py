@@ -12,7 +12,8 @@ from rich.console import Console
 from rich.table import Table
 
 from model_store.errors import Refusal
-from model_store.store import Store, explain
+from model_store.store import explain
+from retinaseg import __version__
 from service import NOTICE
 from service.errors import UsageError
 from service.settings import Settings
@@ -34,6 +35,9 @@ def _flag(name: str, meaning: str) -> Any:
 Device = Annotated[str | None, _flag("device", "auto, cpu, cuda, or a list such as cuda:0,cuda:1.")]
 Workers = Annotated[int | None, _flag("workers", "Worker processes in all. Default: one a device.")]
 OwnStore = Annotated[Path | None, _flag("store", "A folder of your own checkpoints, beside the shipped ones.")]
+VesselModel = Annotated[str | None, _flag("vessel_model", "The default for vessels: a name or name:version.")]
+DiscCupModel = Annotated[str | None, _flag("disc_cup_model", "The default for disc and cup.")]
+Precision = Annotated[str | None, _flag("precision", "auto, or float32 for the same numbers on every processor.")]
 
 
 class Tasks(StrEnum):
@@ -55,6 +59,19 @@ def _settings(**flags: Any) -> Settings:
     return Settings(**{name: value for name, value in flags.items() if value is not None})
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"retinaseg {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def serve(
     context: typer.Context,
@@ -73,6 +90,9 @@ def serve(
     upload_timeout: Annotated[float | None, _flag("upload_timeout", "Seconds for an upload.")] = None,
     request_timeout: Annotated[float | None, _flag("request_timeout", "Seconds for a whole request.")] = None,
     worker_timeout: Annotated[float | None, _flag("worker_timeout", "Seconds before a worker counts as hung.")] = None,
+    vessel_model: VesselModel = None,
+    disc_cup_model: DiscCupModel = None,
+    precision: Precision = None,
 ) -> None:
     """Start the server. With RETINASEG_API_KEY set, callers must send that key."""
     from service.api import app as server
@@ -84,10 +104,10 @@ def serve(
 @app.command()
 def models(store: OwnStore = None) -> None:
     """List the checkpoints."""
-    from service.catalogue import catalogue
+    from service.api.catalogue import catalogue, open_store
 
     with _plain_errors():
-        entries = catalogue(Store(_settings(store=store).store)).models
+        entries = catalogue(open_store(_settings(store=store))).models
     table = Table("name", "version", "task", "architecture", "default", caption=NOTICE)
     table.columns[0].overflow = "fold"
     for entry in entries:
@@ -110,16 +130,20 @@ def segment(
     device: Device = None,
     workers: Workers = None,
     store: OwnStore = None,
+    cup_style: Annotated[str | None, typer.Option(help="narrow (the default), wide, or a power.")] = None,
+    precision: Precision = None,
 ) -> None:
     """Segment and measure many photographs. After a kill, the same command resumes."""
+    from retinaseg.options import Wishes
     from service.cohort.run import run_cohort
 
     asked: dict[Any, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
     with _plain_errors():
-        settings = _settings(device=device, workers=workers, store=store)
+        settings = _settings(device=device, workers=workers, store=store, precision=precision)
         chosen = {name: model for name, model in asked.items() if task in (Tasks.both, name)}
+        style = Wishes.checked(cup_style=cup_style).cup_style
         try:
-            typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force))
+            typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force, cup_style=style))
         except KeyboardInterrupt:
             typer.echo("Stopped. The same command resumes the run.", err=True)
             raise typer.Exit(130) from None

@@ -1,14 +1,21 @@
 """What Prometheus reads. No label takes a caller's text."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
+from collections.abc import Mapping
+from typing import get_args
 
-from model_store.manifest import Manifest
-from service.ticket import Ticket
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from model_store.manifest import Manifest, Task
+from model_store.pipelines.quality import Grade
+from model_store.store import Model
+from retinaseg.results import Result
+from retinaseg.warnings import CODES
+from service.workers.ticket import Ticket
 
 PAPER_SECONDS = {"m-net": 0.0691, "ag-net": 0.0158}  # Table 3 of the AG-Net paper, on a Titan X
 SECONDS = (*(round(step * 10.0**power, 6) for power in range(-3, 1) for step in (1, 1.5, 2, 3, 5, 7)), 10, 20, 40, 90)
 
-disable_created_metrics()
+CDRS = tuple(k / 10 for k in range(1, 11))
 
 
 class Metrics:
@@ -34,7 +41,8 @@ class Metrics:
         self.request = histogram("request_seconds", "The whole request.", SECONDS, "task", "status")
         self.stage = histogram("stage_seconds", "A request's time by stage.", (0.0005, *SECONDS), "task", "stage")
         self.batch = histogram("batch_size", "Pictures a batch.", (1, 2, 4, 8, 16, 32), "device")
-        self.cdr = histogram("cdr", "Vertical cup-to-disc ratios.", tuple(k / 10 for k in range(1, 11)))
+        self.cdr = histogram("cdr", "Vertical cup-to-disc ratios.", CDRS)
+        self.model_cdr = histogram("model_cdr", "Vertical cup-to-disc ratios, by checkpoint.", CDRS, "model")
         self.density = histogram("vessel_density", "Vessel densities.", tuple(k / 50 for k in range(1, 13)))
         self.reference = gauge(
             "reference_inference_seconds", "Network time per image on this device.", "architecture", "size", "device"
@@ -45,6 +53,12 @@ class Metrics:
         self.gpu_memory = gauge("gpu_memory_bytes", "GPU memory that a worker has reserved.", "device", "worker")
         self.restarts = counter("worker_restarts", "Workers that died, hung or failed to start.", "device")
         self.refusals = counter("refusals", "Requests answered with an error.", "code")
+        self.warnings = counter("warnings", "Replies with each warning.", "code")
+        self.quality = counter("quality", "Photographs of each grade.", "grade")
+        for code in CODES:  # at 0, so that `rate` sees the first of each
+            self.warnings.labels(code)
+        for grade in get_args(Grade):
+            self.quality.labels(grade)
         paper = gauge("paper_inference_seconds", "The AG-Net paper's time per image, on a Titan X.", "architecture")
         for architecture, seconds in PAPER_SECONDS.items():
             paper.labels(architecture).set(seconds)
@@ -56,3 +70,20 @@ class Metrics:
         self.inference_of(manifest, ticket.device).observe(ticket.seconds["inference"])
         for stage, seconds in ticket.seconds.items():
             self.stage.labels(manifest.task, stage).observe(seconds)
+
+    def analysed(self, result: Result, models: Mapping[Task, Model], ticket: Ticket) -> None:
+        if len(models) == 1:
+            self.served(next(iter(models.values())).manifest, ticket)
+        else:
+            for task in result.numbers:
+                seconds = ticket.by_task[task] + ticket.by_task["locator"]
+                self.inference_of(models[task].manifest, ticket.device).observe(seconds)
+            for stage, seconds in ticket.seconds.items():
+                self.stage.labels("analyse", stage).observe(seconds)
+        if result.vessel_density is not None:
+            self.density.observe(result.vessel_density)
+        if (cdr := result.cdr.vertical) is not None:
+            self.cdr.observe(cdr)
+            self.model_cdr.labels(models["disc-cup"].manifest.name).observe(cdr)
+        if result.quality:
+            self.quality.labels(result.quality.grade).inc()

@@ -3,8 +3,10 @@
 from pydantic import DirectoryPath, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from model_store.manifest import Precision
+from retinaseg.errors import MAX_FILE_BYTES as MAX_FILE_BYTES
+
 MIB = 1 << 20
-MAX_FILE_BYTES = 64 * MIB
 
 
 class Settings(BaseSettings):
@@ -16,6 +18,9 @@ class Settings(BaseSettings):
     workers: int | None = Field(None, ge=1)
     threads: int | None = Field(None, ge=1)
     store: DirectoryPath | None = None
+    vessel_model: str | None = None
+    disc_cup_model: str | None = None
+    precision: Precision = "auto"
     compare: bool = False
     api_key: SecretStr | None = None
     max_batch: int = Field(8, ge=1)

@@ -11,9 +11,10 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from model_store.cup_style import parse_style
 from model_store.errors import BadCheckpoint, Refusal
+from model_store.imaging.cup_style import parse_style
 from model_store.store import Store
+from retinaseg import __version__
 from training.console import console
 from training.errors import NoSuchSplit, TrainingError
 from training.recipe import read_recipe
@@ -46,6 +47,19 @@ def _plain_errors() -> Iterator[None]:
         raise typer.Exit(1) from None
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"retinaseg {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def fit(
     recipe: Annotated[Path, typer.Argument(help="A TOML file, or a shipped recipe such as own-vessel.")],
@@ -56,7 +70,7 @@ def fit(
     """Train a recipe and publish its checkpoint. After a kill, the same command resumes."""
     with _plain_errors():
         parsed = read_recipe(recipe)
-        from training import loop
+        from training.fitting import loop
 
         if checkpoint := loop.fit(parsed.model_copy(update={"start": start or parsed.start}), data, store):
             typer.echo(f"Published {checkpoint.manifest.reference} in {checkpoint.folder}")
@@ -75,7 +89,7 @@ def evaluate(
 ) -> None:
     """Score a checkpoint through the served pipeline, and draw its best and worst cases."""
     from training import evaluation
-    from training.starting import find_checkpoint
+    from training.fitting.starting import find_checkpoint
 
     with _plain_errors():
         beside = Path(checkpoint).resolve().parent.parent if Path(checkpoint, "manifest.json").is_file() else None
@@ -122,11 +136,13 @@ def compare(
     only: Annotated[list[str] | None, typer.Option(help="Just this row, such as drive-m-net.")] = None,
 ) -> None:
     """Run the papers' comparisons: at their size on a GPU, narrow on a CPU. Finished runs are kept."""
-    import torch
-
+    from model_store.engines.runtime import default_device
     from training.comparison.runs import ROWS, Study
 
-    study, rows = Study(out, torch.cuda.is_available()), {row.recipe: row for rows in ROWS.values() for row in rows}
+    study, rows = (
+        Study(out, default_device().type == "cuda"),
+        {row.recipe: row for rows in ROWS.values() for row in rows},
+    )
     with _plain_errors():
         if unknown := set(only or ()) - set(rows):
             raise TrainingError(f"There is no row {unknown.pop()}. The rows are {', '.join(rows)}.")
@@ -147,7 +163,7 @@ def ship(
     store: Annotated[Path, typer.Option(file_okay=False, help="Where to publish it.")],
 ) -> None:
     """Publish a checkpoint again with the store's latest locator, its test scores and a model card."""
-    from training import shipping
+    from training.publishing import shipping
 
     with _plain_errors():
         typer.echo(f"Published {shipping.ship(checkpoint, data, store).folder}")

@@ -60,3 +60,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: Requests are being turned away for want of room. Add workers or replicas.}
+
+  - name: a fifth are always rejected, and then half
+    interval: 1m
+    input_series:
+      - {series: 'retinaseg_quality_total{grade="good"}', values: 0+4x300}
+      - {series: 'retinaseg_quality_total{grade="reject"}', values: 0+1x180 184+4x119}
+    alert_rule_test:
+      - {alertname: RetinasegQualityDrift, eval_time: 175m, exp_alerts: []}
+      - alertname: RetinasegQualityDrift
+        eval_time: 245m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: The share of photographs graded reject is 10 points above its usual. Check the cameras.}

@@ -30,3 +30,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Requests are being turned away for want of room. Add workers or replicas.
+
+      # Against the week before, since one clinic's usual share is another's trouble.
+      - alert: RetinasegQualityDrift
+        expr: |
+          sum(increase(retinaseg_quality_total{grade="reject"}[1h])) / sum(increase(retinaseg_quality_total[1h]))
+            - sum(increase(retinaseg_quality_total{grade="reject"}[7d] offset 1h))
+              / sum(increase(retinaseg_quality_total[7d] offset 1h)) > 0.1
+          and sum(increase(retinaseg_quality_total[1h])) >= 30
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The share of photographs graded reject is 10 points above its usual. Check the cameras.

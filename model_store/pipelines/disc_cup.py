@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from model_store.cdr import Extent, Ratios, extent, ratios
-from model_store.cup_style import POWERS, CupStyle, power_of, restyled
 from model_store.errors import DiscNotFound
-from model_store.field import Field
-from model_store.geometry import Circle, Square, main_blob
+from model_store.imaging.cdr import Extent, Ratios, extent, ratios
+from model_store.imaging.cup_style import POWERS, CupStyle, power_of, restyled
+from model_store.imaging.field import Field
+from model_store.imaging.geometry import Circle, Square, main_blob
+from model_store.imaging.polar import from_view, seamless, to_view
 from model_store.manifest import Geometry, Manifest
 from model_store.pipelines.locate import Scene
 from model_store.pipelines.network import Run, named_logits, probability
-from model_store.polar import from_view, seamless, to_view
 from model_store.store import Checkpoint
 
 NOT_FOUND = "No optic disc was found. Send a photograph that shows the disc, or ask for the vessels alone."

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from model_store.errors import NotAFundus
-from model_store.field import Field, find_field
-from model_store.geometry import Circle, main_blob
+from model_store.imaging.field import Field, find_field
+from model_store.imaging.geometry import Circle, main_blob
+from model_store.imaging.photograph import Eye, Notice, Photograph
 from model_store.manifest import FLAWS
-from model_store.photograph import Eye, Notice, Photograph
 from model_store.pipelines.network import Run, named_logits, probability
 from model_store.pipelines.quality import Quality, graded, signs
 from model_store.store import Checkpoint

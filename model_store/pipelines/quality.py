@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from model_store.field import Field
+from model_store.imaging.field import Field
 from model_store.manifest import FLAWS, Grading
 
 Grade = Literal["good", "usable", "reject"]

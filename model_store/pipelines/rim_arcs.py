@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from model_store.field import Field
-from model_store.geometry import Square
+from model_store.imaging.field import Field
+from model_store.imaging.geometry import Square
 
 DEPTH = 0.05  # all in fields
 SHORTEST = 0.1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model_store.geometry import Circle
+from model_store.imaging.geometry import Circle
 from retinaseg.measures.skeleton import Segment
 
 ARTERY, VEIN = 0.88, 0.95

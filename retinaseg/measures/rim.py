@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from model_store.geometry import Circle
-from model_store.photograph import Eye
+from model_store.imaging.geometry import Circle
+from model_store.imaging.photograph import Eye
 from retinaseg.measures.units import Units
 from retinaseg.records import Rim
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model_store.geometry import Circle
-from model_store.photograph import Notice
+from model_store.imaging.geometry import Circle
+from model_store.imaging.photograph import Notice
 from retinaseg.measures import knudtson
 from retinaseg.measures.skeleton import Segment, trace
 from retinaseg.measures.units import Units

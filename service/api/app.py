@@ -3,7 +3,6 @@
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 from logging import getLogger
 
 import uvicorn
@@ -11,10 +10,12 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
+from prometheus_client import disable_created_metrics
 
-from model_store.allocator import keep_freed_memory, share_one_heap
-from model_store.store import Store
+from model_store.engines.allocator import keep_freed_memory, share_one_heap
+from retinaseg import __version__
 from service import NOTICE, VIEWER
+from service.api.catalogue import open_store
 from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.record import Record
@@ -31,7 +32,7 @@ OWN_HOST_ONLY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' 
 
 def create_app(settings: Settings) -> FastAPI:
     metrics = Metrics()
-    pool = Pool(settings, worker_devices(settings.device, settings.workers), Store(settings.store), metrics)
+    pool = Pool(settings, worker_devices(settings.device, settings.workers), open_store(settings), metrics)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -42,7 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     app = FastAPIOffline(
         title="retinaseg",
-        version=version("retinaseg"),
+        version=__version__,
         description=f"Vessels, optic disc and cup in fundus photographs. {NOTICE}",
         lifespan=lifespan,
         redoc_url=None,
@@ -64,6 +65,7 @@ def create_app(settings: Settings) -> FastAPI:
 def serve(settings: Settings) -> None:
     """Until SIGTERM or Ctrl-C, after which the requests in flight are finished."""
     log_as_json()
+    disable_created_metrics()
     share_one_heap()
     keep_freed_memory(64 * MIB)
     app, ipv6 = create_app(settings), ":" in settings.host

@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from model_store.errors import Refusal
+from service.api.schemas import Problem
 from service.errors import ClientGone, InvalidParameter
-from service.schemas import Problem
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}, 504: {"Connection": "close"}}
@@ -31,7 +31,7 @@ def refusals() -> list[type[Refusal]]:
 
 def described(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """For OpenAPI: the given statuses or all of them, each with its codes."""
-    schema = Problem.model_json_schema()
+    schema = {"$ref": "#/components/schemas/Problem"}
     return {
         status: {
             "description": ", ".join(f"`{kind.code}`" for kind in refusals() if kind.status == status),
@@ -43,6 +43,16 @@ def described(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def answer_with_problems(app: FastAPI) -> None:
+    plain = app.openapi
+
+    def with_problem() -> dict[str, Any]:
+        """FastAPI lists only the schemas of application/json."""
+        description = plain()
+        description["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        return description
+
+    app.openapi = with_problem  # type: ignore[method-assign]
+
     @app.exception_handler(Refusal)
     async def refused(request: Request, error: Refusal) -> Response:
         return problem(request.scope, error.status, error.code, str(error))

@@ -1,17 +1,21 @@
 """Gives each request an id, one line in the log, and its place in the metrics."""
 
 import logging
+import re
 import time
 import uuid
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from retinaseg import __version__
 from service.api.problems import problem, refusals
 from service.metrics import Metrics
-from service.ticket import Ticket
+from service.workers.ticket import Ticket
 
-TASKS = {"/segment/vessel": "vessel", "/segment/disc-cup": "disc-cup"}
+TASKS = {f"/segment/{task}{end}": task for task in ("vessel", "disc-cup") for end in ("", "/picture")}
+TASKS |= {"/analyse": "analyse", "/measure": "measure"}
+PLAIN_TOKEN = re.compile(r"[A-Za-z0-9._:-]{1,64}")
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 log = logging.getLogger(__name__)
@@ -31,8 +35,10 @@ class Record:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        ticket, identity = Ticket(), uuid.uuid4().hex
+        ticket, offered = Ticket(), Headers(scope=scope).get("x-request-id", "")
+        identity = offered if PLAIN_TOKEN.fullmatch(offered) else uuid.uuid4().hex
         line: dict[str, object] = {"request_id": identity, "method": scope["method"] in METHODS and scope["method"]}
+        line["version"] = __version__
         scope.setdefault("state", {}).update(id=identity, ticket=ticket, log=line)
 
         async def marked(message: Message) -> None:

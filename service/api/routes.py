@@ -8,20 +8,33 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import SecretStr
 
+from retinaseg.options import Known
+from retinaseg.own_masks import MASKS
+from retinaseg.records import Measured, Models
+from service.api.catalogue import catalogue
 from service.api.problems import described
+from service.api.schemas import (
+    AnalyseOptions,
+    AnalyseReply,
+    DiscCupReply,
+    Health,
+    Options,
+    PictureOptions,
+    VesselOptions,
+    VesselReply,
+)
 from service.api.segment import Desk
-from service.catalogue import catalogue
 from service.errors import Unauthorized, WorkerFailed
 from service.metrics import Metrics
-from service.schemas import DiscCupReply, Health, Models, Options, VesselOptions, VesselReply
 from service.workers.pool import Pool
 
 BINARY = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
+PHOTOGRAPH = BINARY | {"description": "The photograph."}
 UPLOAD = {
     "description": "JPEG, PNG, TIFF, BMP, WebP, PPM, GIF, JPEG 2000 or DICOM, up to 64 MiB and 64 megapixels.",
     "required": True,
     "content": {
-        "multipart/form-data": {"schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}},
+        "multipart/form-data": {"schema": {"type": "object", "properties": {"file": PHOTOGRAPH}, "required": ["file"]}},
         "application/octet-stream": {"schema": BINARY},
     },
 }
@@ -29,6 +42,18 @@ SEGMENTING: dict[str, Any] = {
     "responses": {200: {"content": {"image/png": {"schema": BINARY}, "image/jpeg": {"schema": BINARY}}}} | described(),
     "openapi_extra": {"requestBody": UPLOAD},
     "tags": ["segment"],
+}
+# A generated client reads one kind of reply a route, and takes a picture only as octet-stream.
+PICTURES = {kind: {"schema": BINARY} for kind in ("application/octet-stream", "image/png", "image/jpeg")}
+PICTURING: dict[str, Any] = SEGMENTING | {
+    "responses": {200: {"content": PICTURES}} | described(),
+    "response_class": Response,
+}
+MASK_FIELDS = {name: BINARY | {"description": f"The {name} mask, in any format that is read."} for name in MASKS}
+MASK_FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": MASK_FIELDS}}}
+MEASURING: dict[str, Any] = SEGMENTING | {
+    "responses": described(),
+    "openapi_extra": {"requestBody": {"description": "Any of the masks.", "required": True, "content": MASK_FORM}},
 }
 
 
@@ -59,6 +84,26 @@ def routes(pool: Pool, metrics: Metrics) -> APIRouter:
     async def segment_disc_cup(request: Request, options: Annotated[Options, Query()]) -> Response:
         """The optic disc and cup, their ratios and the rim. `format=png` is 0 background, 128 rim and 255 cup."""
         return await desk.handle(request, "disc-cup", options)
+
+    @router.post("/segment/vessel/picture", dependencies=locked, **PICTURING)
+    async def vessel_picture(request: Request, options: Annotated[PictureOptions, Query()]) -> Response:
+        """`/segment/vessel` with a picture for its reply, for generated clients."""
+        return await desk.handle(request, "vessel", options)
+
+    @router.post("/segment/disc-cup/picture", dependencies=locked, **PICTURING)
+    async def disc_cup_picture(request: Request, options: Annotated[PictureOptions, Query()]) -> Response:
+        """`/segment/disc-cup` with a picture for its reply, for generated clients."""
+        return await desk.handle(request, "disc-cup", options)
+
+    @router.post("/analyse", response_model=AnalyseReply, dependencies=locked, **SEGMENTING)
+    async def analyse(request: Request, options: Annotated[AnalyseOptions, Query()]) -> Response:
+        """Both tasks and every measurement, decoding and locating once."""
+        return await desk.analyse(request, options)
+
+    @router.post("/measure", response_model=Measured, dependencies=locked, **MEASURING)
+    async def measure(request: Request, known: Annotated[Known, Query()]) -> Response:
+        """The measurements of your own masks, all of one size. `field` is the visible retina."""
+        return await desk.measure(request, known)
 
     @router.get("/models", dependencies=locked, responses=described(401), tags=["models"])
     async def models() -> Models:

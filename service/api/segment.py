@@ -1,31 +1,31 @@
-"""A request with a photograph: admit it, hand it to a thread, and watch the clock and the client meanwhile."""
+"""A request with an upload: admit it, hand it to a thread, and watch the clock and the client meanwhile."""
 
 import asyncio
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 from fastapi import Request, Response
 from python_multipart.multipart import parse_options_header
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
-from model_store.pipelines.locate import locate
-from model_store.store import Model
-from service import encoding
+from retinaseg.options import Known
+from service.api.replies import unknown_parameters
+from service.api.schemas import AnalyseOptions, Format, Options, PictureOptions
 from service.api.stalls import Uploads
-from service.api.upload import read_body, take_file
-from service.capacity import Budget
+from service.api.upload import read_body, take_file, take_masks
+from service.api.work import MEDIA_TYPES as MEDIA_TYPES
+from service.api.work import Asked, Work
 from service.errors import ClientGone, Overloaded, Timeout, WorkerFailed
-from service.findings import VesselFindings, find
 from service.metrics import Metrics
-from service.schemas import Format, Options
-from service.segmenter import Segmenter
 from service.settings import MIB
-from service.ticket import Ticket
+from service.workers.capacity import Budget
 from service.workers.pool import NO_WORKER, Pool
-
-MEDIA_TYPES: dict[Format, str] = {"json": "application/json", "png": "image/png", "overlay": "image/jpeg"}
+from service.workers.segmenter import Segmenter
+from service.workers.ticket import Ticket
 
 
 def accepted_format(accept: str) -> Format:
@@ -47,13 +47,34 @@ class Desk:
         self._threads = ThreadPoolExecutor(self._settings.max_queue, "request")
         metrics.in_flight.set_function(lambda: self._requests.used)
 
-    async def handle(self, request: Request, task: Task, options: Options) -> Response:
-        ticket: Ticket = request.state.ticket
-        model, settings = self._pool.store.model(task, options.model), self._settings
-        request.state.log["model"] = str(model.manifest.reference)
+    async def handle(self, request: Request, task: Task, options: Options | PictureOptions) -> Response:
+        form = options.format or accepted_format(request.headers.get("accept", ""))
+        return await self._photograph(request, {task: options.model}, options, form)
+
+    async def analyse(self, request: Request, options: AnalyseOptions) -> Response:
+        names: dict[Task, str | None] = {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model}
+        return await self._photograph(request, names, options, options.format)
+
+    async def measure(self, request: Request, known: Known) -> Response:
+        work = self._work_of(request, known)
+        return await self._admit(request, lambda *body: work.measure(take_masks(*body), known))
+
+    async def _photograph(
+        self, request: Request, names: dict[Task, str | None], options: Asked, form: Format
+    ) -> Response:
+        models = {task: self._pool.store.model(task, name) for task, name in names.items()}
+        request.state.log["model"] = ",".join(str(model.manifest.reference) for model in models.values())
         if self._pool.hopeless:
             raise WorkerFailed(NO_WORKER)
-        form = options.format or accepted_format(request.headers.get("accept", ""))
+        work = self._work_of(request, options)
+        return await self._admit(request, lambda *body: work.analyse(take_file(*body), models, options, form))
+
+    def _work_of(self, request: Request, options: Known) -> Work:
+        notices = unknown_parameters(request.query_params, options)
+        return Work(self._segmenter, self._metrics, request.state.ticket, request.state.log, notices)
+
+    async def _admit(self, request: Request, answer_to: Callable[[list[bytes], str], Response]) -> Response:
+        ticket, settings = request.state.ticket, self._settings
         with ExitStack() as claims:
             await self._uploads.claim(claims, self._requests, 1)
             limit = min(settings.upload_timeout, settings.request_timeout)
@@ -61,9 +82,7 @@ class Desk:
             ticket.lap(None)
             content_type = request.headers.get("content-type", "")
             # The claims pass to the thread, which may outlive a request that timed out.
-            work = self._threads.submit(
-                self._work, claims.pop_all(), chunks, content_type, model, options, form, ticket
-            )
+            work = self._threads.submit(_within, claims.pop_all(), ticket, partial(answer_to, chunks, content_type))
 
         answer, gone = asyncio.wrap_future(work), asyncio.ensure_future(request.receive())
         try:
@@ -81,41 +100,15 @@ class Desk:
         request.state.log["timing_ms"] = ticket.milliseconds()
         return outcome
 
-    def _work(
-        self,
-        claims: ExitStack,
-        chunks: list[bytes],
-        content_type: str,
-        model: Model,
-        options: Options,
-        form: Format,
-        ticket: Ticket,
-    ) -> Response | Refusal:
-        """A refusal is returned bare, since its traceback would keep the photograph in memory."""
-        with claims:
-            try:
-                ticket.lap("queue")
-                return self._segment(take_file(chunks, content_type), model, options, form, ticket)
-            except Refusal as refusal:
-                refusal.__context__ = None
-                return refusal.with_traceback(None)
-            except MemoryError:
-                return Overloaded("The server is out of memory. Try again shortly, or send a smaller picture.")
 
-    def _segment(self, content: bytes, model: Model, options: Options, form: Format, ticket: Ticket) -> Response:
-        with self._segmenter.opened(content, ticket) as (photograph, run):
-            findings = find(locate(photograph, model.locator, run), model, options, run)
-            if form == "json":
-                body = findings.reply(ticket).model_dump_json(exclude_unset=True, by_alias=True).encode()
-            else:
-                body = findings.png() if form == "png" else encoding.jpeg(findings.overlay())
-                ticket.lap("encode")
-        self._metrics.served(model.manifest, ticket)
-        if isinstance(findings, VesselFindings):
-            self._metrics.density.observe(findings.density)
-        elif findings.found.cdr:
-            self._metrics.cdr.observe(findings.found.cdr.vertical)
-        headers = {"X-Model": str(model.manifest.reference), "Cache-Control": "no-store"}
-        if findings.notices:
-            headers["X-Warnings"] = ",".join(notice.code for notice in findings.notices)
-        return Response(body, headers=headers, media_type=MEDIA_TYPES[form])
+def _within(claims: ExitStack, ticket: Ticket, answer: Callable[[], Response]) -> Response | Refusal:
+    """A refusal is returned bare, since its traceback would keep the photograph in memory."""
+    with claims:
+        try:
+            ticket.lap("queue")
+            return answer()
+        except Refusal as refusal:
+            refusal.__context__ = None
+            return refusal.with_traceback(None)
+        except MemoryError:
+            return Overloaded("The server is out of memory. Try again shortly, or send a smaller picture.")

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
-from service.capacity import Budget
 from service.errors import Overloaded, Timeout
+from service.workers.capacity import Budget
 
 HEADWAY_BYTES = 16_384  # less counts as no progress, so that a trickle is a stall too
 STALL_SECONDS = 2

@@ -9,11 +9,12 @@ from python_multipart.multipart import Field, File, parse_options_header
 from starlette.requests import ClientDisconnect
 
 from model_store.errors import Refusal
+from retinaseg.own_masks import MASKS
+from service.api.schemas import AnalyseOptions, VesselOptions
 from service.api.stalls import HEADWAY_BYTES, Uploads
-from service.capacity import Budget
 from service.errors import ClientGone, FileTooLarge, InvalidParameter, MissingFile
-from service.schemas import VesselOptions
 from service.settings import MAX_FILE_BYTES
+from service.workers.capacity import Budget
 
 MAX_BODY_BYTES = MAX_FILE_BYTES + 16_384  # room for the multipart wrapping
 MAX_PARTS = 32
@@ -62,12 +63,31 @@ def take_file(chunks: list[bytes], content_type: str) -> bytes:
     return content
 
 
+def take_masks(chunks: list[bytes], content_type: str) -> dict[str, bytes]:
+    kind, parameters = parse_options_header(content_type)
+    how = f"Send each mask as a multipart field: {', '.join(MASKS)}."
+    if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
+        raise MissingFile(f"The request is no form. {how}")
+    parts = _parts(chunks, parameters[b"boundary"], how)
+    names = [name for name, _ in parts]
+    if wrong := [name for name in names if name not in MASKS or names.count(name) > 1]:
+        raise InvalidParameter(f"The field {wrong[0][:40]!r} is unknown, or comes twice. {how}")
+    return {name: content for name, content in parts if content}
+
+
 def _form_file(chunks: list[bytes], boundary: bytes) -> bytes:
+    files = [value for name, value in _parts(chunks, boundary, HOW) if name == "file"]
+    if len(files) > 1:
+        raise InvalidParameter("The form has several fields named `file`. Send one photograph a request.")
+    return files[0] if files else b""
+
+
+def _parts(chunks: list[bytes], boundary: bytes, how: str) -> list[tuple[str, bytes]]:
     parts: list[tuple[str, bytes]] = []
 
     def keep(part: Field | File) -> None:
         if len(parts) == MAX_PARTS:
-            raise InvalidParameter(f"The form has more than {MAX_PARTS} parts. {HOW}")
+            raise InvalidParameter(f"The form has more than {MAX_PARTS} parts. {how}")
         value = part.value if isinstance(part, Field) else part.file_object.getvalue()  # type: ignore[union-attr]
         parts.append(((part.field_name or b"").decode("latin-1"), value or b""))
 
@@ -78,10 +98,7 @@ def _form_file(chunks: list[bytes], boundary: bytes) -> bytes:
             parser.write(chunks.pop(0))
         parser.finalize()
     except ValueError:
-        raise MissingFile(f"The multipart body is malformed. {HOW}") from None
-    if misplaced := [name for name, _ in parts if name in VesselOptions.model_fields]:
+        raise MissingFile(f"The multipart body is malformed. {how}") from None
+    if misplaced := [name for name, _ in parts if name in VesselOptions.model_fields | AnalyseOptions.model_fields]:
         raise InvalidParameter(f"`{misplaced[0]}` belongs in the query string, not in the form.")
-    files = [value for name, value in parts if name == "file"]
-    if len(files) > 1:
-        raise InvalidParameter("The form has several fields named `file`. Send one photograph a request.")
-    return files[0] if files else b""
+    return parts

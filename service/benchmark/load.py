@@ -15,6 +15,10 @@ from service.benchmark.server import LocalServer
 from service.errors import UsageError
 
 WATCH_SECONDS = 0.1
+ROUTES = {
+    "vessel, measured": "/segment/vessel?measure=true&artery_vein=true",
+    "analyse": "/analyse",
+}  # beside the tasks'
 
 
 def _health_seconds(address: str) -> float:
@@ -31,7 +35,7 @@ def put_load(server: LocalServer, task: str, label: str, content: bytes, clients
 
     def post() -> tuple[float, dict[str, float] | None]:
         start = time.perf_counter()
-        response = server.client.post(f"/segment/{task}", content=content)
+        response = server.client.post(ROUTES.get(task, f"/segment/{task}"), content=content)
         milliseconds = 1000 * (time.perf_counter() - start)
         if response.is_client_error:
             raise UsageError(f"The {label} photograph was refused: {response.json()['detail']}")

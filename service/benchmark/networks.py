@@ -6,13 +6,13 @@ import time
 import numpy as np
 import torch
 
-from model_store.allocator import keep_freed_memory
-from model_store.hardware import device_name
+from model_store.engines.allocator import keep_freed_memory
+from model_store.engines.hardware import device_name
+from model_store.engines.runtime import Engine, load_network
+from model_store.engines.tuning import precision
 from model_store.manifest import Architecture, Network
 from model_store.networks import build
-from model_store.runtime import Engine, load_network
 from model_store.store import Checkpoint, Store
-from model_store.tuning import precision
 from service.benchmark.results import NetworkTimes, Pass
 
 COMPARED: tuple[Architecture, ...] = ("m-net", "ag-net", "std-net")

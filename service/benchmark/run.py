@@ -14,7 +14,7 @@ from PIL import Image
 from rich.console import Console
 
 from service import SAMPLE
-from service.benchmark.load import put_load
+from service.benchmark.load import ROUTES, put_load
 from service.benchmark.networks import network_times
 from service.benchmark.results import Load, Results
 from service.benchmark.server import LocalServer
@@ -22,6 +22,7 @@ from service.benchmark.targets import judge
 from service.settings import Settings
 from service.workers.devices import worker_devices
 from service.workers.pool import TASKS
+from service.workers.process import spare_idle_cores
 
 CLIENTS = (1, 4, 32)
 
@@ -53,7 +54,10 @@ def run_benchmark(settings: Settings, small: Path | None, large: Path | None, re
         "small": small.read_bytes() if small else _sample(574),
         "large": large.read_bytes() if large else _sample(2828),
     }
-    with status("Timing the networks"), ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+    with (
+        status("Timing the networks"),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), spare_idle_cores) as apart,
+    ):
         networks = apart.submit(network_times, device).result()
     decodings = timeit.repeat(lambda: Image.open(io.BytesIO(files["large"])).load(), number=1, repeat=9)
 
@@ -68,6 +72,7 @@ def run_benchmark(settings: Settings, small: Path | None, large: Path | None, re
             for label, content in files.items()
             for clients in CLIENTS
         ]
+        loads += [put_load(server, task, label, files[label], 1, requests) for label in files for task in ROUTES]
         soak_mb = []
         for _ in range(10 if soak else 0):
             for task, share in zip(TASKS, (0.2, 0.8), strict=True):

@@ -29,6 +29,11 @@ def judge(results: Results) -> list[Target]:
         target("A lone vessel request, ms (on an H100)", small.median_ms, 15.8)
         busiest = max(load.images_per_second for load in usual if load.task == "vessel")
         target("Images a second (on an H100)", busiest, 200, at_least=True)
+    for size in (size for task, size in lone if task == "analyse"):
+        apart = lone["vessel, measured", size].median_ms + lone["disc-cup", size].median_ms
+        target(
+            f"/analyse over the two routes together, {size} photograph", lone["analyse", size].median_ms / apart, 0.9
+        )
     added = (large.median_ms - small.median_ms) / results.pillow_decode_ms
     target("What the large JPEG adds, over Pillow's decoding of it", added, 3)
     pixels = largest.megapixels / large.megapixels

@@ -1,7 +1,1 @@
-"""`retinaseg segment`: many photographs to masks, overlays, one table and a report.
-
-`run` finds the `files`, and its `plan` gives each a row's name (`names`) and a line of the `manifest` (`matching`).
-`segmenting` takes those whose `stamps` have changed to one of the `backends`, which the rest knows only by `answers`.
-Each finished row goes into the `journal` at once. At the end, the `listing` of the whole journal becomes the `table`
-and the `report`.
-"""
+"""`retinaseg segment`: the library's cohort run, on this machine's workers or against a server."""

@@ -1,41 +1,22 @@
-"""The run itself, from the paths to the table."""
+"""A cohort's run under the command's settings."""
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from pathlib import Path
 
+from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Task
-from service.cohort import format1
+from retinaseg.cohort.run import run_on
+from retinaseg.cohort.stamps import Manner
 from service.cohort.backends import backend
-from service.cohort.faults import explained
-from service.cohort.files import find_photographs
-from service.cohort.journal import JOURNAL, Journal, Record
-from service.cohort.listing import write_listing
-from service.cohort.manifest import match, read_manifest
-from service.cohort.models import choose, weights_of
-from service.cohort.plan import make_jobs, make_plan
-from service.cohort.report import REPORT
-from service.cohort.segmenting import LASTING, segment_all
-from service.cohort.table import TABLE, set_aside
-from service.errors import UsageError
 from service.settings import Settings
 
-# The usual errors that a later run may not meet. Any that is not `LASTING` is tried again.
+# The usual errors that a later run may not meet. Any that is not `segmenting.LASTING` is tried again.
 PASSING = {"overloaded", "worker_failed", "timeout", "bad_reply", "unreadable_file", "internal_error"}
 
 
 def _to_stderr(note: str) -> None:
     print(note, file=sys.stderr)
-
-
-def _check_for_passing_errors(run: Sequence[Record], table: Path, say: Callable[[str], object]) -> None:
-    codes = {code for record in run for code in record.errors - LASTING}
-    again = f"({', '.join(sorted(codes))}; {table} has the details). The same command tries them again."
-    if codes - {"unreadable_file"} and not any(record.pictured for record in run):
-        raise UsageError(f"None of the photographs was segmented {again}")
-    if codes:
-        say(f"Warning: {sum(bool(record.errors - LASTING) for record in run)} failed for a passing reason {again}")
 
 
 def run_cohort(
@@ -47,39 +28,8 @@ def run_cohort(
     manifest: Path | None = None,
     force: bool = False,
     say: Callable[[str], object] = _to_stderr,
+    cup_style: CupStyle | None = None,
 ) -> str:
     """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
-    if not (given := find_photographs(paths, out)):
-        raise UsageError(f"No photographs were found in {', '.join(map(str, paths))}.")
-    lines = read_manifest(manifest, say) if manifest else []
-    with explained(out / JOURNAL):
-        if manifest and not out.exists():
-            match(lines, given, manifest)  # one that doesn't fit leaves no folder behind
-        out.mkdir(parents=True, exist_ok=True)
-
-    with closing(Journal(out)) as journal:
-        with explained(out / JOURNAL):
-            format1.migrate(journal, out, say)
-            records = journal.records()
-            plan = make_plan(paths, given, manifest, lines, records, journal.absent(), say)
-        names = {source.name for source in plan.run}
-
-        with backend(settings, url) as worker:
-            offered, folder = worker.models(), (records | plan.others).values()
-            chosen = {task: choose(offered, task, model, folder, names, say) for task, model in models.items()}
-            with explained(out / JOURNAL):
-                if not records and (out / TABLE).exists():
-                    say(f"Warning: no journal accounts for {out / TABLE}. It is kept as {set_aside(out / TABLE).name}.")
-                segment_all(worker, list(make_jobs(plan, records, chosen, weights_of(offered), force)), journal, out)
-
-        with explained(out / JOURNAL):
-            with journal.transaction():
-                for name, record in plan.others.items():
-                    journal.put_place(name, record.place)
-                journal.put_absent(plan.absent)
-            summary, doubts = write_listing(journal, out, list(models))
-            run = [record for name, record in journal.records().items() if name in names]
-    for doubt in doubts:
-        say(doubt)
-    _check_for_passing_errors(run, out / TABLE, say)
-    return f"{summary} Wrote {out / TABLE} and {out / REPORT}"
+    manner = Manner(force=force, cup_style=cup_style, precision=settings.precision)
+    return run_on(backend(settings, url), paths, out, models, manifest, manner, say)

@@ -1,9 +1,5 @@
-// The server's two routes, with errors in plain words.
+// The server's analysis, with errors in plain words.
 
-const QUERIES = {
-  "disc-cup": {},
-  vessel: { measure: true, artery_vein: true },
-};
 const PLAIN = {
   not_a_fundus: "This doesn't look like a fundus photograph.",
   disc_not_found: "No optic disc was found in this photograph.",
@@ -11,34 +7,24 @@ const PLAIN = {
   overloaded: "The server is busy.",
   worker_failed: "The server can't segment just now.",
 };
-const FINAL = ["not_a_fundus", "unauthorized", "missing_file", "corrupt_image", "file_too_large", "image_too_large",
-  "unsupported_format", "image_too_small", "unreachable"];
+const plain = (code, detail) => ({ code, message: PLAIN[code] ?? detail });
 
-async function post(task, file, query, key) {
+/** Each task's reply, as far as they succeed, and the errors of the rest. */
+export async function segment(file, { key, force }) {
   try {
-    const response = await fetch(`segment/${task}?${new URLSearchParams(query)}`, {
+    const response = await fetch(`analyse?${new URLSearchParams({ preview: true, force })}`, {
       method: "POST",
       body: file,
       headers: { "Content-Type": "application/octet-stream", ...(key && { Authorization: `Bearer ${key}` }) },
     });
     const body = await response.json();
-    return response.ok ? { reply: body } : { error: { code: body.code, message: PLAIN[body.code] ?? body.detail } };
+    if (!response.ok) return { replies: {}, errors: [plain(body.code, body.detail)] };
+    const { preview, vessel, disc_cup: discCup } = body;
+    if (!discCup) return { replies: { vessel: { ...vessel, preview } }, errors: [plain("disc_not_found")] };
+    return { replies: { "disc-cup": { ...discCup, preview }, vessel }, errors: [] };
   } catch {
-    return { error: { code: "unreachable", message: "The server can't be reached, or the file can't be read." } };
+    return { replies: {}, errors: [plain("unreachable", "The server can't be reached, or the file can't be read.")] };
   }
-}
-
-/** Both tasks' replies, as far as they succeed, and the errors of the rest. */
-export async function segment(file, { key, force }) {
-  const result = { replies: {}, errors: [] };
-  for (const [task, query] of Object.entries(QUERIES)) {
-    const preview = !Object.keys(result.replies).length;
-    const { reply, error } = await post(task, file, { ...query, preview, force }, key);
-    if (reply) result.replies[task] = reply;
-    else if (!result.errors.some(({ code }) => code === error.code)) result.errors.push(error);
-    if (FINAL.includes(error?.code)) break;
-  }
-  return result;
 }
 
 export function blob(base64, type) {

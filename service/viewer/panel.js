@@ -75,14 +75,16 @@ function downloads(name, replies, overlay) {
 
 export function panel(name, replies, overlay) {
   const all = Object.values(replies);
+  const [{ quality, timing_ms: ms }] = all;
   const warnings = new Set(all.flatMap((reply) => reply.warnings.map(({ message }) => message)));
   return make("div", {},
     [...warnings].map((message) => make("p", { class: "warning" }, message)),
+    quality && facts([["Quality", [quality.grade, ...quality.reasons].join(", ").replaceAll("_", " ")]]),
     replies["disc-cup"] && discAndCup(replies["disc-cup"]),
     replies.vessel && vessels(replies.vessel),
     make("h2", {}, "Download"),
     downloads(name, replies, overlay),
     make("h2", {}, "Time: network, whole request"),
-    facts(all.map(({ model, timing_ms: ms }) =>
-      [`${model.name}:${model.version}`, `${fixed(ms.inference, 0)} ms, ${fixed(ms.total, 0)} ms`])));
+    facts([[all.map(({ model }) => `${model.name}:${model.version}`).join(", "),
+      `${fixed(ms.inference, 0)} ms, ${fixed(ms.total, 0)} ms`]]));
 }

@@ -10,7 +10,7 @@ from service.errors import UsageError
 
 TRIAL = """
 import json, os, sys, torch
-from model_store.runtime import device_fault
+from model_store.engines.runtime import device_fault
 gpus = [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
 print(json.dumps({str(gpu): device_fault(gpu) for gpu in gpus if str(gpu) in sys.argv}), flush=True)
 os._exit(0)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from model_store.manifest import Precision
 from model_store.store import Checkpoint
 
 Outputs = tuple[np.ndarray, ...]
@@ -20,6 +21,7 @@ class Orders:
     warm: tuple[Checkpoint, ...]
     compare: bool
     graphs: bool = True
+    precision: Precision = "auto"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Ready:
     unsound: dict[int, str]  # by place in the orders' checkpoints
     reference_seconds: dict[tuple[str, str], float]  # by architecture and size
     gpu_bytes: int | None
+    precision: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from model_store.allocator import keep_freed_memory
+from model_store.engines.allocator import keep_freed_memory
+from model_store.engines.runtime import Engine, load_network
+from model_store.engines.tuning import precision
 from model_store.errors import BadCheckpoint
-from model_store.runtime import Engine, load_network
 from model_store.store import Checkpoint
 from service.benchmark.networks import reference_seconds
 from service.workers.messages import Batch, Done, Orders, Outputs, Ready
@@ -44,6 +45,7 @@ class Networks:
     def __init__(self, orders: Orders) -> None:
         self.orders, self.device = orders, torch.device(orders.device)
         self._engines: dict[Path, Engine] = {}
+        self._tune = orders.precision == "auto"
         self._warm: set[Path] = set()
         torch.set_num_threads(orders.threads)
         if self.device.type == "cuda":
@@ -59,7 +61,7 @@ class Networks:
                 self._engine(checkpoint, warm=checkpoint in self.orders.warm)
             except BadCheckpoint as error:
                 unsound[index] = str(error)
-        return Ready(unsound, compared, self._gpu_bytes())
+        return Ready(unsound, compared, self._gpu_bytes(), precision(self.device) if self._tune else "float32")
 
     def run(self, batch: Batch) -> Done:
         try:
@@ -73,7 +75,7 @@ class Networks:
     def _engine(self, checkpoint: Checkpoint, warm: bool) -> Engine:
         key = checkpoint.folder / checkpoint.manifest.sha256
         if key not in self._engines:
-            self._engines[key] = Engine(load_network(checkpoint), self.device)
+            self._engines[key] = Engine(load_network(checkpoint), self.device, self._tune)
         if warm and key not in self._warm:
             if self.orders.graphs:
                 self._engines[key].capture_graphs(checkpoint.manifest.input.shape, self.orders.max_batch)

@@ -10,17 +10,16 @@ import numpy as np
 import psutil
 
 from model_store.errors import UnknownModel
-from model_store.manifest import Task
 from model_store.store import Checkpoint, Store
+from retinaseg.options import TASKS as TASKS
 from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings
-from service.ticket import Ticket
 from service.workers.messages import Orders, Outputs, Ready
 from service.workers.queue import Job, JobQueue
 from service.workers.supervisor import Supervisor
+from service.workers.ticket import Ticket
 
-TASKS: tuple[Task, ...] = ("vessel", "disc-cup")
 STORE_POLL_SECONDS = 1
 NO_WORKER = "No worker can start. Try again later; the server's log says why."
 
@@ -37,6 +36,7 @@ class Pool:
     def __init__(self, settings: Settings, devices: list[str], store: Store, metrics: Metrics) -> None:
         self.settings, self.store, self._metrics = settings, store, metrics
         self._queue, self._stopping = JobQueue(), threading.Event()
+        self.precisions: dict[str, str] = {}  # by device, once its worker has started
         self.supervisors = [
             Supervisor(index, device, settings, self._queue, metrics, self._orders, self._started)
             for index, device in enumerate(devices)
@@ -117,9 +117,11 @@ class Pool:
             warm=tuple(warm),
             compare=self.settings.compare and supervisor is first_on_device and not supervisor.has_served,
             graphs=supervisor.graphs,
+            precision=self.settings.precision,
         )
 
     def _started(self, orders: Orders, ready: Ready) -> None:
+        self.precisions[orders.device] = ready.precision
         for index, reason in ready.unsound.items():
             log.warning("Skipped checkpoint %s", reason)
             self.store.remove(orders.checkpoints[index])
@@ -133,3 +135,5 @@ class Pool:
             for supervisor in self.supervisors:
                 if checkpoint.manifest.task in TASKS:
                     self._metrics.inference_of(checkpoint.manifest, supervisor.device)
+            if checkpoint.manifest.task == "disc-cup":
+                self._metrics.model_cdr.labels(checkpoint.manifest.name)

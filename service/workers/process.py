@@ -24,11 +24,17 @@ def _give_way() -> None:
     os.setpriority(os.PRIO_PGRP, 0, os.getpriority(os.PRIO_PROCESS, 0) + 5)
 
 
+def spare_idle_cores() -> None:
+    """Before torch loads. Idle OpenMP threads otherwise spin on the cores that NNPACK and the HTTP process need."""
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
+
 def work(connection: Connection, orders: Orders) -> None:
     os.setpgrp()  # Ctrl-C is for the server, which still needs its workers to finish the requests in flight
     threading.Thread(target=_die_with_parent, daemon=True).start()
     log_as_json()
-    from model_store.runtime import CaptureFailed
+    spare_idle_cores()
+    from model_store.engines.runtime import CaptureFailed
     from service.workers.networks import Networks
 
     networks = Networks(orders)

@@ -8,8 +8,8 @@ import numpy as np
 
 from model_store.store import Checkpoint
 from service.errors import ClientGone, WorkerFailed
-from service.ticket import Ticket
 from service.workers.messages import Outputs
+from service.workers.ticket import Ticket
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,12 +49,15 @@ def watched(tmp_path):
                 process.terminate()
 
 
+@pytest.mark.slow
 def test_every_panel_has_data_and_latency_agrees_with_the_replies(watched):
     client, query = watched
     assert [len(query(expression)) for expression in QUERIES["Time per image: the paper and this device"]] == [2, 6]
     client.post("/segment/vessel", content=b"no picture")
     replies = {
-        task: [client.post(f"/segment/{task}", content=jpeg()).json()["timing_ms"]["inference"] for _ in range(3)]
+        task: [
+            client.post(f"/segment/{task}?eye=right", content=jpeg()).json()["timing_ms"]["inference"] for _ in range(3)
+        ]
         for task in ("vessel", "disc-cup")
     }
     until(lambda: query("sum(retinaseg_request_seconds_count) == 7"))

@@ -1,7 +1,7 @@
 import pytest
 
-from model_store import allocator
-from model_store.allocator import M_MMAP_MAX, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD
+from model_store.engines import allocator
+from model_store.engines.allocator import M_MMAP_MAX, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD
 
 MIB = 1 << 20
 

@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from pydicom import uid
 
-from model_store.decoding import depth, open_file
-from model_store.decoding.deep_colour import decode_deep_colour, is_deep_colour, refuse_float_colour
 from model_store.errors import CorruptImage, ImageTooLarge, Refusal, UnsupportedFormat
+from model_store.imaging.decoding import depth, open_file
+from model_store.imaging.decoding.deep_colour import decode_deep_colour, is_deep_colour, refuse_float_colour
 from tests.support.dicom import PATIENT, dicom, unmarked, ybr
 from tests.support.pictures import fundus
 
@@ -293,7 +293,7 @@ def state():
     pillow = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
     return levels, pillow, list(warnings.filters), cv2.utils.logging.getLogLevel(), dict(os.environ)
 before = state()
-import model_store.decoding, model_store.allocator
+import model_store.imaging.decoding, model_store.engines.allocator
 assert state() == before
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -1,8 +1,7 @@
-import numpy as np
 import pytest
 
-from model_store.cdr import extent, ratios
-from model_store.cup_style import parse_style, restyled
+from model_store.imaging.cdr import extent, ratios
+from model_store.imaging.cup_style import parse_style, restyled
 from tests.support.pictures import dice, ellipse
 
 SHAPE = (500, 600)

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from pydicom import uid
 
-from model_store.decoding import open_file
 from model_store.errors import Refusal, UnsupportedFormat
+from model_store.imaging.decoding import open_file
 from tests.support.dicom import dicom
 from tests.support.pictures import fundus, saved
 

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_store.cdr import extent, longest_column_cdr, ratios
-from model_store.field import find_field
-from model_store.geometry import Square, main_blob, resize
+from model_store.imaging.cdr import extent, longest_column_cdr, ratios
+from model_store.imaging.field import find_field
+from model_store.imaging.geometry import Square, main_blob, resize
+from model_store.imaging.polar import from_view, to_view
 from model_store.manifest import Geometry
-from model_store.polar import from_view, to_view
 from tests.support.pictures import dice, ellipse
 
 SHAPE = (500, 600)

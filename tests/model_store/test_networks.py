@@ -3,11 +3,11 @@ import pytest
 import safetensors.torch
 import torch
 
+from model_store.engines.runtime import serialise
 from model_store.manifest import Network
 from model_store.networks import ARCHITECTURES, build
 from model_store.networks.demixer import Demixer
 from model_store.networks.guided_filter import LAMBDA, RADIUS, WindowMean, coefficients
-from model_store.runtime import serialise
 
 SPECS = [
     Network(architecture=name, width=4, norm=norm, patch=patch, levelling=levelling, fovea=patch == 1, flaws=patch == 1)

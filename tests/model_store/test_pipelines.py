@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from model_store.cdr import Extent
+from model_store.imaging.cdr import Extent
+from model_store.imaging.photograph import Photograph
 from model_store.manifest import FLAWS, Interval
-from model_store.photograph import Photograph
 from model_store.pipelines.disc_cup import DiscCup, _doubt, segment_disc_cup
 from model_store.pipelines.locate import locate
 from model_store.pipelines.vessels import segment_vessels

@@ -3,15 +3,15 @@ import pytest
 import torch
 from torch import nn
 
-from model_store import tuning
-from model_store.int8 import Int8Convolution, has_int8
-from model_store.photograph import Photograph
+from model_store.engines import tuning
+from model_store.engines.int8 import Int8Convolution, has_int8
+from model_store.engines.runtime import Engine, Runtime, load_network
+from model_store.engines.winograd import WinogradStage, use_winograd
+from model_store.imaging.photograph import Photograph
 from model_store.pipelines.disc_cup import segment_disc_cup
 from model_store.pipelines.locate import locate
 from model_store.pipelines.vessels import segment_vessels
-from model_store.runtime import Engine, Runtime, load_network
 from model_store.store import Store
-from model_store.winograd import WinogradStage, use_winograd
 from tests.support.pictures import dice, fundus
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -53,8 +53,15 @@ def test_a_result_does_not_depend_on_its_batch_mates(store, device):
     engine.warm_up((256, 288), 4)
     batch = views(3)
     batch[2] = 255
-    together, alone = engine(batch)[0][1], engine(batch[1:2])[0][0]
-    assert np.mean((together > 0) == (alone > 0)) >= (1 if device == "cpu" else 0.995)
+    alone = np.concatenate([engine(picture[None])[0] for picture in batch]) > 0
+    assert np.mean(alone[0] == alone[1]) < 0.99
+    assert np.mean((engine(batch)[0] > 0) == alone) >= (1 if device == "cpu" else 0.995)
+
+    # On a CPU the engine takes a batch singly, so the network itself is given one too.
+    plain = Engine(load_network(store.find("disc-cup-ag-net")), torch.device(device), tune=False)
+    with torch.inference_mode():
+        together = plain._forward(torch.from_numpy(batch).to(device))[0].cpu().numpy()
+    np.testing.assert_allclose(together[1], plain(batch[1:2])[0][0], atol=0.05, rtol=0.005)
 
 
 @pytest.mark.skipif(not has_int8(), reason="needs oneDNN on x86")

@@ -4,6 +4,7 @@ import socket
 import pytest
 from typer.testing import CliRunner
 
+from retinaseg import __version__
 from service import cli
 from service.benchmark.load import put_load
 from service.benchmark.report import print_report
@@ -11,6 +12,7 @@ from service.benchmark.results import NetworkTimes, Pass, Results
 from service.benchmark.targets import judge
 from service.settings import Settings
 from tests.support.pictures import jpeg
+from training.cli import app as training
 
 
 def test_models_lists_the_store(store):
@@ -35,6 +37,8 @@ def test_a_flag_beats_its_variable(monkeypatch):
         ("--device cuda:99", "cuda:99 is not available"),
         ("--store no-such-folder", "store"),
         ("--workers 0", "workers"),
+        ("--precision half", "float32"),
+        ("--device cpu --vessel-model nothing", "There is no vessel model"),
         ("--device cpu --port {port}", "Use another --port"),
     ],
 )
@@ -62,3 +66,9 @@ def test_the_benchmark_measures_and_reports_a_miss(server, capsys):
     print_report(results)
     printed = capsys.readouterr().out
     assert "NO" in printed and "0.4, 16 bits" in printed and "Peak memory for a 16-bit PNG" in printed
+
+
+def test_both_commands_give_the_version():
+    assert {CliRunner().invoke(app, ["--version"]).output for app in (cli.app, training)} == {
+        f"retinaseg {__version__}\n"
+    }

@@ -9,7 +9,7 @@ from model_store.pipelines.locate import locate
 from tests.support.pictures import dice, mask_of
 from training.datasets import load, read_set
 from training.datasets.public import READERS
-from training.scores import vertical_cdr
+from training.evaluation.scores import vertical_cdr
 
 
 def served(client, data, name, task, score, **query):

@@ -7,9 +7,10 @@ from contextlib import nullcontext
 import numpy as np
 from typer.testing import CliRunner
 
+from retinaseg.client import result_of
+from retinaseg.errors import refusal
+from retinaseg.records import Models
 from service.cli import app
-from service.cohort.answers import refusal
-from service.schemas import DiscCupReply, Models, VesselReply
 from tests.support.pictures import saved
 
 MASK = base64.b64encode(saved(np.zeros((8, 8), np.uint8))).decode()
@@ -66,31 +67,31 @@ class StandIn:
             ]
         )
 
-    def segment(self, content, asked):
+    def analyse(self, content, models, wishes):
         self.sent.append(word := content.split()[0].decode("latin-1"))
-        if word == "corrupt_image":
-            raise refusal(word, "It is damaged.")
-        return {task: self._answer(word, task, options) for task, options in asked.items()}, np.zeros((8, 8, 3), "u1")
+        if self.failure or word == "corrupt_image":
+            raise refusal(self.failure or word, "It failed.")
+        replies = {task: self._reply(word, task, model, wishes) for task, model in models.items()}
+        return result_of(np.zeros((8, 8, 3), np.uint8), replies)
 
-    def _answer(self, word, task, options):
-        if self.failure or (word, task) == ("disc_not_found", "disc-cup"):
-            return refusal(self.failure or word, "It failed.")
+    def _reply(self, word, task, model, wishes):
         shared = {
-            "model": {"name": options.model.split(":")[0], "version": 1, "architecture": "ag-net"},
+            "model": {"name": model.split(":")[0], "version": 1, "architecture": "ag-net"},
             "locator": {"name": "disc-locator", "version": 1},
             "image": {"width": 8, "height": 8},
-            "pixel_size_um": options.pixel_size_um,
+            "pixel_size_um": wishes.pixel_size_um,
             "warnings": [],
-            "timing_ms": dict.fromkeys(("decode", "queue", "inference", "encode", "total"), 0),
         }
         if task == "vessel":
-            return VesselReply(**shared, mask=MASK, vessel_density=0.1)
-        return DiscCupReply(
-            **shared | dict.fromkeys(("cdr_interval", "cup", "rim")),
-            disc_mask=MASK,
-            cup_mask=MASK,
-            eye=options.eye,
-            eye_source="caller" if options.eye else None,
-            cdr={"vertical": float(word) if word[0] == "0" else 0.5, "horizontal": None, "area": None},
-            disc=dict.fromkeys(("x", "y", "width", "height", "area"), 1),
-        )
+            return shared | {"mask": MASK, "vessel_density": 0.1}
+        if word == "disc_not_found":
+            return None
+        return shared | {
+            **dict.fromkeys(("cdr_interval", "cup", "rim")),
+            **dict.fromkeys(("disc_mask", "cup_mask"), MASK),
+            "eye": wishes.eye,
+            "eye_source": "caller" if wishes.eye else None,
+            "cup_style": wishes.cup_style,
+            "cdr": {"vertical": float(word) if word[0] == "0" else 0.5, "horizontal": None, "area": None},
+            "disc": dict.fromkeys(("x", "y", "width", "height", "area"), 1),
+        }

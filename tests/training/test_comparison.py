@@ -6,7 +6,7 @@ from training.comparison.runs import ROWS, Row, Study, vessel_test_sets
 from training.comparison.tables import VESSEL_COLUMNS, SetResults, set_tables
 from training.errors import TrainingError
 from training.evaluation.report import Report, SetReport
-from training.markdown import replace_block
+from training.publishing.markdown import replace_block
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from training.datasets import load, read_set
 from training.datasets.masks import read_binary, read_disc_and_cup
 from training.datasets.patients import patients_and_eyes
 from training.errors import TrainingError
-from training.loop import fit
+from training.fitting.loop import fit
 from training.recipe import read_recipe
 
 VESSEL = drawn_vessels(0)[1] > 0

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 import torch
 
+from model_store.imaging.photograph import Photograph
 from model_store.networks.mnet import Segmentation
-from model_store.photograph import Photograph
 from model_store.pipelines.locate import locate
 from model_store.pipelines.vessels import segment_vessels
 from tests.support.drawn import changed, write_pairs
 from tests.support.pictures import DISC, dice, ellipse, fundus
 from training.datasets import Labels, Sample
+from training.evaluation.scores import vertical_cdr
 from training.evaluation.small_cups import with_small_cup
 from training.examples import Examples, disc_cup, locator, vessels
-from training.losses import disc_cup_losses
+from training.fitting.losses import disc_cup_losses
 from training.recipe import Loss, read_recipe
-from training.scores import vertical_cdr
 
 SAMPLE = Sample(Path("eye.png"), "train", Labels)
 OUTLINES = Labels(**{name: ellipse((640, 664), DISC[:2], (r, r)) for name, r in (("disc", 48), ("cup", 24))})
@@ -61,7 +61,9 @@ def test_warped_cups_run_from_very_small_to_large_and_the_disc_stays():
 def test_small_cups_for_evaluation_move_picture_and_label_together():
     pixels = np.dstack([100 + 50 * OUTLINES.disc + 100 * OUTLINES.cup] * 3).astype(np.uint8)
     photograph, labels = with_small_cup(Photograph(pixels), OUTLINES, np.random.default_rng(0))
-    assert 0.09 < vertical_cdr(labels.disc, labels.cup) < 0.31 and dice(photograph.pixels[..., 0] > 200, labels.cup) > 0.95
+    assert (
+        0.09 < vertical_cdr(labels.disc, labels.cup) < 0.31 and dice(photograph.pixels[..., 0] > 200, labels.cup) > 0.95
+    )
 
 
 def test_a_disc_only_label_teaches_nothing_about_the_cup():

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 from typer.testing import CliRunner
 
 from model_store.manifest import FLAWS
@@ -20,11 +19,11 @@ from tests.support.serving import until
 from training.cli import app
 from training.comparison.runs import narrowed
 from training.errors import TrainingError
-from training.starting import take_weights
-from training.loop import fit
-from training.losses import structure_loss
-from training.recipe import Recipe, merged, read_recipe
-from training.trainer import Trainer
+from training.fitting.loop import fit
+from training.fitting.losses import structure_loss
+from training.fitting.starting import take_weights
+from training.fitting.trainer import Trainer
+from training.recipe import read_recipe
 
 
 def train(*arguments):
@@ -217,7 +216,9 @@ def test_each_commands_advice_for_a_missing_split_is_its_own(tmp_path):
     data, store = write_set(tmp_path / "data"), tmp_path / "store"
     folder = fit(read_recipe(write_recipe(tmp_path, 1)), data, store).folder
     shared = [str(folder), "--data", str(data), "--store", str(store)]
-    shipped, scored = (CliRunner().invoke(app, c).output for c in (["ship", *shared], ["evaluate", *shared, "--out", str(tmp_path)]))
+    shipped, scored = (
+        CliRunner().invoke(app, c).output for c in (["ship", *shared], ["evaluate", *shared, "--out", str(tmp_path)])
+    )
     assert "under test/" in shipped and "--split" not in shipped and "--split" in scored
 
 

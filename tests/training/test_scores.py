@@ -6,10 +6,11 @@ import torch
 from sklearn import metrics
 
 from model_store.networks.mnet import Segmentation
-from training import losses, scores
+from training.evaluation import scores
 from training.evaluation.report import bootstrap
+from training.fitting import losses
+from training.fitting.validation import fit_interval
 from training.recipe import Loss
-from training.validation import fit_interval
 
 
 def test_pixel_scores_agree_with_scikit_learn():

@@ -9,16 +9,16 @@ import torch.nn.functional as F
 from skimage.data import retina
 from torch import Tensor
 
-from model_store.field import find_field
-from model_store.geometry import resize
+from model_store.engines.runtime import Runtime, load_network
+from model_store.imaging.field import find_field
+from model_store.imaging.geometry import resize
 from model_store.networks.guided_filter import AttentionBlock
 from model_store.networks.levelling import level
 from model_store.networks.mnet import unfold
 from model_store.pipelines.network import gamma_corrected, probability
-from model_store.runtime import Runtime, load_network
 from model_store.store import Checkpoint
-from training.losses import structure_loss
-from training.panels import save_panels
+from training.evaluation.panels import save_panels
+from training.fitting.losses import structure_loss
 
 PANEL = 360
 NEAR_DISC, THIN_VESSELS = (0.02, 0.2, 0.4), (0.42, 0.27, 0.2)  # left, top and side, in fields

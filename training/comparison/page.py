@@ -5,7 +5,7 @@ from pathlib import Path
 from model_store.store import Store
 from training.comparison import figures, tables
 from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Study, vessel_test_sets
-from training.markdown import replace_block
+from training.publishing.markdown import replace_block
 
 CAPTIONS = {
     "demixing": "Structure and texture in the green channel, with the demixing losses (STD-Net) and without (BL).",

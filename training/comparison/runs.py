@@ -8,7 +8,7 @@ from training.datasets import fingerprint, read_set
 from training.datasets.public import VESSEL_SETS
 from training.evaluation import evaluate
 from training.evaluation.report import Report
-from training.loop import fit, sets_fingerprint
+from training.fitting.loop import fit, sets_fingerprint
 from training.recipe import Recipe, merged, read_recipe
 
 SHIPPED_DEFAULT = DEFAULTS["vessel"]

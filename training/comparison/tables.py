@@ -9,7 +9,7 @@ from scipy import stats
 
 from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Row, Study
 from training.evaluation.report import Estimate, Report, bootstrap
-from training.markdown import table, with_interval
+from training.publishing.markdown import table, with_interval
 
 VESSEL_COLUMNS = {"Acc": "accuracy", "AUC": "auc", "Sen": "sensitivity", "Spe": "specificity", "IOU": "iou"}
 DISC_COLUMNS = {"Disc error": "disc_overlap_error", "Cup error": "cup_overlap_error"}

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from model_store.decoding import read_photograph
 from model_store.errors import Refusal
+from model_store.imaging.decoding import read_photograph
+from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
-from model_store.photograph import Photograph
 from training.datasets.folders import read_folders
 from training.datasets.public import READERS
 from training.datasets.sample import Labels, Sample, Split

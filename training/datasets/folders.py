@@ -5,7 +5,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from model_store.decoding import SUFFIXES
+from model_store.imaging.decoding import SUFFIXES
 from model_store.manifest import Task
 from training.datasets.masks import read_binary, read_disc_and_cup
 from training.datasets.patients import SIDE as SIDE

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from model_store.geometry import main_blob
+from model_store.imaging.geometry import main_blob
 
 
 def read_colours(path: Path) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from model_store.photograph import Eye
+from model_store.imaging.photograph import Eye
 
 SIDE = re.compile(r"(?<![a-z])(left|right|od|os|le|re|l|r)(?![a-z])", re.IGNORECASE)
 NO_PATIENT = re.compile(

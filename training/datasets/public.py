@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 from scipy.io import loadmat
 
-from model_store.cup_style import CupStyle
-from model_store.decoding import MIN_SIDE
-from model_store.photograph import Eye
+from model_store.imaging.cup_style import CupStyle
+from model_store.imaging.decoding import MIN_SIDE
+from model_store.imaging.photograph import Eye
 from training.datasets.folders import SPLITS, child, existing, patient_and_eye, pictures, read_folders
 from training.datasets.masks import read_arteries_and_veins, read_binary, read_disc_and_cup, read_level
 from training.datasets.sample import Labels, Sample, Split

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from model_store.cup_style import restyled
-from model_store.photograph import Eye
+from model_store.imaging.cup_style import restyled
+from model_store.imaging.photograph import Eye
 
 Split = Literal["train", "validation", "test"]
 

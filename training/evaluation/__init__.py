@@ -11,20 +11,20 @@ from pathlib import Path
 import numpy as np
 from rich.progress import track
 
-from model_store.cup_style import CupStyle
-from model_store.hardware import device_name
+from model_store.engines.hardware import device_name
+from model_store.engines.runtime import Runtime
+from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Task
 from model_store.pipelines.locate import Scene, locate
-from model_store.runtime import Runtime
 from model_store.store import Checkpoint, Store
 from training.console import console
 from training.datasets import Labels, Sample, Split, fingerprint, load, read_set
 from training.datasets.public import CUP_STYLES, DISC_CUP_SETS, DISC_SETS, READERS, VESSEL_SETS
 from training.errors import NoSuchSplit
 from training.evaluation.cases import Case, disc_cup_case, locator_case, vessel_case
+from training.evaluation.panels import save_panels
 from training.evaluation.report import Report, SetReport, summarise
 from training.evaluation.small_cups import with_small_cup
-from training.panels import save_panels
 
 CASES: dict[Task, Callable[..., Case]] = {"vessel": vessel_case, "disc-cup": disc_cup_case, "locator": locator_case}
 SHOWN = 3

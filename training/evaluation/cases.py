@@ -7,18 +7,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from model_store import overlay
-from model_store.cup_style import CupStyle
 from model_store.errors import DiscNotFound
-from model_store.geometry import Circle, Square
+from model_store.imaging import overlay
+from model_store.imaging.cup_style import CupStyle
+from model_store.imaging.geometry import Circle, Square
 from model_store.pipelines.disc_cup import segment_disc_cup
 from model_store.pipelines.locate import Scene
 from model_store.pipelines.network import Run
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
+from training.evaluation.scores import centre_line_dice, dice, disc_cup_scores, iou, pixel_scores
 from training.examples.locator import FOVEA_DISTANCE
-from training.scores import centre_line_dice, dice, disc_cup_scores, iou, pixel_scores
 
 LARGE_CUP, SMALL_CUP = 0.7, 0.4
 PANEL = 480

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import BaseModel
 
-from model_store.cup_style import CupStyle
+from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Manifest
-from training.scores import glaucoma_auc, sensitivity_at_90
+from training.evaluation.scores import glaucoma_auc, sensitivity_at_90
 
 RESAMPLES = 1000
 

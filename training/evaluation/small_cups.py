@@ -5,12 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from model_store import polar
-from model_store.geometry import Circle, Square
-from model_store.photograph import Photograph
+from model_store.imaging import polar
+from model_store.imaging.geometry import Circle, Square
+from model_store.imaging.photograph import Photograph
 from training.datasets import Labels
+from training.evaluation.scores import vertical_cdr
 from training.examples.disc_cup import powered
-from training.scores import vertical_cdr
 
 CDRS = 0.1, 0.3
 

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from model_store.geometry import Circle
+from model_store.engines.runtime import Runtime
+from model_store.imaging.geometry import Circle
+from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
-from model_store.photograph import Photograph
 from model_store.pipelines.locate import locate
 from model_store.pipelines.network import gamma_corrected
-from model_store.runtime import Runtime
 from model_store.store import Checkpoint, Store
 from training.console import console
 from training.datasets import Sample, load, read_set

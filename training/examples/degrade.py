@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from model_store.field import DIM
+from model_store.imaging.field import DIM
 from model_store.manifest import FLAWS
 from training.examples.augment import log_uniform, smooth_noise
 

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from model_store import polar
-from model_store.cup_style import at_angles, radii
 from model_store.errors import DiscNotFound
-from model_store.field import find_field
-from model_store.geometry import Circle, Square, resize
-from model_store.photograph import Photograph
+from model_store.imaging import polar
+from model_store.imaging.cup_style import at_angles, radii
+from model_store.imaging.field import find_field
+from model_store.imaging.geometry import Circle, Square, resize
+from model_store.imaging.photograph import Photograph
 from model_store.pipelines.disc_cup import crop_size, disc_square, segment_disc_cup
 from model_store.pipelines.locate import Scene
 from model_store.pipelines.network import Run

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from model_store.geometry import Circle
+from model_store.imaging.geometry import Circle
 from training.examples.augment import log_uniform, smooth_noise
 
 

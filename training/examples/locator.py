@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from model_store.field import USUAL_DISC, find_field
-from model_store.geometry import Circle, Square, resize
+from model_store.imaging.field import USUAL_DISC, find_field
+from model_store.imaging.geometry import Circle, Square, resize
+from model_store.imaging.photograph import Eye, Photograph
 from model_store.manifest import FLAWS
-from model_store.photograph import Eye, Photograph
 from model_store.pipelines.locate import locate
 from model_store.pipelines.network import Run
 from model_store.store import Checkpoint

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from skimage.morphology import skeletonize
 
-from model_store.field import find_field
-from model_store.geometry import Circle, resize
-from model_store.photograph import Photograph
+from model_store.imaging.field import find_field
+from model_store.imaging.geometry import Circle, resize
+from model_store.imaging.photograph import Photograph
 from model_store.pipelines.network import Run, named_logits, probability
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi.checks import positive_data_acceptance
 
+from service.api.schemas import DiscCupReply, VesselReply
 from service.api.segment import accepted_format
-from service.schemas import DiscCupReply, VesselReply
 from tests.support.pictures import DISC, fundus, jpeg, mask_of, opened
 from tests.support.serving import assert_problem, metric, until
 
@@ -50,7 +50,7 @@ def test_the_disc_cup_reply(client):
     assert (box["area"], reply["cup"]["area"]) == (disc.sum(), cup.sum())
     assert reply["cdr"]["vertical"] == pytest.approx(cup.any(1).sum() / disc.any(1).sum(), abs=1e-5)
     assert reply["cdr_interval"]["low"] < reply["cdr"]["vertical"] < reply["cdr_interval"]["high"]
-    assert (reply["eye"], reply["eye_source"], reply["locator"]["name"]) == ("left", "photograph", "disc-locator")
+    assert (reply["eye"], reply["eye_source"], reply["locator"]["name"]) == ("left", "photograph", "retinaseg-locator")
 
     told = client.post(DISC_CUP, content=jpeg(), params={"eye": "right"}).json()
     assert (told["eye"], told["eye_source"], told["rim"]["nasal"]) == ("right", "caller", reply["rim"]["temporal"])
@@ -83,7 +83,7 @@ def test_accept(accept, chosen):
 
 def test_every_listed_model_serves(client):
     entries = [entry for entry in client.get("/models").json()["models"] if entry["task"] != "locator"]
-    assert {entry["name"] for entry in entries if entry["default"]} == {"vessel-ag-net", "disc-cup-ag-net"}
+    assert {entry["name"] for entry in entries if entry["default"]} == {"vessel-ag-net", "retinaseg-disc-cup"}
     for entry in entries:
         reply = client.post(f"/segment/{entry['task']}?model={entry['name']}:{entry['version']}", content=jpeg())
         assert reply.json()["model"].items() <= entry.items()
@@ -96,7 +96,7 @@ def test_every_listed_model_serves(client):
         ("model=disc-cup-ag-net", 404, "unknown_model"),
         ("model=../vessel-ag-net", 404, "unknown_model"),
         ("model=vessel-ag-net:9", 404, "unknown_model"),
-        *((query, 422, "invalid_parameter") for query in ("format=gif", "eye=both", "force=perhaps")),
+        *((query, 422, "invalid_parameter") for query in ("format=gif", "eye=both", "force=perhaps", "cup_style=0")),
         *((f"pixel_size_um={value}", 422, "invalid_parameter") for value in ("0", "-1", "nan", "inf", "1e308")),
     ],
 )
@@ -121,7 +121,7 @@ def test_bad_bodies(client, request_, status, code):
 
 
 def test_metrics_follow_the_replies(client):
-    labels = {"task": "disc-cup", "model": "disc-cup-ag-net", "architecture": "ag-net"}
+    labels = {"task": "disc-cup", "model": "retinaseg-disc-cup", "architecture": "ag-net"}
 
     def read():
         served = metric(client, "request_seconds_count", task="disc-cup", status="200")
@@ -145,7 +145,7 @@ def test_one_log_line_a_request_with_its_id_and_no_name(server):
     assert lost.json()["request_id"] == lost.headers["x-request-id"] != identity
     until(lambda: lost.headers["x-request-id"] in str(server.log()))
     (line,) = [line for line in server.log() if line.get("request_id") == identity]
-    assert (line["status"], line["route"], line["model"]) == (200, DISC_CUP, "disc-cup-ag-net:1")
+    assert (line["status"], line["route"], line["model"]) == (200, DISC_CUP, "retinaseg-disc-cup:1")
     assert "Doe" not in str(server.log()) + str(response.headers)
 
 
@@ -154,6 +154,7 @@ def schema(server):
     return schemathesis.openapi.from_url(f"{server.url}/openapi.json")
 
 
+@pytest.mark.slow
 def test_schemathesis(schema):
     """Every check but one: bytes that fit the schema are rarely a photograph, and are rightly refused."""
     operations = [result.ok() for result in schema.get_all_operations()]
@@ -171,7 +172,7 @@ def test_schemathesis(schema):
             check(operation, GenerationMode.NEGATIVE)
 
 
-@pytest.mark.parametrize("route", [VESSEL, DISC_CUP])
+@pytest.mark.parametrize("route", [VESSEL, DISC_CUP, "/analyse"])
 def test_real_replies_fit_the_schema(schema, server, route):
     response = httpx.post(f"{server.url}{route}?measure=true&artery_vein=true", content=jpeg(), timeout=99)
     assert response.is_success and schema[route]["POST"].is_valid_response(response)

@@ -15,9 +15,9 @@ from model_store.store import Store
 from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.record import Record
+from service.api.schemas import Options
 from service.api.segment import Desk
 from service.metrics import Metrics
-from service.schemas import Options
 from service.settings import MIB, Settings
 from tests.support.serving import assert_problem, raw_post, status_of, until
 

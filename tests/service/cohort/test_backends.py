@@ -5,9 +5,9 @@ import threading
 
 import pytest
 
-from service.catalogue import catalogue
+from retinaseg.loopback import is_loopback
+from service.api.catalogue import catalogue
 from service.cohort.backends import backend
-from service.cohort.loopback import is_loopback
 from service.settings import Settings
 from tests.support.cohort import write
 from tests.support.listening import listening, through

@@ -1,3 +1,5 @@
+import hashlib
+import json
 import os
 import subprocess
 import sys
@@ -5,8 +7,8 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
+from retinaseg.cohort.files import find_photographs
 from service.cli import app
-from service.cohort.files import find_photographs
 from tests.support.cohort import rows_of, write
 from tests.support.dicom import dicom
 from tests.support.pictures import fundus, jpeg, opened, saved
@@ -46,10 +48,22 @@ def test_one_row_a_photograph(study):
     assert float(left["vessel_calibre_um"]) == pytest.approx(18.5 * float(left["vessel_calibre_px"]), rel=1e-4)
     difference = float(right["cdr_vertical"]) - float(left["cdr_vertical"])
     assert float(left["cdr_difference"]) == float(right["cdr_difference"]) == pytest.approx(difference, abs=1e-5)
-    assert (left["vessel_model"], left["disc_cup_model"]) == ("vessel-ag-net:1", "disc-cup-ag-net:1")
+    assert (left["vessel_model"], left["disc_cup_model"]) == ("vessel-ag-net:1", "retinaseg-disc-cup:1")
+    assert (left["locator"], left["quality_grade"], left["cup_style"]) == ("retinaseg-locator:1", "good", "narrow")
     for row in (left, right):
         assert opened((study / "out" / row["disc_mask"]).read_bytes()).sum() == int(row["disc_area"])
     assert left["overlay"] != right["overlay"]
+
+
+def test_the_record_says_what_made_the_numbers(study, store):
+    record = json.loads((study / "out/run.json").read_text())
+    assert record["weights_sha256"] == {
+        str(manifest.reference): manifest.sha256
+        for manifest in (store.default(task).manifest for task in ("vessel", "disc-cup", "locator"))
+    }
+    assert record["input_sha256"]["Zoë/eye.jpg"] == hashlib.sha256(jpeg()).hexdigest() and record["precision"]
+    assert (record["counts"]["photographs"], record["counts"]["with_an_error"]) == (5, 3)
+    assert "retinaseg-disc-cup:1 (SHA-256" in record["methods"] == (study / "out/methods.txt").read_text().strip()
 
 
 def test_the_report_keeps_names_as_text(study):
@@ -64,14 +78,14 @@ def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, se
         segment(study, "--out", tmp_path, "--manifest", study / "manifest.csv", "--url", server.url)
         return metric(server.client, "request_seconds_count") - before
 
-    assert sent() == 6 and rows_of(tmp_path) == rows_of(study / "out")
+    assert sent() == 3 and rows_of(tmp_path) == rows_of(study / "out")
     assert sent() == 0
     os.utime(study / "Zoë/eye.png")
     assert sent() == 0
     (study / "Zoë/eye.png").write_bytes(saved(fundus()[:, ::-1], compress_level=1))
-    assert sent() == 2 and rows_of(tmp_path) == rows_of(study / "out")
+    assert sent() == 1 and rows_of(tmp_path) == rows_of(study / "out")
     (mask := tmp_path / "masks/Zoë/eye.jpg.cup.png").unlink()
-    assert sent() == 2 and mask.exists()
+    assert sent() == 1 and mask.exists()
 
 
 def test_a_killed_run_resumes(server, tmp_path):

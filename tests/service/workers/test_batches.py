@@ -17,7 +17,7 @@ SMALL_DEVICE = """
 import sys
 if "--multiprocessing-fork" in sys.argv:
     import torch
-    from model_store.runtime import Engine
+    from model_store.engines.runtime import Engine
     real = Engine.__call__
     def limited(self, pictures):
         if len(pictures) > 2:

@@ -8,13 +8,13 @@ import psutil
 import pytest
 import torch
 
-from model_store import runtime
+from model_store.engines import runtime
 from service.errors import UsageError
 from service.metrics import Metrics
 from service.settings import Settings
-from service.ticket import Ticket
 from service.workers import devices
 from service.workers.pool import Pool
+from service.workers.ticket import Ticket
 from tests.support.serving import until
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"
@@ -34,7 +34,7 @@ torch.ones, torch.cuda.device_count = ones, lambda: 2
 NO_CAPTURE = """
 import os, sys
 if "--multiprocessing-fork" in sys.argv:
-    from model_store.runtime import CaptureFailed, Engine
+    from model_store.engines.runtime import CaptureFailed, Engine
     def capture(*_):
         if os.path.exists({!r}):
             raise CaptureFailed("operation not permitted when stream is capturing")

@@ -1,0 +1,30 @@
+"""What every format shares: the limit on pixels, one frame a file, and how damage is reported."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from model_store.errors import CorruptImage, ImageTooLarge, Refusal, UnsupportedFormat
+from model_store.imaging.decoding.quiet import quiet
+
+MAX_PIXELS = 64_000_000
+TOO_LARGE = "The picture has more than 64 megapixels. Scale it down and send it again."
+SEVERAL_FRAMES = "The file holds several frames. Send each photograph as a file of its own."
+
+
+def check_size(width: int, height: int, several_frames: bool = False) -> None:
+    if width * height > MAX_PIXELS:
+        raise ImageTooLarge(TOO_LARGE)
+    if several_frames:
+        raise UnsupportedFormat(SEVERAL_FRAMES)
+
+
+@contextmanager
+def damage_reported(kind: str) -> Iterator[None]:
+    """Decoders raise anything on a damaged file, and may quote a patient's tags. Neither is passed on."""
+    try:
+        with quiet():
+            yield
+    except (Refusal, MemoryError):
+        raise
+    except Exception:
+        raise CorruptImage(f"The {kind} file is damaged or cut short. Export or copy it again.") from None

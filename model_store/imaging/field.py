@@ -1,0 +1,158 @@
+"""Finds the field: the lit part of the photograph, without its border, margin or lettering."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from model_store.imaging.geometry import Circle, Square, main_blob
+
+THUMBNAIL = 400
+BORDER_TOLERANCE = 14
+DIM = 110  # a field whose highlights are below this is brightened up to it
+# The disc's diameter over the field's: 0.14 in a 45 degree photograph, 0.21 in a 30 degree one.
+USUAL_DISC, LARGEST_DISC = 0.16, 0.26
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """`outline` is a convex polygon, n x (x, y), in the photograph's pixels."""
+
+    outline: np.ndarray
+    square: Square
+    frame: tuple[int, int]
+    highlight: float  # the 99th percentile of brightness, 0 to 255
+    leeway: float  # how far past the outline the picture is kept, in pixels: negative next to a bright border
+    only_channel: int | None = None  # of a red-free photograph that is stored in green, or in any one colour
+    neighbour: "Field | None" = None  # a second lit part of a like size, as where two eyes share a picture
+
+    @property
+    def area(self) -> float:
+        return cv2.contourArea(self.outline)
+
+    def whole_square(self, disc: Circle | None) -> Square:
+        """The field's square or, for a close crop, the one that a whole field would fill."""
+        if disc is None:
+            return self.square
+        borderless = self.area > 0.97 * np.prod(np.ptp(self.outline, axis=0))
+        if disc.diameter / self.square.side > (USUAL_DISC if borderless else LARGEST_DISC):
+            return Square.around(*self.square.centre, disc.diameter / USUAL_DISC)
+        return self.square
+
+    def mask(self, square: Square, size: int, grown: float = 0) -> np.ndarray:
+        """The field within a square drawn `size` wide, as 0 and 255, `grown` by so many of the photograph's pixels."""
+        centre = self.square.centre
+        outline = (self.outline - centre) * (1 + 2 * grown / self.square.side) + centre
+        points = (outline - (square.left, square.top)) * (size / square.side) - 0.5
+        canvas = np.zeros((size, size), np.uint8)
+        return cv2.fillConvexPoly(canvas, np.round(points * 16).astype(np.int32), (255,), shift=4)
+
+    def cut(self, pixels: np.ndarray, square: Square, size: int) -> np.ndarray:
+        """A square of the photograph as every network sees it: black outside the field, and brightened if dim."""
+        picture = square.cut(pixels, size)
+        if self.only_channel is not None:
+            picture = cv2.cvtColor(cv2.extractChannel(picture, self.only_channel), cv2.COLOR_GRAY2RGB)
+        picture = cv2.bitwise_and(picture, picture, mask=self.mask(square, size, self.leeway))
+        if self.highlight < DIM:
+            return cv2.convertScaleAbs(picture, alpha=min(DIM / max(self.highlight, 1), 8))
+        return picture
+
+
+def find_field(pixels: np.ndarray) -> Field:
+    """A picture with no border is all field."""
+    frame = rows, columns = pixels.shape[:2]
+    step = max(1.0, max(frame) / THUMBNAIL)
+    shape = max(8, round(columns / step)), max(8, round(rows / step))
+    # Sampling, not averaging: it costs the same at any size, and keeps the border's edge sharp.
+    thumbnail = cv2.medianBlur(cv2.resize(pixels, shape, interpolation=cv2.INTER_LINEAR), 3)
+    brightness = np.maximum(np.maximum(thumbnail[..., 0], thumbnail[..., 1]), thumbnail[..., 2])
+
+    border = _painted_border(thumbnail)
+    blob, lit = _largest_lit_part(brightness, border)
+    if blob.sum() < 150:
+        blob, border = np.ones_like(blob), np.zeros_like(blob)
+    elif (film := _grey_surround(thumbnail, blob)) is not None:
+        within, lit = _largest_lit_part(brightness * (blob & ~film), border)
+        blob, border = (within, border | film) if within.sum() >= 150 else (blob, border)
+
+    def field(part: np.ndarray) -> Field:
+        edges, _ = cv2.findContours(part.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        hull = cv2.convexHull(np.concatenate(edges))[:, 0]
+        corners = (hull[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)])).reshape(-1, 2)
+        scale = np.array([columns / shape[0], rows / shape[1]])
+        outline = cv2.convexHull((corners * scale).astype(np.float32))[:, 0]
+
+        low, high = outline.min(0), outline.max(0)
+        x, y = (low + high) / 2
+        square = Square.around(float(x), float(y), 1.02 * float((high - low).max()))
+        leeway = -1.5 * step if (_grown(part, 5) & border).any() else 2 * step
+        highlight = float(np.percentile(brightness[part], 99))
+        return Field(outline, square, frame, highlight, leeway, _only_channel(thumbnail, part))
+
+    rest = lit & ~_grown(blob, 5)
+    other = main_blob(rest.view(np.uint8)) if rest.sum() > 0.3 * blob.sum() else rest
+    return replace(field(blob), neighbour=field(other) if other.sum() > 0.3 * blob.sum() else None)
+
+
+def _grown(region: np.ndarray, side: int) -> np.ndarray:
+    return cv2.dilate(region.view(np.uint8), np.ones((side, side), np.uint8)).view(bool)
+
+
+def _only_channel(thumbnail: np.ndarray, blob: np.ndarray) -> int | None:
+    """Red is the brightest channel of any colour photograph, and green is never wholly dark."""
+    means = np.array(cv2.mean(thumbnail, mask=blob.view(np.uint8))[:3])
+    return int(means.argmax()) if min(means[0] / 0.4, np.median(means) / 0.02) < means.max() else None
+
+
+def _grey_surround(thumbnail: np.ndarray, blob: np.ndarray) -> np.ndarray | None:
+    """Scanned film and screenshots: the lit part is an oblong whose corners are one dark grey, which may be grainy."""
+    left, top, width, height = cv2.boundingRect(blob.view(np.uint8))
+    if blob.sum() < 0.93 * width * height or min(width, height) < 40:
+        return None
+    places = [(y, x) for y in (top + 6, top + height - 7) for x in (left + 6, left + width - 7)]
+    smooth = cv2.medianBlur(thumbnail, 5)
+    colour = np.median([smooth[place] for place in places], 0)
+    if colour.max() > 90 or np.ptp(colour) > 0.4 * colour.max():
+        return None
+    distance = np.abs(smooth - colour).max(2)
+    _, regions = cv2.connectedComponents(((distance <= 6) & blob).view(np.uint8), connectivity=4)
+    if len(touched := [regions[place] for place in places if regions[place]]) < 3:
+        return None
+    surround = np.isin(regions, touched)
+    edge = _grown(surround, 7) & ~_grown(surround, 3) & ~_grown(~blob, 9)
+    return surround if edge.any() and np.median(distance[edge]) > BORDER_TOLERANCE else None  # a dim corner fades
+
+
+def _painted_border(thumbnail: np.ndarray) -> np.ndarray:
+    """Pixels of one flat colour that isn't dark, such as white, where it holds most corners or a whole side."""
+    corners = thumbnail[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
+    border = np.zeros(thumbnail.shape[:2], bool)
+    for colour in np.unique(corners[corners.max(1) >= 35], axis=0):
+        alike = cv2.inRange(thumbnail, colour - BORDER_TOLERANCE, colour + BORDER_TOLERANCE)
+        _, regions = cv2.connectedComponents(alike, connectivity=4)
+        at_corners = regions[[0, 0, -1, -1], [0, -1, 0, -1]]
+        region = np.isin(regions, at_corners[at_corners > 0])
+        whole_side = any(side.all() for side in (region[0], region[-1], region[:, 0], region[:, -1]))
+        if np.count_nonzero(at_corners) < 3 and not whole_side:
+            continue
+        # Retina can be even in colour too, but is never exactly flat, and has no sharp edge all along.
+        flat = np.median(np.abs(thumbnail[region] - colour).max(1)) <= 2
+        edge = _grown(region, 5) & ~region
+        if flat and edge.any() and np.median(np.abs(thumbnail[edge] - colour).max(1)) > 2 * BORDER_TOLERANCE:
+            border |= region
+    return border
+
+
+def _largest_lit_part(brightness: np.ndarray, border: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """It, and all that is lit."""
+    floor, highlight = np.percentile(brightness[~border], [2, 99.5])
+    is_dark_surround = floor < 35 and floor < 0.3 * highlight
+    threshold = min(floor + np.clip(0.04 * (highlight - floor), 2, 8), 45) if is_dark_surround else -1
+    lit = ((brightness > threshold) & ~border).view(np.uint8)
+    without_lettering = cv2.morphologyEx(lit, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9)))
+    blob = main_blob(without_lettering).view(np.uint8)
+    # A notch or a label that touches the field is narrow beside it.
+    side = int(np.sqrt(blob.sum()) / 12) | 1
+    return main_blob(cv2.morphologyEx(blob, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))), without_lettering.view(
+        bool
+    )

@@ -1,0 +1,156 @@
+"""The same results from a server, without loading PyTorch."""
+
+import base64
+import io
+import time
+from collections.abc import Mapping
+from typing import Any, Self
+
+import httpx
+import numpy as np
+from PIL import Image
+
+from model_store.errors import DiscNotFound, Refusal
+from model_store.imaging.cup_style import CupStyle
+from model_store.imaging.photograph import Eye
+from model_store.manifest import Task
+from model_store.pipelines.disc_cup import NOT_FOUND
+from retinaseg import encoding
+from retinaseg.errors import UsageError, refusal
+from retinaseg.inputs import Picture, decoded, file_or_array
+from retinaseg.loopback import http_client
+from retinaseg.options import Wishes, chosen_tasks
+from retinaseg.records import DiscCupNumbers, Models, Overview, VesselNumbers
+from retinaseg.results import DiscCupResult, Result, VesselResult
+
+PAUSES = (0.5, 1, 2, 4, 8, 15)  # seconds between tries, while a server is busy or away
+KEYS: dict[Task, str] = {"vessel": "vessel", "disc-cup": "disc_cup"}
+Json = dict[str, Any]
+
+
+class Client:
+    """`url` is the server's address, or an `httpx.Client` of your own with that as its base. Threads may share one.
+
+    A busy server is tried again for half a minute. So is one that has answered before and then can't be reached.
+    """
+
+    def __init__(
+        self,
+        url: str | httpx.Client = "http://127.0.0.1:8000",
+        api_key: str | None = None,
+        vessel_model: str | None = None,
+        disc_cup_model: str | None = None,
+        timeout: float = 300,
+    ) -> None:
+        try:
+            self._http = http_client(url if "://" in url else f"http://{url}", timeout) if isinstance(url, str) else url
+        except httpx.InvalidURL as error:
+            raise UsageError(f"{url!r} is no address: {error}") from None
+        self._headers = {b"Authorization": b"Bearer " + api_key.encode()} if api_key else {}
+        self._models: dict[Task, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
+        self._has_answered, self._has_analyse = False, True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def analyse(
+        self,
+        photograph: Picture,
+        *,
+        eye: Eye | None = None,
+        pixel_size_um: float | None = None,
+        cup_style: CupStyle | None = None,
+        force: bool = False,
+        task: Task | None = None,
+    ) -> Result:
+        """As `Analyser.analyse`. Raises `UsageError` where the server can't be reached."""
+        wishes = Wishes.checked(eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force)
+        given = file_or_array(photograph)
+        content = given if isinstance(given, bytes) else encoding.png(decoded(given).pixels[..., ::-1])
+        return self.send(content, {name: self._models[name] for name in chosen_tasks(task)}, wishes)
+
+    def models(self) -> Models:
+        try:
+            return Models.model_validate(self._request("models"))
+        except (ValueError, Refusal) as error:
+            if getattr(error, "code", None) == "unauthorized":
+                raise
+            raise UsageError(f"{self._http.base_url} is no retinaseg server: it lists no /models.") from None
+
+    def send(self, content: bytes, models: Mapping[Task, str | None], wishes: Wishes) -> Result:
+        """In one request or, to a server from before `/analyse`, in one a task."""
+        pixels, query = (
+            decoded(content).pixels,
+            wishes.model_dump(include=set(Wishes.model_fields), exclude_defaults=True),
+        )
+        try:
+            if len(models) > 1 and self._has_analyse:
+                named = {f"{KEYS[task]}_model": model for task, model in models.items() if model}
+                try:
+                    reply = self._request("analyse", content, query | named)
+                    return result_of(pixels, {task: reply[key] for task, key in KEYS.items()}, reply)
+                except Refusal as error:
+                    if error.code != "not_found":
+                        raise
+                    self._has_analyse = False
+            return result_of(pixels, {task: self._task(content, task, models, query) for task in models})
+        except (ValueError, KeyError, TypeError, OSError):
+            raise refusal("bad_reply", "The server's reply can't be read.") from None
+
+    def _task(self, content: bytes, task: Task, models: Mapping[Task, str | None], query: Json) -> Json | None:
+        more = {"measure": True, "artery_vein": True} if task == "vessel" else {}
+        try:
+            return self._request(
+                f"segment/{task}", content, query | more | ({"model": m} if (m := models[task]) else {})
+            )
+        except DiscNotFound:
+            if len(models) == 1:
+                raise
+            return None
+
+    def _request(self, route: str, content: bytes | None = None, query: Json | None = None) -> Json:
+        address, method = self._http.base_url, "GET" if content is None else "POST"
+        for pause in (*PAUSES, None) if content else (None,):
+            try:
+                response = self._http.request(method, route, content=content, params=query, headers=self._headers)
+                self._has_answered = True
+                if response.status_code not in (502, 503, 504) or pause is None:
+                    break
+            except (httpx.ReadTimeout, httpx.WriteTimeout):
+                raise UsageError(f"{address} doesn't answer.") from None
+            except httpx.TransportError as error:
+                if pause is None or not self._has_answered:
+                    raise UsageError(f"{address} can't be reached: {error}.") from None
+            time.sleep(pause)
+        try:
+            body = response.json()
+            if response.is_success:
+                return body
+            raise refusal(body["code"], body["detail"])
+        except (ValueError, KeyError, TypeError):
+            code = "unauthorized" if response.status_code == 401 else "bad_reply"
+            raise refusal(code, f"The server's reply ({response.status_code}) can't be read.") from None
+
+
+def _mask(text: str) -> np.ndarray:
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"]).convert("L")) > 127
+
+
+def result_of(pixels: np.ndarray, replies: Mapping[Task, Json | None], shared: Json | None = None) -> Result:
+    """From the routes' replies. None stands for a disc that wasn't found."""
+    vessel = disc_cup = None
+    if reply := replies.get("vessel"):
+        arteries = _mask(reply["artery_mask"]) if reply.get("artery_mask") else None
+        vessel = VesselResult(VesselNumbers.model_validate(reply), _mask(reply["mask"]), lambda: arteries)
+    if reply := replies.get("disc-cup"):
+        masks = _mask(reply["disc_mask"]), _mask(reply["cup_mask"])
+        disc_cup = DiscCupResult(DiscCupNumbers.model_validate(reply), *masks)
+    if shared is None:
+        given = [reply for reply in replies.values() if reply]
+        warnings = {tuple(warning.values()): warning for reply in given for warning in reply["warnings"]}
+        shared = given[0] | {"warnings": list(warnings.values())}
+    errors: dict[Task, Refusal] = {task: DiscNotFound(NOT_FOUND) for task, reply in replies.items() if reply is None}
+    return Result(pixels, Overview.model_validate(shared), vessel, disc_cup, errors)

@@ -1,0 +1,22 @@
+"""What a manifest says of one photograph."""
+
+from dataclasses import dataclass, field
+
+from model_store.imaging.photograph import Eye
+
+UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "?"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str = ""
+    line: int = 0
+    subject: str = ""
+    visit: str = ""
+    eye: Eye | None = None
+    pixel_size_um: float | None = None
+    others: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_blank(self) -> bool:
+        return not any((self.subject, self.visit, self.eye, self.pixel_size_um, *self.others.values()))

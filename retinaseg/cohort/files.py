@@ -1,0 +1,72 @@
+"""The photographs of a run, and the names of their outputs."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from model_store.imaging.decoding import SUFFIXES
+from model_store.imaging.decoding.dicom import is_dicom
+from model_store.imaging.decoding.raster import SIGNATURES
+from retinaseg.cohort.journal import JOURNAL
+
+SYSTEM = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
+UNREAD_PICTURES = {".heic", ".heif", ".avif", ".jxl", ".cr2", ".nef", ".dng"}  # each gets a row that says so
+LONGEST_NAME = 200  # bytes, so that an ending still fits in a file name
+
+
+@dataclass(frozen=True)
+class Source:
+    file: Path
+    name: str  # the path in the table: from the folder that the given paths share
+
+    def output(self, folder: str, ending: str) -> str:
+        """The name keeps its extension, so that eye.jpg and eye.png don't overwrite each other."""
+        path = PurePosixPath(self.name)
+        if len(os.fsencode(path.name)) > LONGEST_NAME:
+            path = path.with_name(f"{path.name[:40]}-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}")
+        return f"{folder}/{path}.{ending}"
+
+
+def printable(name: str) -> str:
+    """A file name whose bytes are no UTF-8 keeps them, as escapes."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _is_photograph(file: Path) -> bool:
+    """By its extension or, since scanners name DICOM files IM0001 or by a UID, by its first bytes."""
+    if file.suffix.lower() in SUFFIXES | UNREAD_PICTURES:
+        return file.is_file() or not file.exists()  # a broken link gets its row
+    try:
+        if not file.is_file():
+            return False
+        with file.open("rb") as content:
+            start = content.read(132)
+    except OSError:
+        return False
+    return is_dicom(start) or start.startswith(SIGNATURES)
+
+
+def _walk(folder: Path, out: Path) -> Iterator[Path]:
+    def shown(names: list[str]) -> list[str]:
+        return sorted(name for name in names if not name.startswith((".", "~$")) and name.lower() not in SYSTEM)
+
+    seen = {out / "masks", out / "overlays"}
+    unreadable: list[OSError] = []
+    for root, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
+        here = Path(root)
+        if here.resolve() in seen:  # a loop of links, or this run's results
+            folders.clear()
+            continue
+        seen.add(here.resolve())
+        folders[:] = [name for name in shown(folders) if not (JOURNAL in files and name in ("masks", "overlays"))]
+        yield from (here / name for name in shown(files) if _is_photograph(here / name))
+    yield from (Path(error.filename) for error in unreadable)  # each gets a row that says so
+
+
+def find_photographs(paths: Sequence[Path], out: Path) -> list[Source]:
+    given = [Path(os.path.abspath(path)) for path in paths]
+    base = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
+    files = {file for path in given for file in (_walk(path, out.resolve()) if path.is_dir() else [path])}
+    return [Source(file, printable(file.relative_to(base).as_posix())) for file in sorted(files)]

@@ -1,0 +1,89 @@
+"""The checkpoints of a run, and of the result folder that it goes into."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from model_store.errors import UnknownModel
+from model_store.manifest import Task
+from retinaseg.cohort.journal import Record
+from retinaseg.cohort.stamps import Order
+from retinaseg.errors import UsageError
+from retinaseg.records import Locator, ModelEntry, Models
+
+
+def _entry(models: Models, task: Task, reference: str | None) -> ModelEntry:
+    known = [entry for entry in models.models if entry.task == task]
+    for entry in reversed(known):
+        if reference in (str(entry), entry.name) or (not reference and entry.default):
+            return entry
+    raise UnknownModel(f"There is no {task} model {reference!r}. Use one of: {', '.join(map(str, known))}.")
+
+
+def _paired(entry: ModelEntry, locator: Locator | None) -> str:
+    return f"{entry}@{locator}" if locator and str(locator) != str(entry.locator) else str(entry)
+
+
+def pinned(models: Models, task: Task, reference: str | None) -> str:
+    """`name:version`, with any other locator than its own, fixed for the run even if a newer version appears."""
+    name, _, locator = (reference or "").partition("@")
+    entry = _entry(models, task, name)
+    return _paired(entry, _entry(models, "locator", locator) if locator else None if name else entry.default_locator)
+
+
+def weights_of(models: Models) -> dict[str, str]:
+    """By what `pinned` gives, the SHA-256 of each checkpoint and of its locator."""
+    locators = [entry for entry in models.models if entry.task == "locator"]
+    return {
+        _paired(entry, locator): f"{entry.sha256} {locator.sha256}"
+        for entry in models.models
+        for locator in locators
+        if entry.locator
+    }
+
+
+def _orders(records: Iterable[Record], task: Task) -> list[Order]:
+    """Those that the table's results come from."""
+    stamps = (record.stamp for record in records if record.place.listed and record.pictured)
+    return [stamp.orders[task] for stamp in stamps if stamp and task in stamp.orders]
+
+
+def choose(
+    offered: Models,
+    task: Task,
+    reference: str | None,
+    records: Collection[Record],
+    run: Collection[str],
+    say: Callable[[str], object],
+) -> str:
+    """With no model named, a result folder goes on with its own, whatever the default has become."""
+    used = Counter(order.model for order in _orders(records, task))
+    if reference or not used:
+        return pinned(offered, task, reference)
+    own, flag = used.most_common(1)[0][0], f"--{task}-model"
+    if own in weights_of(offered):
+        if own != pinned(offered, task, None):
+            say(f"Going on with {own}, which made this folder's results. It is not the default; {flag} changes it.")
+        return own
+    if _orders((record for record in records if record.name not in run), task):
+        raise UsageError(
+            f"This folder's results come from {own}, which is not on offer. Give its --store or its server, "
+            f"or name another model with {flag}."
+        )
+    default = pinned(offered, task, None)
+    say(f"Warning: {own}, which made this folder's results, is not on offer. They are made again with {default}.")
+    return default
+
+
+def mixtures(records: Collection[Record]) -> Iterator[str]:
+    """A warning for each task whose results come from more than one checkpoint."""
+    tasks: tuple[Task, ...] = ("vessel", "disc-cup")
+    for task in tasks:
+        orders = _orders(records, task)
+        remedy = f"To have one, run all of the photographs with --{task}-model."
+        if len(used := Counter(order.model for order in orders)) > 1:
+            counts = " and ".join(f"{model} ({rows})" for model, rows in used.most_common())
+            yield f"Warning: the table mixes the {task} models {counts}. {remedy}"
+        elif len({order.weights for order in orders if order.weights}) > 1:
+            yield f"Warning: the table mixes results from different weights of {orders[0].model}. {remedy}"
+        if task == "disc-cup" and len(styles := {str(order.cup_style or "narrow") for order in orders}) > 1:
+            yield f"Warning: the table mixes the cup styles {' and '.join(sorted(styles))}. Use one --cup-style."

@@ -1,0 +1,77 @@
+"""The run itself, from the paths to the table."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+
+from model_store.manifest import Task
+from retinaseg.cohort import format1
+from retinaseg.cohort.backend import Backend
+from retinaseg.cohort.faults import explained
+from retinaseg.cohort.files import find_photographs
+from retinaseg.cohort.journal import JOURNAL, Journal, Record
+from retinaseg.cohort.listing import write_listing
+from retinaseg.cohort.manifest import match, read_manifest
+from retinaseg.cohort.models import choose, weights_of
+from retinaseg.cohort.plan import make_jobs, make_plan
+from retinaseg.cohort.report import REPORT
+from retinaseg.cohort.segmenting import LASTING, segment_all
+from retinaseg.cohort.stamps import Manner
+from retinaseg.cohort.table import TABLE, set_aside
+from retinaseg.errors import UsageError
+
+
+def _check_for_passing_errors(run: Sequence[Record], table: Path, say: Callable[[str], object]) -> None:
+    codes = {code for record in run for code in record.errors - LASTING}
+    again = f"({', '.join(sorted(codes))}; {table} has the details). The same command tries them again."
+    if codes - {"unreadable_file"} and not any(record.pictured for record in run):
+        raise UsageError(f"None of the photographs was segmented {again}")
+    if codes:
+        say(f"Warning: {sum(bool(record.errors - LASTING) for record in run)} failed for a passing reason {again}")
+
+
+def run_on(
+    backend: AbstractContextManager[Backend],
+    paths: Sequence[Path],
+    out: Path,
+    models: dict[Task, str | None],
+    manifest: Path | None,
+    manner: Manner,
+    say: Callable[[str], object],
+) -> str:
+    """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
+    if not (given := find_photographs(paths, out)):
+        raise UsageError(f"No photographs were found in {', '.join(map(str, paths))}.")
+    lines = read_manifest(manifest, say) if manifest else []
+    with explained(out / JOURNAL):
+        if manifest and not out.exists():
+            match(lines, given, manifest)  # one that doesn't fit leaves no folder behind
+        out.mkdir(parents=True, exist_ok=True)
+
+    with closing(Journal(out)) as journal:
+        with explained(out / JOURNAL):
+            format1.migrate(journal, out, say)
+            records = journal.records()
+            plan = make_plan(paths, given, manifest, lines, records, journal.absent(), say)
+        names = {source.name for source in plan.run}
+
+        with backend as worker:
+            offered, folder = worker.models(), (records | plan.others).values()
+            chosen = {task: choose(offered, task, model, folder, names, say) for task, model in models.items()}
+            with explained(out / JOURNAL):
+                if not records and (out / TABLE).exists():
+                    say(f"Warning: no journal accounts for {out / TABLE}. It is kept as {set_aside(out / TABLE).name}.")
+                segment_all(worker, list(make_jobs(plan, records, chosen, weights_of(offered), manner)), journal, out)
+
+        with explained(out / JOURNAL):
+            with journal.transaction():
+                for name, record in plan.others.items():
+                    journal.put_place(name, record.place)
+                journal.put_absent(plan.absent)
+            settings = {"models": chosen, "manifest": manifest and manifest.name} | manner.model_dump()
+            summary, doubts = write_listing(journal, out, list(models), offered, settings)
+            run = [record for name, record in journal.records().items() if name in names]
+    for doubt in doubts:
+        say(doubt)
+    _check_for_passing_errors(run, out / TABLE, say)
+    return f"{summary} Wrote {out / TABLE} and {out / REPORT}"

@@ -1,0 +1,50 @@
+"""results.csv, for a spreadsheet as well as for a program."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from itertools import count
+from pathlib import Path
+
+from model_store.manifest import Task
+from retinaseg.cohort.drafts import drafted
+from retinaseg.cohort.journal import Row
+from retinaseg.cohort.pairs import with_differences
+from retinaseg.cohort.pictures import PICTURE_COLUMNS
+from retinaseg.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS
+
+__all__ = ["FIRST", "TABLE", "cell", "columns", "set_aside", "with_differences", "write_table"]
+
+TABLE = "results.csv"
+FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "cdr_vertical", "cdr_difference")
+
+
+def columns(tasks: Sequence[Task]) -> list[str]:
+    names = [*FIRST, *(name for task in COLUMNS if task in tasks for name in COLUMNS[task])]
+    names += "width", "height", "pixel_size_um", *(MODEL_COLUMNS[task] for task in tasks), "locator"
+    names += SHARED_COLUMNS
+    names += *PICTURE_COLUMNS, "error_detail"
+    return list(dict.fromkeys(names))
+
+
+def cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a quote in front. A signed number is no formula."""
+    if isinstance(value, list):
+        return " ".join(f"{number:g}" for number in value)
+    if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) and not re.fullmatch(r"[-+][\d.,]*", value):
+        return f"'{value}"
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def write_table(file: Path, header: Sequence[str], rows: Iterable[Row]) -> None:
+    # Without the byte order mark, Excel garbles accents.
+    with drafted(file) as draft, draft.open("w", encoding="utf-8-sig", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(map(cell, header))
+        writer.writerows([cell(row.get(name)) for name in header] for row in rows)
+
+
+def set_aside(file: Path) -> Path:
+    """Renames a table that can't be written again from the journal."""
+    names = (file.with_suffix(f".earlier-{k}.csv") for k in count(1))
+    return file.replace(next(name for name in names if not name.exists()))

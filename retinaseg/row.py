@@ -1,0 +1,94 @@
+"""A photograph's numbers as one flat row, whose columns are the same in every run."""
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+from model_store.errors import Refusal
+from model_store.manifest import Task
+from retinaseg.records import DiscCupNumbers, VesselNumbers
+
+Row = dict[str, Any]
+
+LENGTHS = ("px", "disc_diameters", "um")
+PER_LENGTHS = ("per_px", "per_disc_diameter", "per_um")
+
+
+def _each(column: str, path: str, keys: Iterable[str]) -> dict[str, str]:
+    return {f"{column}_{key}": f"{path}.{key}" for key in keys}
+
+
+def _tree(column: str, path: str) -> dict[str, str]:
+    return (
+        {f"{column}_density": f"{path}.density", f"{column}_tortuosity": f"{path}.tortuosity"}
+        | _each(f"{column}_length_density", f"{path}.length_density", PER_LENGTHS)
+        | _each(f"{column}_calibre", f"{path}.mean_calibre", LENGTHS)
+    )
+
+
+def _equivalent(name: str) -> dict[str, str]:
+    path = f"measurements.{name}"
+    return _each(name, f"{path}.value", LENGTHS) | _each(name, path, ("count", "widths_px"))
+
+
+# Each column, with where it stands in the task's reply.
+COLUMNS: dict[Task, dict[str, str]] = {
+    "disc-cup": {
+        **_each("cdr", "cdr", ("vertical", "horizontal", "area")),
+        **_each("cdr", "cdr_interval", ("low", "high")),
+        **_each("disc", "disc", ("x", "y", "width", "height", "area")),
+        **_each("cup", "cup", ("x", "y", "width", "height", "area")),
+        **{
+            column: path
+            for sector in ("inferior", "superior", "nasal", "temporal")
+            for column, path in _each(f"rim_{sector}", f"rim.{sector}", LENGTHS).items()
+        },
+        **_each("rim", "rim", ("narrowest_ratio", "narrowest_angle", "isnt", "ist", "is", "profile_px")),
+        "cup_style": "cup_style",
+    },
+    "vessel": {
+        **_tree("vessel", "measurements.vessels"),
+        "vessel_density": "vessel_density",
+        **_tree("artery", "measurements.arteries"),
+        **_tree("vein", "measurements.veins"),
+        **_equivalent("crae"),
+        **_equivalent("crve"),
+        **{name: f"measurements.{name}" for name in ("avr", "fractal_dimension", "branch_points", "disc_diameter_px")},
+    },
+}
+SHARED_COLUMNS = {
+    **_each("quality", "quality", ("score", "grade", "reasons")),
+    **_each("fovea", "fovea", ("x", "y")),
+    "field_type": "field",
+    "retinaseg_version": "provenance.version",
+    "input_sha256": "provenance.input_sha256",
+    **_each("run", "provenance", ("device", "precision")),
+}
+MODEL_COLUMNS: dict[Task, str] = {"disc-cup": "disc_cup_model", "vessel": "vessel_model"}
+
+
+def _at(reply: dict[str, Any], path: str) -> Any:
+    return reduce(lambda part, key: part.get(key) if part else None, path.split("."), reply)  # type: ignore[arg-type,return-value]
+
+
+def failed(errors: Iterable[Refusal]) -> Row:
+    details = {error.code: str(error) for error in errors}
+    return {"error": " ".join(details), "error_detail": " ".join(details.values())}
+
+
+def flatten(answers: Mapping[Task, VesselNumbers | DiscCupNumbers | Refusal]) -> Row:
+    row = failed(answer for answer in answers.values() if isinstance(answer, Refusal))
+    warnings, locators = [], []
+    for task, answer in answers.items():
+        if isinstance(answer, Refusal):
+            continue
+        reply = answer.model_dump(by_alias=True)
+        row |= {column: _at(reply, path) for column, path in COLUMNS[task].items()} | reply["image"]
+        row |= {name: reply[name] for name in ("eye", "eye_source", "pixel_size_um") if name in reply}
+        row |= {column: _at(reply, path) for column, path in SHARED_COLUMNS.items() if row.get(column) is None}
+        row[MODEL_COLUMNS[task]] = str(answer.model)
+        locators.append(str(answer.locator))
+        warnings += [warning.code for warning in answer.warnings]
+    if row.get("quality_reasons") is not None:
+        row["quality_reasons"] = " ".join(row["quality_reasons"])
+    return row | {"warnings": " ".join(dict.fromkeys(warnings)), "locator": " ".join(dict.fromkeys(locators))}

@@ -1,0 +1,98 @@
+"""The library's results as they go over HTTP."""
+
+import base64
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from model_store.imaging.photograph import Notice
+from model_store.store import Model
+from retinaseg import encoding
+from retinaseg.results import DiscCupResult, Result, VesselResult
+from retinaseg.warnings import NO_ARTERIES
+from service.api.schemas import AnalyseReply, DiscCupReply, Options, Reply, VesselOptions, VesselReply
+from service.workers.ticket import Ticket
+
+NAMED, LONGEST_NAME = 5, 40  # of unknown parameters
+
+
+def text(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def unknown_parameters(given: Iterable[str], options: BaseModel) -> list[Notice]:
+    known, notices = list(type(options).model_fields), []
+    for name in [name[:LONGEST_NAME] for name in given if name not in known][:NAMED]:
+        nearest = get_close_matches(name.lower(), known, 1, 0.5)
+        advice = f"Did you mean {nearest[0]}?" if nearest else f"This route takes {', '.join(known)}."
+        notices.append(Notice("unknown_parameter", f"The parameter {name!r} is unknown, and was ignored. {advice}"))
+    return notices
+
+
+def artery_notices(model: Model, options: BaseModel) -> list[Notice]:
+    asked = isinstance(options, VesselOptions) and options.artery_vein
+    return [NO_ARTERIES] * (asked and model.manifest.network.outputs == 1)
+
+
+def _mask(mask: np.ndarray | None) -> str | None:
+    return None if mask is None else text(encoding.png(mask))
+
+
+def _given(record: BaseModel) -> dict[str, Any]:
+    return {name: value for name, value in record if name in record.model_fields_set}
+
+
+def vessel_fields(found: VesselResult, artery_vein: bool) -> dict[str, Any]:
+    kinds = {"artery_mask": _mask(found.artery_mask), "vein_mask": _mask(found.vein_mask)} if artery_vein else {}
+    return _given(found.numbers) | {"mask": _mask(found.mask)} | kinds
+
+
+def disc_cup_fields(found: DiscCupResult) -> dict[str, Any]:
+    return _given(found.numbers) | {"disc_mask": _mask(found.disc_mask), "cup_mask": _mask(found.cup_mask)}
+
+
+def disc_cup_png(found: DiscCupResult) -> bytes:
+    levels = found.disc_mask * np.uint8(128)
+    levels[found.cup_mask] = 255
+    return encoding.png(levels)
+
+
+def mask_png(result: Result) -> bytes:
+    if result.vessel:
+        return encoding.png(result.vessel.mask)
+    assert result.disc_cup is not None
+    return disc_cup_png(result.disc_cup)
+
+
+def preview(pixels: np.ndarray, wanted: bool) -> dict[str, Any]:
+    return {"preview": text(encoding.jpeg(pixels, encoding.PREVIEW_SIDE))} if wanted else {}
+
+
+def timing(ticket: Ticket) -> dict[str, Any]:
+    """Stops the clock, so it comes last."""
+    ticket.lap("encode")
+    return {"timing_ms": ticket.milliseconds()}
+
+
+def task_reply(result: Result, options: Options, ticket: Ticket) -> Reply:
+    more = preview(result.pixels, options.preview)
+    if result.vessel:
+        artery_vein = isinstance(options, VesselOptions) and options.artery_vein
+        return VesselReply(**vessel_fields(result.vessel, artery_vein) | more | timing(ticket))
+    assert result.disc_cup is not None
+    return DiscCupReply(**disc_cup_fields(result.disc_cup) | more | timing(ticket))
+
+
+def whole_reply(result: Result, with_preview: bool, ticket: Ticket) -> AnalyseReply:
+    assert result.vessel is not None
+    vessel, disc_cup = vessel_fields(result.vessel, True), result.disc_cup and disc_cup_fields(result.disc_cup)
+    shared, clock = _given(result.overview) | preview(result.pixels, with_preview), timing(ticket)
+    parts = {"vessel": vessel | clock, "disc_cup": disc_cup and disc_cup | clock}
+    return AnalyseReply.model_validate(shared | clock | parts)
+
+
+def as_json(reply: BaseModel) -> bytes:
+    return reply.model_dump_json(exclude_unset=True, by_alias=True).encode()

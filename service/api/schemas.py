@@ -1,0 +1,109 @@
+"""Queries and replies: the library's records, with masks as text. A field that was not asked for is left out."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from retinaseg.options import Wishes
+from retinaseg.records import (  # noqa: F401 (released under this module)
+    Caution,
+    Cdr,
+    CdrInterval,
+    DiscCupNumbers,
+    Equivalent,
+    Length,
+    Locator,
+    ModelEntry,
+    Models,
+    ModelUsed,
+    Number,
+    Overview,
+    PerLength,
+    Region,
+    Rim,
+    Size,
+    Tree,
+    VesselMeasures,
+    VesselNumbers,
+    means,
+)
+
+Png = Annotated[str, Field(json_schema_extra={"contentEncoding": "base64", "contentMediaType": "image/png"})]
+Format = Literal["json", "png", "overlay"]
+MODEL = "`name` or `name:version`, then `@` and a locator's if not its own. Default: the task's."
+PREVIEW = "Add the photograph as a JPEG, for a browser that can't show the file."
+
+
+class Options(Wishes):
+    model: str | None = means(f"A checkpoint's {MODEL}", default=None)
+    format: Format | None = means(
+        "Default: `json`, or `png` with `Accept: image/png`. A generated client takes pictures from `/picture`.",
+        default=None,
+    )
+    preview: bool = means(PREVIEW, default=False)
+
+
+class VesselOptions(Options):
+    artery_vein: bool = means("Add the masks of arteries and veins.", default=False)
+    measure: bool = means("Add calibre, tortuosity, CRAE, CRVE and the other measurements.", default=False)
+
+
+class PictureOptions(Wishes):
+    model: str | None = means(f"A checkpoint's {MODEL}", default=None)
+    format: Literal["png", "overlay"] = means("The mask, or a JPEG of it over the photograph.", default="png")
+
+
+class AnalyseOptions(Wishes):
+    vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
+    disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
+    format: Literal["json", "overlay"] = means("`overlay` is a JPEG of every mask over the photograph.", default="json")
+    preview: bool = means(PREVIEW, default=False)
+
+
+class Timing(BaseModel):
+    decode: float = means("Milliseconds from the file to the networks' inputs.")
+    queue: float = means("Milliseconds waiting for a thread, a worker or batch mates.")
+    inference: float = means("Milliseconds of the networks' time that are this picture's, the locator's included.")
+    encode: float = means("Milliseconds from the last network's outputs to masks and measurements.")
+    total: float = means("Milliseconds from the request's first byte, the upload included.")
+
+
+class Timed(Overview):
+    timing_ms: Timing = means("The whole request, by stage.")
+    preview: str | None = means("With `preview=true`: a base64 JPEG of at most 2048 pixels a side.", default=None)
+
+
+class Reply(Timed):
+    model: ModelUsed = means("The checkpoint that drew the masks.")
+
+
+class VesselReply(Reply, VesselNumbers):
+    mask: Png = means("The vessels, white on black, as a base64 PNG.")
+    artery_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
+    vein_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
+
+
+class DiscCupReply(Reply, DiscCupNumbers):
+    disc_mask: Png = means("The disc, which includes the cup, as a base64 PNG.")
+    cup_mask: Png = means("The cup, as a base64 PNG. No cup is all black.")
+
+
+class AnalyseReply(Timed):
+    vessel: VesselReply = means("As `/segment/vessel` gives it, with arteries, veins and measurements.")
+    disc_cup: DiscCupReply | None = means("As `/segment/disc-cup` gives it. Null, with a warning, without a disc.")
+
+
+class Health(BaseModel):
+    status: Literal["live", "ready"] = means("Which probe this is.")
+    workers: int = means("How many are ready.")
+
+
+class Problem(BaseModel):
+    """RFC 9457."""
+
+    type: str = means("Always `about:blank`: `code` tells problems apart.")
+    title: str = means("The HTTP status in words.")
+    status: int = means("The HTTP status.")
+    code: str = means("A stable name, such as `not_a_fundus`.")
+    detail: str = means("The cause and the remedy.")
+    request_id: str = means("As in the header `X-Request-ID` and the server's log.")

@@ -1,0 +1,40 @@
+"""One request's clock, and whether anyone still waits for its answer."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from service.errors import ClientGone
+
+
+@dataclass(eq=False)
+class Ticket:
+    started: float = field(default_factory=time.perf_counter)
+    seconds: dict[str, float] = field(
+        default_factory=lambda: dict.fromkeys(("decode", "queue", "inference", "encode"), 0.0)
+    )
+    device: str = ""
+    abandoned: bool = False
+    _mark: float = field(default_factory=time.perf_counter)
+    by_task: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # the networks' seconds
+
+    def lap(self, stage: str | None) -> None:
+        """Books the time since the last lap to a stage, or to none."""
+        previous, self._mark = self._mark, time.perf_counter()
+        if stage:
+            self.seconds[stage] += self._mark - previous
+
+    def inferred(self, seconds: float, device: str) -> None:
+        """Ends a wait for a worker. What was not this picture's share of the batch counts as queueing."""
+        self.lap("queue")
+        self.seconds["queue"] -= seconds
+        self.seconds["inference"] += seconds
+        self.device = device
+
+    def milliseconds(self) -> dict[str, float]:
+        stages = self.seconds | {"total": time.perf_counter() - self.started}
+        return {stage: round(1000 * seconds, 2) for stage, seconds in stages.items()}
+
+    def check(self) -> None:
+        if self.abandoned:
+            raise ClientGone("The client has gone.")

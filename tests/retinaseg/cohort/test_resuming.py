@@ -1,0 +1,94 @@
+import os
+
+import pytest
+
+from tests.support.cohort import column, pictures_match_the_table, rows_of, write
+
+ALL = ["0.3", "0.6", "0.7"]
+
+
+@pytest.fixture
+def again(stand_in, photos, out):
+    return lambda *more, status=0: stand_in.run(
+        photos, "--out", out, "--manifest", photos / "m.csv", *more, status=status
+    )
+
+
+def test_content_counts_and_time_does_not(stand_in, photos, out, again):
+    before = (photos / "od.jpg").stat()
+    os.utime(write(photos, {"od.jpg": "0.8"}) / "od.jpg", ns=(before.st_atime_ns, before.st_mtime_ns))
+    os.utime(photos / "os.jpg", (0, 0))
+    again()
+    assert stand_in.sent == ["0.8"] and column(out, "cdr_vertical")["od.jpg"] == "0.8"
+
+
+@pytest.mark.parametrize("name", ["vessel-ag-net", "disc-cup-ag-net", "disc-locator"])
+def test_replaced_weights_are_run_again(stand_in, photos, out, again, name):
+    stand_in.weights[name] = "bb"
+    assert "different weights" in stand_in.run(photos / "later", "--out", out, "--manifest", photos / "m.csv")
+    assert "different weights" not in again() and stand_in.sent == ["0.3", "0.7"]
+
+
+def test_an_emptied_picture_is_made_again(stand_in, out, again):
+    write(out, {"masks/os.jpg.cup.png": b""})
+    again()
+    assert stand_in.sent == ["0.3"]
+
+
+@pytest.mark.parametrize(("code", "left"), [("corrupt_image", 0), ("disc_not_found", 1)])
+def test_a_row_that_becomes_an_error_loses_its_masks(stand_in, photos, out, again, code, left):
+    write(photos, {"od.jpg": code})
+    again()
+    assert column(out, "error")["od.jpg"] == code and pictures_match_the_table(out)
+    assert len(list(out.glob("masks/od.jpg.*"))) == left
+    again()
+    assert stand_in.sent == []
+
+
+def test_a_model_that_goes_away_stops_the_run_and_costs_no_row(stand_in, photos, out, again):
+    before, stand_in.failure = rows_of(out), "unknown_model"
+    write(photos, {"od.jpg": "0.8"})
+    assert "no longer served" in again(status=1) and rows_of(out) == before
+    stand_in.failure = None
+    again()
+    assert stand_in.sent == ["0.8"]
+
+
+@pytest.mark.parametrize("code", ["timeout", "worker_failed", "not_found"])
+def test_what_is_not_the_photographs_fault_is_tried_again(stand_in, photos, out, again, code):
+    stand_in.failure = code
+    write(photos, {"od.jpg": "0.8"})
+    assert f"1 failed for a passing reason ({code}" in again()
+    assert "None of the photographs" in again("--force", status=1)
+    stand_in.failure = None
+    again("--force")
+    assert stand_in.sent == ["0.3", "0.6", "0.8"]
+
+
+def test_a_folder_keeps_its_model_when_the_default_changes(stand_in, photos, out, again):
+    stand_in.defaults = {"vessel-ag-net", "new"}
+    write(photos, {"new.jpg": "0.1"})
+    assert "Going on with disc-cup-ag-net:1" in again() and stand_in.sent == ["0.1"]
+    assert set(column(out, "disc_cup_model").values()) == {"disc-cup-ag-net:1", ""}
+    again("--disc-cup-model", "new")
+    assert stand_in.sent == ["0.1", *ALL] and set(column(out, "disc_cup_model").values()) == {"new:1", ""}
+
+
+def test_a_mix_of_models_is_named(stand_in, photos, out):
+    said = stand_in.run(write(photos, {"new.jpg": "0.1"}) / "new.jpg", "--out", out, "--disc-cup-model", "new")
+    for text in (said, (out / "report.html").read_text()):
+        assert "mixes the disc-cup models disc-cup-ag-net:1 (3) and new:1 (1)" in text
+
+
+def test_a_folder_whose_model_is_gone_is_made_again_whole_or_not_at_all(stand_in, photos, out, again):
+    stand_in.defaults = {"vessel-ag-net", "new"}
+    del stand_in.weights["disc-cup-ag-net"]
+    assert "--disc-cup-model" in stand_in.run(photos / "later", "--out", out, status=1) and stand_in.sent == []
+    assert "made again with new:1" in again() and stand_in.sent == ALL
+
+
+def test_another_cup_style_is_run_again_and_a_mix_is_named(stand_in, photos, out, again):
+    assert "mixes the cup styles narrow and wide" in stand_in.run(photos / "later", "--out", out, "--cup-style", "wide")
+    again("--cup-style", "Wide")
+    assert set(column(out, "cup_style").values()) == {"wide", ""}
+    assert "narrow, wide, or a number" in again("--cup-style", "broad", status=1)

@@ -1,0 +1,120 @@
+"""Each measure on shapes whose value is known."""
+
+import numpy as np
+import pytest
+
+from model_store.imaging.geometry import Circle
+from retinaseg.measures.knudtson import ARTERY, VEIN, equivalent
+from retinaseg.measures.rim import measure_rim
+from retinaseg.measures.vessels import SIZE, fractal_dimension, gaps, measure_vessels
+from tests.support.pictures import ellipse
+
+Y, X = np.mgrid[:SIZE, :SIZE] - 512.2
+DISC = Circle(512.7, 512.7, 160)
+
+
+def bar(degrees, width, start=-400, end=400, origin=(0, 0)):
+    cos, sin, x, y = np.cos(np.radians(degrees)), np.sin(np.radians(degrees)), X - origin[0], Y - origin[1]
+    along = x * cos + y * sin
+    return (np.abs(y * cos - x * sin) < width / 2) & (along > start) & (along < end)
+
+
+def measured(vessel, artery=None, disc=None, **units):
+    return measure_vessels(vessel, artery, 1e6, disc, **units)
+
+
+@pytest.mark.parametrize("degrees", [0, 22.5, 45, 80])
+@pytest.mark.parametrize("width", [3, 6, 14])
+def test_a_straight_vessel_at_any_angle(degrees, width):
+    mask = bar(degrees, width)
+    found = measured(mask)
+    assert found.vessels.mean_calibre.px == pytest.approx(mask.sum() / 800, rel=0.02)
+    assert found.vessels.length_density.per_px == pytest.approx(800 / 1e6, rel=0.025)
+    assert found.vessels.tortuosity == pytest.approx(1, abs=0.003)
+    assert (found.branch_points, found.fractal_dimension) == (0, pytest.approx(1, abs=0.07))
+
+
+def test_a_half_circle_has_a_tortuosity_of_half_pi():
+    arc = (np.abs(np.hypot(X, Y) - 200) < 2.5) & (Y > 0)
+    assert measured(arc).vessels.tortuosity == pytest.approx(np.pi / 2, rel=0.01)
+
+
+def test_branches_count_and_bumps_do_not():
+    branches = [bar(60 * (-1) ** k, 5, 0, 150, (100 * k - 200, 0)) for k in range(5)]
+    assert measured(bar(0, 9) | np.any(branches, 0) | bar(90, 3, 0, 8, (300, 0))).branch_points == 5
+
+
+def test_faint_pixels_add_length_but_no_area_and_only_where_they_touch_a_vessel():
+    sure, apart = bar(0, 6, -400, 0), bar(0, 6, origin=(0, 200))
+    found = measured(sure, faint=bar(0, 8) | apart).vessels
+    assert found.length_density.per_px == pytest.approx(800 / 1e6, rel=0.025)
+    assert (found.density, found.mean_calibre.px) == (sure.sum() / 1e6, pytest.approx(3, rel=0.03))
+
+
+def test_the_fractal_dimension_of_sierpinskis_triangle():
+    rows, columns = np.mgrid[:SIZE, :SIZE]
+    assert fractal_dimension((rows & columns) == 0) == pytest.approx(np.log2(3), abs=0.001)
+
+
+def test_knudtsons_formula():
+    assert (equivalent([1] * 6, ARTERY), equivalent([1] * 6, VEIN)) == pytest.approx((1.748, 2.138), abs=0.001)
+    low, middle, high = sorted(0.88 * np.hypot(*pair) for pair in ((1, 6), (2, 5), (3, 4)))
+    assert equivalent([3, 1, 6, 2, 5, 4], ARTERY) == pytest.approx(0.88 * np.hypot(0.88 * np.hypot(low, high), middle))
+
+
+def spokes(first, widths):
+    return np.any([bar(first + 50 * k, width, 90, 400) for k, width in enumerate(widths)], 0)
+
+
+def test_the_six_widest_in_the_ring_in_every_unit():
+    arteries, veins = spokes(7, [8] * 6 + [4]), spokes(32, [12] * 6)
+    found = measured(arteries | veins, arteries, DISC, scale=2, pixel_size_um=5)
+    crae = found.crae.value
+    assert (found.crae.count, found.crae.widths_px) == (7, pytest.approx([16] * 6, rel=0.03))
+    assert (crae.px, crae.disc_diameters, crae.um) == pytest.approx(np.array([1, 1 / 320, 5]) * 1.748 * 16, rel=0.02)
+    assert found.avr == pytest.approx(1.748 * 8 / (2.138 * 12), rel=0.02)
+    assert found.veins.mean_calibre.px == pytest.approx(24, rel=0.02)
+    assert found.veins.length_density.per_disc_diameter == pytest.approx(6 * 310 / 1e6 * 160, rel=0.05)
+    assert gaps(found) == []
+
+
+@pytest.mark.parametrize(("fork", "widths"), [(230, [10]), (170, [6, 6])])
+def test_a_trunk_or_its_branches_count_never_both(fork, widths):
+    tree = bar(0, 10, 90, fork) | bar(33, 6, 0, 150, (fork, 0)) | bar(-33, 6, 0, 150, (fork, 0))
+    found = measured(tree, tree, DISC)
+    assert found.crae.widths_px == pytest.approx(widths, rel=0.08)
+    assert found.crae.value is found.avr is None
+    assert f"Found: {len(widths)}" in next(gap.message for gap in gaps(found) if gap.code == "too_few_arteries")
+
+
+def test_no_vessels_give_nulls_with_reasons():
+    found = measured(np.zeros((SIZE, SIZE), bool))
+    assert found.vessels.mean_calibre is found.vessels.tortuosity is found.fractal_dimension is None
+    assert {gap.code for gap in gaps(found)} == {"disc_not_found", "too_few_vessels"}
+
+
+def rim(shift, eye, axes=(100, 100)):
+    shape = (420, 420)
+    return measure_rim(ellipse(shape, (210, 210), (200, 200)), ellipse(shape, np.add(210.0, shift), axes), eye, 4)
+
+
+def test_an_even_rim():
+    found = rim((0, 0), "right")
+    assert found.profile_px == pytest.approx([100] * 72, abs=1.5)
+    assert (found.nasal.disc_diameters, found.nasal.um) == pytest.approx((0.25, 400), rel=0.01)
+
+
+def test_temporal_is_left_in_a_right_eye():
+    right, left, unknown = (rim((-40, -10), eye, (110, 80)) for eye in ("right", "left", None))
+    assert right.temporal.px < right.nasal.px == left.temporal.px
+    assert right.inferior.px > right.superior.px
+    assert (right.isnt, right.ist, right.is_rule, left.ist) == (False, True, True, False)
+    assert unknown.nasal is unknown.temporal is unknown.isnt is unknown.ist is None and unknown.is_rule
+    assert rim((-10, -8), "right", (130, 80)).isnt and not rim((0, 20), "right").is_rule
+
+
+def test_the_narrowest_rim():
+    found = rim((0, 60), "left")
+    assert (found.narrowest_ratio, found.narrowest_angle) == (pytest.approx(0.1, abs=0.004), pytest.approx(180, abs=12))
+    assert rim((100, 0), "left", (100, 60)).narrowest_ratio == pytest.approx(0, abs=0.004)
+    assert max(rim((120, 0), "left", (30, 30)).profile_px) == pytest.approx(200, abs=2)

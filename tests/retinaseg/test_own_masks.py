@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import retinaseg
+from tests.support.pictures import ellipse, saved
+
+SHAPE = (300, 400)
+DISC, CUP = (ellipse(SHAPE, (200, 150), (radius, radius)) for radius in (80, 40))
+LINE = np.zeros(SHAPE, bool)
+LINE[20:26, 50:350] = True
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda mask: mask,
+        lambda mask: mask.astype(int),
+        lambda mask: np.dstack([mask * np.uint8(255)] * 3),
+        Image.fromarray,
+        lambda mask: saved(mask.astype(np.uint8)),
+        lambda mask: saved(~mask),
+        lambda mask: saved(mask * np.uint8(255), "JPEG"),
+    ],
+    ids=["boolean", "0/1", "RGB", "Pillow", "0/1 file", "dark on white", "JPEG"],
+)
+def test_a_mask_however_it_comes(form):
+    found = retinaseg.measure(disc=form(DISC), cup=form(CUP), eye="right", pixel_size_um=10)
+    assert (found.cdr.vertical, found.rim.nasal.um) == pytest.approx((0.5, 400), rel=0.02) and not found.warnings
+    assert found.measurements is None
+
+
+def test_a_disc_drawn_as_its_rim_and_a_cup_that_strays():
+    assert retinaseg.measure(disc=DISC & ~CUP, cup=CUP).cdr == retinaseg.measure(disc=DISC, cup=CUP).cdr
+    assert retinaseg.measure(disc=DISC, cup=np.roll(CUP, 60, 1)).warnings[0].code == "cup_outside_disc"
+
+
+def test_any_subset():
+    assert retinaseg.measure(disc=DISC).disc.area == DISC.sum()
+    found = retinaseg.measure(artery=LINE, vein=LINE[::-1], field=np.ones(SHAPE, bool))
+    assert (found.cdr.vertical, found.vessel_density, found.measurements.veins.density) == (None, 0.03, 0.015)
+    assert found.measurements.arteries.mean_calibre.px == pytest.approx(6, rel=0.05)
+    assert retinaseg.measure(vessel=LINE & False).vessel_density == 0
+
+
+@pytest.mark.parametrize(
+    ("masks", "said"),
+    [
+        ({}, "at least one"),
+        ({"disc": DISC, "cup": CUP[:200]}, "disc is 400 x 300, cup is 400 x 200"),
+        ({"vessel": LINE * 0.9}, "Threshold it"),
+        ({"disc": DISC[None]}, "channels first"),
+        ({"disc": "no-such-disc.png"}, "no-such-disc.png"),
+        ({"cup": CUP}, "disc mask too"),
+        ({"disc": DISC & False}, "empty"),
+        ({"disc": DISC, "cup": DISC.astype(np.uint8) + CUP}, "three values"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_its_cause(masks, said):
+    with pytest.raises(retinaseg.Refusal, match=said):
+        retinaseg.measure(**masks)

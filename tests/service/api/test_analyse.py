@@ -1,0 +1,88 @@
+import hashlib
+import json
+
+import numpy as np
+import pytest
+
+from retinaseg import __version__
+from service.benchmark.server import LocalServer
+from tests.support.pictures import fundus, jpeg, mask_of, opened, saved
+from tests.support.serving import assert_problem, metric, until
+
+
+@pytest.fixture(scope="module")
+def reply(client):
+    return client.post("/analyse", files={"file": jpeg()}).json()
+
+
+def test_each_part_is_its_own_routes_reply(client, reply):
+    for key, route in (("vessel", "vessel?measure=true&artery_vein=true"), ("disc_cup", "disc-cup")):
+        alone = client.post(f"/segment/{route}", content=jpeg()).json()
+        assert reply[key] | {"timing_ms": 0} == alone | {"timing_ms": 0}
+        assert all(alone[name] == reply[name] for name in ("quality", "fovea", "field", "image", "locator"))
+    assert reply["quality"]["grade"] == "good" and reply["locator"]["name"] == "retinaseg-locator"
+
+
+def test_without_a_disc_that_part_is_null(client):
+    reply = client.post("/analyse", content=saved(fundus()[:, 220:])).json()
+    assert reply["disc_cup"] is None and "disc_not_found" in str(reply["warnings"])
+
+
+def test_measuring_the_masks_gives_the_cdr_and_rim_again(client, reply):
+    part = reply["disc_cup"]
+    files = {name: saved(mask_of(part[f"{name}_mask"])) for name in ("disc", "cup")}
+    again = client.post("/measure?eye=left", files=files).json()
+    assert all(again[name] == part[name] for name in ("cdr", "rim", "disc", "cup"))
+    for wrong in ({"cup": saved(np.ones((99, 99), bool))}, {"optic": files["cup"]}):
+        assert_problem(client.post("/measure", files=files | wrong), 422, "invalid_parameter")
+    assert_problem(client.post("/measure", content=files["disc"]), 400, "missing_file")
+
+
+@pytest.mark.parametrize(("given", "named", "power"), [("wide", "wide", 1 / 1.3), ("1.4", 1.4, 1.4)])
+def test_the_cups_style_moves_mask_ratio_and_rim_together(client, reply, given, named, power):
+    narrow, styled = reply["disc_cup"], client.post(f"/segment/disc-cup?cup_style={given}", content=jpeg()).json()
+    cdr, heights = styled["cdr"]["vertical"], [mask_of(styled[f"{x}_mask"]).any(1).sum() for x in ("cup", "disc")]
+    assert (narrow["cup_style"], styled["cup_style"]) == ("narrow", named)
+    assert cdr == pytest.approx(narrow["cdr"]["vertical"] ** power, abs=0.025)
+    assert cdr == pytest.approx(heights[0] / heights[1], abs=1e-5)
+    assert (styled["rim"]["inferior"]["px"] < narrow["rim"]["inferior"]["px"]) == (power < 1)
+
+
+def test_a_mistyped_parameter_is_named_with_the_nearest(client):
+    response = client.post("/segment/disc-cup", params={"pixelsize": 9, "\r\nX-Evil": 1}, content=jpeg())
+    assert (
+        "'pixelsize' is unknown, and was ignored. Did you mean pixel_size_um?"
+        in response.json()["warnings"][0]["message"]
+    )
+    assert response.headers["x-warnings"] == "unknown_parameter"
+
+
+@pytest.mark.parametrize(("given", "kept"), [("study-7:a.1", True), ("Jane Doe", False), ("x" * 65, False)])
+def test_provenance_and_the_callers_id_reach_the_log(server, store, given, kept):
+    response = server.client.post("/segment/disc-cup/picture", content=jpeg(), headers={"X-Request-ID": given})
+    made, identity = json.loads(response.headers["x-provenance"]), response.headers["x-request-id"]
+    (line,) = until(lambda: [line for line in server.log() if line.get("request_id") == identity])
+    assert (identity == given) == kept and made.items() <= line.items() and opened(response.content).max() == 255
+    assert (made["version"], made["input_sha256"]) == (__version__, hashlib.sha256(jpeg()).hexdigest())
+    assert set(made["weights_sha256"].values()) == {store.default(t).manifest.sha256 for t in ("locator", "disc-cup")}
+    assert made["device"] and made["precision"]
+
+
+def test_warnings_grades_and_cdrs_are_counted(client):
+    def read():
+        counts = [metric(client, "warnings_total", code="eye_conflict"), metric(client, "quality_total", grade="good")]
+        counts += [metric(client, "inference_seconds_count", task=task) for task in ("vessel", "disc-cup")]
+        return np.array([*counts, metric(client, "model_cdr_count", model="retinaseg-disc-cup")])
+
+    before = read()
+    assert client.post("/analyse?eye=right&format=overlay", content=jpeg()).headers["content-type"] == "image/jpeg"
+    assert (read() - before).tolist() == [1] * 5
+
+
+@pytest.mark.slow
+def test_the_settings_choose_the_defaults_and_the_precision(tmp_path):
+    with LocalServer(tmp_path / "log", disc_cup_model="disc-cup-std-net", precision="float32") as server:
+        reply = server.client.post("/segment/disc-cup", content=jpeg()).json()
+        defaults = {entry["name"] for entry in server.client.get("/models").json()["models"] if entry["default"]}
+    assert (reply["model"]["name"], reply["provenance"]["precision"]) == ("disc-cup-std-net", "float32")
+    assert defaults == {"disc-cup-std-net", "vessel-ag-net", "retinaseg-locator"}

@@ -1,0 +1,154 @@
+"""Everything that is chosen on the validation split: the best weights, the threshold and the CDR's interval."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from model_store.engines.runtime import Engine, Runtime
+from model_store.errors import DiscNotFound
+from model_store.imaging.cup_style import POWERS, nearest_style, power_of
+from model_store.manifest import Interval, Manifest
+from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
+from model_store.pipelines.locate import Scene, locate
+from model_store.pipelines.network import named_logits
+from model_store.pipelines.vessels import segment_vessels
+from model_store.store import Checkpoint
+from training.datasets import Labels, Sample, load
+from training.evaluation.scores import dice, vertical_cdr
+from training.examples import locator
+from training.recipe import Recipe
+
+THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6)
+LOCATOR_VIEWS = 3
+FEWEST_CASES = 9  # that can vouch for 90%
+
+
+class Validation:
+    """Scores weights in training through the served pipeline. Sets count by their shares in the recipe."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        samples: dict[str, list[Sample]],
+        manifest: Manifest,
+        locator_checkpoint: Checkpoint | None,
+        device: torch.device,
+    ) -> None:
+        self.recipe, self.samples, self.locator = recipe, samples, locator_checkpoint
+        self.draft, self.runtime = Checkpoint(Path(), manifest), Runtime(device)
+        self._scenes: dict[Sample, tuple[Scene, Labels]] = {}
+
+    def use(self, network: nn.Module) -> None:
+        self.runtime.engines[self.draft] = Engine(network, self.runtime.device)
+
+    def scenes(self, name: str) -> Iterator[tuple[Scene, Labels]]:
+        assert self.locator is not None
+        for sample in self.samples[name]:
+            if sample not in self._scenes:
+                photograph, labels = load(sample, self.recipe.task)
+                self._scenes[sample] = locate(photograph, self.locator, self.runtime), labels
+            yield self._scenes[sample]
+
+    def scores(self) -> dict[str, float]:
+        """Each set's score, from 0 to 1."""
+        score = {"vessel": self._vessels, "disc-cup": self._disc_cup, "locator": self._locator}[self.recipe.task]
+        return {name: float(np.mean(list(score(name)))) for name in self.samples}
+
+    def overall(self, scores: dict[str, float]) -> float:
+        return float(np.average(list(scores.values()), weights=[self.recipe.data.sets[name] for name in scores]))
+
+    def _vessels(self, name: str) -> Iterator[float]:
+        for scene, labels in self.scenes(name):
+            assert labels.vessel is not None
+            yield dice(segment_vessels(scene, self.draft, self.runtime).mask(), labels.vessel)
+
+    def _discs(self, name: str) -> Iterator[tuple[DiscCup | None, Labels]]:
+        for scene, labels in self.scenes(name):
+            try:
+                yield segment_disc_cup(scene, self.draft, self.runtime), labels
+            except DiscNotFound:
+                yield None, labels
+
+    def _disc_cup(self, name: str) -> Iterator[float]:
+        """In the set's own style, and by the disc alone where it has no cups."""
+        for found, labels in self._discs(name):
+            found = found and found.in_style(1 / self.recipe.data.cup_styles.get(name, 1))
+            pairs = [(found.disc, labels.disc), (found.cup, labels.cup)] if found else []
+            yield float(np.mean([dice(ours, theirs) for ours, theirs in pairs if theirs is not None] or 0))
+
+    def _locator(self, name: str) -> Iterator[float]:
+        """Fixed random views, since whole photographs are too easy: the mean of disc Dice and both verdicts."""
+        rng = np.random.default_rng(0)
+        for sample in self.samples[name]:
+            source = locator.prepare(self.recipe, sample, *load(sample, "locator"))
+            for _ in range(LOCATOR_VIEWS):
+                picture, target = locator.draw(self.recipe, source, rng)
+                logits = named_logits(self.draft, picture, self.runtime)
+                flat = dict(zip(locator.PLANES, target[0, 0] > 0, strict=True))
+                marks = [dice(logits["disc"] > 0, target[::2, ::2, 0] > 127), (logits["fundus"] > 0) == flat["fundus"]]
+                marks += [(logits["right_eye"] > 0) == flat["right_eye"]] * int(flat["eye_known"])
+                yield float(np.mean(marks))
+
+    def calibrated(self) -> Manifest:
+        """The manifest with the vessel threshold, or the CDR's interval, that suits the weights in use."""
+        manifest = self.draft.manifest
+        if manifest.task == "vessel":
+            return self._with_best_threshold(manifest)
+        if manifest.task == "disc-cup":
+            return manifest.model_copy(update=self._intervals())
+        return manifest
+
+    def _intervals(self) -> dict[str, Interval | None]:
+        """A style's interval covers each set that is drawn in it, and the pool of all sets turned into it."""
+        styled, own = self.draft.manifest.cup_style, self.recipe.data.cup_styles
+        styles = {"cdr_interval": 1.0} | ({"wide_cdr_interval": power_of("wide")} if styled else {})
+        errors: dict[str, dict[str, list[tuple[float, float]]]] = {key: defaultdict(list) for key in styles}
+        for name in self.samples:
+            for found, labels in self._discs(name):
+                for key, power in styles.items():
+                    ours, theirs = found and found.in_style(power), labels.restyled(own.get(name, 1) * power)
+                    if ours and ours.cdr and theirs.disc is not None and theirs.cup is not None:
+                        is_own = not styled or POWERS[nearest_style(1 / own.get(name, 1))] == power
+                        error = abs(ours.cdr.vertical - vertical_cdr(theirs.disc, theirs.cup))
+                        errors[key][name if is_own else ""].append((error, ours.doubt))
+        return {
+            key: fit_interval([np.array(rows) for name, rows in sets.items() if name], np.array(sets.get("", [])))
+            for key, sets in errors.items()
+        }
+
+    def _with_best_threshold(self, manifest: Manifest) -> Manifest:
+        options = [manifest.model_copy(update={"thresholds": manifest.thresholds | {"vessel": t}}) for t in THRESHOLDS]
+        totals = np.zeros(len(options))
+        for name, samples in self.samples.items():
+            for scene, labels in self.scenes(name):
+                assert labels.vessel is not None
+                found = segment_vessels(scene, self.draft, self.runtime)
+                scores = [dice(replace(found, manifest=option).mask(), labels.vessel) for option in options]
+                totals += np.array(scores) * self.recipe.data.sets[name] / len(samples)
+        return options[int(np.argmax(totals))]
+
+
+def _conformal(ratios: np.ndarray) -> float:
+    return float(np.sort(ratios)[math.ceil(0.9 * (len(ratios) + 1)) - 1])
+
+
+def fit_interval(sets: list[np.ndarray], others: np.ndarray | None = None) -> Interval | None:
+    """Split conformal, from each set's rows of (error, doubt): the narrowest interval that covers 90% of every set.
+
+    Covering the pool alone would leave the set with the most uncertain labels well short. `others` only join the pool.
+    """
+    pool = np.concatenate([*sets, np.reshape([] if others is None else others, (-1, 2))])
+    groups = [cases for cases in (*sets, pool) if len(cases) >= FEWEST_CASES]
+    if not groups:
+        return None
+    usual = float(np.median(pool[:, 1]))
+    offsets = [share * usual + 1e-3 for share in (0, 0.5, 1)]
+    scales = {offset: max(_conformal(cases[:, 0] / (cases[:, 1] + offset)) for cases in groups) for offset in offsets}
+    offset = min(offsets, key=lambda offset: scales[offset] * (usual + offset))
+    return Interval(floor=round(scales[offset] * offset, 4), scale=round(scales[offset], 4))
