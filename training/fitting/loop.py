@@ -140,8 +140,11 @@ def _choosing(examples: Examples) -> Recipe:
 
 
 def _warn_of_small_crops(recipe: Recipe) -> None:
-    """A filter whose window has only ever spanned the whole crop marks the field's rim in a whole photograph."""
-    least, crop = SIDE * 2**LEVELS * recipe.network.patch, recipe.data.crop or recipe.input.size
+    """A filter whose window has only ever spanned the whole crop marks the field's rim in a whole photograph.
+
+    The window is applied twice: to the sums, and then to the coefficients.
+    """
+    least, crop = (2 * SIDE - 1) * 2**LEVELS * recipe.network.patch, recipe.data.crop or recipe.input.size
     if recipe.network.architecture in ("gf-net", "ag-net") and crop < min(least, recipe.input.size):
         console.print(f"Warning: data.crop = {crop} is less than the guided filter's widest window, {least} pixels.")
 
