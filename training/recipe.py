@@ -36,6 +36,7 @@ class Loss(Record):
     side_outputs: float = Field(0.3, ge=0)
     artery: float = Field(0.15, ge=0)
     centre_line: float = Field(0.0, ge=0)
+    flaws: float = Field(2.0, ge=0)  # a locator's
     structure: float = Field(0.0, ge=0)  # STD-Net's mu x lambda, on the mean over pixels
     texture: float = Field(0.0, ge=0)  # STD-Net's mu, likewise
 

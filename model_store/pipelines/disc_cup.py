@@ -20,8 +20,8 @@ from model_store.store import Checkpoint
 NOT_FOUND = "No optic disc was found. Send a photograph that shows the disc, or ask for the vessels alone."
 OFF_CENTRE = 0.12  # in disc diameters: a crop that misses the outline found by more is cut again
 MOST_RECUTS = 2
-MOST_BLUR = 0.25  # the share of the disc that lies between a generous and a strict reading of it
-MOST_MISS = 0.4  # in disc diameters, between the outline and the locator's circle
+MOST_BLUR = 0.35  # the share of the disc that lies between a generous and a strict reading of it
+MOST_MISS = 0.3  # in disc diameters, between the outline and the locator's circle
 
 
 @dataclass(frozen=True, eq=False)

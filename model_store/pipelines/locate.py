@@ -46,7 +46,10 @@ class Scene:
     def eye(self) -> Eye | None:
         if self.disc is None or max(self.right_eye, 1 - self.right_eye) < SURE_OF_EYE:
             return None
-        return "right" if self.right_eye > 0.5 else "left"
+        right, doubtful = self.right_eye > 0.5, self.quality is not None and self.quality.grade != "good"
+        if doubtful and self.fovea and (self.disc.x > self.fovea[0]) != right:  # a right eye's disc is on the right
+            return None
+        return "right" if right else "left"
 
     @property
     def is_fundus(self) -> bool:
@@ -79,8 +82,8 @@ def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -
         fovea = _fovea(probability(logits["fovea"]), field)
         scene = replace(scene, fovea=fovea, centring=_centring(field, disc, fovea))
     if manifest.network.flaws:
-        seen = signs(picture, field, {flaw: probability(logits[flaw]).item() for flaw in FLAWS})
-        retina = field.area / (math.pi / 4 * field.whole_square(disc).side ** 2)
+        whole, flaws = field.whole_square(disc).side, {flaw: probability(logits[flaw]).item() for flaw in FLAWS}
+        seen, retina = signs(picture, field, flaws, whole / field.square.side), field.area / (math.pi / 4 * whole**2)
         scene = replace(scene, signs=seen, quality=graded(seen, manifest.grading, retina) if manifest.grading else None)
     return scene
 

@@ -99,5 +99,5 @@ def locator_losses(output: Location, target: Tensor, weights: Loss) -> dict[str,
         terms["fovea"] = 20 * cross_entropy(output.fovea.float(), spot, 1 - unknown)
     if output.flaws is not None:
         strengths = torch.cat([flat[name] for name in FLAWS], 1)
-        terms["flaws"] = 2 * cross_entropy(output.flaws.float(), strengths, flat["flaws_known"])
+        terms["flaws"] = weights.flaws * cross_entropy(output.flaws.float(), strengths, flat["flaws_known"])
     return terms
