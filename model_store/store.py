@@ -176,7 +176,7 @@ class Store:
         name, _, locator = (reference or self._chosen.get(task, "")).partition("@")
         segmenter = self.find(name, task) if name else self.default(task)
         if not name and not locator and segmenter.is_shipped:
-            locator = DEFAULTS["locator"]
+            return Model(segmenter, self.default("locator"))
         return Model(segmenter, self.find(locator, "locator")) if locator else self.paired(segmenter)
 
     def paired(self, segmenter: Checkpoint) -> Model:

@@ -96,9 +96,12 @@ class Client:
                     if error.code != "not_found":
                         raise
                     self._has_analyse = False
-            return result_of(pixels, {task: self._task(content, task, models, query) for task in models})
+            result = result_of(pixels, {task: self._task(content, task, models, query) for task in models})
         except (ValueError, KeyError, TypeError, OSError):
             raise refusal("bad_reply", "The server's reply can't be read.") from None
+        if wishes.cup_style and not result.provenance:
+            raise UsageError("The server is too old to take a cup style. Upgrade it, or leave that out.")
+        return result
 
     def _task(self, content: bytes, task: Task, models: Mapping[Task, str | None], query: Json) -> Json | None:
         more = {"measure": True, "artery_vein": True} if task == "vessel" else {}

@@ -1,6 +1,7 @@
 """Whatever a caller hands the library, as a file's bytes, a photograph or a mask."""
 
 import hashlib
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 
@@ -67,13 +68,13 @@ def sha256(*given: bytes | np.ndarray) -> str:
 
 
 def as_mask(given: bytes | np.ndarray, name: str) -> np.ndarray:
-    """What is nearer the brightest value than the darkest. A file drawn dark on white is turned round."""
-    levels = decoded(given).pixels if isinstance(given, bytes) else given
-    levels = np.maximum.reduce(list(cv2.split(levels))[:3])
-    counts = cv2.calcHist([levels], [0], None, [top := int(levels.max()) + 1], [0, top]).ravel()
-    if np.count_nonzero(counts) == 3 and name != "field":
-        values = ", ".join(map(str, np.flatnonzero(counts)))
-        raise InvalidParameter(f"The {name} mask has three values ({values}). Give each structure a mask of its own.")
-    mask = levels > (int(levels.min()) + len(counts) - 1) / 2 if levels.min() < len(counts) - 1 else levels > 0
-    on_white = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.5
-    return ~mask if on_white and isinstance(given, bytes) and name != "field" else mask
+    """What differs from the colour along the frame's edge. A field reaches that edge, so it is what is bright."""
+    channels = cv2.split(decoded(given).pixels if isinstance(given, bytes) else given)[:3]
+    edges = (np.concatenate([c[0], c[-1], c[:, 0], c[:, -1]]) for c in channels)
+    grounds = [0 if name == "field" else int(np.median(edge)) for edge in edges]
+    distance = reduce(cv2.max, (cv2.absdiff(c, np.full_like(c, g)) for c, g in zip(channels, grounds, strict=True)))
+    mask, most = distance > distance.max() / 2, int(distance.max())
+    between = ((distance > 0.2 * most) & (distance < 0.8 * most)).view(np.uint8)
+    if cv2.countNonZero(cv2.erode(between, np.ones((5, 5), np.uint8))) > 0.05 * np.count_nonzero(mask):
+        raise InvalidParameter(f"The {name} mask has three values or more. Give each structure a mask of its own.")
+    return mask

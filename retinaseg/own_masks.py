@@ -21,6 +21,7 @@ MASKS = ("vessel", "artery", "vein", "disc", "cup", "field")
 ASSUMED_FIELD = Notice(
     "field_assumed", "No field mask was given, so the densities take the retina to be the circle around the vessels."
 )
+ONE_KIND = Notice("one_kind_only", "Only arteries or only veins were given, so they stand for all vessels.")
 STRAY_CUP = Notice("cup_outside_disc", "Part of the cup lies outside the disc, and is left out.")
 
 
@@ -52,6 +53,9 @@ def measure(
         fields, notices = fields | found, notices + more
     if masks.keys() & {"vessel", "artery", "vein"}:
         measures = _vessels(masks, circle, pixel_size)
+        if len(kinds := masks.keys() & {"vessel", "artery", "vein"}) == 1 and "vessel" not in kinds:
+            lacking = ("veins", "crve", "avr") if "artery" in kinds else ("arteries", "crae", "avr")
+            measures, notices = measures.model_copy(update=dict.fromkeys(lacking)), [*notices, ONE_KIND]
         fields |= {"measurements": measures, "vessel_density": measures.vessels.density}
         notices += gaps(measures) + [ASSUMED_FIELD] * ("field" not in masks)
     made = {"version": __version__, "input_sha256": sha256(*given.values()), "weights_sha256": {}}

@@ -24,6 +24,7 @@ CODES = (
     *("disc_not_found", "disc_at_edge", "disc_uncertain", "no_cup", "eye_unknown", "eye_conflict"),
     *("implausible_pixel_size", "unequal_pixel_spacing", "too_few_vessels", "too_few_arteries", "too_few_veins"),
     *("no_artery_output", "no_cdr_interval", "no_cup_style", "unknown_parameter", "field_assumed", "cup_outside_disc"),
+    *("swapped_colours", "one_kind_only"),
 )
 NO_DISC = Notice("disc_not_found", "No disc was found, so nothing is given that depends on it.")
 NO_CUP = Notice("no_cup", "No cup was found, so there are no ratios and no rim.")
@@ -119,6 +120,10 @@ def _eye_notices(scene: Scene, known: Known) -> list[Notice]:
 
 def about_scene(scene: Scene, known: Known) -> list[Notice]:
     notices = quality_notices(scene) + _eye_notices(scene, known)
+    red, _, blue, _ = cv2.mean(scene.picture)
+    if blue > 1.5 * red:
+        message = "The retina is blue, so red and blue may be swapped, as OpenCV reads them. Give it as RGB."
+        notices.append(Notice("swapped_colours", message))
     if scene.several_discs:
         message = "The picture seems to hold two discs, and only one is measured. Send each eye on its own."
         notices.append(Notice("several_discs", message))

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 
 from model_store.engines.runtime import Runtime
@@ -39,8 +40,8 @@ def run():
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """The real server with the shipped checkpoints and no setting."""
-    with LocalServer(tmp_path_factory.mktemp("server") / "log") as started:
+    """The real server with the shipped checkpoints, on as many threads as this process, so that their sums agree."""
+    with LocalServer(tmp_path_factory.mktemp("server") / "log", threads=torch.get_num_threads()) as started:
         yield started
 
 

@@ -19,7 +19,7 @@ PROGRAM = """
 import json, pathlib, retinaseg, service
 from service.benchmark.server import LocalServer
 
-with LocalServer(pathlib.Path("log")) as server:
+with LocalServer(pathlib.Path("log"), threads=1) as server:
     reply = server.client.post("/analyse", content=service.SAMPLE.read_bytes()).json()
     results = retinaseg.Client(server.url).analyse(service.SAMPLE), retinaseg.analyse(service.SAMPLE)
 numbers = [[r.cdr.vertical, r.vessel_density, r.quality.score, r.fovea.x] for r in results]
@@ -35,9 +35,9 @@ def test_from_the_wheel_the_library_the_client_and_the_route_agree(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site := tmp_path / "site")
     assert (site / "retinaseg/py.typed").exists() and len(list(site.glob("*.dist-info/licenses/LICENSE*"))) == 2
-    environment = os.environ | {"PYTHONPATH": str(site)}
+    environment = os.environ | {"PYTHONPATH": str(site), "OMP_NUM_THREADS": "1"}
     home, numbers = json.loads(subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, env=environment))
-    assert Path(home).is_relative_to(site) and numbers[0] == numbers[2] == pytest.approx(numbers[1], rel=1e-3)
+    assert Path(home).is_relative_to(site) and numbers[0] == numbers[1] == numbers[2]
 
 
 @pytest.mark.slow

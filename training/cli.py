@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -94,7 +95,11 @@ def evaluate(
     with _plain_errors():
         beside = Path(checkpoint).resolve().parent.parent if Path(checkpoint, "manifest.json").is_file() else None
         known = Store(store or beside)
-        found = find_checkpoint(checkpoint, known)
+        name, _, locator = (checkpoint, "", "") if beside else checkpoint.partition("@")
+        found = find_checkpoint(name, known)
+        if locator and found.manifest.locator:
+            pinned = known.find(locator, "locator").manifest.reference
+            found = replace(found, manifest=found.manifest.model_copy(update={"locator": pinned}))
         out = out or Path("evaluation", found.manifest.name)
         out.mkdir(parents=True, exist_ok=True)
         if cup_style and not found.manifest.cup_style:

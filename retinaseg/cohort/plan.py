@@ -91,6 +91,8 @@ def make_jobs(
         asked = {task: order for task, order in earlier.items() if order.model in weights}
         asked |= {task: Order(**dict(manner), model=model) for task, model in chosen.items()}
         known = {"eye": entry.eye, "pixel_size_um": entry.pixel_size_um, "precision": manner.precision}
+        if "vessel" in asked:  # or it would hand its style to a disc-cup order that has none
+            asked["vessel"] = asked["vessel"].model_copy(update={"cup_style": None})
         orders = {
             task: order.model_copy(update=known | {"weights": weights.get(order.model)})
             for task, order in sorted(asked.items(), reverse=True)

@@ -13,6 +13,7 @@ from retinaseg.records import Models
 from retinaseg.row import MODEL_COLUMNS, Row
 
 RUN, METHODS = "run.json", "methods.txt"
+UNSTATED_VERSION = "0.1.0"  # the only release whose rows and replies don't say theirs
 WORDS = (*MODEL_COLUMNS.values(), "locator", "error", "warnings")  # cells of words that are counted one by one
 WHOLE = ("retinaseg_version", "run_device", "run_precision", "cup_style", "quality_grade")
 
@@ -45,7 +46,9 @@ def write_record(out: Path, rows: Iterable[Row], offered: Models, settings: dict
     """`settings` are the latest run's. The rest covers every row of the table, whichever run made it."""
     seen: dict[str, Counter[str]] = {column: Counter() for column in (*WORDS, *WHOLE)}
     inputs, failures = {}, 0
-    for row in rows:
+    for row in (row for row in rows if row.get("error") != "missing_file"):
+        if row.get("locator") and not row.get("retinaseg_version"):
+            seen["retinaseg_version"][UNSTATED_VERSION] += 1
         inputs[row["path"]], failures = row.get("input_sha256"), failures + bool(row.get("error"))
         for column in WORDS:
             seen[column].update(row.get(column, "").split())

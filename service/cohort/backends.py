@@ -62,8 +62,6 @@ class Remote(Backend):
             result = self._client.send(content, models, wishes)
         if self._precision != "auto" and (result.provenance and result.provenance.precision) != self._precision:
             raise UsageError(f"The server doesn't compute in {self._precision}. Start it with that --precision.")
-        if wishes.cup_style and not result.provenance:
-            raise UsageError("The server is too old to take --cup-style. Upgrade it, or leave that out.")
         return result
 
 

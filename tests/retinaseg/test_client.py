@@ -15,7 +15,7 @@ NEW_FIELDS = ("quality", "fovea", "field", "provenance", "cup_style")
 def test_a_server_gives_the_librarys_result(server):
     options = {"cup_style": "wide", "pixel_size_um": 18}
     ours, theirs = retinaseg.analyse(jpeg(), **options), retinaseg.Client(server.url).analyse(jpeg(), **options)
-    assert theirs.row() == pytest.approx(ours.row(), rel=1e-3) and theirs.probability("cup") is None
+    assert theirs.row() == ours.row() and theirs.probability("cup") is None
     assert theirs.provenance == ours.provenance and np.mean(theirs.overlay() == ours.overlay()) > 0.9999
 
 
@@ -41,6 +41,8 @@ def test_a_server_from_before_analyse_gets_a_request_a_task(server):
     assert asked == ["/analyse", *["/segment/vessel", "/segment/disc-cup"] * 2]
     assert whole.cdr.vertical and whole.measurements.crve and whole.quality is None
     assert part.row()["error"] == "disc_not_found" and part.vessel_mask.any()
+    with pytest.raises(UsageError, match="too old"):
+        client.analyse(jpeg(), cup_style="wide", task="disc-cup")
 
 
 def test_no_server_is_said_at_once():

@@ -118,6 +118,7 @@ def test_without_a_disc_the_vessels_are_still_given():
     ("photograph", "options", "code"),
     [
         (fundus(), {"eye": "right"}, "eye_conflict"),
+        (fundus()[..., ::-1], {"force": True}, "swapped_colours"),
         (dicom(fundus(), ImageLaterality="R"), {}, "eye_conflict"),
         (dicom(fundus(), ImageLaterality="R"), {"eye": "left"}, "eye_conflict"),
         (dicom(fundus(), PixelSpacing=[1, 1]), {}, "implausible_pixel_size"),
@@ -146,7 +147,7 @@ def test_float32_is_named_and_near_the_tuned_path(result):
 
 def test_measuring_the_products_own_masks_gives_its_numbers_again(result):
     masks = {name: getattr(result, f"{name}_mask") for name in ("vessel", "artery", "vein", "disc", "cup")}
-    again = retinaseg.measure(**masks, eye="left")
-    assert (again.cdr, again.rim, codes(again)[-1]) == (result.cdr, result.rim, "field_assumed")
+    again = retinaseg.measure(**masks, field=fundus().max(2) > 15, eye="left")
+    assert (again.cdr, again.rim) == (result.cdr, result.rim)
     assert again.vessel_density == pytest.approx(result.vessel_density, rel=0.03)
     assert again.measurements.vessels.tortuosity == pytest.approx(result.measurements.vessels.tortuosity, abs=0.01)

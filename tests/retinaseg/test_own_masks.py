@@ -20,9 +20,11 @@ LINE[20:26, 50:350] = True
         Image.fromarray,
         lambda mask: saved(mask.astype(np.uint8)),
         lambda mask: saved(~mask),
+        lambda mask: Image.fromarray(~mask),
+        lambda mask: np.where(mask[..., None], (255, 0, 0), 255),
         lambda mask: saved(mask * np.uint8(255), "JPEG"),
     ],
-    ids=["boolean", "0/1", "RGB", "Pillow", "0/1 file", "dark on white", "JPEG"],
+    ids=["boolean", "0/1", "RGB", "Pillow", "0/1 file", "dark on white", "the same by Pillow", "red on white", "JPEG"],
 )
 def test_a_mask_however_it_comes(form):
     found = retinaseg.measure(disc=form(DISC), cup=form(CUP), eye="right", pixel_size_um=10)
@@ -41,6 +43,8 @@ def test_any_subset():
     assert (found.cdr.vertical, found.vessel_density, found.measurements.veins.density) == (None, 0.03, 0.015)
     assert found.measurements.arteries.mean_calibre.px == pytest.approx(6, rel=0.05)
     assert retinaseg.measure(vessel=LINE & False).vessel_density == 0
+    alone = retinaseg.measure(artery=LINE)
+    assert alone.measurements.veins is None and "one_kind_only" in str(alone.warnings)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +58,7 @@ def test_any_subset():
         ({"cup": CUP}, "disc mask too"),
         ({"disc": DISC & False}, "empty"),
         ({"disc": DISC, "cup": DISC.astype(np.uint8) + CUP}, "three values"),
+        ({"disc": saved(DISC * np.uint8(110) + CUP * np.uint8(145), "JPEG")}, "three values"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -119,6 +119,10 @@ def patients(*names):
         [["visit1/12_left", "visit2/12_right"], ["visit1/13_left"]],
         [["2021-03/7", "2022-05/7"], ["2021-03/8"]],
         [["left/1", "right/1"], ["left/2", "right/2"]],
+        [["control_1/left", "control_1/right"], ["glaucoma_2/left"]],
+        [["mild/12_left", "severe/12_right"], ["mild/13_left"]],
+        [["P2_visit1", "P2_visit2"], ["P3 2021-03-04", "P3_baseline"]],
+        [["anna/1", "anna/2"], ["bo/1"]],
         [["all/1_left", "all/1_right"], ["all/2_left"]],
     ],
 )
@@ -127,9 +131,9 @@ def test_patients_are_told_by_folder_or_by_name(groups):
 
 
 def test_a_patients_folder_in_two_splits_is_refused(tmp_path):
-    write_set(tmp_path / "train", ["anna/1", "bo/1"])
-    write_set(tmp_path / "test", ["anna/2", "cy/1"])
-    with pytest.raises(TrainingError, match=r"different splits.*anna"):
+    write_set(tmp_path / "train", ["P1/1", "AMD/1"])
+    write_set(tmp_path / "test", ["P1/2", "AMD/2"])
+    with pytest.raises(TrainingError, match=r"different splits[^;]*P1[^;]*$"):
         read_set(tmp_path, ".", "vessel")
 
 

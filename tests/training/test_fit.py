@@ -198,9 +198,11 @@ def test_the_shipped_prefix_is_kept_for_the_shipped_recipes(tmp_path, changes):
 
 def test_a_start_that_is_a_shipped_recipe_is_trained_first(tmp_path, monkeypatch):
     monkeypatch.setattr("training.recipe.RECIPES", tmp_path)
-    second = changed(read_recipe(write_recipe(tmp_path, 2)), name="second", start="tiny")
+    first = write_recipe(tmp_path, 2)
+    (tmp_path / "first-stage-tiny.toml").write_text(first.read_text().replace('"tiny"', '"first-stage-tiny"'))
+    second = changed(read_recipe(first), start="first-stage-tiny")
     lineage = fit(second, write_set(tmp_path / "data"), tmp_path / "store").manifest.provenance.start
-    assert Store(tmp_path / "store").find("tiny").manifest.sha256[:16] in lineage[0]
+    assert Store(tmp_path / "store").find("first-stage-tiny").manifest.sha256[:16] in lineage[0]
 
 
 def test_a_locators_quality_is_fitted_to_its_spoilt_copies(discs):

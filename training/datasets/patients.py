@@ -13,6 +13,8 @@ NO_PATIENT = re.compile(
     r"|healthy|control|glaucoma|diabetic|disease)s?(?![a-z])|^v\d$|^(19|20)\d\d([-_.]\d\d){1,2}$",
     re.IGNORECASE,
 )
+VISIT = re.compile(r"[ _.-]+((visit|v|year|month)[ _-]?\d{1,2}|baseline|(19|20)\d\d([-_.]\d\d){2})$", re.IGNORECASE)
+DIGIT = re.compile(r"\d")
 MOST_OF_A_PATIENT = 24  # photographs: a folder with more is a site's or a batch's
 
 
@@ -26,20 +28,26 @@ def patient_and_eye(stem: str) -> tuple[str | None, Eye | None]:
 
 
 def patients_and_eyes(names: Sequence[Path], split: str) -> list[tuple[str, Eye | None]]:
-    """`names` lie under one `images/`. A patient is the outermost small folder, or else the file's name tells.
+    """`names` lie under one `images/`. A patient is told by the outermost small folder, or by the file's name.
 
-    A bare name such as `001` stands for one patient in every folder of its split, but splits may each count from 1.
+    A bare number or word, such as `001` or `AMD`, counts only within its split: each may have its own.
     """
     sizes = Counter(folder for name in names for folder in name.parents)
 
     def told(name: Path) -> tuple[str, Eye | None]:
+        stem = VISIT.sub("", name.name).lower() or name.name.lower()
+        patient, eye = patient_and_eye(stem)
         folders = [(folder, *patient_and_eye(folder.name)) for folder in reversed(name.parents[:-1])]
-        patient, eye = patient_and_eye(name.name)
         eye = eye or next((side for *_, side in folders if side), None)
-        for folder, named, _ in folders:
-            lone = sizes[folder] == len(names)
-            if named != "" and sizes[folder] <= MOST_OF_A_PATIENT and not lone and not NO_PATIENT.search(folder.name):
-                return named or folder.name.lower(), eye
-        return patient or (name.name.lower() if eye else f"{split}/{name.name.lower()}"), eye
+        named = [(folder, own or folder.name.lower()) for folder, own, _ in folders if own != ""]
+        small = [own for folder, own in named if sizes[folder] <= MOST_OF_A_PATIENT and not NO_PATIENT.search(own)]
+        if patient == "" and named:  # the file's name is only a side
+            return (small or [named[-1][1]])[0], eye
+        if small and any(sizes[folder] < len(names) for folder, _ in named):
+            if DIGIT.search(small[0]):
+                return small[0], eye
+            if not DIGIT.search(patient or ""):
+                return f"{split}/{small[0]}", eye
+        return patient or (stem if eye or stem != name.name.lower() else f"{split}/{stem}"), eye
 
     return [told(name) for name in names]

@@ -39,6 +39,7 @@ from training.fitting.trainer import Trainer
 from training.fitting.validation import Validation
 from training.recipe import Recipe, shipped_recipe
 
+FIRST_STAGE = "first-stage-"  # shipped recipes whose weights are not shipped
 FEWEST_TO_CHOOSE = 10  # validation photographs
 
 
@@ -83,7 +84,7 @@ def fit(recipe: Recipe, data: Path, store: Path) -> Checkpoint | None:
 
 def _fit(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.device) -> Checkpoint | None:
     known = Store(store)
-    stage = shipped_recipe(recipe.start) if recipe.start else None
+    stage = shipped_recipe(recipe.start) if recipe.start and recipe.start.startswith(FIRST_STAGE) else None
     if stage and all(checkpoint.manifest.name != stage.name for checkpoint in known.checkpoints):
         console.print(f"Training {stage.name} first, which {recipe.name} starts from")
         _fit(stage, data, store, rank, device)

@@ -92,3 +92,8 @@ def test_another_cup_style_is_run_again_and_a_mix_is_named(stand_in, photos, out
     again("--cup-style", "Wide")
     assert set(column(out, "cup_style").values()) == {"wide", ""}
     assert "narrow, wide, or a number" in again("--cup-style", "broad", status=1)
+
+
+def test_the_vessel_task_neither_takes_nor_passes_on_a_style(stand_in, out, again):
+    again("--task", "vessel", "--cup-style", "wide")
+    assert stand_in.sent == []

@@ -62,7 +62,7 @@ def test_the_record_says_what_made_the_numbers(study, store):
         for manifest in (store.default(task).manifest for task in ("vessel", "disc-cup", "locator"))
     }
     assert record["input_sha256"]["Zoë/eye.jpg"] == hashlib.sha256(jpeg()).hexdigest() and record["precision"]
-    assert (record["counts"]["photographs"], record["counts"]["with_an_error"]) == (5, 3)
+    assert (record["counts"]["photographs"], record["counts"]["with_an_error"]) == (4, 2)
     assert "retinaseg-disc-cup:1 (SHA-256" in record["methods"] == (study / "out/methods.txt").read_text().strip()
 
 
