@@ -55,7 +55,7 @@ def interior(scene: Scene) -> np.ndarray:
 
 
 def quality_notices(scene: Scene) -> list[Notice]:
-    notices, inside = [], interior(scene)
+    notices, inside, flaws = [], interior(scene), set(scene.quality.reasons if scene.quality else ())
     if scene.quality and scene.quality.grade == "reject":
         reasons = ", ".join(scene.quality.reasons).replace("_", " ")
         notices.append(Notice("poor_quality", f"The photograph is too poor for its numbers to be trusted: {reasons}."))
@@ -63,11 +63,11 @@ def quality_notices(scene: Scene) -> list[Notice]:
         notices.append(
             Notice("low_resolution", "The resolution is very low: thin vessels and the cup's edge are lost.")
         )
-    if scene.field.highlight < DARKEST_HIGHLIGHT:
+    if scene.field.highlight < DARKEST_HIGHLIGHT or "dark" in flaws:
         notices.append(Notice("underexposed", "The photograph is very dark, so the masks are less sure."))
-    elif inside.any() and burnt_share(scene, inside) > MOST_BURNT:
+    elif "glare" in flaws or (inside.any() and burnt_share(scene, inside) > MOST_BURNT):
         notices.append(Notice("overexposed", "Much of the photograph is burnt out, so the masks are less sure."))
-    if inside.any() and sharpness(scene, inside) < LEAST_SHARPNESS:
+    if flaws & {"blur", "haze"} or (inside.any() and sharpness(scene, inside) < LEAST_SHARPNESS):
         notices.append(Notice("blurred", "The photograph is blurred or hazy, so the masks are less sure."))
     return notices
 

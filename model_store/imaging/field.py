@@ -100,12 +100,9 @@ def _grown(region: np.ndarray, side: int) -> np.ndarray:
 
 def _only_channel(thumbnail: np.ndarray, blob: np.ndarray) -> int | None:
     """Red is the brightest channel of any colour photograph, or blue if they were swapped. Green is never all dark."""
-    means = np.array(cv2.mean(thumbnail, mask=blob.view(np.uint8))[:3])
-    return (
-        int(means.argmax())
-        if min(max(means[0], means[2] * (means[2] > means[1])) / 0.4, np.median(means) / 0.02) < means.max()
-        else None
-    )
+    red, green, blue = means = np.array(cv2.mean(thumbnail, mask=blob.view(np.uint8))[:3])
+    is_red_free = red < 0.4 * green and blue <= green
+    return int(means.argmax()) if is_red_free or np.median(means) < 0.02 * means.max() else None
 
 
 def _grey_surround(thumbnail: np.ndarray, blob: np.ndarray) -> np.ndarray | None:
