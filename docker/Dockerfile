@@ -13,7 +13,7 @@ COPY model_store model_store
 COPY retinaseg retinaseg
 COPY service service
 COPY training training
-RUN pip install .
+RUN pip install ".[dicom]"
 
 FROM ${BASE}
 RUN useradd --uid 10001 --create-home retinaseg
