@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from model_store.errors import Refusal
+    from retinaseg import dicom as dicom
     from retinaseg.analyser import Analyser, analyse
     from retinaseg.client import Client
     from retinaseg.own_masks import measure
@@ -38,6 +39,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "dicom":
+            return import_module(f"{__name__}.dicom")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -20,6 +20,18 @@ class InvalidParameter(Refusal):
     code, status = "invalid_parameter", 422
 
 
+class NeedsDicom(Refusal):
+    code, status = "needs_dicom", 422
+
+
+class MissingDicomTag(Refusal):
+    code, status = "missing_dicom_tag", 422
+
+
+class MissingExtra(Refusal):
+    code, status = "missing_extra", 501
+
+
 class UsageError(Exception):
     """A command can't do what it was asked. The message names the cause and the remedy."""
 

@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-LIBRARIES = "pydicom", "tifffile", "imagecodecs", "PIL"
-_MODULES = rf"({'|'.join(LIBRARIES)}|{__package__})\b"  # a warning may be put down to its caller
+LIBRARIES = "pydicom", "highdicom", "tifffile", "imagecodecs", "PIL"
+_MODULES = rf"({'|'.join(LIBRARIES)}|{__package__}|retinaseg\.dicom)\b"  # a warning may be put down to its caller
 
 _lock, _restore, _readers = threading.Lock(), ExitStack(), 0
 

@@ -1,0 +1,48 @@
+"""The concepts that the standard's dictionary lacks, in one private scheme, and the units."""
+
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
+SCHEME = "99RETINASEG"
+
+
+def private(value: str, meaning: str) -> Code:
+    """A value of over 16 characters would need Long Code Value, which older archives don't read."""
+    return Code(value, SCHEME, meaning)
+
+
+# By the name of the mask.
+STRUCTURES = {
+    "vessel": codes.SCT.BloodVessel,
+    "artery": codes.SCT.Artery,
+    "vein": codes.SCT.Vein,
+    "disc": codes.SCT.OpticNerveHead,
+    "cup": private("optic_cup", "Optic cup"),
+}
+LABELS = {
+    "vessel": "Retinal vessels",
+    "artery": "Retinal arteries",
+    "vein": "Retinal veins",
+    "disc": "Optic disc",
+    "cup": "Optic cup",
+}
+SIDES = {"right": codes.SCT.Right, "left": codes.SCT.Left}
+GRADES = {
+    "good": codes.DCM.UsableMeetsTheQualityControlStandard,
+    "usable": codes.DCM.UsableDoesNotMeetTheQualityControlStandard,
+    "reject": codes.DCM.UnusableQualityRendersImageUnusable,
+}
+
+NO_UNIT = Code("1", "UCUM", "no units")
+RATIO = Code("{ratio}", "UCUM", "ratio")
+COUNT = Code("{counts}", "UCUM", "counts")
+DEGREES = Code("deg", "UCUM", "degrees")
+PIXELS = Code("{pixels}", "UCUM", "pixels")
+MICROMETRES = Code("um", "UCUM", "micrometer")
+# By the ending of a column's name.
+LENGTHS = {"px": PIXELS, "disc_diameters": Code("{disc_diam}", "UCUM", "disc diameters"), "um": MICROMETRES}
+PER_LENGTHS = {
+    "per_px": Code("/{pixel}", "UCUM", "per pixel"),
+    "per_disc_diameter": Code("/{disc_diam}", "UCUM", "per disc diameter"),
+    "per_um": Code("/um", "UCUM", "per micrometer"),
+}

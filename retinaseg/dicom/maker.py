@@ -1,0 +1,50 @@
+"""How both objects name what made them."""
+
+from typing import Any
+
+from highdicom.coding_schemes import CodingSchemeIdentificationItem
+from pydicom.uid import generate_uid
+
+from retinaseg import __version__
+from retinaseg.dicom.codes import SCHEME
+from retinaseg.records import DiscCupNumbers, Overview, VesselNumbers
+from retinaseg.results import Result
+
+NAME = "retinaseg"
+
+
+def new_uid() -> str:
+    """From a UUID, which needs no registered root."""
+    return generate_uid(prefix=None)
+
+
+def new_series(kind: str, number: int) -> dict[str, Any]:
+    """highdicom's arguments for an object in a series of its own."""
+    return {
+        "series_instance_uid": new_uid(),
+        "series_number": number,
+        "series_description": f"{NAME} {kind}, for research only",
+        "sop_instance_uid": new_uid(),
+        "instance_number": 1,
+        "manufacturer": NAME,
+        "manufacturer_model_name": NAME,
+        "software_versions": __version__,
+        "device_serial_number": "none",
+        "coding_schemes": [CodingSchemeIdentificationItem(SCHEME, name=f"{NAME}'s own concepts")],
+    }
+
+
+def numbers_behind(result: Result, mask: str) -> VesselNumbers | DiscCupNumbers:
+    return result.numbers["disc-cup" if mask in ("disc", "cup") else "vessel"]
+
+
+def version(numbers: Overview) -> str:
+    """Of the retinaseg that analysed, which may be a server's. Release 0.1 doesn't tell."""
+    return numbers.provenance.version if numbers.provenance else "unknown"
+
+
+def parameters(numbers: Overview) -> dict[str, str]:
+    used = {name: getattr(numbers, name, None) for name in ("model", "locator", "cup_style")}
+    if made := numbers.provenance:
+        used |= {"precision": made.precision} | {f"sha256({name})": sha for name, sha in made.weights_sha256.items()}
+    return {name: str(value) for name, value in used.items() if value is not None}

@@ -1,0 +1,88 @@
+"""What a report holds, group by group. Each entry goes by its column's name in `Result.row`."""
+
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
+from retinaseg.dicom.codes import COUNT, DEGREES, LENGTHS, MICROMETRES, NO_UNIT, PER_LENGTHS, PIXELS, RATIO, private
+
+Quantities = dict[str, tuple[Code, Code]]  # the concept and the unit
+
+
+def _own(column: str, meaning: str, unit: Code) -> Quantities:
+    return {column: (private(column, meaning), unit)}
+
+
+def _in_each(units: dict[str, Code], column: str, concept: Code) -> Quantities:
+    return {f"{column}_{ending}": (concept, unit) for ending, unit in units.items()}
+
+
+def _size(shape: str) -> Quantities:
+    concepts = {"width": codes.SCT.Width, "height": codes.DCM.Height, "area": codes.SCT.Area}
+    return {f"{shape}_{name}": (concept, PIXELS) for name, concept in concepts.items()}
+
+
+def _rim(sector: str) -> Quantities:
+    return _in_each(LENGTHS, f"rim_{sector}", private(f"rim_{sector}", f"Mean width of the {sector} rim"))
+
+
+def _tree(kind: str) -> Quantities:
+    return {
+        f"{kind}_density": (private("density", "Vessel density"), RATIO),
+        **_in_each(PER_LENGTHS, f"{kind}_length_density", private("length_density", "Vessel length density")),
+        **_in_each(LENGTHS, f"{kind}_calibre", private("mean_calibre", "Mean vessel calibre")),
+        # SNOMED's tortuosity is a finding, not a quantity.
+        f"{kind}_tortuosity": (private("tortuosity", "Tortuosity, arc over chord"), RATIO),
+    }
+
+
+def _equivalent(name: str, kind: str) -> Quantities:
+    widths = _in_each(LENGTHS, name, private(name, f"Central retinal {kind} equivalent"))
+    return widths | _own(f"{name}_count", f"Vessels found for the {kind} equivalent", COUNT)
+
+
+QUANTITIES: dict[str, Quantities] = {
+    "photograph": {
+        **_own("quality_score", "Image quality score", NO_UNIT),
+        "pixel_size_um": (codes.DCM.HorizontalPixelSpacing, MICROMETRES),
+        **_own("fovea_x", "Fovea, from the left edge", PIXELS),
+        **_own("fovea_y", "Fovea, from the top edge", PIXELS),
+    },
+    "disc": {
+        **_own("cdr_vertical", "Vertical cup-to-disc ratio", RATIO),
+        **_own("cdr_low", "Vertical cup-to-disc ratio, low end of 90% interval", RATIO),
+        **_own("cdr_high", "Vertical cup-to-disc ratio, high end of 90% interval", RATIO),
+        **_own("cdr_horizontal", "Horizontal cup-to-disc ratio", RATIO),
+        **_own("cdr_area", "Cup-to-disc area ratio", RATIO),
+        **_size("disc"),
+        **_rim("inferior"),
+        **_rim("superior"),
+        **_rim("nasal"),
+        **_rim("temporal"),
+        "rim_narrowest_ratio": (private("rim_least_ratio", "Narrowest rim-to-disc ratio"), RATIO),
+        "rim_narrowest_angle": (private("rim_least_angle", "Narrowest rim, clockwise from the top"), DEGREES),
+    },
+    "cup": _size("cup"),
+    "vessel": {
+        **_tree("vessel"),
+        "fractal_dimension": (codes.DCM.FractalDimension, NO_UNIT),
+        **_own("branch_points", "Branch points", COUNT),
+        **_own("avr", "Artery-to-vein ratio", RATIO),
+        "disc_diameter_px": (private("disc_diameter", "Disc diameter used for the vessel measures"), PIXELS),
+    },
+    "artery": _tree("artery") | _equivalent("crae", "artery"),
+    "vein": _tree("vein") | _equivalent("crve", "vein"),
+}
+RULES = {
+    "disc": {f"rim_{rule}": private(f"rim_{rule}", f"{rule.upper()} rule holds") for rule in ("isnt", "ist", "is")}
+}
+_STYLE = {"cup_style": private("cup_style", "Cup style")}
+TEXTS = {
+    "photograph": {
+        "quality_grade": private("quality_grade", "Image quality grade"),
+        "quality_reasons": private("quality_reasons", "Image quality flaws"),
+        "field_type": private("field_type", "Centre of the field"),
+        "eye_source": private("eye_source", "Source of the laterality"),
+    },
+    "disc": _STYLE,
+    "cup": _STYLE,
+}
