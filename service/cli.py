@@ -132,6 +132,7 @@ def segment(
     store: OwnStore = None,
     cup_style: Annotated[str | None, typer.Option(help="narrow (the default), wide, or a power.")] = None,
     precision: Precision = None,
+    dicom: Annotated[bool, typer.Option("--dicom", help="Add a Segmentation and a report of each DICOM file.")] = False,
 ) -> None:
     """Segment and measure many photographs. After a kill, the same command resumes."""
     from retinaseg.options import Wishes
@@ -143,7 +144,7 @@ def segment(
         chosen = {name: model for name, model in asked.items() if task in (Tasks.both, name)}
         style = Wishes.checked(cup_style=cup_style).cup_style
         try:
-            typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force, cup_style=style))
+            typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force, cup_style=style, dicom=dicom))
         except KeyboardInterrupt:
             typer.echo("Stopped. The same command resumes the run.", err=True)
             raise typer.Exit(130) from None

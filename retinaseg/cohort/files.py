@@ -13,6 +13,8 @@ from retinaseg.cohort.journal import JOURNAL
 
 SYSTEM = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
 UNREAD_PICTURES = {".heic", ".heif", ".avif", ".jxl", ".cr2", ".nef", ".dng"}  # each gets a row that says so
+OBJECTS = "dicom-results"  # not "dicom", which is where many keep their photographs
+OUTPUTS = ("masks", "overlays", OBJECTS)
 LONGEST_NAME = 200  # bytes, so that an ending still fits in a file name
 
 
@@ -52,7 +54,7 @@ def _walk(folder: Path, out: Path) -> Iterator[Path]:
     def shown(names: list[str]) -> list[str]:
         return sorted(name for name in names if not name.startswith((".", "~$")) and name.lower() not in SYSTEM)
 
-    seen = {out / "masks", out / "overlays"}
+    seen = {out / name for name in OUTPUTS}
     unreadable: list[OSError] = []
     for root, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
         here = Path(root)
@@ -60,7 +62,7 @@ def _walk(folder: Path, out: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(here.resolve())
-        folders[:] = [name for name in shown(folders) if not (JOURNAL in files and name in ("masks", "overlays"))]
+        folders[:] = [name for name in shown(folders) if not (JOURNAL in files and name in OUTPUTS)]
         yield from (here / name for name in shown(files) if _is_photograph(here / name))
     yield from (Path(error.filename) for error in unreadable)  # each gets a row that says so
 

@@ -6,24 +6,29 @@ import numpy as np
 
 from model_store.imaging import overlay
 from retinaseg import encoding
-from retinaseg.cohort.files import Source
+from retinaseg.cohort.files import OBJECTS, Source
 from retinaseg.cohort.journal import Row
 from retinaseg.results import Result
 
 KINDS = ("vessel", "artery", "vein", "disc", "cup")
 PICTURE_COLUMNS = (*(f"{kind}_mask" for kind in KINDS), "overlay")
+OBJECT_COLUMNS = ("dicom_seg", "dicom_sr")
 
 Pictures = dict[str, tuple[str, bytes]]  # by column, the file's name and content
 
 
 def has_pictures(row: Row, out: Path) -> bool:
-    files = [out / row[column] for column in PICTURE_COLUMNS if row.get(column)]
+    files = [out / row[column] for column in (*PICTURE_COLUMNS, *OBJECT_COLUMNS) if row.get(column)]
     return all(file.is_file() and file.stat().st_size for file in files)  # a power cut leaves empty ones
 
 
 def _name(source: Source, column: str) -> str:
     kind = column.removesuffix("_mask")
     return source.output("overlays", "jpg") if column == "overlay" else source.output("masks", f"{kind}.png")
+
+
+def object_name(source: Source, column: str) -> str:
+    return source.output(OBJECTS, f"{column.removeprefix('dicom_')}.dcm")
 
 
 def draw_pictures(source: Source, result: Result) -> Pictures:
@@ -52,4 +57,6 @@ def replace_pictures(source: Source, pictures: Pictures, out: Path) -> Row:
     """Leaves the photograph with these pictures and no others. Returns the columns that name the files."""
     for column in PICTURE_COLUMNS:
         (out / _name(source, column)).unlink(missing_ok=True)
+    for column in OBJECT_COLUMNS:
+        (out / object_name(source, column)).unlink(missing_ok=True)
     return write_files(pictures, out)

@@ -18,6 +18,7 @@ from retinaseg.cohort.report import REPORT
 from retinaseg.cohort.segmenting import LASTING, segment_all
 from retinaseg.cohort.stamps import Manner
 from retinaseg.cohort.table import TABLE, set_aside
+from retinaseg.dicom import require_extra
 from retinaseg.errors import UsageError
 
 
@@ -38,8 +39,11 @@ def run_on(
     manifest: Path | None,
     manner: Manner,
     say: Callable[[str], object],
+    dicom: bool = False,
 ) -> str:
     """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
+    if dicom:
+        require_extra()
     if not (given := find_photographs(paths, out)):
         raise UsageError(f"No photographs were found in {', '.join(map(str, paths))}.")
     lines = read_manifest(manifest, say) if manifest else []
@@ -61,14 +65,15 @@ def run_on(
             with explained(out / JOURNAL):
                 if not records and (out / TABLE).exists():
                     say(f"Warning: no journal accounts for {out / TABLE}. It is kept as {set_aside(out / TABLE).name}.")
-                segment_all(worker, list(make_jobs(plan, records, chosen, weights_of(offered), manner)), journal, out)
+                jobs = list(make_jobs(plan, records, chosen, weights_of(offered), manner))
+                segment_all(worker, jobs, journal, out, dicom)
 
         with explained(out / JOURNAL):
             with journal.transaction():
                 for name, record in plan.others.items():
                     journal.put_place(name, record.place)
                 journal.put_absent(plan.absent)
-            settings = {"models": chosen, "manifest": manifest and manifest.name} | manner.model_dump()
+            settings = {"models": chosen, "manifest": manifest and manifest.name, "dicom": dicom} | manner.model_dump()
             summary, doubts = write_listing(journal, out, list(models), offered, settings)
             run = [record for name, record in journal.records().items() if name in names]
     for doubt in doubts:

@@ -9,8 +9,10 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from model_store.errors import Refusal, UnknownModel
+from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
 from retinaseg.cohort import format1
+from retinaseg.cohort.archive import lacks_objects, make_objects
 from retinaseg.cohort.backend import Backend
 from retinaseg.cohort.files import Source
 from retinaseg.cohort.journal import Journal, Place, Record, Row
@@ -22,7 +24,7 @@ from retinaseg.row import failed
 
 # What lies in the photograph itself. After any other error, the next run tries it again.
 LASTING = {"corrupt_image", "unsupported_format", "image_too_large", "image_too_small", "file_too_large"}
-LASTING |= {"not_a_fundus", "disc_not_found"}
+LASTING |= {"not_a_fundus", "disc_not_found", "missing_dicom_tag"}
 INTERRUPTED = refusal("interrupted", "The run stopped while this photograph's pictures were written. Run it again.")
 
 
@@ -47,7 +49,7 @@ def _holds(record: Record, now: Stamp, content: bytes) -> bool:
     return bool(same or format1.still_holds(record, now, content))
 
 
-def _segment(worker: Backend, job: Job, reusable: bool) -> Outcome:
+def _segment(worker: Backend, job: Job, reusable: bool, lacking: bool, dicom: bool) -> Outcome:
     """Whatever is wrong with one photograph ends up in its row."""
     stamp = None
     try:
@@ -55,11 +57,13 @@ def _segment(worker: Backend, job: Job, reusable: bool) -> Outcome:
             raise FileTooLarge
         content = job.source.file.read_bytes()
         stamp = Stamp(size=len(content), sha256=digest(content), mtime_ns=status.st_mtime_ns, orders=job.orders)
+        reusable = reusable and not (lacking and is_dicom(content))
         if reusable and job.record and _holds(job.record, stamp, content):
             return Outcome(job, stamp, None)
         models = {task: order.model for task, order in job.orders.items()}
-        result = worker.analyse(content, models, wishes_of(job.orders.values()))
-        return Outcome(job, stamp, result.row(), draw_pictures(job.source, result))
+        result = worker.analyse(content, models, wishes := wishes_of(job.orders.values()))
+        refused, objects = make_objects(job.source, content, result, wishes.eye) if dicom else ({}, {})
+        return Outcome(job, stamp, result.row() | refused, draw_pictures(job.source, result) | objects)
     except UnknownModel as error:
         raise UsageError(f"The run's model is no longer served. {error} The same command resumes the run.") from None
     except Refusal as error:
@@ -89,13 +93,18 @@ def _keep(outcome: Outcome, journal: Journal, out: Path) -> None:
         journal.put_place(name, job.place)
 
 
-def segment_all(worker: Backend, jobs: Sequence[Job], journal: Journal, out: Path) -> None:
-    def looked_at() -> Iterator[tuple[Job, bool]]:
+def segment_all(worker: Backend, jobs: Sequence[Job], journal: Journal, out: Path, dicom: bool = False) -> None:
+    def looked_at() -> Iterator[tuple[Job, bool, bool]]:
         for job in jobs:
             record = job.record
-            yield job, bool(record and record.errors <= LASTING and has_pictures(journal.row(record.name), out))
+            row = journal.row(record.name) if record else {}
+            yield (
+                job,
+                bool(record and record.errors <= LASTING and has_pictures(row, out)),
+                dicom and lacks_objects(row),
+            )
 
-    outcomes = as_finished(lambda pair: _segment(worker, *pair), looked_at(), worker.parallel)
+    outcomes = as_finished(lambda looked: _segment(worker, *looked, dicom), looked_at(), worker.parallel)
     progress = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
     with progress, closing(outcomes):
         bar = progress.add_task("Segmenting", total=len(jobs))

@@ -10,7 +10,7 @@ from model_store.manifest import Task
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.journal import Row
 from retinaseg.cohort.pairs import with_differences
-from retinaseg.cohort.pictures import PICTURE_COLUMNS
+from retinaseg.cohort.pictures import OBJECT_COLUMNS, PICTURE_COLUMNS
 from retinaseg.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS
 
 __all__ = ["FIRST", "TABLE", "cell", "columns", "set_aside", "with_differences", "write_table"]
@@ -23,7 +23,7 @@ def columns(tasks: Sequence[Task]) -> list[str]:
     names = [*FIRST, *(name for task in COLUMNS if task in tasks for name in COLUMNS[task])]
     names += "width", "height", "pixel_size_um", *(MODEL_COLUMNS[task] for task in tasks), "locator"
     names += SHARED_COLUMNS
-    names += *PICTURE_COLUMNS, "error_detail"
+    names += *PICTURE_COLUMNS, *OBJECT_COLUMNS, "error_detail"
     return list(dict.fromkeys(names))
 
 

@@ -38,8 +38,9 @@ UPLOAD = {
         "application/octet-stream": {"schema": BINARY},
     },
 }
+FILES = {kind: {"schema": BINARY} for kind in ("image/png", "image/jpeg", "application/dicom")}
 SEGMENTING: dict[str, Any] = {
-    "responses": {200: {"content": {"image/png": {"schema": BINARY}, "image/jpeg": {"schema": BINARY}}}} | described(),
+    "responses": {200: {"content": FILES}} | described(),
     "openapi_extra": {"requestBody": UPLOAD},
     "tags": ["segment"],
 }

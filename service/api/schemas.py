@@ -29,7 +29,8 @@ from retinaseg.records import (  # noqa: F401 (released under this module)
 )
 
 Png = Annotated[str, Field(json_schema_extra={"contentEncoding": "base64", "contentMediaType": "image/png"})]
-Format = Literal["json", "png", "overlay"]
+Format = Literal["json", "png", "overlay", "dicom-seg", "dicom-sr"]
+DICOM = "For a DICOM upload, `dicom-seg` is a Segmentation and `dicom-sr` a measurement report."
 MODEL = "`name` or `name:version`, then `@` and a locator's if not its own. Default: the task's."
 PREVIEW = "Add the photograph as a JPEG, for a browser that can't show the file."
 
@@ -37,7 +38,8 @@ PREVIEW = "Add the photograph as a JPEG, for a browser that can't show the file.
 class Options(Wishes):
     model: str | None = means(f"A checkpoint's {MODEL}", default=None)
     format: Format | None = means(
-        "Default: `json`, or `png` with `Accept: image/png`. A generated client takes pictures from `/picture`.",
+        "Default: `json`, or `png` with `Accept: image/png`. A generated client takes pictures from `/picture`. "
+        + DICOM,
         default=None,
     )
     preview: bool = means(PREVIEW, default=False)
@@ -56,7 +58,9 @@ class PictureOptions(Wishes):
 class AnalyseOptions(Wishes):
     vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
     disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
-    format: Literal["json", "overlay"] = means("`overlay` is a JPEG of every mask over the photograph.", default="json")
+    format: Literal["json", "overlay", "dicom-seg", "dicom-sr"] = means(
+        f"`overlay` is a JPEG of every mask over the photograph. {DICOM}", default="json"
+    )
     preview: bool = means(PREVIEW, default=False)
 
 

@@ -12,6 +12,7 @@ from python_multipart.multipart import parse_options_header
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
+from retinaseg import dicom
 from retinaseg.options import Known
 from service.api.replies import unknown_parameters
 from service.api.schemas import AnalyseOptions, Format, Options, PictureOptions
@@ -64,6 +65,8 @@ class Desk:
     ) -> Response:
         models = {task: self._pool.store.model(task, name) for task, name in names.items()}
         request.state.log["model"] = ",".join(str(model.manifest.reference) for model in models.values())
+        if form in dicom.FORMATS:
+            dicom.require_extra()
         if self._pool.hopeless:
             raise WorkerFailed(NO_WORKER)
         work = self._work_of(request, options)

@@ -10,8 +10,9 @@ from model_store.imaging.decoding import open_file
 from model_store.imaging.photograph import Notice
 from model_store.manifest import Task
 from model_store.store import Model
-from retinaseg import encoding
+from retinaseg import dicom, encoding
 from retinaseg.analysis import analyse_photograph
+from retinaseg.dicom.source import read_source
 from retinaseg.inputs import sha256
 from retinaseg.options import Known
 from retinaseg.own_masks import measure
@@ -23,6 +24,7 @@ from service.workers.segmenter import Segmenter
 from service.workers.ticket import Ticket
 
 MEDIA_TYPES: dict[Format, str] = {"json": "application/json", "png": "image/png", "overlay": "image/jpeg"}
+MEDIA_TYPES |= {"dicom-seg": "application/dicom", "dicom-sr": "application/dicom"}
 Asked = Options | PictureOptions | AnalyseOptions
 
 
@@ -39,10 +41,16 @@ class Work:
         self._log["input_sha256"] = digest = sha256(content)
         ticket, whole = self._ticket, isinstance(options, AnalyseOptions)
         measuring = form == "json" and (whole or (isinstance(options, VesselOptions) and options.measure))
+        if form in dicom.FORMATS:
+            read_source(content)  # refuses before any network runs
+            measuring = True  # for the Segmentation too, so that both carry the same warnings
         notices = self._notices + (replies.artery_notices(models["vessel"], options) if "vessel" in models else [])
         with self._segmenter.opened(content, ticket) as (photograph, run):
             result = analyse_photograph(photograph, digest, models, options, run, measuring, notices)
-            if form != "json" or isinstance(options, PictureOptions):
+            if form in dicom.FORMATS:
+                body = dicom.encoded(form, result, content, options.eye)
+                ticket.lap("encode")
+            elif form != "json" or isinstance(options, PictureOptions):
                 body = replies.mask_png(result) if form == "png" else encoding.jpeg(result.overlay())
                 ticket.lap("encode")
             elif isinstance(options, AnalyseOptions):

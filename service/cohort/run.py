@@ -29,7 +29,8 @@ def run_cohort(
     force: bool = False,
     say: Callable[[str], object] = _to_stderr,
     cup_style: CupStyle | None = None,
+    dicom: bool = False,
 ) -> str:
     """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
     manner = Manner(force=force, cup_style=cup_style, precision=settings.precision)
-    return run_on(backend(settings, url), paths, out, models, manifest, manner, say)
+    return run_on(backend(settings, url), paths, out, models, manifest, manner, say, dicom)
