@@ -55,7 +55,9 @@ def _remarks(group: str, result: Result, row: Row) -> list[sr.TextContentItem]:
     return [_text(concept, value) for concept, value in texts.items() if value]
 
 
-def _group(group: str, result: Result, row: Row, source: Source, eye: Eye | None) -> sr.ContentSequence:
+def _group(
+    group: str, result: Result, row: Row, source: Source, eye: Eye | None
+) -> sr.MeasurementsAndQualitativeEvaluations:
     numbers = result.overview if group == "photograph" else maker.numbers_behind(result, group)
     parameters = [f"{name}={value}" for name, value in maker.parameters(numbers).items()]
     made = sr.MeasurementsAndQualitativeEvaluations(

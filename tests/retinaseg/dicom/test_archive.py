@@ -1,0 +1,71 @@
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pydicom import dcmread
+
+from retinaseg.row import COLUMNS, SHARED_COLUMNS
+from tests.support.objects import SHAPE, TAGS, assert_conforms, masks_in, masks_of, numbers_in, photograph
+from tests.support.orthanc import URL, orthanc
+from tests.support.pictures import dice
+from tests.support.serving import tool
+
+pytestmark = pytest.mark.slow
+SCRIPT = Path(__file__).parents[3] / "docs/segment_study.py"
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    with orthanc(tmp_path_factory.mktemp("orthanc")) as started:
+        yield started
+
+
+def in_reply(reply, column):
+    parts = [(reply["vessel"], COLUMNS["vessel"]), (reply["disc_cup"], COLUMNS["disc-cup"])]
+    parts += [(reply, SHARED_COLUMNS | {"pixel_size_um": "pixel_size_um"})]
+    value, path = next((part, paths[column]) for part, paths in parts if column in paths)
+    for key in path.split("."):
+        value = value[key]
+    return value
+
+
+def test_the_archive_listens_on_the_loopback_of_a_network_of_its_own(archive):
+    assert archive.python("-c", "import socket; socket.create_connection(('127.0.0.1', 8042))") == ""
+    assert Path(f"/proc/{archive.pid}/ns/net").readlink() != Path("/proc/self/ns/net").readlink()
+
+
+def test_the_archive_gives_back_the_json_replys_masks_and_numbers(archive, client, reply, tmp_path):
+    (tmp_path / "photograph").write_bytes(photograph())
+    for form in ("dicom-seg", "dicom-sr"):
+        (tmp_path / form).write_bytes(client.post("/analyse", params={"format": form}, content=photograph()).content)
+    archive.store(*tmp_path.iterdir())
+    files = archive.retrieve(TAGS["StudyInstanceUID"], tmp_path / "back")
+    back = {dcmread(file).Modality: file for file in files}
+    assert len(files) == 3 and set(back) == {"OP", "SEG", "SR"}
+
+    assert_conforms(back["SEG"])
+    masks, expected = masks_in(dcmread(back["SEG"])), masks_of(reply)
+    assert masks.keys() == expected.keys()
+    for label, mask in masks.items():
+        assert mask.shape == SHAPE and mask.any() and np.array_equal(mask, expected[label])
+
+    assert_conforms(back["SR"])
+    numbers = numbers_in(dcmread(back["SR"]))
+    assert len(numbers) > 50 and numbers == {column: in_reply(reply, column) for column in numbers}
+    dump = subprocess.run([tool("dsrdump"), back["SR"]], check=True, capture_output=True, text=True)
+    assert f'"Vertical cup-to-disc ratio")="{reply["disc_cup"]["cdr"]["vertical"]}"' in dump.stdout
+    assert not [line for line in dump.stderr.splitlines() if line.startswith(("E:", "F:"))]
+
+
+def test_the_script_files_a_studys_results(archive, reply, tmp_path):
+    study = {"StudyInstanceUID": "1.2.4.1", "SeriesInstanceUID": "1.2.4.2"}
+    (tmp_path / "eye").write_bytes(photograph(**study, SOPInstanceUID="1.2.4.3"))
+    (tmp_path / "icon").write_bytes(photograph(np.zeros((32, 32, 3), np.uint8), **study, SOPInstanceUID="1.2.4.4"))
+    archive.store(*tmp_path.iterdir())
+    printed = archive.python(SCRIPT, URL, "1.2.4.1")
+    assert "1.2.4.3 stored" in printed and "1.2.4.4 skipped" in printed
+    found = sorted(map(dcmread, archive.retrieve("1.2.4.1", tmp_path / "back")), key=lambda one: one.Modality)
+    assert [one.Modality for one in found] == ["OP", "OP", "SEG", "SR"]
+    assert dice(masks_in(found[2])["Optic disc"], masks_of(reply)["Optic disc"]) > 0.99
+    assert numbers_in(found[3])["cdr_vertical"] == pytest.approx(reply["disc_cup"]["cdr"]["vertical"], abs=0.02)

@@ -1,0 +1,225 @@
+import logging
+import subprocess
+import sys
+import traceback
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pydicom import Dataset, config, uid
+from pydicom.sr.codedict import codes
+
+import retinaseg
+from retinaseg import dicom
+from retinaseg.records import Caution, Quality
+from tests.support.dicom import PATIENT
+from tests.support.objects import (
+    TAGS,
+    assert_conforms,
+    groups_in,
+    masks_in,
+    measured,
+    numbers_in,
+    photograph,
+    read,
+    said,
+)
+from tests.support.pictures import jpeg
+from tests.support.serving import tool
+
+PRIVATE_CLASS = "2.25.1234"
+TYPE_2 = ("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyDate", "StudyTime")
+EMPTY = dict.fromkeys(TYPE_2, "")
+JAPANESE, LATIN = "Yamada^Tarou=山田^太郎=やまだ^たろう", "Åström^Zoë"
+ISSUER = Dataset()
+ISSUER.LocalNamespaceEntityID = "Malmö"
+# How the file is made, and what the objects must then say.
+CAMERAS = {
+    "whole": ({}, {"PatientName": PATIENT} | {name: TAGS[name] for name in (*TYPE_2[1:], "StudyDescription")}),
+    "absent": ({"without": (*TYPE_2, "StudyID", "Modality", "Manufacturer", "ImageLaterality")}, EMPTY),
+    "empty": (EMPTY, EMPTY),
+    "latin-1": (
+        {"SpecificCharacterSet": "ISO_IR 100", "PatientName": LATIN, "IssuerOfAccessionNumberSequence": [ISSUER]},
+        {"PatientName": LATIN, "IssuerOfAccessionNumberSequence": [ISSUER]},
+    ),
+    "undeclared latin-1": ({"PatientName": LATIN.encode("latin-1")}, {"PatientName": LATIN}),
+    "japanese": ({"SpecificCharacterSet": ["", "ISO 2022 IR 87"], "PatientName": JAPANESE}, {"PatientName": JAPANESE}),
+    "secondary capture": ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "OT"}, {}),
+    "private class": ({"SOPClassUID": PRIVATE_CLASS}, {}),
+    "frame of reference": (
+        {"FrameOfReferenceUID": "1.2.3.9", "NumberOfFrames": 1, "PatientOrientation": ["L", "F"]},
+        {},
+    ),
+    "lossy": ({"LossyImageCompression": "01", "LossyImageCompressionRatio": 9}, {}),
+    "malformed": (
+        {"PatientBirthDate": "00000000", "StudyDate": "2024-01-02", "StudyTime": "10:15:00", "PatientSex": "Female"},
+        {"PatientBirthDate": "", "StudyDate": "20240102", "StudyTime": "101500", "PatientSex": "F"},
+    ),
+    "unknown sex": ({"PatientSex": "U", "PatientAge": "76"}, {"PatientSex": "", "PatientAge": ""}),
+}
+
+
+def careless(**tags):
+    with config.disable_value_validation():
+        return photograph(**tags)
+
+
+@pytest.fixture(scope="module")
+def seg(result):
+    return dicom.segmentation(result, photograph())
+
+
+@pytest.fixture(scope="module")
+def report(result):
+    return dicom.report(result, photograph())
+
+
+@pytest.mark.parametrize("form", dicom.FORMATS)
+@pytest.mark.parametrize("camera", CAMERAS)
+def test_a_cameras_tags_give_an_object_that_conforms(result_for, tmp_path, camera, form):
+    tags, expected = CAMERAS[camera]
+    content = careless(**tags)
+    made = dicom.encoded(form, replace(result_for(content), vessel=None), content)
+    found = read(made)
+    assert {name: found[name].value or "" for name in expected} == expected
+    assert found.StudyInstanceUID == TAGS["StudyInstanceUID"] and found.SeriesInstanceUID != TAGS["SeriesInstanceUID"]
+    named = {(e.keyword, e.value) for e in found.iterall() if e.keyword.startswith("ReferencedSOP") and e.VR == "UI"}
+    classed = ("ReferencedSOPClassUID", read(content).SOPClassUID)
+    assert named == {classed, ("ReferencedSOPInstanceUID", TAGS["SOPInstanceUID"])}
+    (tmp_path / "made.dcm").write_bytes(made)
+    assert_conforms(tmp_path / "made.dcm")
+    if form == "dicom-sr" and camera != "private class":  # dcmtk knows no such image
+        subprocess.run([tool("dsrdump"), tmp_path / "made.dcm"], check=True, capture_output=True)
+
+
+def test_each_segment_names_its_algorithm_and_lies_on_the_stored_pixels(result, seg):
+    for segment, task in zip(seg.SegmentSequence, ["vessel"] * 3 + ["disc-cup"] * 2, strict=True):
+        (algorithm,) = segment.SegmentationAlgorithmIdentificationSequence
+        assert (algorithm.AlgorithmName, algorithm.AlgorithmVersion) == ("retinaseg", retinaseg.__version__)
+        assert f"model={result.numbers[task].model}" in algorithm.AlgorithmParameters
+    assert seg.SegmentSequence[3].SegmentedPropertyTypeCodeSequence[0].CodeValue == "81016008"
+    by_source = seg.get_pixels_by_source_instance([TAGS["SOPInstanceUID"]], segment_numbers=[4])
+    assert np.array_equal(by_source[0, ..., 0], result.disc_mask) and seg.LossyImageCompression == "01"
+
+
+def test_no_cup_is_an_empty_segment_and_no_ratio(result):
+    numbers = result.disc_cup.numbers.model_copy(
+        update=dict.fromkeys(("cup", "rim", "cdr_interval")) | {"cdr": retinaseg.records.NO_CDR}
+    )
+    disc_cup = replace(result.disc_cup, numbers=numbers, cup_mask=np.zeros_like(result.cup_mask))
+    cupless = replace(result, vessel=None, disc_cup=disc_cup)
+    masks = masks_in(dicom.segmentation(cupless, photograph()))
+    assert {label: mask.any() for label, mask in masks.items()} == {"Optic disc": True, "Optic cup": False}
+    names = numbers_in(dicom.report(cupless, photograph()))
+    assert "disc_area" in names and not [name for name in names if name.startswith(("cdr", "rim", "cup"))]
+
+
+def test_the_report_has_every_number_of_the_row_in_its_unit(result, report):
+    row = {name: value for name, value in result.row().items() if type(value) in (int, float)}
+    places = {"width", "height", "disc_x", "disc_y", "cup_x", "cup_y"}
+    assert numbers_in(report) == {name: value for name, value in row.items() if name not in places}
+    units = {name: value.MeasurementUnitsCodeSequence[0] for name, value in measured(report).items()}
+    assert {unit.CodingSchemeDesignator for unit in units.values()} == {"UCUM"}
+    expected = {"cdr_vertical": "{ratio}", "rim_nasal_um": "um", "vein_length_density_per_um": "/um"}
+    assert {name: units[name].CodeValue for name in expected} == expected
+    assert report.ContentTemplateSequence[0].TemplateIdentifier == "1500"
+    assert set(said(report, "Laterality")) == {"Left"} and said(report, "Image quality grade") == [result.quality.grade]
+    assert said(groups_in(report)["Optic disc"], "Cup style") == ["narrow"]
+    assert said(report, "IS rule holds") == ["Yes" if result.rim.is_rule else "No"]
+    experimental = said(groups_in(report)["Retinal veins"], "Experimental, in poor agreement with experts' masks")
+    assert experimental == [" ".join(result.measurements.experimental)]
+
+
+def test_a_code_is_the_dictionarys_or_private(seg, report):
+    sequences = (element.value for made in (seg, report) for element in made.iterall() if element.VR == "SQ")
+    used = {(i.CodingSchemeDesignator, i.CodeValue) for items in sequences for i in items if "CodeMeaning" in i}
+    known = {(name, code.value) for name in ("DCM", "SCT") for code in getattr(codes, name).concepts.values()}
+    of_the_template = {("UMLS", "C0034375"), ("RFC5646", "en-US")}
+    assert not {code for code in used - known - of_the_template if code[0] not in ("99RETINASEG", "UCUM")}
+    assert report.CodingSchemeIdentificationSequence[0].CodingSchemeDesignator == "99RETINASEG"
+
+
+def test_the_datasets_save_as_files_that_conform(seg, report, tmp_path):
+    for made in (seg, report):
+        made.save_as(tmp_path / made.Modality)
+        assert_conforms(tmp_path / made.Modality)
+
+
+def test_both_say_for_research_only(seg, report):
+    assert all("for research only" in made.SeriesDescription for made in (seg, report))
+    assert [seg.ContentDescription] == said(report, "Comment") == [retinaseg.NOTICE]
+
+
+def test_the_warnings_stand_beside_the_numbers(result_for):
+    cautions = [Caution(code="poor_quality", message="Too poor."), Caution(code="disc_at_edge", message="It is cut.")]
+    poor = result_for(photograph(), warnings=cautions, quality=Quality(score=0.1, grade="reject", reasons=["blur"]))
+    report, lines = dicom.report(poor, photograph()), ["poor_quality: Too poor.", "disc_at_edge: It is cut."]
+    assert said(report, "Warning") == lines == dicom.segmentation(poor, photograph()).ImageComments.splitlines()[1:]
+    assert [said(group, "Warning codes") for group in groups_in(report).values()] == [["poor_quality disc_at_edge"]] * 6
+    assert said(report, "Image Quality Rating")[0].startswith("Unusable")
+
+
+@pytest.mark.parametrize(
+    ("told", "disputed", "side"), [(None, False, {"Left"}), ("right", True, {"Right"}), (None, True, set())]
+)
+def test_vessels_alone_take_the_eye_from_the_caller_or_an_undisputed_tag(result_for, told, disputed, side):
+    cautions = [Caution(code="eye_conflict", message="They differ.")] * disputed
+    vessels = replace(result_for(photograph(), warnings=cautions), disc_cup=None)
+    assert set(said(dicom.report(vessels, photograph(), eye=told), "Laterality")) == side
+
+
+@pytest.mark.parametrize("make", [dicom.segmentation, dicom.report])
+@pytest.mark.parametrize("name", ["SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID"])
+def test_a_source_that_cant_be_referred_to_is_refused_by_the_tags_name(result_for, make, name):
+    with pytest.raises(retinaseg.Refusal, match=f"has no {name},") as refused:
+        make(result_for(content := photograph(without=[name])), content)
+    assert refused.value.code == "missing_dicom_tag"
+
+
+@pytest.mark.parametrize(
+    ("other", "code"), [(jpeg, "needs_dicom"), (lambda: photograph(PatientID="2"), "invalid_parameter")]
+)
+def test_another_file_is_refused(result, other, code):
+    with pytest.raises(retinaseg.Refusal) as refused:
+        dicom.report(result, other())
+    assert refused.value.code == code
+
+
+def test_a_result_without_provenance_is_known_by_its_pixels(result_for):
+    old = result_for(photograph(), provenance=None)
+    assert dicom.segmentation(old, photograph()).PatientName == PATIENT
+    with pytest.raises(retinaseg.Refusal, match="not of this file"):
+        dicom.segmentation(old, photograph(old.pixels[::-1]))
+
+
+@pytest.mark.parametrize("form", dicom.FORMATS)
+def test_no_tag_is_logged_or_warned_of(result_for, caplog, form):
+    content = careless(PatientName="Secret", PatientID="Secret" * 20, PatientBirthDate="Secret")
+    with caplog.at_level(logging.DEBUG), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        made = dicom.encoded(form, replace(result_for(content), vessel=None), content)
+    assert b"Secret" * 20 in made and not caught and not caplog.records
+
+
+def test_a_fault_quotes_no_tag(result, monkeypatch):
+    def fail(source_images, **_):
+        raise ValueError(source_images[0].PatientName)
+
+    monkeypatch.setattr("highdicom.seg.Segmentation", fail)
+    with pytest.raises(RuntimeError, match="ValueError") as fault:
+        dicom.segmentation(result, photograph())
+    assert "Secret" not in "".join(traceback.format_exception(fault.value))
+
+
+def test_a_missing_extra_is_named(result, monkeypatch):
+    monkeypatch.setitem(sys.modules, "highdicom", None)
+    with pytest.raises(retinaseg.Refusal, match=r'pip install "\.\[dicom\]"'):
+        dicom.report(result, photograph())
+
+
+@pytest.mark.slow
+def test_nothing_loads_the_extra_before_it_is_used():
+    program = "import sys, retinaseg; assert 'pydicom' not in sys.modules; retinaseg.dicom.report; "
+    program += "import service.api.app, service.cohort.run; assert not {'highdicom', 'torch'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
