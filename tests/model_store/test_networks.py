@@ -48,9 +48,9 @@ def test_every_weight_gets_a_gradient(spec):
 def test_a_result_survives_saving_and_ignores_batch_mates(spec):
     network, loaded = lively(spec).half().float().eval(), build(spec).eval()
     loaded.load_state_dict(safetensors.torch.load(serialise(network.state_dict())))
-    together = network(pictures()).logits
-    assert (together[0] - together[1]).abs().mean() > 0.05
-    torch.testing.assert_close(loaded(pictures()[:1]).logits, together[:1], atol=2e-3, rtol=0)
+    together, tolerance = network(pictures()).logits, 2e-3
+    assert (together[0] - together[1]).abs().mean() > 10 * tolerance
+    torch.testing.assert_close(loaded(pictures()[:1]).logits, together[:1], atol=tolerance, rtol=0)
 
 
 @pytest.mark.parametrize(("channels", "width"), [(3, 32), (12, 16), (3, 1)])

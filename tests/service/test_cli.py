@@ -49,6 +49,7 @@ def test_a_start_that_cannot_work_says_why(monkeypatch, flags, said):
     assert result.exit_code == 1 and said in result.output
 
 
+@pytest.mark.slow
 def test_the_benchmark_measures_and_reports_a_miss(server, capsys):
     load = put_load(server, "disc-cup", "small", jpeg(), 2, 4)
     assert (load.requests, load.refused, load.megapixels) == (4, 0, 0.42496)

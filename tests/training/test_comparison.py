@@ -67,6 +67,7 @@ def test_other_cameras_are_the_sets_at_hand_with_a_test_split(tmp_path):
     assert vessel_test_sets(tmp_path) == ["ARIA"]
 
 
+@pytest.mark.slow
 def test_a_finished_run_is_kept_until_its_recipe_or_its_data_changes(tmp_path, monkeypatch):
     data = write_set(tmp_path / "data/train").parent
     write_set(data / "test", ["a"])

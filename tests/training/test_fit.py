@@ -25,6 +25,8 @@ from training.fitting.starting import take_weights
 from training.fitting.trainer import Trainer
 from training.recipe import read_recipe
 
+pytestmark = pytest.mark.slow
+
 
 def train(*arguments):
     result = CliRunner().invoke(app, list(map(str, arguments)))

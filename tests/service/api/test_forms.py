@@ -13,6 +13,8 @@ from tests.support.dicom import PATIENT, dicom
 from tests.support.pictures import DISC, black_png, dice, fundus, jpeg, mask_of, saved
 from tests.support.serving import assert_problem
 
+pytestmark = pytest.mark.slow
+
 RGB, GREEN, IMAGE = fundus(), fundus()[..., 1], Image.fromarray(fundus())
 LIT = RGB.max(2) > 15
 

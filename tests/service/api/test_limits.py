@@ -11,6 +11,8 @@ from service.settings import MIB
 from tests.support.pictures import fundus, jpeg, saved
 from tests.support.serving import assert_problem, metric, raw_post, status_of, until, worker
 
+pytestmark = pytest.mark.slow
+
 ROUTE, KEY = "/segment/disc-cup", {"Authorization": "Bearer sesame"}
 
 

@@ -21,6 +21,8 @@ from service.metrics import Metrics
 from service.settings import MIB, Settings
 from tests.support.serving import assert_problem, raw_post, status_of, until
 
+pytestmark = pytest.mark.slow
+
 LARGE = 24 * MIB  # more than the sockets' buffers hold
 NEVER = 3600
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from typer.testing import CliRunner
 
 from retinaseg.cohort.files import find_photographs
@@ -14,13 +15,15 @@ from tests.support.dicom import dicom
 from tests.support.pictures import fundus, jpeg, opened, saved
 from tests.support.serving import metric, until
 
+pytestmark = pytest.mark.slow
 MANIFEST = (
     "path;subject;visit;eye;pixel_size_um;width\nZoë/eye.jpg;Zoë;1;L;18,5;=2+2\nZoë/eye.png;Zoë;1;;;\nlost.jpg;X\n"
 )
 
 
 def segment(*arguments):
-    result = CliRunner().invoke(app, ["segment", *map(str, arguments)])
+    as_the_server = {"RETINASEG_THREADS": str(torch.get_num_threads())}
+    result = CliRunner().invoke(app, ["segment", *map(str, arguments)], env=as_the_server)
     assert result.exit_code == 0, (result.output, result.exception)
 
 

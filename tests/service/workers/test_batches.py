@@ -15,6 +15,8 @@ from tests.support.serving import assert_problem, metric, until, worker
 # Loaded into the server's workers: a device with memory for two pictures, and a network that fails on a grey one.
 SMALL_DEVICE = """
 import sys
+
+pytestmark = pytest.mark.slow
 if "--multiprocessing-fork" in sys.argv:
     import torch
     from model_store.engines.runtime import Engine
