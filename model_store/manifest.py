@@ -87,13 +87,11 @@ class Interval(Record):
 
 
 class Grading(Record):
-    """The quality score is the sigmoid of `bias` plus each sign times its weight; see `quality.signs`."""
+    """What makes a quality score of a photograph's signs; see `quality.score_of`."""
 
     weights: dict[str, float]
     bias: float
-
-    def logit(self, signs: dict[str, float]) -> float:
-        return self.bias + sum(weight * signs[name] for name, weight in self.weights.items())
+    fatal: dict[str, Annotated[float, Field(ge=0, lt=1)]] = {}  # by flaw, the strength that alone rejects
 
 
 class Provenance(Record):

@@ -48,6 +48,7 @@ def signs(picture: np.ndarray, field: Field, flaws: dict[str, float], zoom: floa
     thin, thick = spread(lines(middle - fine), 10, 50), spread(lines(coarse - middle), 10, 50)
     light, shade = spread(coarse + 5, 50, 97), spread(red + 5, 5, 50)
     return flaws | {
+        **{f"root_of_{flaw}": strength**0.5 for flaw, strength in flaws.items()},  # a real flaw often reads faintly
         "thin_lines": thin[1],
         "faintest_thin_lines": thin[0],
         "thick_lines": thick[1],
@@ -59,9 +60,16 @@ def signs(picture: np.ndarray, field: Field, flaws: dict[str, float], zoom: floa
     }
 
 
+def score_of(signs: dict[str, float], grading: Grading) -> float:
+    """A weighted sum, in which good signs can't make up for a fatal flaw."""
+    weighed = float(expit(grading.bias + sum(weight * signs[name] for name, weight in grading.weights.items())))
+    left = ((1 - signs[flaw]) / (1 - fatal) for flaw, fatal in grading.fatal.items() if signs[flaw] > fatal)
+    return min([weighed, *(REJECT_BELOW * share for share in left)])
+
+
 def graded(signs: dict[str, float], grading: Grading, retina: float) -> Quality:
     """`retina` is the share of a whole field that is in view. A close crop is no fault, so it only caps the score."""
-    score = float(expit(grading.logit(signs)))
+    score = score_of(signs, grading)
     strongest = sorted(FLAWS, key=lambda flaw: -signs[flaw])
     reasons = [flaw for flaw in strongest if signs[flaw] >= NAMED_FROM] or strongest[:1] if score < GOOD_FROM else []
     if retina < LEAST_RETINA:

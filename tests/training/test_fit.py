@@ -212,7 +212,7 @@ def test_a_locators_quality_is_fitted_to_its_spoilt_copies(discs):
     tables = {"data": {"sets": {".": 1}, "model_labelled": {}}, "quality": {"spoilt": {".": 1}, "copies": 2}}
     manifest = fit(changed(read_recipe(Path("first-stage-locator")), **small, **tables), discs, discs / "s").manifest
     (kept,) = discs.glob("s/.runs/agreements-*.json")
-    assert set(FLAWS) <= set(manifest.grading.weights) and "fovea" in manifest.outputs
+    assert {f"root_of_{flaw}" for flaw in FLAWS} <= set(manifest.grading.weights) and "fovea" in manifest.outputs
     assert all(0 <= agreement < 1 for agreement in json.loads(kept.read_text())[0])
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import track
+from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold
@@ -19,11 +20,11 @@ from sklearn.preprocessing import StandardScaler
 from model_store.errors import DiscNotFound
 from model_store.imaging.field import find_field
 from model_store.imaging.photograph import Photograph
-from model_store.manifest import Grading
+from model_store.manifest import FLAWS, Grading
 from model_store.pipelines.disc_cup import segment_disc_cup
 from model_store.pipelines.locate import Scene, locate
 from model_store.pipelines.network import Run
-from model_store.pipelines.quality import GOOD_FROM, REJECT_BELOW
+from model_store.pipelines.quality import GOOD_FROM, REJECT_BELOW, score_of
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint, Model, Store
 from training.console import console
@@ -37,6 +38,7 @@ LARGEST = 1024  # copies are made at no more than the vessel network's size
 AGREEMENTS, SCORES = (0.7, 0.82, 0.9, 0.97), (0, REJECT_BELOW, GOOD_FROM, 1)
 GRADERS = {"reject": 0.0, "usable": (REJECT_BELOW + GOOD_FROM) / 2, "good": 1.0}
 FOLDS = 5
+FEWEST_COPIES = 20
 
 
 @dataclass(frozen=True)
@@ -110,25 +112,46 @@ def rated(wanted: QualityData, data: Path, locator: Checkpoint, store: Store, ru
 
 
 def fit_grading(rows: list[Rated]) -> Grading:
-    """Logistic regression on soft labels. Graders' photographs weigh as much in all as the rest."""
-    signs, scores = np.array([list(row.signs.values()) for row in rows]), np.array([row.score for row in rows])
+    """Logistic regression on soft labels. Graders' photographs weigh as much in all as the rest.
+
+    A real, sound photograph counts double, since spoilt copies far outnumber what a clinic spoils.
+    """
+    names = [name for name in rows[0].signs if name not in FLAWS]  # by their roots alone, so that more is never better
+    signs, scores = (
+        np.array([[row.signs[name] for name in names] for row in rows]),
+        np.array([row.score for row in rows]),
+    )
     by_graders = np.array([row.patient is not None for row in rows])
-    weights = np.where(by_graders, max(1, (~by_graders).sum() / max(by_graders.sum(), 1)), 1)
+    weights = np.where(by_graders, max(1, (~by_graders).sum() / max(by_graders.sum(), 1)), 1 + (scores == 1))
     scaler = StandardScaler().fit(signs)
     twice, trusted = np.tile(scaler.transform(signs), (2, 1)), np.repeat([1, 0], len(rows))
     fitted = LogisticRegression().fit(twice, trusted, np.concatenate([weights * scores, weights * (1 - scores)]))
     slopes = fitted.coef_[0] / scaler.scale_
     bias = float(fitted.intercept_[0] - slopes @ scaler.mean_)
-    return Grading(weights=dict(zip(rows[0].signs, slopes.round(4).tolist(), strict=True)), bias=round(bias, 4))
+    named = dict(zip(names, slopes.round(4).tolist(), strict=True))
+    return Grading(weights=named, bias=round(bias, 4), fatal=_fatal([row for row in rows if not row.patient]))
+
+
+def _fatal(copies: list[Rated]) -> dict[str, float]:
+    """For each flaw, the strength from which the copies that have it most are on average well into `reject`."""
+    fatal, strengths = {}, np.arange(0.3, 0.96, 0.05).round(2)
+    for flaw in FLAWS:
+        own = [row for row in copies if row.signs.get(flaw) == max(row.signs.get(name, 0) for name in FLAWS)]
+        if len(own) >= FEWEST_COPIES:
+            falling = IsotonicRegression(increasing=False, out_of_bounds="clip")
+            expected = falling.fit([row.signs[flaw] for row in own], [row.score for row in own]).predict(strengths)
+            if len(ruinous := strengths[expected < 0.8 * REJECT_BELOW]):
+                fatal[flaw] = float(ruinous[0])
+    return fatal
 
 
 def cross_validated(rows: list[Rated]) -> dict[str, float]:
     """The AUC for the graders' `reject`, with each patient scored by a fit that never saw their grades."""
     graded, rest = [row for row in rows if row.patient], [row for row in rows if not row.patient]
-    rejected, logits = np.array([row.score == GRADERS["reject"] for row in graded]), np.zeros(len(graded))
+    rejected, scores = np.array([row.score == GRADERS["reject"] for row in graded]), np.zeros(len(graded))
     if min(rejected.sum(), len(graded) - rejected.sum()) < FOLDS:
         return {}
-    for train, test in StratifiedGroupKFold(FOLDS).split(logits, rejected, [row.patient for row in graded]):
+    for train, test in StratifiedGroupKFold(FOLDS).split(scores, rejected, [row.patient for row in graded]):
         grading = fit_grading(rest + [graded[k] for k in train])
-        logits[test] = [grading.logit(graded[k].signs) for k in test]
-    return {"reject_auc": round(float(roc_auc_score(rejected, -logits)), 4), "photographs": len(graded)}
+        scores[test] = [score_of(graded[k].signs, grading) for k in test]
+    return {"reject_auc": round(float(roc_auc_score(rejected, -scores)), 4), "photographs": len(graded)}

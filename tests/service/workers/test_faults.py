@@ -15,7 +15,7 @@ from tests.support.pictures import black_png, dice, fundus, jpeg, opened, saved
 from tests.support.serving import assert_problem, is_gone, metric, raw_post, until, worker
 
 pytestmark = pytest.mark.slow
-ROUTE = "/segment/disc-cup?format=png"
+ROUTE = "/segment/disc-cup?format=png&model=disc-cup-ag-net"  # one pass a photograph, so that they can be counted
 PHOTOGRAPHS = [saved(np.roll(fundus(), 6 * k, 1)[::flip], "JPEG") for k in range(4) for flip in (1, -1)]
 
 
@@ -109,11 +109,10 @@ def test_new_versions_are_served_without_a_failed_request(shaky, right, folder, 
         assert seen[-1].is_success
         return seen[-1].headers["x-model"]
 
-    released = shaky.client.post(f"{ROUTE}&model=disc-cup-ag-net", content=content).content
     publish(folder, strict, shipped.weights())
     until(lambda: served() == "disc-cup-ag-net:2")
-    assert 0.8 < dice(opened(seen[-1].content) > 0, opened(released) > 0) < 1
-    assert shaky.client.post(f"{ROUTE}&model=disc-cup-ag-net:1", content=content).content == released
+    assert 0.8 < dice(opened(seen[-1].content) > 0, opened(right[content]) > 0) < 1
+    assert shaky.client.post(f"{ROUTE}:1", content=content).content == right[content]
 
     staging = folder / ".staging"
     (staging / "disc-cup-ag-net/2").mkdir(parents=True)
