@@ -116,7 +116,8 @@ def fit_grading(rows: list[Rated]) -> Grading:
 
     A real, sound photograph counts double, since spoilt copies far outnumber what a clinic spoils.
     """
-    names = [name for name in rows[0].signs if name not in FLAWS]  # by their roots alone, so that more is never better
+    # Flaws count by their roots alone: with both, more of one could come out as better.
+    names = [name for name in rows[0].signs if name not in FLAWS]
     signs, scores = (
         np.array([[row.signs[name] for name in names] for row in rows]),
         np.array([row.score for row in rows]),
