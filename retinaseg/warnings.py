@@ -14,6 +14,7 @@ from retinaseg.options import Known, Wishes
 LOWEST_RESOLUTION = 350  # pixels across a whole field
 DARKEST_HIGHLIGHT = 70
 MOST_BURNT = 0.1
+FAINTEST_GLARE = 0.12  # twice the most among ORIGA's training photographs: it may cover just the disc
 LEAST_SHARPNESS = 0.33  # sharp training photographs score 0.36 to 0.8
 EDGE = 0.006  # in fields: how well the field's outline is known
 PLAIN_EYE = 0.95  # the locator's probability, for it to contradict what was told
@@ -56,6 +57,8 @@ def interior(scene: Scene) -> np.ndarray:
 
 def quality_notices(scene: Scene) -> list[Notice]:
     notices, inside, flaws = [], interior(scene), set(scene.quality.reasons if scene.quality else ())
+    if scene.signs and scene.signs["glare"] >= FAINTEST_GLARE:
+        flaws.add("glare")
     if scene.quality and scene.quality.grade == "reject":
         reasons = ", ".join(scene.quality.reasons).replace("_", " ")
         notices.append(Notice("poor_quality", f"The photograph is too poor for its numbers to be trusted: {reasons}."))
@@ -66,7 +69,7 @@ def quality_notices(scene: Scene) -> list[Notice]:
     if scene.field.highlight < DARKEST_HIGHLIGHT or "dark" in flaws:
         notices.append(Notice("underexposed", "The photograph is very dark, so the masks are less sure."))
     elif "glare" in flaws or (inside.any() and burnt_share(scene, inside) > MOST_BURNT):
-        notices.append(Notice("overexposed", "Much of the photograph is burnt out, so the masks are less sure."))
+        notices.append(Notice("overexposed", "Part of the photograph is burnt out or under glare, so the masks are less sure."))
     if flaws & {"blur", "haze"} or (inside.any() and sharpness(scene, inside) < LEAST_SHARPNESS):
         notices.append(Notice("blurred", "The photograph is blurred or hazy, so the masks are less sure."))
     return notices

@@ -9,7 +9,7 @@ import numpy as np
 
 from model_store.errors import NotAFundus
 from model_store.imaging.field import Field, find_field
-from model_store.imaging.geometry import Circle, main_blob
+from model_store.imaging.geometry import Circle, main_blob, resize
 from model_store.imaging.photograph import Eye, Notice, Photograph
 from model_store.manifest import FLAWS
 from model_store.pipelines.network import Run, named_logits, probability
@@ -55,7 +55,10 @@ class Scene:
     def is_fundus(self) -> bool:
         narrow, wide = sorted(np.ptp(self.field.outline, axis=0).tolist())
         is_speck = wide < min(SPECK, max(self.field.frame) / 2)
-        return self.fundus >= 0.5 and not is_speck and narrow >= NARROWEST_FIELD * wide
+        quarter = len(self.picture) // 4
+        blocks = resize(self.picture[quarter:-quarter, quarter:-quarter], (8, 8)).astype(np.float32)
+        is_flattened = np.median(np.abs(blocks - 128)) < 4  # its local mean was replaced by mid grey
+        return self.fundus >= 0.5 and not (is_speck or is_flattened) and narrow >= NARROWEST_FIELD * wide
 
 
 def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:

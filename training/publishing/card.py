@@ -73,8 +73,8 @@ def model_card(manifest: Manifest, report: Report) -> str:
         "Of a model-labelled set, only the photographs were used: the starting weights made the labels."
         * any("model-labelled" in name for name in made.data),
         "## Scores",
-        "Means over the test splits' photographs, with 95% bootstrap intervals, through the served pipeline, in one "
-        f"pass. Measured on {report.device}.",
+        "Means over the test splits' photographs, with 95% bootstrap intervals, through the served pipeline. "
+        f"Measured on {report.device}.",
         table(header, ([measure, *(score(name, measure) for name in sets)] for measure in measures)),
         f"Each set is scored in its own cup style: {styles}." * bool(styles),
         *(

@@ -28,8 +28,8 @@ NEVER = 3600
 
 
 class Measuring(Desk):
-    def _segment(self, content, *_):
-        return Response(str(len(content)))
+    async def handle(self, request, *_):
+        return await self._admit(request, lambda chunks, _: Response(str(sum(map(len, chunks)))))
 
 
 @contextmanager

@@ -15,8 +15,6 @@ from tests.support.serving import assert_problem, metric, until, worker
 # Loaded into the server's workers: a device with memory for two pictures, and a network that fails on a grey one.
 SMALL_DEVICE = """
 import sys
-
-pytestmark = pytest.mark.slow
 if "--multiprocessing-fork" in sys.argv:
     import torch
     from model_store.engines.runtime import Engine
@@ -31,6 +29,7 @@ if "--multiprocessing-fork" in sys.argv:
 """
 
 
+@pytest.mark.slow
 def test_a_full_device_splits_the_batch_and_a_bad_picture_fails_alone(tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(SMALL_DEVICE)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
