@@ -20,6 +20,8 @@ Centring = Literal["disc-centred", "macula-centred", "other"]
 SMALLEST_DISC = 0.034  # diameter, in fields
 SURE_OF_DISC = 0.8  # mean probability over the blob
 SURE_OF_EYE = 0.7
+# Without a disc and with one. A locator that has learnt flaws has learnt to accept much, so it must be surer.
+SURE_OF_FUNDUS = 0.9, 0.75
 SURE_OF_FOVEA = 0.15  # the peak of a spot that is 1 where the fovea is plain
 CENTRAL = 0.22  # in fields: no farther from the middle
 SPECK = 128  # pixels across: a smaller light in a dark frame, enlarged, can look like anything
@@ -58,7 +60,8 @@ class Scene:
         quarter = len(self.picture) // 4
         blocks = resize(self.picture[quarter:-quarter, quarter:-quarter], (8, 8)).astype(np.float32)
         is_flattened = np.median(np.abs(blocks - 128)) < 4  # its local mean was replaced by mid grey
-        return self.fundus >= 0.5 and not (is_speck or is_flattened) and narrow >= NARROWEST_FIELD * wide
+        least = 0.5 if self.signs is None else SURE_OF_FUNDUS[self.disc is not None]
+        return self.fundus >= least and not (is_speck or is_flattened) and narrow >= NARROWEST_FIELD * wide
 
 
 def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:

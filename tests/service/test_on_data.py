@@ -64,7 +64,11 @@ def test_the_interval_covers_the_test_splits(discs):
     assert 0.85 <= np.concatenate(list(discs.values()))[:, 3].mean() <= 0.95
 
 
-@pytest.mark.xfail(strict=True, reason="A missed target: docs/results.md gives each set's coverage")
+def test_the_interval_is_too_narrow_for_no_test_split(discs):
+    assert all(rows[:, 3].mean() >= 0.86 for rows in discs.values())
+
+
+@pytest.mark.xfail(strict=True, reason="It is too wide for Drishti-GS: docs/results.md gives each set's coverage")
 def test_the_interval_covers_each_test_split(discs):
     assert all(0.85 <= rows[:, 3].mean() <= 0.95 for rows in discs.values())
 
@@ -104,6 +108,9 @@ def test_the_fovea_on_idrid(scenes):
     assert np.mean([bool(f) and math.dist(f, x.fovea) <= r for (x, f), r in zip(marks, radii, strict=True)]) >= 0.96
 
 
-@pytest.mark.parametrize("name", ["DRIVE", "HRF", "ORIGA", "REFUGE"])
+HAZY = pytest.mark.xfail(strict=True, reason="Some of its photographs are hazy: docs/results.md gives the share")
+
+
+@pytest.mark.parametrize("name", ["DRIVE", "HRF", pytest.param("ORIGA", marks=HAZY), "REFUGE"])
 def test_sound_photographs_are_rarely_rejected(scenes, name):
     assert np.mean([grade == "reject" for sample, *_, grade in scenes[name] if sample.split == "test"]) < 0.03
