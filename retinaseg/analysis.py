@@ -1,6 +1,7 @@
 """A photograph to its result. The library, the routes and a cohort all come here, and differ only in the `Runner`."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import cache
 from typing import Any, Protocol
@@ -66,25 +67,27 @@ def analyse_photograph(
     vessel = disc_cup = None
     errors: dict[Task, Refusal] = {}
     everything: list[Notice] = []
-    if model := models.get("vessel"):
-        scene = first_look(model.locator)[0]
-        found = segment_vessels(scene, model.segmenter, run)
-        mask = found.mask()
-        arteries = cache(lambda: None if (artery := found.artery()) is None else mask & artery)
-        about = describe_vessels(scene, found, mask, arteries() if measure else None, wishes, measure)
-        vessel = VesselResult(VesselNumbers(**numbers(model, *about)), mask, arteries, found.chances)
-    if model := models.get("disc-cup"):
-        scene = first_look(model.locator)[0]
-        try:
-            outlines = segment_disc_cup(scene, model.segmenter, run, wishes.cup_style or "narrow")
-        except DiscNotFound as error:
-            if vessel is None:
-                raise
-            errors["disc-cup"] = DiscNotFound(error.detail)  # without the traceback, which holds this frame
-            everything.append(warnings.NO_DISC)
-        else:
-            fields = numbers(model, *describe_disc_cup(scene, outlines, wishes))
-            disc_cup = DiscCupResult(DiscCupNumbers(**fields), outlines.disc, outlines.cup, outlines.chances)
+    with ThreadPoolExecutor(1, "measuring") as aside:  # the vessels are measured while the disc's network runs
+        if vessel_model := models.get("vessel"):
+            scene = first_look(vessel_model.locator)[0]
+            found = segment_vessels(scene, vessel_model.segmenter, run)
+            mask = found.mask()
+            arteries = cache(lambda: None if (artery := found.artery()) is None else mask & artery)
+            about = aside.submit(describe_vessels, scene, found, mask, arteries() if measure else None, wishes, measure)
+        if model := models.get("disc-cup"):
+            scene = first_look(model.locator)[0]
+            try:
+                outlines = segment_disc_cup(scene, model.segmenter, run, wishes.cup_style or "narrow")
+            except DiscNotFound as error:
+                if vessel_model is None:
+                    raise
+                errors["disc-cup"] = DiscNotFound(error.detail)  # without the traceback, which holds this frame
+                everything.append(warnings.NO_DISC)
+            else:
+                fields = numbers(model, *describe_disc_cup(scene, outlines, wishes))
+                disc_cup = DiscCupResult(DiscCupNumbers(**fields), outlines.disc, outlines.cup, outlines.chances)
+    if vessel_model:
+        vessel = VesselResult(VesselNumbers(**numbers(vessel_model, *about.result())), mask, arteries, found.chances)
     used = [checkpoint for model in models.values() for checkpoint in (model.locator, model.segmenter)]
     wisest = max((model.locator for model in models.values()), key=lambda locator: bool(locator.manifest.grading))
     return Result(photograph.pixels, Overview(**shared(wisest, used, everything)), vessel, disc_cup, errors)
