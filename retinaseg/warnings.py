@@ -69,7 +69,9 @@ def quality_notices(scene: Scene) -> list[Notice]:
     if scene.field.highlight < DARKEST_HIGHLIGHT or "dark" in flaws:
         notices.append(Notice("underexposed", "The photograph is very dark, so the masks are less sure."))
     elif "glare" in flaws or (inside.any() and burnt_share(scene, inside) > MOST_BURNT):
-        notices.append(Notice("overexposed", "Part of the photograph is burnt out or under glare, so the masks are less sure."))
+        notices.append(
+            Notice("overexposed", "Part of the photograph is burnt out or under glare, so the masks are less sure.")
+        )
     if flaws & {"blur", "haze"} or (inside.any() and sharpness(scene, inside) < LEAST_SHARPNESS):
         notices.append(Notice("blurred", "The photograph is blurred or hazy, so the masks are less sure."))
     return notices
