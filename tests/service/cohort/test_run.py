@@ -85,8 +85,10 @@ def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, se
     assert sent() == 0
     os.utime(study / "Zoë/eye.png")
     assert sent() == 0
-    (study / "Zoë/eye.png").write_bytes(saved(fundus()[:, ::-1], compress_level=1))
-    assert sent() == 1 and rows_of(tmp_path) == rows_of(study / "out")
+    (study / "Zoë/eye.png").write_bytes(content := saved(fundus()[:, ::-1], compress_level=1))
+    expected = rows_of(study / "out")
+    expected[2]["input_sha256"] = hashlib.sha256(content).hexdigest()
+    assert sent() == 1 and rows_of(tmp_path) == expected
     (mask := tmp_path / "masks/Zoë/eye.jpg.cup.png").unlink()
     assert sent() == 1 and mask.exists()
 
