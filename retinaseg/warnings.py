@@ -79,9 +79,8 @@ def quality_notices(scene: Scene) -> list[Notice]:
 
 def edge_notices(outline: np.ndarray, field: Field) -> list[Notice]:
     """`outline` is points (x, y) on the disc's edge."""
-    if min(cv2.pointPolygonTest(field.outline, (float(x), float(y)), True) for x, y in outline) > max(
-        1.5, EDGE * field.square.side
-    ):
+    margin = max(1.5, EDGE * field.square.side) - min(field.leeway, 0)  # beside a border, the networks see less
+    if min(cv2.pointPolygonTest(field.outline, (float(x), float(y)), True) for x, y in outline) > margin:
         return []
     return [Notice("disc_at_edge", "The disc touches the picture's edge, so its size and ratios may be wrong.")]
 

@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 
 import retinaseg
+from model_store.imaging.field import Field
+from model_store.imaging.geometry import Square
+from retinaseg.warnings import edge_notices
 from tests.support.pictures import DISC, dice, ellipse, fundus
 
 RGB, (X, Y, WIDTH) = fundus(), DISC
@@ -93,3 +96,10 @@ def test_a_tight_crop_keeps_its_cdr_and_is_not_rejected(clear):
     found = retinaseg.analyse(RGB[Y - 75 : Y + 75, X - 75 : X + 75], task="disc-cup")
     assert found.cdr.vertical == pytest.approx(clear.cdr.vertical, abs=0.06)
     assert found.quality.grade == "usable" and "too_little_retina" in found.quality.reasons
+
+
+@pytest.mark.parametrize(("leeway", "warned"), [(-6, True), (6, False)])
+def test_a_disc_that_ends_where_the_field_is_blacked_out_is_at_the_edge(leeway, warned):
+    corners = np.array([(0, 0), (600, 0), (600, 600), (0, 600)], np.float32)
+    field = Field(corners, Square(0, 0, 600), (600, 600), 200, leeway)
+    assert bool(edge_notices(np.array([(7, 300), (90, 300)]), field)) == warned
