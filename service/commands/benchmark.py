@@ -1,0 +1,27 @@
+"""`retinaseg benchmark`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from service.commands.flags import Device, plain_errors, settings_from
+
+
+def benchmark(
+    json: Annotated[Path, typer.Option(dir_okay=False, help="Where the figures are written.")] = Path("benchmark.json"),
+    device: Device = None,
+    small: Annotated[Path | None, typer.Option(exists=True, help="A photograph of 0.3 megapixels.")] = None,
+    large: Annotated[Path | None, typer.Option(exists=True, help="A JPEG of 8 megapixels.")] = None,
+    requests: Annotated[int, typer.Option(min=1, help="Requests a row; at least one a client.")] = 32,
+    soak: Annotated[int, typer.Option(min=0, help="More requests, to see whether memory stays flat.")] = 0,
+) -> None:
+    """Time the networks, and whole requests through a real server."""
+    from service.benchmark.report import print_report
+    from service.benchmark.run import run_benchmark
+
+    with plain_errors():
+        results = run_benchmark(settings_from(device=device), small, large, requests, soak)
+        json.write_text(results.model_dump_json(indent=1), encoding="utf-8")
+    print_report(results)
+    typer.echo(f"Wrote {json}")

@@ -1,0 +1,41 @@
+"""The flags that commands share, and how a command fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from pydantic import ValidationError
+
+from model_store.errors import Refusal
+from model_store.store import explain
+from service.errors import UsageError
+from service.settings import Settings
+
+
+def flag(name: str, meaning: str) -> Any:
+    """An unset flag leaves the setting to its variable, or to its default."""
+    default = Settings.model_fields[name].default
+    return typer.Option(help=f"{meaning} [RETINASEG_{name.upper()}]", show_default=default is not None and str(default))
+
+
+Device = Annotated[str | None, flag("device", "auto, cpu, cuda, or a list such as cuda:0,cuda:1.")]
+Workers = Annotated[int | None, flag("workers", "Worker processes in all. Default: one a device.")]
+OwnStore = Annotated[Path | None, flag("store", "A folder of your own checkpoints, beside the shipped ones.")]
+VesselModel = Annotated[str | None, flag("vessel_model", "The default for vessels: a name or name:version.")]
+DiscCupModel = Annotated[str | None, flag("disc_cup_model", "The default for disc and cup.")]
+Precision = Annotated[str | None, flag("precision", "auto, or float32 for the same numbers on every processor.")]
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (UsageError, Refusal, OSError, ValidationError) as error:
+        typer.echo(f"Error: {explain(error) if isinstance(error, ValidationError) else error}", err=True)
+        raise typer.Exit(1) from None
+
+
+def settings_from(**flags: Any) -> Settings:
+    return Settings(**{name: value for name, value in flags.items() if value is not None})

@@ -1,0 +1,49 @@
+"""`retinaseg segment`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from service.commands.flags import Device, OwnStore, Precision, Workers, plain_errors, settings_from
+
+
+class Tasks(StrEnum):
+    both = "both"
+    vessel = "vessel"
+    disc_cup = "disc-cup"
+
+
+def segment(
+    paths: Annotated[list[Path], typer.Argument(exists=True, help="Photographs, and folders of them at any depth.")],
+    out: Annotated[Path, typer.Option(file_okay=False, help="For masks, overlays, results.csv and report.html.")],
+    url: Annotated[str | None, typer.Option(help="A running server. Its key is read from RETINASEG_API_KEY.")] = None,
+    manifest: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A CSV: path, subject, visit, eye, pixel_size_um.")
+    ] = None,
+    task: Tasks = Tasks.both,
+    vessel_model: Annotated[str | None, typer.Option(help="A name or name:version.")] = None,
+    disc_cup_model: Annotated[str | None, typer.Option(help="A name or name:version.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Segment even what doesn't look like a fundus.")] = False,
+    device: Device = None,
+    workers: Workers = None,
+    store: OwnStore = None,
+    cup_style: Annotated[str | None, typer.Option(help="narrow (the default), wide, or a power.")] = None,
+    precision: Precision = None,
+    dicom: Annotated[bool, typer.Option("--dicom", help="Add a Segmentation and a report of each DICOM file.")] = False,
+) -> None:
+    """Segment and measure many photographs. After a kill, the same command resumes."""
+    from retinaseg.options import Wishes
+    from service.cohort.run import run_cohort
+
+    asked: dict[Any, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
+    with plain_errors():
+        settings = settings_from(device=device, workers=workers, store=store, precision=precision)
+        chosen = {name: model for name, model in asked.items() if task in (Tasks.both, name)}
+        style = Wishes.checked(cup_style=cup_style).cup_style
+        try:
+            typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force, cup_style=style, dicom=dicom))
+        except KeyboardInterrupt:
+            typer.echo("Stopped. The same command resumes the run.", err=True)
+            raise typer.Exit(130) from None
