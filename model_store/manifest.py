@@ -10,7 +10,7 @@ TERMS = "For research only, as the data sets that trained it require. Not a medi
 Task = Literal["vessel", "disc-cup", "locator"]
 Architecture = Literal["u-net", "m-net", "gf-net", "ag-net", "std-net", "linknet"]
 Precision = Literal["auto", "float32"]
-Levelling = Literal["none", "global", "local"]
+Levelling = Literal["none", "global", "local", "contrast"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 CHANNELS: dict[Task, tuple[str, ...]] = {
     "vessel": ("vessel", "artery"),
@@ -38,14 +38,23 @@ class Network(Record):
 
     architecture: Architecture
     width: int = Field(16, ge=1, le=128)
+    finest_width: int | None = Field(None, ge=1, le=256)  # M-Net, U-Net and STD-Net: of level 0, in place of `width`
     norm: Literal["batch", "group"] = "batch"
     decoder_convolutions: int = Field(2, ge=1, le=8)
-    patch: Literal[1, 2] = 2  # each patch x patch block of pixels is folded into channels
+    patch: Literal[1, 2, 4] = 2  # each patch x patch block of pixels is folded into channels
     levelling: Levelling = "global"
     texture_block: bool = True  # STD-Net only
     outputs: Literal[1, 2] = 2
     fovea: bool = False  # LinkNet only: a map of the fovea
     flaws: bool = False  # LinkNet only: how strong each of `FLAWS` is
+
+    @model_validator(mode="after")
+    def _buildable(self) -> Self:
+        if self.finest_width and self.architecture not in ("u-net", "m-net", "std-net"):
+            raise ValueError("finest_width is for u-net, m-net and std-net")
+        if self.levelling == "contrast" and self.architecture == "linknet":
+            raise ValueError("the levelling `contrast` is not for linknet")
+        return self
 
 
 def output_names(task: Task, network: Network) -> tuple[str, ...]:

@@ -19,9 +19,12 @@ Whole = Annotated[int, Field(ge=0)]
 class Data(Record):
     """Sets by their folder under `--data` ("." is that folder itself), each with its share of the examples."""
 
-    sets: Shares = Field(min_length=1)
-    model_labelled: Shares = Field(default_factory=dict)  # the starting weights label their photographs
+    sets: Shares = Field(default_factory=dict)
+    model_labelled: Shares = Field(default_factory=dict)  # the teacher labels their photographs
     model_labelled_limit: int = Field(1000, ge=1)  # photographs a set
+    model_labelled_grade: Literal["good", "usable", "reject"] = "reject"  # the worst quality that is still labelled
+    blend: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}  # vessels, by set: the teacher's share in its labels
+    degraded: float = Field(0.0, ge=0, le=1)  # vessels: the share of spoilt copies, which keep the clear labels
     crop: int | None = Field(None, ge=32, multiple_of=32)  # vessels: train on crops, not on whole pictures
     augment: bool = True
     cup_warp: float = Field(0.0, ge=0, le=1)  # the share of examples whose cup is drawn smaller or larger
@@ -44,7 +47,7 @@ class Loss(Record):
 class Schedule(Record):
     steps: int = Field(ge=1)
     batch: int = Field(8, ge=1)  # in each process
-    optimiser: Literal["adam", "adamw"] = "adamw"
+    optimiser: Literal["adam", "adamw", "muon"] = "adamw"
     rate: float = Field(0.003, gt=0)
     new_layer_rate: float | None = Field(None, gt=0)  # for layers that the starting weights don't fill
     weight_decay: float = Field(0.05, ge=0)  # AdamW only
@@ -75,6 +78,7 @@ class Recipe(Record):
     task: Task
     description: str = ""
     start: str | None = None  # a checkpoint's name, name:version or folder
+    teacher: str | None = None  # likewise. Without one, `start` teaches.
     locator: str = "disc-locator"
     network: Network
     input: Geometry
@@ -89,10 +93,15 @@ class Recipe(Record):
             raise ValueError("linknet is the architecture of the locator task, and of no other")
         if self.task != "vessel" and self.network.outputs != (outputs := 1 if self.task == "locator" else 2):
             raise ValueError(f"network.outputs must be {outputs} for the {self.task} task")
-        if self.data.model_labelled and self.start is None:
-            raise ValueError("data.model_labelled needs `start`")
-        if stray := set(self.data.cup_styles) - set(self.data.sets):
-            raise ValueError(f"data.cup_styles names {stray.pop()}, which is not in data.sets")
+        if not self.data.sets and not self.data.model_labelled:
+            raise ValueError("data.sets and data.model_labelled are both empty")
+        if (self.data.model_labelled or self.data.blend) and not (self.teacher or self.start):
+            raise ValueError("data.model_labelled and data.blend need `teacher` or `start`")
+        for key in ("cup_styles", "blend"):
+            if stray := set(getattr(self.data, key)) - set(self.data.sets):
+                raise ValueError(f"data.{key} names {stray.pop()}, which is not in data.sets")
+        if self.task != "vessel" and (self.data.blend or self.data.degraded):
+            raise ValueError("data.blend and data.degraded are for the vessel task. The others have data.hard_cases.")
         if self.task != "locator" and (self.network.fovea or self.network.flaws):
             raise ValueError("network.fovea and network.flaws are for the locator task")
         if (self.network.flaws and not self.data.hard_cases) or (self.quality and not self.network.flaws):

@@ -1,9 +1,41 @@
 """A network's first step: take exposure and colour cast out of the picture."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from model_store.manifest import Levelling
+
+USUAL_CONTRAST = 0.03  # of green, in a clear photograph
+LARGEST_GAIN = 4
+
+
+def level_and_fold(image: Tensor, kind: Levelling, patch: int) -> Tensor:
+    """The levelled picture, with each patch x patch block of pixels folded into channels."""
+    if kind != "contrast":
+        return F.pixel_unshuffle(level(image, kind), patch)
+    folded = F.pixel_unshuffle(image, patch).unflatten(1, (3, -1))
+    slope, offset = (F.interpolate(x, scale_factor=16 // patch, mode="bilinear")[:, :, None] for x in _restoring(image))
+    return offset.addcmul(folded, slope).sigmoid_().mul_(2).sub_(1).flatten(1, 2)
+
+
+def _restoring(image: Tensor) -> tuple[Tensor, Tensor]:
+    """For each 16 x 16 block, the line that levels it as `local` does, and raises faint contrast to the usual.
+
+    Haze scales all detail down alike, so a network that is shown this has little of it left to learn.
+    """
+    sample = image[..., 1::4, 1::4].float().contiguous()
+    weight = sample.mean(1, keepdim=True) + 1e-3
+
+    def around(x: Tensor, side: int) -> Tensor:
+        sums = F.avg_pool2d(F.avg_pool2d(torch.cat([x * weight, weight], 1), 4), side, 1, side // 2)
+        return sums[:, :-1] / sums[:, -1:]
+
+    mean = around(sample, 3)
+    green = F.interpolate(mean[:, 1:2], scale_factor=4, mode="bilinear")
+    contrast = around(((sample[:, 1:2] - green).abs() / (green + 0.05)).clamp(max=0.08), 9)  # or the rim would lead it
+    slope = 10 * (USUAL_CONTRAST / (contrast + 1e-4)).clamp(1, LARGEST_GAIN) / (mean + 0.05)
+    return slope, -slope * mean
 
 
 def level(image: Tensor, kind: Levelling) -> Tensor:

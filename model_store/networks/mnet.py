@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from model_store.manifest import Network
 from model_store.networks.demixer import Demixer
 from model_store.networks.guided_filter import GuidedFilter
-from model_store.networks.levelling import level
+from model_store.networks.levelling import level_and_fold
 from model_store.networks.texture_block import TextureBlock
 
 LEVELS = 4
@@ -53,7 +53,7 @@ class MNet(nn.Module):
         super().__init__()
         self.spec, self.skip = spec, skip
         folded = 3 * spec.patch**2
-        width = [spec.width << k for k in range(LEVELS + 1)]
+        width = [spec.finest_width or spec.width, *(spec.width << k for k in range(1, LEVELS + 1))]
         self.demixer = Demixer(folded, width[0]) if demix else None
         self.texture_block = TextureBlock(width[0]) if demix and spec.texture_block else None
         self.inputs = nn.ModuleList(nn.Conv2d(folded, w, 3, padding=1) for w in width[1:LEVELS] if side_inputs)
@@ -69,13 +69,13 @@ class MNet(nn.Module):
             for k in range(LEVELS)
         )
         self.decoder = nn.ModuleList(
-            convolutions(width[k + 1], width[k], spec.decoder_convolutions, spec.norm) for k in range(LEVELS)
+            convolutions(2 * width[k], width[k], spec.decoder_convolutions, spec.norm) for k in range(LEVELS)
         )
         self.heads = nn.ModuleList(nn.Conv2d(w, spec.outputs * spec.patch**2, 1) for w in width[:LEVELS])
 
     def forward(self, image: Tensor) -> Segmentation:
         patch = self.spec.patch
-        picture = F.pixel_unshuffle(level(image, self.spec.levelling), patch)
+        picture = level_and_fold(image, self.spec.levelling, patch)
         picture = picture.to(next(self.heads.parameters()).dtype).contiguous(memory_format=torch.channels_last)
         if self.demixer:
             texture, texture_features = self.demixer(picture)

@@ -11,18 +11,19 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from model_store.engines.runtime import Runtime
-from model_store.imaging.geometry import Circle
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
-from model_store.pipelines.locate import locate
+from model_store.pipelines.locate import Scene, locate
 from model_store.pipelines.network import gamma_corrected
 from model_store.store import Checkpoint, Store
 from training.console import console
-from training.datasets import Sample, load, read_set
+from training.datasets import Labels, Sample, load, read_set
 from training.errors import TrainingError
 from training.examples import disc_cup, locator, vessels
+from training.examples.teaching import Teacher
 from training.recipe import Recipe
 
+GRADES = ("good", "usable", "reject")
 MAKERS: dict[Task, ModuleType] = {"vessel": vessels, "disc-cup": disc_cup, "locator": locator}
 
 
@@ -40,8 +41,9 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         runtime: Runtime,
         rank: int = 0,
         store: Store | None = None,
+        kept_labels: Path | None = None,
     ) -> None:
-        self.recipe, self.rank = recipe, rank
+        self.recipe, self.rank, self._kept_labels = recipe, rank, kept_labels
         self.sources: dict[str, list[Any]] = {}
         self.validation: dict[str, list[Sample]] = {}
         self._teacher = teacher if teacher and teacher.manifest.task == recipe.task else None
@@ -54,7 +56,7 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
                     if recipe.task == "disc-cup" and "disc" in sample.lacks:
                         continue
                     if sample.split == "train":
-                        self.sources[name].append(self._labelled(sample, recipe.data.cup_styles.get(name, 1)))
+                        self.sources[name].append(self._labelled(sample, name))
                     elif sample.split == "validation":
                         load(sample, recipe.task)
                         self.validation[name].append(sample)
@@ -76,24 +78,35 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         shares = np.array([*recipe.data.sets.values(), *recipe.data.model_labelled.values()])
         self._shares = shares / shares.sum()
 
-    def _served_disc(self, photograph: Photograph) -> Circle | None:
-        return locate(photograph, self._store.find(self.recipe.locator, "locator"), self._runtime).disc
+    def _scene(self, photograph: Photograph) -> Scene:
+        return locate(photograph, self._store.find(self.recipe.locator, "locator"), self._runtime)
 
-    def _labelled(self, sample: Sample, cup_power: float) -> Any:
+    def _taught(self, source: vessels.Source, share: float) -> vessels.Source:
+        assert self._teacher is not None
+        return vessels.blended(self.recipe, source, Teacher(self._teacher, self._runtime, self._kept_labels), share)
+
+    def _labelled(self, sample: Sample, name: str) -> Any:
         recipe, (photograph, labels) = self.recipe, load(sample, self.recipe.task)
         if recipe.task == "vessel":
-            return vessels.prepare(recipe, sample, photograph, labels, self._served_disc(photograph))
+            source = vessels.prepare(recipe, sample, photograph, labels, self._scene(photograph).disc)
+            return self._taught(source, recipe.data.blend[name]) if name in recipe.data.blend else source
         if recipe.network.fovea and self._teacher:
             labels = locator.with_taught_fovea(photograph, labels, self._teacher, self._runtime)
-        return MAKERS[recipe.task].prepare(recipe, sample, photograph, labels.restyled(cup_power))
+        styled = labels.restyled(recipe.data.cup_styles.get(name, 1))
+        return MAKERS[recipe.task].prepare(recipe, sample, photograph, styled)
 
     def _model_labelled(self, sample: Sample) -> Any:
+        """None for a photograph that the teacher can't be trusted with."""
         recipe, photograph, teacher, run = self.recipe, load(sample, None)[0], self._teacher, self._runtime
         assert teacher is not None
-        if recipe.task == "vessel":
-            return vessels.model_labelled(recipe, sample, photograph, teacher, run, self._served_disc(photograph))
         if recipe.task == "locator":
             return locator.model_labelled(recipe, sample, photograph, teacher, run)
+        scene, worst = self._scene(photograph), GRADES.index(recipe.data.model_labelled_grade)
+        if scene.quality and GRADES.index(scene.quality.grade) > worst:
+            return None
+        if recipe.task == "vessel":
+            source = vessels.prepare(recipe, sample, photograph, Labels(), scene.disc)
+            return self._taught(source, 1) if scene.is_fundus else None
         scene = locate(photograph, self._store.paired(teacher).locator, run)
         return disc_cup.model_labelled(recipe, sample, scene, teacher, run)
 

@@ -31,10 +31,10 @@ def warp(picture: np.ndarray, matrix: np.ndarray, centre: np.ndarray, size: int,
     return cv2.warpAffine(picture, np.column_stack([matrix, offset]), (size, size), flags=flags)
 
 
-def compressed(rng: Generator, picture: np.ndarray) -> np.ndarray:
+def compressed(rng: Generator, picture: np.ndarray, qualities: tuple[int, int] = (68, 97)) -> np.ndarray:
     """As a JPEG of some quality. A network that sees one compression a set takes it for that set's mark."""
     sampling = cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444 if rng.random() < 0.33 else cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420
-    options = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(68, 97)), cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling]
+    options = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(*qualities)), cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling]
     _, stream = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)
     decoded = cv2.imdecode(stream, cv2.IMREAD_COLOR)
     assert decoded is not None

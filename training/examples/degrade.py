@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -16,7 +17,17 @@ _Y, _X = np.mgrid[-1 : 1 : GRID * 1j, -1 : 1 : GRID * 1j].astype(np.float32)
 
 
 def _enlarged(values: np.ndarray, picture: np.ndarray) -> np.ndarray:
-    return cv2.resize(values.astype(np.float32), picture.shape[1::-1])[..., None]
+    """With three channels: NumPy is several times slower where it has to broadcast over them."""
+    return cv2.cvtColor(cv2.resize(values.astype(np.float32), picture.shape[1::-1]), cv2.COLOR_GRAY2RGB)
+
+
+def _towards(x: np.ndarray, colour: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    row = np.tile(colour.astype(np.float32), (x.shape[1], 1))
+    return x + cover * (row - x)
+
+
+def _brightness(picture: np.ndarray) -> np.ndarray:
+    return reduce(cv2.max, cv2.split(picture))
 
 
 def _patch(rng: Generator, strength: float) -> np.ndarray:
@@ -51,12 +62,12 @@ def haze(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.nda
     veil = ((1 - share) * mean + share * tint * mean.mean()) * rng.uniform(0.9, 1.45)
     clear = (1 - 0.85 * strength) ** np.exp(0.25 * smooth_noise(rng, 3, _X.shape)[..., 0])
     x = cv2.GaussianBlur(x, (0, 0), 0.01 + field * 0.004 * strength * rng.random())
-    return x + (1 - _enlarged(clear, x)) * (veil.astype(np.float32) - x)
+    return _towards(x, veil, 1 - _enlarged(clear, x))
 
 
 def dark(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.ndarray:
     """Few levels are left, and the sensor's noise among them."""
-    gain = 90 * 0.15**strength / max(float(np.percentile(x[::4, ::4].max(2), 99)), 1)
+    gain = 90 * 0.15**strength / max(float(np.percentile(_brightness(x[::4, ::4]), 99)), 1)
     noise = smooth_noise(rng, int(min(len(x), 300 * len(x) / field)), x.shape, 3) * np.float32(rng.uniform(0.3, 1))
     return np.maximum(x * min(gain, 1) - np.float32(rng.uniform(0, 2)) + noise, 0)
 
@@ -64,14 +75,14 @@ def dark(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.nda
 def glare(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.ndarray:
     colour = np.array([(1, 1, 1), (1, 0.92, 0.7), (0.75, 0.92, 1), (1, 0.8, 0.5)][rng.integers(4)], np.float32)
     cover = _patch(rng, strength) * min(1, rng.uniform(0.45, 0.75) + 0.45 * strength)
-    return x + _enlarged(cover, x) * (colour * np.float32(rng.uniform(215, 280)) - x)
+    return _towards(x, colour * np.float32(rng.uniform(215, 280)), _enlarged(cover, x))
 
 
 def shadow(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.ndarray:
     """A small pupil's or a lid's. Stray light keeps it from being black."""
     stray = np.float32(rng.uniform(4, 45)) * np.array([1, rng.uniform(0.8, 1.3), rng.uniform(0.6, 1.5)], np.float32)
     cover = _patch(rng, strength) * min(1, rng.uniform(0.65, 0.85) + 0.35 * strength)
-    return x + _enlarged(cover, x) * (stray - x)
+    return _towards(x, stray, _enlarged(cover, x))
 
 
 SPOILERS: dict[str, Callable[[Generator, np.ndarray, float, float], np.ndarray]] = {
@@ -87,7 +98,7 @@ def drawn_strengths(rng: Generator) -> dict[str, float]:
 
 def degraded(rng: Generator, picture: np.ndarray, strengths: dict[str, float], field: float) -> np.ndarray:
     """`field` is how many pixels a whole field would span at the picture's scale. What is black stays black."""
-    lit, x = (picture.max(2) > 6).view(np.uint8), picture.astype(np.float32)
+    lit, x = (_brightness(picture) > 6).view(np.uint8), picture.astype(np.float32)
     for kind, spoil in SPOILERS.items():
         if kind in strengths:
             x = spoil(rng, x, strengths[kind], field)
@@ -97,5 +108,5 @@ def degraded(rng: Generator, picture: np.ndarray, strengths: dict[str, float], f
 
 def brightened(picture: np.ndarray) -> np.ndarray:
     """As `Field.cut` shows a dim photograph to a network."""
-    highlight = max(float(np.percentile(picture[::4, ::4].max(2), 99)), 1)
+    highlight = max(float(np.percentile(_brightness(picture[::4, ::4]), 99)), 1)
     return cv2.convertScaleAbs(picture, alpha=min(DIM / highlight, 8)) if highlight < DIM else picture

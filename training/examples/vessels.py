@@ -11,11 +11,15 @@ from skimage.morphology import skeletonize
 from model_store.imaging.field import find_field
 from model_store.imaging.geometry import Circle, resize
 from model_store.imaging.photograph import Photograph
-from model_store.pipelines.network import Run, named_logits, probability
+from model_store.pipelines.network import Run
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
 from training.examples.augment import compressed, log_uniform, photometric, turned, warp, with_lesions
+from training.examples.spoilt_vessels import painted_over, spoilt
+from training.examples.teaching import Teacher
 from training.recipe import Recipe
+
+PAINTED = 0.15  # examples with a patch painted over, for each spoilt one
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,27 +45,27 @@ def prepare(
     return Source(picture, np.dstack([vessel, artery, vein, centre_line]))
 
 
-def _taught(recipe: Recipe, source: Source, teacher: Checkpoint, run: Run) -> Source:
-    """Soft labels: the teacher's probabilities, averaged over the picture and its half turn."""
-    shown = resize(source.picture, teacher.manifest.input.shape, cv2.INTER_CUBIC)
-    upright, flipped = (named_logits(teacher, np.ascontiguousarray(shown[::s, ::s]), run) for s in (1, -1))
-    mean = {name: (probability(upright[name]) + probability(flipped[name])[::-1, ::-1]) / 2 for name in upright}
-    vessel = mean["vessel"]
-    kinds = [vessel * mean["artery"], vessel * (1 - mean["artery"])] if "artery" in mean else [0 * vessel] * 2
-    target = cv2.convertScaleAbs(np.dstack([vessel, *kinds, 0 * vessel]), alpha=255)
-    return Source(source.picture, resize(target, recipe.input.shape))
+def _taught(recipe: Recipe, source: Source, teacher: Teacher) -> np.ndarray:
+    return resize(teacher.labels(source.picture), recipe.input.shape)
+
+
+def blended(recipe: Recipe, source: Source, teacher: Teacher, share: float) -> Source:
+    """With the teacher's soft labels mixed in, which are steadier than a person's outline, and so quicker to learn."""
+    target = source.target.copy()
+    target[..., :3] = cv2.addWeighted(_taught(recipe, source, teacher), share, target[..., :3], 1 - share, 0)
+    return Source(source.picture, target)
 
 
 def model_labelled(
     recipe: Recipe, sample: Sample, photograph: Photograph, teacher: Checkpoint, run: Run, disc: Circle | None = None
 ) -> Source:
-    return _taught(recipe, prepare(recipe, sample, photograph, Labels(), disc), teacher, run)
+    return blended(recipe, prepare(recipe, sample, photograph, Labels(), disc), Teacher(teacher, run), 1)
 
 
 def with_taught_kinds(recipe: Recipe, source: Source, teacher: Checkpoint, run: Run) -> Source:
     """Artery or vein by the teacher, where both it and the label see a vessel."""
     target = source.target.copy()
-    target[..., 1:3] = _taught(recipe, source, teacher, run).target[..., 1:3] * (target[..., :1] / 255)
+    target[..., 1:3] = _taught(recipe, source, Teacher(teacher, run))[..., 1:3] * (target[..., :1] / 255)
     return Source(source.picture, target)
 
 
@@ -74,15 +78,22 @@ def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np
     matrix = turned(rng, math.pi, rng.random() < 0.5) * log_uniform(rng, 0.75, 1.33) if augment else np.eye(2)
     target = warp(source.target, matrix, centre, crop)
 
-    scale, picture = len(source.picture) / size, source.picture
-    centre, matrix = centre * scale, matrix * scale
-    if augment and rng.random() < 0.55:
-        low = np.clip(centre - 1.05 * crop * scale, 0, len(picture) - 16).astype(int)
-        high = np.maximum(centre + 1.05 * crop * scale, low + 16).astype(int)
-        picture, centre = compressed(rng, picture[low[1] : high[1], low[0] : high[0]]), centre - low
-    picture = warp(picture, matrix, centre, crop, cubic=True)
+    # Only what the crop shows is worked on, and at the camera's own resolution.
+    field = len(source.picture)
+    centre, matrix = centre * field / size, matrix * field / size
+    reach = np.abs(matrix).sum(1) * crop / 2 + 3
+    low = np.clip(centre - reach, 0, field - 16).astype(int)
+    high = np.maximum(centre + reach, low + 16).astype(int)
+    picture, spoil = source.picture[low[1] : high[1], low[0] : high[0]], rng.random() < recipe.data.degraded
+    if spoil:
+        picture = spoilt(rng, picture, field)
+    elif augment and rng.random() < 0.45:
+        picture = compressed(rng, picture)
+    picture = warp(picture, matrix, centre - low, crop, cubic=True)
     if augment and rng.random() < 0.12:
         picture = with_lesions(rng, picture, None, cells=max(4, crop * 128 // size))
-    if augment and rng.random() < 0.7:
-        picture = photometric(rng, picture, max_blur=2 * size / 1024)
+    if rng.random() < PAINTED * recipe.data.degraded:
+        picture, target = painted_over(rng, picture, target)
+    if augment and rng.random() < (0.3 if spoil else 0.6):
+        picture = photometric(rng, picture, max_blur=2 * size / 1024, clear=bool(recipe.data.degraded))
     return picture, target

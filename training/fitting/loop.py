@@ -93,11 +93,13 @@ def _fit(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.devic
         known.refresh()
     start = find_checkpoint(recipe.start, known) if recipe.start else None
     locator = None if recipe.task == "locator" else known.find(recipe.locator, "locator")
-    if start and recipe.data.model_labelled and start.manifest.task != recipe.task:
-        raise TrainingError(f"{recipe.start} is no {recipe.task} checkpoint, so it can't label data.model_labelled")
+    teacher = find_checkpoint(recipe.teacher, known) if recipe.teacher else start
+    teaches = recipe.teacher or recipe.data.model_labelled or recipe.data.blend
+    if teacher and teaches and teacher.manifest.task != recipe.task:
+        raise TrainingError(f"{recipe.teacher or recipe.start} is no {recipe.task} checkpoint, so it can't teach one")
     _warn_of_small_crops(recipe)
     with console.status("Reading and checking the data"):
-        examples = Examples(recipe, data, start, Runtime(device), rank, known)
+        examples = Examples(recipe, data, teacher, Runtime(device), rank, known, store / ".runs" / "labels")
         manifest = _draft(recipe, examples, start, locator, sets_fingerprint(data, recipe))
     recipe = _choosing(examples)
     torch.manual_seed(recipe.train.seed)

@@ -5,8 +5,10 @@ from pathlib import Path
 import safetensors.torch
 from torch import nn
 
+from model_store.networks.mnet import MNet
 from model_store.store import Checkpoint, Store, read_checkpoint
 from training.console import console
+from training.fitting.refolding import can_refold, refolded
 
 
 def find_checkpoint(reference: str, store: Store) -> Checkpoint:
@@ -17,11 +19,12 @@ def find_checkpoint(reference: str, store: Store) -> Checkpoint:
 def take_weights(network: nn.Module, start: Checkpoint) -> set[str]:
     """Loads what fits by name and shape, and returns the names of the rest."""
     own = network.state_dict()
-    offered = safetensors.torch.load(start.weights())
+    offered, theirs = safetensors.torch.load(start.weights()), start.manifest.network
+    if isinstance(network, MNet) and can_refold(theirs, network.spec):
+        offered = refolded(offered, theirs, network.spec)
     fitting = {name: value for name, value in offered.items() if name in own and own[name].shape == value.shape}
     share = sum(value.numel() for value in fitting.values()) / sum(value.numel() for value in own.values())
     if share < 0.5:
-        theirs = start.manifest.network
         console.print(
             f"Warning: {start.manifest.reference} fills only {share:.0%} of the network, so this run is nearly from "
             f"scratch. It is {theirs.architecture} of width {theirs.width}, with patch {theirs.patch}."

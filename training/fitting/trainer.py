@@ -12,6 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 from model_store.engines.tuning import fast_dtype
 from model_store.manifest import Task
 from training.fitting import losses
+from training.fitting.muon import Muon
 from training.recipe import Recipe, Schedule
 
 LOSSES: dict[Task, Callable[..., dict[str, Tensor]]] = {
@@ -46,8 +47,9 @@ class Trainer:
             {"params": [value for name, value in network.named_parameters() if (name in new_layers) == new]}
             for new in (False, True)
         ]
-        decay = schedule.weight_decay if schedule.optimiser == "adamw" else 0  # without decay, AdamW is Adam
-        self.optimiser = torch.optim.AdamW(groups, weight_decay=decay, fused=True)
+        decay = 0 if schedule.optimiser == "adam" else schedule.weight_decay  # without decay, AdamW is Adam
+        muon = schedule.optimiser == "muon"
+        self.optimiser = (Muon if muon else torch.optim.AdamW)(groups, weight_decay=decay, fused=True)
         self._dtype = fast_dtype(device) if schedule.mixed_precision else torch.float32
         self.scaler = torch.amp.GradScaler(device.type, enabled=self._dtype == torch.float16)
 
