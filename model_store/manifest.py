@@ -111,6 +111,7 @@ class Provenance(Record):
     data: dict[str, int] = {}  # training photographs by set
     data_sha256: str | None = None  # of the sets' files
     start: tuple[str, ...] = ()
+    teacher: str | None = None  # where the recipe names one
     chosen_step: int | None = None  # the step whose weights these are
     training_seconds: float | None = None  # processor time on a CPU, clock time on a GPU
 

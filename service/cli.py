@@ -20,6 +20,7 @@ from service.commands.flags import (
     plain_errors,
     settings_from,
 )
+from service.commands.segment import Tasks as Tasks
 from service.commands.segment import segment
 
 app = typer.Typer(

@@ -13,6 +13,7 @@ from training.errors import TrainingError
 
 RECIPES = Path(__file__).parent / "recipes"
 Shares = dict[str, Annotated[float, Field(gt=0)]]
+Share = Annotated[float, Field(gt=0, le=1)]
 Whole = Annotated[int, Field(ge=0)]
 
 
@@ -23,7 +24,7 @@ class Data(Record):
     model_labelled: Shares = Field(default_factory=dict)  # the teacher labels their photographs
     model_labelled_limit: int = Field(1000, ge=1)  # photographs a set
     model_labelled_grade: Literal["good", "usable", "reject"] = "reject"  # the worst quality that is still labelled
-    blend: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}  # vessels, by set: the teacher's share in its labels
+    blend: dict[str, Share] = Field(default_factory=dict)  # vessels, by set: the teacher's share in its labels
     degraded: float = Field(0.0, ge=0, le=1)  # vessels: the share of spoilt copies, which keep the clear labels
     crop: int | None = Field(None, ge=32, multiple_of=32)  # vessels: train on crops, not on whole pictures
     augment: bool = True

@@ -100,7 +100,7 @@ def _fit(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.devic
     _warn_of_small_crops(recipe)
     with console.status("Reading and checking the data"):
         examples = Examples(recipe, data, teacher, Runtime(device), rank, known, store / ".runs" / "labels")
-        manifest = _draft(recipe, examples, start, locator, sets_fingerprint(data, recipe))
+        manifest = _draft(recipe, examples, start, teacher, locator, sets_fingerprint(data, recipe))
     recipe = _choosing(examples)
     torch.manual_seed(recipe.train.seed)
     network = build(recipe.network)
@@ -153,9 +153,16 @@ def _warn_of_small_crops(recipe: Recipe) -> None:
 
 
 def _draft(
-    recipe: Recipe, examples: Examples, start: Checkpoint | None, locator: Checkpoint | None, data_sha256: str
+    recipe: Recipe,
+    examples: Examples,
+    start: Checkpoint | None,
+    teacher: Checkpoint | None,
+    locator: Checkpoint | None,
+    data_sha256: str,
 ) -> Manifest:
     network, public = examples.recipe.network, {*recipe.data.sets, *recipe.data.model_labelled} & set(CREDITS)
+    named = {"start": _without_path(recipe.start, start), "teacher": _without_path(recipe.teacher, teacher)}
+    inherited = [checkpoint.manifest.terms for checkpoint in (start, teacher) if checkpoint]
     return Manifest(
         name=recipe.name,
         task=recipe.task,
@@ -166,18 +173,19 @@ def _draft(
         cup_style="narrow" if recipe.data.cup_styles else None,
         provenance=Provenance(
             description=recipe.description,
-            recipe=recipe.model_dump(mode="json") | {"start": _start_name(recipe, start)},
+            recipe=recipe.model_dump(mode="json") | named,
             data={name: len(sources) for name, sources in examples.sources.items()},
             data_sha256=data_sha256,
             start=lineage(start),
+            teacher=lineage(teacher)[-1] if recipe.teacher else None,
         ),
-        terms=TERMS if public else start.manifest.terms if start else "Not a medical device.",
+        terms=TERMS if public or TERMS in inherited else next(iter(inherited), "Not a medical device."),
     )
 
 
-def _start_name(recipe: Recipe, start: Checkpoint | None) -> str | None:
+def _without_path(given: str | None, found: Checkpoint | None) -> str | None:
     """As the recipe gave it, unless that is a path on the user's machine."""
-    return start.manifest.name if start and recipe.start != str(start.manifest.reference) else recipe.start
+    return found.manifest.name if given and found and given != str(found.manifest.reference) else given
 
 
 def _resume(trainer: Trainer, file: Path) -> History:
