@@ -15,7 +15,7 @@ from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import SIZE, gaps, measure_vessels, with_densities
 from retinaseg.options import Known
-from retinaseg.records import NO_CDR, Caution, Measured, Provenance, Size, VesselMeasures
+from retinaseg.records import NO_CDR, Caution, Measured, Point, Provenance, Size, VesselMeasures
 
 MASKS = ("vessel", "artery", "vein", "disc", "cup", "field")
 ASSUMED_FIELD = Notice(
@@ -35,13 +35,18 @@ def measure(
     field: Picture | None = None,
     eye: Eye | None = None,
     pixel_size_um: float | None = None,
+    fovea: tuple[float, float] | None = None,
 ) -> Measured:
-    """Any of the masks, all of one size: arrays, paths, bytes or Pillow images. `field` is the visible retina."""
+    """Any of the masks, all of one size: arrays, paths, bytes or Pillow images. `field` is the visible retina.
+
+    `fovea` is its centre (x, y), in pixels from the masks' left and top edges.
+    """
     known = Known.checked(eye=eye, pixel_size_um=pixel_size_um)
     offered = zip(MASKS, (vessel, artery, vein, disc, cup, field), strict=True)
     given = {name: file_or_array(mask, f"{name} mask") for name, mask in offered if mask is not None}
     masks = _same_size({name: as_mask(mask, name) for name, mask in given.items()})
     height, width = next(iter(masks.values())).shape
+    centre = None if fovea is None else _within(fovea, width, height)
 
     outline = _solid(masks["disc"]) if "disc" in masks else None
     circle = None if outline is None else Circle.of(outline)
@@ -62,6 +67,7 @@ def measure(
     return Measured(
         **fields,
         **known.model_dump(),
+        fovea=centre,
         image=Size(width=width, height=height),
         warnings=[Caution(**asdict(notice)) for notice in notices],
         provenance=Provenance.model_validate(made | {"device": "cpu", "precision": None}),
@@ -80,6 +86,16 @@ def _same_size(masks: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         if name in masks and not masks[name].any():
             raise InvalidParameter(f"The {name} mask is empty. Leave it out, or give one that marks the {name}.")
     return masks
+
+
+def _within(fovea: tuple[float, float], width: int, height: int) -> Point:
+    try:
+        x, y = np.asarray(fovea, float).reshape(2)
+    except (TypeError, ValueError):
+        raise InvalidParameter("fovea is two numbers: x and y, in pixels.") from None
+    if not (0 <= x <= width and 0 <= y <= height):
+        raise InvalidParameter(f"The fovea ({x:g}, {y:g}) lies outside the masks, which are {width} x {height}.")
+    return Point(x=x, y=y)
 
 
 def _solid(mask: np.ndarray) -> np.ndarray:

@@ -14,8 +14,9 @@ Number = Annotated[float, AfterValidator(lambda value: float(f"{value:.6g}")), F
 EyeSource = Literal["caller", "dicom", "photograph"]
 
 
-def means(description: str, **more: Any) -> Any:
-    return Field(description=description, **more)
+def means(description: str, unit: str = "", **more: Any) -> Any:
+    """A column's definition is the first sentence of each field on the way to it, then all of its own."""
+    return Field(description=description, json_schema_extra={"x-unit": unit} if unit else None, **more)
 
 
 class Locator(BaseModel):
@@ -31,13 +32,13 @@ class ModelUsed(Locator):
 
 
 class Size(BaseModel):
-    width: int = means("In pixels, as displayed.")
-    height: int = means("In pixels, as displayed.")
+    width: int = means("Its width in pixels, as displayed.", "px")
+    height: int = means("Its height in pixels, as displayed.", "px")
 
 
 class Point(BaseModel):
-    x: Number = means("Pixels from the left edge.")
-    y: Number = means("Pixels from the top edge.")
+    x: Number = means("Pixels from the left edge.", "px")
+    y: Number = means("Pixels from the top edge.", "px")
 
 
 class Caution(BaseModel):
@@ -52,23 +53,25 @@ class Quality(BaseModel):
 
 
 class Provenance(BaseModel):
-    version: str = means("Of retinaseg.")
-    input_sha256: str = means("Of the file, or of an array's bytes; for masks, of them all in turn.")
+    version: str = means("The version of retinaseg.")
+    input_sha256: str = means("The SHA-256 of the file, or of an array's bytes; for masks, of them all in turn.")
     weights_sha256: dict[str, str] = means("Of each checkpoint that ran, by `name:version`.")
     device: str = means("Where the networks ran, such as `cpu` or `cuda:0`.")
     precision: str | None = means("What their convolutions computed in. Null where none ran.")
 
 
 class Length(BaseModel):
-    px: Number = means("In the photograph's pixels.")
-    disc_diameters: Number | None = means("In disc diameters. Null without a disc.")
-    um: Number | None = means("In micrometres. Given when the pixel size is known and plausible.", default=None)
+    px: Number = means("In the photograph's pixels.", "px")
+    disc_diameters: Number | None = means("In disc diameters. Null without a disc.", "disc diameters")
+    um: Number | None = means("In micrometres. Given when the pixel size is known and plausible.", "um", default=None)
 
 
 class PerLength(BaseModel):
-    per_px: Number = means("Per pixel of the photograph.")
-    per_disc_diameter: Number | None = means("Per disc diameter. Null without a disc.")
-    per_um: Number | None = means("Per micrometre. Given when the pixel size is known and plausible.", default=None)
+    per_px: Number = means("Per pixel of the photograph.", "1/px")
+    per_disc_diameter: Number | None = means("Per disc diameter. Null without a disc.", "1/disc diameter")
+    per_um: Number | None = means(
+        "Per micrometre. Given when the pixel size is known and plausible.", "1/um", default=None
+    )
 
 
 class Tree(BaseModel):
@@ -84,22 +87,23 @@ class Equivalent(BaseModel):
     """CRAE or CRVE."""
 
     value: Length | None = means("By Knudtson's formula. Null with fewer than six vessels in the ring.")
-    count: int = means("The vessels that cross the ring 0.5 to 1 disc diameter from the disc's edge.")
-    widths_px: list[Number] = means("The widths used, widest first, in pixels.")
+    count: int = means("The vessels that cross the ring 0.5 to 1 disc diameter from the disc's edge.", "count")
+    widths_px: list[Number] = means("The widths used, widest first, in pixels.", "px")
 
 
 class VesselMeasures(BaseModel):
     vessels: Tree = means("Arteries and veins together.")
-    arteries: Tree | None = means("Null where arteries are not told from veins.")
-    veins: Tree | None = means("Null where arteries are not told from veins.")
-    fractal_dimension: Number | None = means("By box counting on the skeleton; no unit, 1 to 2.")
-    branch_points: int = means("The count of places where three or more segments meet, crossings included.")
+    arteries: Tree | None = means("The arteries. Null where they are not told from veins.")
+    veins: Tree | None = means("The veins. Null where they are not told from arteries.")
+    fractal_dimension: Number | None = means("The skeleton's dimension by box counting, 1 to 2.")
+    branch_points: int = means("The count of places where three or more segments meet, crossings included.", "count")
     crae: Equivalent | None = means("The central retinal artery equivalent. Null without a disc.")
     crve: Equivalent | None = means("The central retinal vein equivalent. Null without a disc.")
     avr: Number | None = means("CRAE over CRVE.")
     disc_diameter_px: Number | None = means(
         "The ruler of the vessel measures, in pixels. For a photograph it is the locator's circle, so that they don't "
-        "depend on the disc-cup checkpoint. That circle differs a little from the outline behind `disc` and `rim`."
+        "depend on the disc-cup checkpoint. That circle differs a little from the outline behind `disc` and `rim`.",
+        "px",
     )
     experimental: list[str] = means("Measures that agree with experts' masks at an ICC below 0.8.")
 
@@ -110,11 +114,11 @@ class Rim(BaseModel):
     nasal: Length | None = means("The mean width of the 90 degrees towards the nose. Null if the eye is unknown.")
     temporal: Length | None = means("The mean width of the 90 degrees towards the temple. Null likewise.")
     narrowest_ratio: Number = means("The narrowest rim over the disc's diameter on that ray: 0 to 0.5.")
-    narrowest_angle: int = means("That ray, in degrees clockwise from the top of the picture.")
+    narrowest_angle: int = means("The narrowest rim's ray, clockwise from the top of the picture.", "degrees")
     isnt: bool | None = means("Whether inferior >= superior >= nasal >= temporal.")
     ist: bool | None = means("Whether inferior >= superior >= temporal.")
     is_rule: bool = means("Whether inferior >= superior.", alias="is")
-    profile_px: list[Number] = means("The rim's width in pixels every 5 degrees, clockwise from the top.")
+    profile_px: list[Number] = means("The rim's width in pixels every 5 degrees, clockwise from the top.", "px")
 
 
 class Cdr(BaseModel):
@@ -132,11 +136,11 @@ class CdrInterval(BaseModel):
 class Region(BaseModel):
     """A bounding box and an area."""
 
-    x: int = means("The box's left edge, in pixels.")
-    y: int = means("The box's top edge, in pixels.")
-    width: int = means("In pixels.")
-    height: int = means("In pixels.")
-    area: int = means("The shape's own, in square pixels.")
+    x: int = means("The box's left edge, in pixels.", "px")
+    y: int = means("The box's top edge, in pixels.", "px")
+    width: int = means("The box's width, in pixels.", "px")
+    height: int = means("The box's height, in pixels.", "px")
+    area: int = means("The shape's own area, in square pixels.", "px²")
 
 
 class Overview(BaseModel):
@@ -144,7 +148,7 @@ class Overview(BaseModel):
 
     locator: Locator = means("The checkpoint that looked first.")
     image: Size = means("The photograph's size, and every mask's.")
-    pixel_size_um: Number | None = means("Micrometres a pixel, as given or read.")
+    pixel_size_um: Number | None = means("Micrometres a pixel, as given or read.", "um/px")
     warnings: list[Caution] = means("The result stands, but deserves a look.")
     quality: Quality | None = means("Whether the numbers can be trusted.", default=None)
     fovea: Point | None = means("The fovea's centre. Null where it is out of view.", default=None)
@@ -160,13 +164,13 @@ class VesselNumbers(Overview):
 
 class DiscCupNumbers(Overview):
     model: ModelUsed = means("The checkpoint that drew the masks.")
-    eye: Eye | None = means("Null where it can't be told.")
+    eye: Eye | None = means("Which eye it is. Null where that can't be told.")
     eye_source: EyeSource | None = means("Who told the eye.")
-    cup_style: CupStyle | None = means("The one used. Null from a checkpoint that has no styles.", default=None)
+    cup_style: CupStyle | None = means("The cup's style. Null from a checkpoint that has no styles.", default=None)
     cdr: Cdr = means("The cup-to-disc ratios. Each is null where no cup is found.")
-    cdr_interval: CdrInterval | None = means("For the vertical CDR.")
+    cdr_interval: CdrInterval | None = means("A 90% interval for the vertical CDR.")
     disc: Region = means("The disc, which includes the cup.")
-    cup: Region | None = means("Null where no cup is found.")
+    cup: Region | None = means("The cup. Null where none is found.")
     rim: Rim | None = means("The neuroretinal rim. Its disc diameter is that of a circle of `disc.area`.")
 
 
@@ -176,6 +180,7 @@ class Measured(BaseModel):
     image: Size = means("The masks' size.")
     pixel_size_um: Number | None = means("Micrometres a pixel, as given.")
     eye: Eye | None = means("As given.")
+    fovea: Point | None = means("As given.", default=None)
     cdr: Cdr = means("The cup-to-disc ratios. Each is null without a disc and a cup.")
     disc: Region | None = means("The disc, which includes the cup.")
     cup: Region | None = means("The part of the cup that lies in the disc.")
@@ -184,6 +189,12 @@ class Measured(BaseModel):
     measurements: VesselMeasures | None = means("Of the vessels.")
     warnings: list[Caution] = means("The result stands, but deserves a look.")
     provenance: Provenance = means("What made these numbers.")
+
+    def row(self) -> dict[str, Any]:
+        """The numbers as one flat dict, with the names that a cohort's results.csv gives them."""
+        from retinaseg.row import flatten_measured  # which is made from these records
+
+        return flatten_measured(self)
 
 
 NO_CDR = Cdr(vertical=None, horizontal=None, area=None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
-from retinaseg.records import DiscCupNumbers, VesselNumbers
+from retinaseg.records import DiscCupNumbers, Measured, VesselNumbers
 
 Row = dict[str, Any]
 
@@ -64,11 +64,19 @@ SHARED_COLUMNS = {
     "input_sha256": "provenance.input_sha256",
     **_each("run", "provenance", ("device", "precision")),
 }
+PLAIN_COLUMNS = {name: name for name in ("eye", "eye_source", "pixel_size_um")} | {
+    name: f"image.{name}" for name in ("width", "height")
+}
 MODEL_COLUMNS: dict[Task, str] = {"disc-cup": "disc_cup_model", "vessel": "vessel_model"}
 
 
 def _at(reply: dict[str, Any], path: str) -> Any:
     return reduce(lambda part, key: part.get(key) if part else None, path.split("."), reply)  # type: ignore[arg-type,return-value]
+
+
+def _present(reply: dict[str, Any], columns: Mapping[str, str]) -> Row:
+    """The columns that this kind of reply has."""
+    return {column: _at(reply, path) for column, path in columns.items() if path.partition(".")[0] in reply}
 
 
 def failed(errors: Iterable[Refusal]) -> Row:
@@ -83,8 +91,8 @@ def flatten(answers: Mapping[Task, VesselNumbers | DiscCupNumbers | Refusal]) ->
         if isinstance(answer, Refusal):
             continue
         reply = answer.model_dump(by_alias=True)
-        row |= {column: _at(reply, path) for column, path in COLUMNS[task].items()} | reply["image"]
-        row |= {name: reply[name] for name in ("eye", "eye_source", "pixel_size_um") if name in reply}
+        row |= {column: _at(reply, path) for column, path in COLUMNS[task].items()}
+        row |= _present(reply, PLAIN_COLUMNS)
         row |= {column: _at(reply, path) for column, path in SHARED_COLUMNS.items() if row.get(column) is None}
         row[MODEL_COLUMNS[task]] = str(answer.model)
         locators.append(str(answer.locator))
@@ -92,3 +100,11 @@ def flatten(answers: Mapping[Task, VesselNumbers | DiscCupNumbers | Refusal]) ->
     if row.get("quality_reasons") is not None:
         row["quality_reasons"] = " ".join(row["quality_reasons"])
     return row | {"warnings": " ".join(dict.fromkeys(warnings)), "locator": " ".join(dict.fromkeys(locators))}
+
+
+def flatten_measured(measured: Measured) -> Row:
+    """Has the same columns whichever masks were given."""
+    row = _present(
+        measured.model_dump(by_alias=True), PLAIN_COLUMNS | COLUMNS["disc-cup"] | COLUMNS["vessel"] | SHARED_COLUMNS
+    )
+    return row | {"warnings": " ".join(dict.fromkeys(warning.code for warning in measured.warnings))}

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 import retinaseg
+from retinaseg.columns import dictionary
 from tests.support.pictures import ellipse, saved
 
 SHAPE = (300, 400)
@@ -65,3 +66,16 @@ def test_any_subset():
 def test_a_refusal_names_its_cause(masks, said):
     with pytest.raises(retinaseg.Refusal, match=said):
         retinaseg.measure(**masks)
+
+
+@pytest.mark.parametrize("fovea", [(401, 10), (10, -1), (float("nan"), 1), (1, 2, 3), "12", ("a", "b")])
+def test_a_fovea_that_is_no_place_in_the_masks(fovea):
+    with pytest.raises(retinaseg.Refusal, match="fovea"):
+        retinaseg.measure(disc=DISC, fovea=fovea)
+
+
+def test_a_row_has_the_same_columns_of_a_cohort_whatever_the_masks():
+    row = retinaseg.measure(disc=DISC, cup=CUP, fovea=(30, 160)).row()
+    assert row.keys() == retinaseg.measure(vessel=LINE).row().keys() < dictionary().keys()
+    assert (row["cdr_vertical"], row["fovea_x"], row["width"]) == (pytest.approx(0.5, abs=0.01), 30, 400)
+    assert (row["warnings"], row["avr"]) == ("eye_unknown", None)

@@ -1,0 +1,36 @@
+import pytest
+
+import retinaseg
+from retinaseg.columns import describe, dictionary
+from retinaseg.repeatability.figures import Drift, Figures, Study
+from tests.support.pictures import fundus
+
+
+def test_the_dictionary_has_a_rows_columns_and_their_types():
+    row = retinaseg.analyse(fundus(), pixel_size_um=9).row()
+    assert row.keys() == dictionary().keys()
+    wrong = {name for name, value in row.items() if value is not None and type(value) is not dictionary()[name].type}
+    assert not wrong
+
+
+def test_a_definition_follows_the_fields_on_the_way():
+    column = dictionary()["artery_calibre_um"]
+    assert column.definition.startswith("The arteries. Their area over their length. In micrometres.")
+    assert (column.unit, column.type, column.is_measure) == ("um", float, True)
+    types = [dictionary()[name].type for name in ("rim_is", "rim_profile_px", "cup_style", "eye", "branch_points")]
+    assert types == [bool, list, str, str, int]
+
+
+def test_figures_stand_beside_their_columns():
+    def figures(icc):
+        return Figures(pairs=9, share=1, icc=icc, smallest_change=2, smallest_relative_change=0.1)
+
+    found = {"crae_px": figures(0.8), "avr": figures(0.79), "disc_x": figures(0.1)}
+    study = Study(subjects=9, pairs=9, pairs_left_out=0, made_by=[], columns=found)
+    columns = describe(study, {"crae_px": Drift(median=0.02, p90=0.06)})
+    for column in (columns["crae_px"], columns["crae_um"]):
+        assert (column.icc, column.experimental, column.drift, column.drift_p90) == (0.8, False, 0.02, 0.06)
+        assert (column.smallest_change, column.smallest_change_at(150)) == (None, pytest.approx(15))
+    assert (columns["avr"].experimental, columns["avr"].smallest_change_at(150)) == (True, 2)
+    assert columns["crve_px"].experimental and columns["crve_px"].smallest_change_at(150) is None
+    assert not columns["disc_x"].experimental and columns["disc_x"].icc is None
