@@ -1,10 +1,12 @@
 """results.csv, for a spreadsheet as well as for a program."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
+from typing import TextIO
 
 from model_store.manifest import Task
 from retinaseg.cohort.drafts import drafted
@@ -13,7 +15,7 @@ from retinaseg.cohort.pairs import with_differences
 from retinaseg.cohort.pictures import OBJECT_COLUMNS, PICTURE_COLUMNS
 from retinaseg.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS
 
-__all__ = ["FIRST", "TABLE", "cell", "columns", "set_aside", "with_differences", "write_table"]
+__all__ = ["FIRST", "TABLE", "cell", "columns", "set_aside", "table_text", "with_differences", "write_table"]
 
 TABLE = "results.csv"
 FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "cdr_vertical", "cdr_difference")
@@ -36,12 +38,22 @@ def cell(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _write(stream: TextIO, header: Sequence[str], rows: Iterable[Row]) -> None:
+    stream.write("\ufeff")  # without the byte order mark, Excel garbles accents
+    writer = csv.writer(stream)
+    writer.writerow(map(cell, header))
+    writer.writerows([cell(row.get(name)) for name in header] for row in rows)
+
+
+def table_text(rows: Iterable[Row], tasks: Sequence[Task] = ("vessel", "disc-cup")) -> str:
+    """results.csv without a result folder, to be encoded as UTF-8. A row is a `Result.row()` with its `path`."""
+    _write(stream := io.StringIO(newline=""), columns(sorted(tasks, reverse=True)), rows)
+    return stream.getvalue()
+
+
 def write_table(file: Path, header: Sequence[str], rows: Iterable[Row]) -> None:
-    # Without the byte order mark, Excel garbles accents.
-    with drafted(file) as draft, draft.open("w", encoding="utf-8-sig", newline="") as stream:
-        writer = csv.writer(stream)
-        writer.writerow(map(cell, header))
-        writer.writerows([cell(row.get(name)) for name in header] for row in rows)
+    with drafted(file) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+        _write(stream, header, rows)
 
 
 def set_aside(file: Path) -> Path:
