@@ -88,7 +88,7 @@ class Engine:
         return torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if exact else nullcontext()
 
     def _forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
-        image = pictures.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format).div_(255)
+        image = pictures.permute(0, 3, 1, 2).float().div_(255)
         with self._exactness():
             outputs = [output for output in self.network(image) if isinstance(output, Tensor)]
         return tuple(output.to(torch.float16, memory_format=torch.contiguous_format) for output in outputs)

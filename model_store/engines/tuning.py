@@ -8,6 +8,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from model_store.engines.int8 import has_int8, quantise
 from model_store.engines.winograd import has_winograd, use_winograd
+from model_store.networks.linknet import LinkNet
 
 WINOGRAD = "float32, by Winograd's method"
 
@@ -35,7 +36,7 @@ def tuned(network: nn.Module, device: torch.device) -> nn.Module:
             if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d) and isinstance(norm, nn.BatchNorm2d):
                 stage[index] = fuse_conv_bn_eval(layer, norm, transpose=isinstance(layer, nn.ConvTranspose2d))
                 stage[index + 1] = nn.Identity()
-    if precision(device) == "int8":
+    if precision(device) == "int8" and not isinstance(network, LinkNet):  # whose layers are too small to repay it
         quantise(network)
     elif precision(device) == WINOGRAD:
         use_winograd(network)

@@ -99,8 +99,9 @@ def main_blob(weight: np.ndarray, threshold: float = 0.5) -> np.ndarray:
     count, regions = cv2.connectedComponents((weight > threshold).view(np.uint8), connectivity=4)
     blob = np.zeros(weight.shape, np.uint8)
     if count > 1:
-        inside = regions > 0
-        main = regions == np.argmax(np.bincount(regions[inside], weight[inside]))
+        main = regions > 0
+        if count > 2:
+            main = regions == np.argmax(np.bincount(regions[main], weight[main]))
         outlines, _ = cv2.findContours(main.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(blob, outlines, -1, (1,), cv2.FILLED)
     return blob.view(bool)

@@ -14,9 +14,15 @@ def level_and_fold(image: Tensor, kind: Levelling, patch: int) -> Tensor:
     """The levelled picture, with each patch x patch block of pixels folded into channels."""
     if kind != "contrast":
         return F.pixel_unshuffle(level(image, kind), patch)
-    folded = F.pixel_unshuffle(image, patch).unflatten(1, (3, -1))
-    slope, offset = (F.interpolate(x, scale_factor=16 // patch, mode="bilinear")[:, :, None] for x in _restoring(image))
-    return offset.addcmul(folded, slope).sigmoid_().mul_(2).sub_(1).flatten(1, 2)
+    slope, offset = (
+        F.interpolate(
+            x.repeat_interleave(patch**2, 1).contiguous(memory_format=torch.channels_last),
+            scale_factor=16 // patch,
+            mode="bilinear",
+        )
+        for x in _restoring(image)
+    )
+    return offset.addcmul_(F.pixel_unshuffle(image, patch), slope).tanh_()
 
 
 def _restoring(image: Tensor) -> tuple[Tensor, Tensor]:
@@ -34,7 +40,7 @@ def _restoring(image: Tensor) -> tuple[Tensor, Tensor]:
     mean = around(sample, 3)
     green = F.interpolate(mean[:, 1:2], scale_factor=4, mode="bilinear")
     contrast = around(((sample[:, 1:2] - green).abs() / (green + 0.05)).clamp(max=0.08), 9)  # or the rim would lead it
-    slope = 10 * (USUAL_CONTRAST / (contrast + 1e-4)).clamp(1, LARGEST_GAIN) / (mean + 0.05)
+    slope = 5 * (USUAL_CONTRAST / (contrast + 1e-4)).clamp(1, LARGEST_GAIN) / (mean + 0.05)
     return slope, -slope * mean
 
 
@@ -45,6 +51,9 @@ def level(image: Tensor, kind: Levelling) -> Tensor:
     """
     if kind == "none":
         return image
+    if kind == "contrast":
+        return level_and_fold(image, kind, 1)
+    image = image.contiguous()
     weight = (image[:, :1] + image[:, 1:2]).add_(image[:, 2:]).div_(3).add_(1e-3)
     if kind == "global":
         mean = (image * weight).sum((2, 3), keepdim=True) / weight.sum((2, 3), keepdim=True)

@@ -37,7 +37,8 @@ def convolutions(inputs: int, outputs: int, count: int, norm: str) -> nn.Sequent
 
 
 def unfold(x: Tensor, patch: int) -> Tensor:
-    return F.pixel_shuffle(x.contiguous(), patch)  # channels last, it takes four times as long
+    """`pixel_shuffle`, in one copy where that makes two."""
+    return x.unflatten(1, (-1, patch, patch)).permute(0, 1, 4, 2, 5, 3).flatten(4, 5).flatten(2, 3)
 
 
 class MNet(nn.Module):

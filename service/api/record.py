@@ -1,5 +1,6 @@
 """Gives each request an id, one line in the log, and its place in the metrics."""
 
+import asyncio
 import logging
 import re
 import time
@@ -25,7 +26,7 @@ class Record:
     """The log gets the route that matched, not the path or the query: those may hold a patient's name."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self.app, self.metrics = app, metrics
+        self.app, self.metrics, self._turnstile = app, metrics, asyncio.Lock()
         for task in TASKS.values():  # at 0, so that `rate` sees the first of each
             for status in {200, 500, *(kind.status for kind in refusals())}:
                 metrics.request.labels(task, status)
@@ -49,6 +50,9 @@ class Record:
 
         fault = None
         try:
+            if scope["method"] == "POST":  # one a turn of the loop, so that a health check needn't wait for a crowd
+                async with self._turnstile:
+                    await asyncio.sleep(0)
             await self.app(scope, receive, marked)
         except Exception as error:
             fault = error
