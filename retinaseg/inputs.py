@@ -1,7 +1,6 @@
 """Whatever a caller hands the library, as a file's bytes, a photograph or a mask."""
 
 import hashlib
-from functools import reduce
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from model_store.imaging.decoding.depth import drained
 from model_store.imaging.decoding.limits import check_size
 from model_store.imaging.photograph import Photograph
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
+from retinaseg.labelled.masks import from_background
 
 Picture = str | PathLike[str] | bytes | Image.Image | np.ndarray
 
@@ -70,9 +70,7 @@ def sha256(*given: bytes | np.ndarray) -> str:
 def as_mask(given: bytes | np.ndarray, name: str) -> np.ndarray:
     """What differs from the colour along the frame's edge. A field reaches that edge, so it is what is bright."""
     channels = cv2.split(decoded(given).pixels if isinstance(given, bytes) else given)[:3]
-    edges = (np.concatenate([c[0], c[-1], c[:, 0], c[:, -1]]) for c in channels)
-    grounds = [0 if name == "field" else int(np.median(edge)) for edge in edges]
-    distance = reduce(cv2.max, (cv2.absdiff(c, np.full_like(c, g)) for c, g in zip(channels, grounds, strict=True)))
+    distance = from_background(channels, 0 if name == "field" else None)
     mask, most = distance > distance.max() / 2, int(distance.max())
     between = ((distance > 0.2 * most) & (distance < 0.8 * most)).view(np.uint8)
     if cv2.countNonZero(cv2.erode(between, np.ones((5, 5), np.uint8))) > 0.05 * np.count_nonzero(mask):
