@@ -6,7 +6,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from retinaseg import __version__
+from retinaseg.version_flag import version_flag
 from service import NOTICE
 from service.commands.benchmark import benchmark
 from service.commands.flags import (
@@ -29,19 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     add_completion=False,
 )
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"retinaseg {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
-) -> None:
-    pass
+app.callback()(version_flag)
 
 
 @app.command()
