@@ -37,19 +37,35 @@ def at_angles(values: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
     return np.interp(np.arctan2(dy, dx), np.append(ANGLES, np.pi), np.append(values, values[0])).astype(np.float32)
 
 
+def _rays(disc: np.ndarray, cup: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """At each of `ANGLES`, the disc's radius and the cup's share of it. Then each pixel's dx and dy from the centre."""
+    centre = Circle.of(np.ascontiguousarray(cup))
+    outer, inner = (radii(mask * np.uint8(255), centre.x, centre.y) for mask in (disc, cup))
+    dy, dx = np.ogrid[: disc.shape[0], : disc.shape[1]]
+    dx, dy = (dx + 0.5 - centre.x).astype(np.float32), (dy + 0.5 - centre.y).astype(np.float32)
+    return outer, np.minimum(inner / outer, 1), dx, dy
+
+
 def restyled(disc: np.ndarray, cup: np.ndarray, power: float) -> np.ndarray:
     """The cup's mask in another style: a power under 1 widens it. The masks are boolean."""
     box = extent(disc)
     if power == 1 or box is None or not cup[box.window].any():
         return cup
-    centre = Circle.of(np.ascontiguousarray(cup[box.window]))
-    outer, inner = (radii(mask[box.window] * np.uint8(255), centre.x, centre.y) for mask in (disc, cup))
-    reach = outer * np.minimum(inner / outer, 1) ** power
-    dy, dx = np.ogrid[: box.height, : box.width]
-    dx, dy = (dx + 0.5 - centre.x).astype(np.float32), (dy + 0.5 - centre.y).astype(np.float32)
+    outer, share, dx, dy = _rays(disc[box.window], cup[box.window])
     styled = np.zeros_like(cup)
-    styled[box.window] = (np.hypot(dx, dy) < at_angles(reach, dx, dy)) & disc[box.window]
+    styled[box.window] = (np.hypot(dx, dy) < at_angles(outer * share**power, dx, dy)) & disc[box.window]
     return styled
+
+
+def vertical_cdrs(disc: np.ndarray, cup: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """The vertical CDR that `restyled` gives at each power, for the price of one. There must be a cup in the disc."""
+    box = extent(disc)
+    assert box is not None
+    outer, share, dx, dy = _rays(disc[box.window], cup[box.window])
+    depth = np.maximum(np.hypot(dx, dy) / at_angles(outer, dx, dy), 1e-6)
+    # A pixel is in the cup while depth < share ** power, so each row has a power at which it leaves.
+    leaves = np.log(depth) / np.minimum(np.log(at_angles(share, dx, dy)), -1e-9)
+    return ((leaves * disc[box.window]).max(1) > powers[:, None]).sum(1) / box.height
 
 
 def parse_style(given: str | float) -> CupStyle:

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 from model_store.imaging.cdr import extent, ratios
-from model_store.imaging.cup_style import parse_style, restyled
+from model_store.imaging.cup_style import parse_style, restyled, vertical_cdrs
 from tests.support.pictures import dice, ellipse
 
 SHAPE = (500, 600)
@@ -20,6 +21,13 @@ def test_an_off_centre_cup_stays_in_its_disc_and_comes_back():
     cup = ellipse(SHAPE, (370, 280), (90, 110), 20)
     wide = restyled(DISC, cup, 0.5)
     assert not (wide & ~DISC).any() and not (cup & ~wide).any() and dice(restyled(DISC, wide, 2), cup) > 0.97
+
+
+@pytest.mark.parametrize("centre", [(300, 250), (370, 280), (300, 130)], ids=["central", "aside", "at the disc's edge"])
+def test_the_cdrs_at_many_powers_are_those_of_the_restyled_masks(centre):
+    cup, powers = ellipse(SHAPE, centre, (90, 110), 20) & DISC, np.array([0.25, 0.7, 1, 1.5, 4])
+    drawn = [extent(restyled(DISC, cup, power)).height / extent(DISC).height for power in powers]
+    assert vertical_cdrs(DISC, cup, powers) == pytest.approx(drawn, abs=0.003)
 
 
 def test_no_cup_stays_none():
