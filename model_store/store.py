@@ -183,7 +183,13 @@ class Store:
         return Model(segmenter, self.find(str(segmenter.manifest.locator), "locator"))
 
 
-def publish(store: Path, manifest: Manifest, weights: bytes, card: str | None = None) -> Checkpoint:
+def publish(
+    store: Path,
+    manifest: Manifest,
+    weights: bytes,
+    card: str | None = None,
+    pictures: Mapping[str, bytes] | None = None,
+) -> Checkpoint:
     """Writes the next version of the manifest's name. The folder appears whole, by one rename, or not at all."""
     taken = [int(folder.name) for root in (SHIPPED, store) for folder in _version_folders(root, manifest.name)]
     manifest = manifest.model_copy(
@@ -203,5 +209,7 @@ def publish(store: Path, manifest: Manifest, weights: bytes, card: str | None = 
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
         if card:
             (draft / CARD).write_text(card, encoding="utf-8")
+        for name, content in (pictures or {}).items():  # the card's
+            (draft / name).write_bytes(content)
         draft.rename(folder)
     return Checkpoint(folder, manifest)

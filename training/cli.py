@@ -6,22 +6,19 @@ from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.table import Table
+from pydantic import BaseModel
 
 from model_store.errors import BadCheckpoint, Refusal
-from model_store.imaging.cup_style import parse_style
-from model_store.store import Store
-from retinaseg import __version__
+from model_store.imaging.cup_style import CupStyle, parse_style
+from model_store.store import Checkpoint, Store
+from retinaseg.labelled.archive import folder_or_archive
+from retinaseg.version_flag import version_flag
 from training.console import console
 from training.errors import NoSuchSplit, TrainingError
 from training.recipe import read_recipe
-
-if TYPE_CHECKING:
-    from training.evaluation.report import Report
 
 app = typer.Typer(
     help="Train and evaluate retinaseg's checkpoints. For research; not a medical device.",
@@ -29,7 +26,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     add_completion=False,
 )
-Data = Annotated[Path, typer.Option(exists=True, file_okay=False, help="Public sets by name, or images/ and masks/.")]
+app.callback()(version_flag)
+Data = Annotated[Path, typer.Option(exists=True, help="Public sets by name, or your own: a folder or a zip file.")]
+Named = Annotated[str, typer.Argument(help="A name, name:version or checkpoint folder.")]
+OwnStore = Annotated[Path | None, typer.Option(exists=True, file_okay=False, help="Your own store.")]
 
 
 class Part(StrEnum):
@@ -48,17 +48,18 @@ def _plain_errors() -> Iterator[None]:
         raise typer.Exit(1) from None
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"retinaseg {__version__}")
-        raise typer.Exit
+def _checkpoint(reference: str, store: Path | None) -> tuple[Checkpoint, Store]:
+    """By its folder, or as `name`, `name:version` or `name@locator`."""
+    from training.fitting.starting import find_checkpoint
 
-
-@app.callback()
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
-) -> None:
-    pass
+    beside = Path(reference).resolve().parent.parent if Path(reference, "manifest.json").is_file() else None
+    known = Store(store or beside)
+    name, _, locator = (reference, "", "") if beside else reference.partition("@")
+    found = find_checkpoint(name, known)
+    if locator and found.manifest.locator:
+        pinned = known.find(locator, "locator").manifest.reference
+        found = replace(found, manifest=found.manifest.model_copy(update={"locator": pinned}))
+    return found, known
 
 
 @app.command()
@@ -69,7 +70,7 @@ def fit(
     start: Annotated[str | None, typer.Option(help="Starting weights, in place of the recipe's.")] = None,
 ) -> None:
     """Train a recipe and publish its checkpoint. After a kill, the same command resumes."""
-    with _plain_errors():
+    with _plain_errors(), folder_or_archive(data) as data:
         parsed = read_recipe(recipe)
         from training.fitting import loop
 
@@ -79,58 +80,84 @@ def fit(
 
 @app.command()
 def evaluate(
-    checkpoint: Annotated[str, typer.Argument(help="A name, name:version or checkpoint folder.")],
+    checkpoint: Named,
     data: Data,
-    store: Annotated[Path | None, typer.Option(exists=True, file_okay=False, help="Your own store.")] = None,
+    store: OwnStore = None,
     sets: Annotated[list[str] | None, typer.Option("--set", help="A set to score. Default: all found.")] = None,
     split: Part = Part.test,
     out: Annotated[Path | None, typer.Option(help="For JSON and pictures. Default: evaluation/NAME.")] = None,
     cup_style: Annotated[str | None, typer.Option(help="narrow, wide or a power. Default: each set's own.")] = None,
     small_cups: Annotated[bool, typer.Option("--small-cups", help="Warp each cup to a CDR of 0.1 to 0.3.")] = False,
+    against: Annotated[str | None, typer.Option(help="A checkpoint to compare with, photograph by photograph.")] = None,
+    degraded: Annotated[bool, typer.Option("--degraded", help="Give the drift of degraded copies instead.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="With --degraded: photographs a set.")] = 10,
 ) -> None:
     """Score a checkpoint through the served pipeline, and draw its best and worst cases."""
     from training import evaluation
-    from training.fitting.starting import find_checkpoint
+    from training.evaluation import drift, paired, printing
 
-    with _plain_errors():
-        beside = Path(checkpoint).resolve().parent.parent if Path(checkpoint, "manifest.json").is_file() else None
-        known = Store(store or beside)
-        name, _, locator = (checkpoint, "", "") if beside else checkpoint.partition("@")
-        found = find_checkpoint(name, known)
-        if locator and found.manifest.locator:
-            pinned = known.find(locator, "locator").manifest.reference
-            found = replace(found, manifest=found.manifest.model_copy(update={"locator": pinned}))
-        out = out or Path("evaluation", found.manifest.name)
-        out.mkdir(parents=True, exist_ok=True)
-        if cup_style and not found.manifest.cup_style:
-            raise TrainingError(f"{found.manifest.reference} learnt no single cup style, so leave out --cup-style.")
-        try:
-            style = parse_style(cup_style) if cup_style else None
-        except ValueError as error:
-            raise TrainingError(f"--cup-style: {error}") from None
+    with _plain_errors(), folder_or_archive(data) as data, _advice_on_splits():
+        if degraded and (against or cup_style or small_cups):
+            raise TrainingError("--degraded can't go with --against, --cup-style or --small-cups.")
+        found, known = _checkpoint(checkpoint, store)
+        other = _checkpoint(against, store) if against else None
+        if other and other[0].manifest.task != found.manifest.task:
+            raise TrainingError(f"--against needs a {found.manifest.task} checkpoint, and {against} is none.")
+        style = _style(cup_style, [found, *(other[:1] if other else ())])
         chosen: Any = None if split == Part.all else split.value
-        with TemporaryDirectory(dir=out, prefix=".") as scratch:
-            try:
-                report = evaluation.evaluate(found, known, data, sets or (), chosen, Path(scratch), style, small_cups)
-            except NoSuchSplit as error:
-                raise TrainingError(f"{error} Choose another with --split, such as all.") from None
-            Path(scratch, evaluation.SCORES).write_text(report.model_dump_json(indent=1), encoding="utf-8")
-            if kept := evaluation.set_aside(out):
-                console.print(f"The earlier scores are now in {kept}")
-            for file in Path(scratch).iterdir():
-                file.replace(out / file.name)
-    _print(report)
-    console.print(f"Wrote scores.json and the best and worst cases in {out}")
+        out, names = (
+            out or Path("evaluation", found.manifest.name),
+            sets or evaluation.sets_in(data, found.manifest.task),
+        )
+        with _results_in(out, drift.DRIFT if degraded else evaluation.SCORES) as scratch:
+            if degraded:
+                moved = drift.measure_drift(found, known, data, names, chosen, limit)
+                _write(moved, scratch / drift.DRIFT)
+                return printing.print_drift(moved)
+            report = evaluation.evaluate(found, known, data, names, chosen, scratch, style, small_cups)
+            _write(report, scratch / evaluation.SCORES)
+            printing.print_scores(report)
+            if other:
+                theirs = evaluation.evaluate(*other, data, names, chosen, None, style, small_cups)
+                _write(comparison := paired.compare_reports(report, theirs), scratch / evaluation.AGAINST)
+                printing.print_comparison(comparison)
 
 
-def _print(report: "Report") -> None:
-    for name, result in report.sets.items():
-        title = f"{report.checkpoint.reference} on {name}, {report.split}, {result.size}"
-        title += f", cup style {result.cup_style}" * bool(result.cup_style) + ", small cups" * report.small_cups
-        table = Table("measure", "value", "95% interval", "photographs", title=title)
-        for measure, e in result.summary.items():
-            table.add_row(measure, f"{e.value:.4f}", f"{e.low:.4f} to {e.high:.4f}", str(e.count))
-        Console(markup=False).print(table)
+def _style(asked: str | None, checkpoints: list[Checkpoint]) -> CupStyle | None:
+    if asked and not any(checkpoint.manifest.cup_style for checkpoint in checkpoints):
+        raise TrainingError(
+            f"{checkpoints[0].manifest.reference} learnt no single cup style, so leave out --cup-style."
+        )
+    try:
+        return parse_style(asked) if asked else None
+    except ValueError as error:
+        raise TrainingError(f"--cup-style: {error}") from None
+
+
+@contextmanager
+def _advice_on_splits() -> Iterator[None]:
+    try:
+        yield
+    except NoSuchSplit as error:
+        raise TrainingError(f"{error} Choose another with --split, such as all.") from None
+
+
+@contextmanager
+def _results_in(out: Path, name: str) -> Iterator[Path]:
+    """A scratch folder, whose files replace the earlier evaluation's only once all are written."""
+    from training.evaluation import set_aside
+
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out, prefix=".") as scratch:
+        yield Path(scratch)
+        if kept := set_aside(out, name):
+            console.print(f"The earlier {name} is now in {kept}")
+        written = [file.replace(out / file.name).name for file in sorted(Path(scratch).iterdir())]
+    console.print(f"Wrote {', '.join(written)} in {out}")
+
+
+def _write(record: BaseModel, file: Path) -> None:
+    file.write_text(record.model_dump_json(indent=1), encoding="utf-8")
 
 
 @app.command()
@@ -148,7 +175,7 @@ def compare(
         Study(out, default_device().type == "cuda"),
         {row.recipe: row for rows in ROWS.values() for row in rows},
     )
-    with _plain_errors():
+    with _plain_errors(), folder_or_archive(data) as data:
         if unknown := set(only or ()) - set(rows):
             raise TrainingError(f"There is no row {unknown.pop()}. The rows are {', '.join(rows)}.")
         if only and page:
@@ -170,8 +197,23 @@ def ship(
     """Publish a checkpoint again with the store's latest locator, its test scores and a model card."""
     from training.publishing import shipping
 
-    with _plain_errors():
+    with _plain_errors(), folder_or_archive(data) as data:
         typer.echo(f"Published {shipping.ship(checkpoint, data, store).folder}")
+
+
+@app.command()
+def export(
+    checkpoint: Named,
+    store: OwnStore = None,
+    out: Annotated[Path | None, typer.Option(dir_okay=False, help="The ONNX file. Default: NAME.onnx.")] = None,
+) -> None:
+    """Write a checkpoint as ONNX, with a description of its inputs, outputs and thresholds."""
+    from training.publishing.export import export as write
+
+    with _plain_errors():
+        found = _checkpoint(checkpoint, store)[0]
+        out = out or Path(f"{found.manifest.name}.onnx")
+        typer.echo(f"Wrote {out} and {write(found, out)}")
 
 
 if __name__ == "__main__":

@@ -94,8 +94,8 @@ class Recipe(Record):
             raise ValueError("linknet is the architecture of the locator task, and of no other")
         if self.task != "vessel" and self.network.outputs != (outputs := 1 if self.task == "locator" else 2):
             raise ValueError(f"network.outputs must be {outputs} for the {self.task} task")
-        if not self.data.sets and not self.data.model_labelled:
-            raise ValueError("data.sets and data.model_labelled are both empty")
+        if not self.data.sets and (self.task == "locator" or not self.data.model_labelled):
+            raise ValueError("data.sets is empty. Only vessels, disc and cup can learn from data.model_labelled alone.")
         if (self.data.model_labelled or self.data.blend) and not (self.teacher or self.start):
             raise ValueError("data.model_labelled and data.blend need `teacher` or `start`")
         for key in ("cup_styles", "blend"):

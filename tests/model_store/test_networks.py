@@ -8,6 +8,10 @@ from model_store.manifest import Network
 from model_store.networks import ARCHITECTURES, build
 from model_store.networks.demixer import Demixer
 from model_store.networks.guided_filter import LAMBDA, RADIUS, WindowMean, coefficients
+from model_store.networks.levelling import level, level_and_fold
+from model_store.networks.mnet import unfold
+from tests.support.networks import lively, pictures
+from tests.support.pictures import fundus
 
 SPECS = [
     Network(architecture=name, width=4, norm=norm, patch=patch, levelling=levelling, fovea=patch == 1, flaws=patch == 1)
@@ -15,22 +19,6 @@ SPECS = [
     for norm, patch, levelling in (("batch", 2, "local"), ("group", 1, "none"))
 ]
 every_network = pytest.mark.parametrize("spec", SPECS, ids=lambda spec: f"{spec.architecture}-{spec.norm}")
-
-
-def pictures():
-    return torch.rand(3, 3, 64, 96, generator=torch.Generator().manual_seed(0))
-
-
-def lively(spec):
-    """No layer at zero, and batch statistics that fit: a new network in eval mode gives nearly a constant."""
-    torch.manual_seed(0)
-    network = build(spec)
-    with torch.no_grad():
-        for weight in network.parameters():
-            weight.add_(0.05 * torch.randn_like(weight))
-        for _ in range(25 * (spec.norm == "batch" or spec.architecture == "linknet")):
-            network(pictures())
-    return network
 
 
 @every_network
@@ -91,3 +79,19 @@ def test_the_guided_filter_agrees_with_a_window_by_window_reference():
 
 def test_the_window_mean_has_the_right_gradient():
     assert torch.autograd.gradcheck(WindowMean.apply, torch.rand(1, 2, 6, 7, dtype=torch.double, requires_grad=True))
+
+
+def test_contrast_levelling_takes_haze_out_where_local_levelling_does_not():
+    rng = np.random.default_rng(0)
+    clear = torch.tensor(0.5 + 0.015 * rng.standard_normal((1, 3, 128, 128)), dtype=torch.float32)
+    hazy = 0.5 * clear + 0.25
+    kept = {kind: level(hazy, kind).std() / level(clear, kind).std() for kind in ("local", "contrast")}
+    assert kept["local"] < 0.55 and kept["contrast"] == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("patch", [2, 4])
+def test_contrast_levelling_is_alike_for_every_patch_and_leaves_black_alone(patch):
+    image = torch.tensor(fundus()[:640, :640]).permute(2, 0, 1)[None] / 255
+    difference = (unfold(level_and_fold(image, "contrast", patch), patch) - level(image, "contrast")).abs()
+    assert difference[..., 160:480, 160:480].mean() < 0.02
+    assert not level_and_fold(0 * image, "contrast", patch).any()

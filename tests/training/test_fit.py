@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -116,6 +117,9 @@ def test_fit_evaluate_ship_and_serve(tmp_path):
     assert "centre_line_dice" in train("evaluate", "tiny", "--data", data, "--store", store, "--out", tmp_path / "out")
     scores = json.loads((tmp_path / "out/scores.json").read_text())["sets"]["."]
     assert scores["summary"]["dice"]["value"] > 0.75 and (tmp_path / "out/data.jpg").exists()
+    flags = "--data", data, "--store", store, "--out", tmp_path / "out"
+    assert "tiny:1 against tiny:1: too few" in " ".join(train("evaluate", "tiny", *flags, "--against", "tiny").split())
+    assert (tmp_path / "out/against.json").exists()
     train("ship", store / "tiny/1", "--data", data, "--store", store)
     assert f"{scores['summary']['dice']['value']:.4f}" in (store / "tiny/2" / CARD).read_text()
     assert not re.search("arteries|The papers|in view|Ultra-wide|data sets that", (store / "tiny/2" / CARD).read_text())
@@ -234,3 +238,17 @@ def test_evaluate_takes_a_cup_style(discs):
     assert cdr("--cup-style", "wide") == pytest.approx(cdr() ** (1 / 1.3), abs=0.025)
     assert json.loads((discs / "o/earlier/1/scores.json").read_text())["sets"]["."]["cup_style"] == "wide"
     assert (discs / "o/earlier/1/data.jpg").exists()
+
+
+def test_a_zip_file_trains_as_its_folder_does_and_an_std_nets_card_shows_its_demixing(tmp_path):
+    data = write_set(tmp_path / "data/train").parent
+    write_set(data / "test", ["a"])
+    recipe, archive = write_recipe(tmp_path, 2), shutil.make_archive(tmp_path / "corrections", "zip", data)
+    recipe.write_text(recipe.read_text().replace("ag-net", "std-net"))
+    for source in (data, archive):
+        train("fit", recipe, "--data", source, "--store", tmp_path / "store")
+    first, second = (Store(tmp_path / "store").find(f"tiny:{version}") for version in (1, 2))
+    assert first.weights() == second.weights()
+    train("ship", second.folder, "--data", archive, "--store", tmp_path / "store")
+    shipped = tmp_path / "store/tiny/3"
+    assert "](demixing.jpg)" in (shipped / CARD).read_text() and (shipped / "demixing.jpg").stat().st_size > 1000

@@ -9,12 +9,13 @@ from model_store.errors import Refusal
 from model_store.imaging.decoding import read_photograph
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
-from training.datasets.folders import read_folders
+from training.datasets.folders import SPLITS, pictures, read_folders
+from training.datasets.patients import patients_and_eyes
 from training.datasets.public import READERS
 from training.datasets.sample import Labels, Sample, Split
 from training.errors import TrainingError
 
-__all__ = ["Labels", "Sample", "Split", "fingerprint", "load", "read_set"]
+__all__ = ["Labels", "Sample", "Split", "fingerprint", "load", "read_set", "read_unlabelled", "spread"]
 
 NEEDED: dict[Task, tuple[str, ...]] = {"vessel": ("vessel",), "disc-cup": ("disc", "cup"), "locator": ("disc",)}
 
@@ -30,6 +31,28 @@ def read_set(data: Path, name: str, task: Task) -> list[Sample]:
     return with_validation(samples)
 
 
+def read_unlabelled(data: Path, name: str, task: Task) -> list[Sample]:
+    """A set whose labels, if it has any, are not wanted. It may be a plain folder of photographs."""
+    root = data / name
+    if not root.is_dir() or (root.resolve().name if name == "." else name) in READERS:
+        return read_set(data, name, task)
+    parts = {path: [part.lower() for part in path.relative_to(root).parts[:-1]] for path in pictures(root)}
+    splits: dict[Split, list[Path]] = {}
+    only_images = any("images" in folders for folders in parts.values())
+    for path, folders in parts.items():
+        if "images" in folders if only_images else not {"masks", "labels"} & set(folders):
+            splits.setdefault(SPLITS.get(folders[0], "train") if folders else "train", []).append(path)
+    if not splits:
+        raise TrainingError(f"No photographs were found in {root}")
+    return with_validation(
+        [
+            Sample(path, split, Labels, *patient)
+            for split, paths in splits.items()
+            for path, patient in zip(paths, patients_and_eyes(paths, split), strict=True)
+        ]
+    )
+
+
 def with_validation(samples: list[Sample]) -> list[Sample]:
     """Where a set has no validation split: every tenth training patient in name order, or the last of fewer."""
     patients: dict[object, list[Sample]] = {}
@@ -43,6 +66,10 @@ def with_validation(samples: list[Sample]) -> list[Sample]:
     training = [group for group in patients.values() if group[0].split == "train"]
     held = {sample for group in training[9::10] or training[1:][-1:] for sample in group}
     return [replace(sample, split="validation") if sample in held else sample for sample in samples]
+
+
+def spread(samples: list[Sample], limit: int) -> list[Sample]:
+    return samples[:: max(1, len(samples) // limit)][:limit]
 
 
 def fingerprint(samples: Iterable[Sample]) -> str:

@@ -28,7 +28,7 @@ from training.evaluation.small_cups import with_small_cup
 
 CASES: dict[Task, Callable[..., Case]] = {"vessel": vessel_case, "disc-cup": disc_cup_case, "locator": locator_case}
 SHOWN = 3
-SCORES = "scores.json"
+SCORES, AGAINST = "scores.json", "against.json"
 
 
 def sets_in(data: Path, task: Task) -> list[str]:
@@ -128,12 +128,14 @@ def evaluate(
     )
 
 
-def set_aside(out: Path) -> Path | None:
+def set_aside(out: Path, name: str = SCORES) -> Path | None:
     """Moves a folder's scores and their pictures to `earlier/N/`, so that the next evaluation overwrites nothing."""
-    if not (out / SCORES).exists():
+    if not (out / name).exists():
         return None
     kept = next(folder for n in count(1) if not (folder := out / "earlier" / str(n)).exists())
-    files = [out / SCORES, *(out / _picture_name(name) for name in json.loads((out / SCORES).read_bytes())["sets"])]
+    files = [out / name]
+    if name == SCORES:
+        files += [out / AGAINST, *(out / _picture_name(each) for each in json.loads(files[0].read_bytes())["sets"])]
     kept.mkdir(parents=True)
     for file in filter(Path.exists, files):
         file.rename(kept / file.name)

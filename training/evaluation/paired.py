@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
+from model_store.manifest import Manifest
 from training.errors import TrainingError
 from training.evaluation.report import Estimate, Report, SetReport, bootstrap
 from training.evaluation.scores import glaucoma_auc, sensitivity_at_90
@@ -109,6 +110,14 @@ def _differences(before: SetReport, after: SetReport) -> list[Difference]:
     return found
 
 
+def lost_interval(new: Manifest, old: Manifest) -> str | None:
+    if new.cdr_interval or not old.cdr_interval:
+        return None
+    return (
+        f"{new.reference} has lost the CDR's interval that {old.reference} has. Validate on more labelled photographs."
+    )
+
+
 def compare_reports(report: Report, against: Report) -> Comparison:
     """What `report`'s checkpoint has gained over that of `against`."""
     new, old = report.checkpoint, against.checkpoint
@@ -120,10 +129,9 @@ def compare_reports(report: Report, against: Report) -> Comparison:
     )
     if ours != theirs:
         raise TrainingError(f"{new.reference} and {old.reference} were not scored on the same photographs and labels.")
-    lost = f"{new.reference} has lost the CDR's interval, which {old.reference} has. Validate on more photographs."
     return Comparison(
         checkpoint=str(new.reference),
         against=str(old.reference),
         sets={name: _differences(against.sets[name], scored) for name, scored in report.sets.items()},
-        warnings=[lost] * bool(old.cdr_interval and not new.cdr_interval),
+        warnings=[lost] if (lost := lost_interval(new, old)) else [],
     )

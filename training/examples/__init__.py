@@ -1,6 +1,7 @@
 """Training examples. Each task's module prepares a photograph once, as a `Source`, and draws examples from that."""
 
-from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,13 +18,14 @@ from model_store.pipelines.locate import Scene, locate
 from model_store.pipelines.network import gamma_corrected
 from model_store.store import Checkpoint, Store
 from training.console import console
-from training.datasets import Labels, Sample, load, read_set
+from training.datasets import Labels, Sample, load, read_set, read_unlabelled, spread
 from training.errors import TrainingError
 from training.examples import disc_cup, locator, vessels
-from training.examples.teaching import Teacher
+from training.examples.teaching import Teacher, served_masks
 from training.recipe import Recipe
 
 GRADES = ("good", "usable", "reject")
+MOST_HELD_OUT = 20  # of a set without labels
 MAKERS: dict[Task, ModuleType] = {"vessel": vessels, "disc-cup": disc_cup, "locator": locator}
 
 
@@ -64,15 +66,13 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
                     problems.append(str(problem))
         if problems:
             raise TrainingError("\n".join(["Mend or remove these before training:", *problems]))
-        for name in recipe.data.model_labelled:
-            samples = [sample for sample in read_set(data, name, recipe.task) if sample.split == "train"]
-            chosen = _spread(samples, recipe.data.model_labelled_limit)
-            self.sources[f"{name} (model-labelled)"] = list(filter(None, map(self._model_labelled, chosen)))
         for name, sources in self.sources.items():
-            if not sources or not self.validation.get(name, [name]):
+            if not sources or not self.validation[name]:
                 raise TrainingError(
                     f"{data / name} needs photographs of two patients or more: to train and to validate"
                 )
+        for name in recipe.data.model_labelled:
+            self._take_unlabelled(data, name)
         if recipe.task == "vessel" and recipe.network.outputs == 2:
             self._keep_arteries_true()
         shares = np.array([*recipe.data.sets.values(), *recipe.data.model_labelled.values()])
@@ -95,20 +95,48 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         styled = labels.restyled(recipe.data.cup_styles.get(name, 1))
         return MAKERS[recipe.task].prepare(recipe, sample, photograph, styled)
 
-    def _model_labelled(self, sample: Sample) -> Any:
+    def _take_unlabelled(self, data: Path, name: str) -> None:
+        """With no labels at all, the teacher's masks of the held-out photographs are what validation compares with."""
+        recipe, samples = self.recipe, read_unlabelled(data, name, self.recipe.task)
+        chosen = spread([s for s in samples if s.split == "train"], recipe.data.model_labelled_limit)
+        sources = self.sources[f"{name} (model-labelled)"] = list(filter(None, map(self._model_labelled, chosen)))
+        why = f"unreadable, no fundus, or graded worse than `{recipe.data.model_labelled_grade}`"
+        if len(sources) < len(chosen):
+            console.print(f"{len(chosen) - len(sources)} of {len(chosen)} photographs in {name} are left out: {why}.")
+        if not recipe.data.sets:
+            held = spread([sample for sample in samples if sample.split == "validation"], MOST_HELD_OUT)
+            self.validation[name] = list(filter(None, map(self._with_teachers_masks, held)))
+        if not sources or not self.validation.get(name, [name]):
+            raise TrainingError(f"{data / name} needs photographs of two patients or more that are not {why}.")
+
+    def _teachable(self, sample: Sample) -> Scene | None:
         """None for a photograph that the teacher can't be trusted with."""
-        recipe, photograph, teacher, run = self.recipe, load(sample, None)[0], self._teacher, self._runtime
+        try:
+            scene = self._scene(load(sample, None)[0])
+        except TrainingError:
+            return None
+        worst = GRADES.index(self.recipe.data.model_labelled_grade)
+        return None if scene.quality and GRADES.index(scene.quality.grade) > worst else scene
+
+    def _model_labelled(self, sample: Sample) -> Any:
+        recipe, teacher, run = self.recipe, self._teacher, self._runtime
         assert teacher is not None
         if recipe.task == "locator":
-            return locator.model_labelled(recipe, sample, photograph, teacher, run)
-        scene, worst = self._scene(photograph), GRADES.index(recipe.data.model_labelled_grade)
-        if scene.quality and GRADES.index(scene.quality.grade) > worst:
+            return locator.model_labelled(recipe, sample, load(sample, None)[0], teacher, run)
+        if (scene := self._teachable(sample)) is None:
             return None
         if recipe.task == "vessel":
-            source = vessels.prepare(recipe, sample, photograph, Labels(), scene.disc)
+            source = vessels.prepare(recipe, sample, scene.photograph, Labels(), scene.disc)
             return self._taught(source, 1) if scene.is_fundus else None
-        scene = locate(photograph, self._store.paired(teacher).locator, run)
+        scene = locate(scene.photograph, self._store.paired(teacher).locator, run)
         return disc_cup.model_labelled(recipe, sample, scene, teacher, run)
+
+    def _with_teachers_masks(self, sample: Sample) -> Sample | None:
+        assert self._teacher is not None
+        if (scene := self._teachable(sample)) is None or not scene.is_fundus:
+            return None
+        masks = served_masks(scene, self._teacher, self._runtime)
+        return replace(sample, labels=partial(replace, masks), lacks=()) if masks else None
 
     def _keep_arteries_true(self) -> None:
         """An output that nothing trains drifts. With no labels for it, the start teaches it, or it is dropped."""
@@ -134,7 +162,3 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
             pictures.append(gamma_corrected(picture, recipe.input))
             targets.append(target)
         return torch.from_numpy(np.stack(pictures)), torch.from_numpy(np.stack(targets))
-
-
-def _spread(samples: list[Sample], limit: int) -> Iterable[Sample]:
-    return samples[:: max(1, len(samples) // limit)][:limit]

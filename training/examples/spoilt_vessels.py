@@ -25,9 +25,18 @@ def spoilt(rng: Generator, picture: np.ndarray, field: float) -> np.ndarray:
     if strengths:
         kept = SHOWS_THROUGH if strengths.keys() & {"shadow", "glare"} else 0
         picture = cv2.addWeighted(degraded(rng, picture, strengths, field), 1 - kept, picture, kept, 0)
-    if heavy or rng.random() < 0.6:
+    if strengths and rng.random() < 0.6:
+        picture = _grainy(rng, picture, grey=red_free)
+    if heavy or rng.random() < 0.5:
         picture = compressed(rng, picture, (20, 60) if heavy else (68, 97))
     return brightened(picture) if "dark" in strengths or red_free else picture
+
+
+def _grainy(rng: Generator, picture: np.ndarray, grey: bool) -> np.ndarray:
+    """The sensor's noise comes after the eye's flaws, which don't soften it."""
+    noise = rng.standard_normal((*picture.shape[:2], 1 if grey else 3), np.float32) * np.float32(rng.uniform(0.3, 2))
+    noise *= picture[..., :1] > 6
+    return cv2.convertScaleAbs(picture + noise)
 
 
 def painted_over(rng: Generator, picture: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""A teacher's vessel labels: its probabilities, averaged over a picture and its half turn."""
+"""What a teacher makes of a photograph: soft vessel labels to learn from, and masks to validate against."""
 
 import hashlib
 import os
@@ -8,9 +8,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from model_store.errors import DiscNotFound
 from model_store.imaging.geometry import resize
+from model_store.pipelines.disc_cup import segment_disc_cup
+from model_store.pipelines.locate import Scene
 from model_store.pipelines.network import Run, named_logits, probability
+from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
+from training.datasets import Labels
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class Teacher:
     kept: Path | None = None
 
     def labels(self, picture: np.ndarray) -> np.ndarray:
-        """Vessel, artery and vein from 0 to 255, at the teacher's input size."""
+        """Vessel, artery and vein from 0 to 255, at the teacher's size: the mean of the picture and its half turn."""
         if self.kept is None:
             return self._label(picture)
         key = hashlib.sha256(self.checkpoint.manifest.sha256.encode() + picture.tobytes()).hexdigest()
@@ -43,3 +48,15 @@ class Teacher:
         vessel = mean["vessel"]
         kinds = [vessel * mean["artery"], vessel * (1 - mean["artery"])] if "artery" in mean else [0 * vessel] * 2
         return cv2.convertScaleAbs(np.dstack([vessel, *kinds]), alpha=255)
+
+
+def served_masks(scene: Scene, teacher: Checkpoint, run: Run) -> Labels | None:
+    """None where one of them is empty."""
+    if teacher.manifest.task == "vessel":
+        mask = segment_vessels(scene, teacher, run).mask()
+        return Labels(vessel=mask) if mask.any() else None
+    try:
+        found = segment_disc_cup(scene, teacher, run)
+    except DiscNotFound:
+        return None
+    return Labels(disc=found.disc, cup=found.cup) if found.cup.any() else None

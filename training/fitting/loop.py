@@ -29,9 +29,10 @@ from model_store.networks.guided_filter import SIDE
 from model_store.networks.mnet import LEVELS
 from model_store.store import RESERVED, Checkpoint, Store, publish
 from training.console import console
-from training.datasets import fingerprint, read_set
+from training.datasets import fingerprint, read_set, read_unlabelled
 from training.datasets.public import CREDITS
 from training.errors import TrainingError
+from training.evaluation.paired import lost_interval, score_difference
 from training.examples import Examples
 from training.fitting.grading import cross_validated, fit_grading, rated
 from training.fitting.starting import find_checkpoint, lineage, take_weights
@@ -123,12 +124,22 @@ def _fit(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.devic
         console.print(f"Warning: validation fell from {before:.4f} at the start to {history.score:.4f}.")
     checkpoint = _publish(store, data, trainer, validation, history)
     (folder / "state.pt").unlink()
+    if start and start.manifest.task == recipe.task:
+        _compare_with_start(checkpoint, start, validation)
     return checkpoint
 
 
+def _compare_with_start(checkpoint: Checkpoint, start: Checkpoint, validation: Validation) -> None:
+    before, after = (validation.cases_of(each) for each in (start, checkpoint))
+    console.print(f"Against {start.manifest.reference}: {score_difference(before, after)}")
+    if lost := lost_interval(checkpoint.manifest, start.manifest):
+        console.print(f"Warning: {lost}")
+
+
 def sets_fingerprint(data: Path, recipe: Recipe) -> str:
-    names = *recipe.data.sets, *recipe.data.model_labelled
-    return fingerprint(s for name in names for s in read_set(data, name, recipe.task) if s.split != "test")
+    sets = [read_set(data, name, recipe.task) for name in recipe.data.sets]
+    sets += [read_unlabelled(data, name, recipe.task) for name in recipe.data.model_labelled]
+    return fingerprint(sample for samples in sets for sample in samples if sample.split != "test")
 
 
 def _choosing(examples: Examples) -> Recipe:
@@ -163,14 +174,16 @@ def _draft(
     network, public = examples.recipe.network, {*recipe.data.sets, *recipe.data.model_labelled} & set(CREDITS)
     named = {"start": _without_path(recipe.start, start), "teacher": _without_path(recipe.teacher, teacher)}
     inherited = [checkpoint.manifest.terms for checkpoint in (start, teacher) if checkpoint]
+    channels = CHANNELS[recipe.task][: network.outputs]
+    taught = teacher.manifest if teacher and not recipe.data.sets else None  # whose labels are all that is learnt
     return Manifest(
         name=recipe.name,
         task=recipe.task,
         network=network,
         input=recipe.input,
-        thresholds=dict.fromkeys(CHANNELS[recipe.task][: network.outputs], 0.5),
+        thresholds={name: taught.thresholds.get(name, 0.5) if taught else 0.5 for name in channels},
         locator=locator.manifest.reference if locator else None,
-        cup_style="narrow" if recipe.data.cup_styles else None,
+        cup_style="narrow" if recipe.data.cup_styles else taught.cup_style if taught else None,
         provenance=Provenance(
             description=recipe.description,
             recipe=recipe.model_dump(mode="json") | named,

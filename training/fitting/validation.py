@@ -3,7 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ from model_store.pipelines.network import named_logits
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample, load
+from training.evaluation.degradations import DEGRADATIONS, degraded_copy
 from training.evaluation.scores import dice, vertical_cdr
 from training.examples import locator
 from training.recipe import Recipe
@@ -30,7 +33,10 @@ FEWEST_CASES = 9  # that can vouch for 90%
 
 
 class Validation:
-    """Scores weights in training through the served pipeline. Sets count by their shares in the recipe."""
+    """Scores weights in training through the served pipeline. Sets count by their shares in the recipe.
+
+    Without labelled sets, the labels are the teacher's, which the start may match already. So the copies are degraded.
+    """
 
     def __init__(
         self,
@@ -49,19 +55,32 @@ class Validation:
 
     def scenes(self, name: str) -> Iterator[tuple[Scene, Labels]]:
         assert self.locator is not None
-        for sample in self.samples[name]:
+        for sample, degrade in zip(self.samples[name], cycle(DEGRADATIONS.values())):
             if sample not in self._scenes:
                 photograph, labels = load(sample, self.recipe.task)
+                if not self.recipe.data.sets:
+                    photograph = degraded_copy(photograph, degrade)
                 self._scenes[sample] = locate(photograph, self.locator, self.runtime), labels
             yield self._scenes[sample]
 
     def scores(self) -> dict[str, float]:
         """Each set's score, from 0 to 1."""
+        return {name: float(np.mean(cases)) for name, cases in self.cases().items()}
+
+    def cases(self) -> dict[str, list[float]]:
+        """Each photograph's score, by set."""
         score = {"vessel": self._vessels, "disc-cup": self._disc_cup, "locator": self._locator}[self.recipe.task]
-        return {name: float(np.mean(list(score(name)))) for name in self.samples}
+        return {name: list(score(name)) for name in self.samples}
+
+    def cases_of(self, checkpoint: Checkpoint) -> list[float]:
+        """Every photograph's score with a published checkpoint, which has its own threshold."""
+        other = copy(self)
+        other.draft = checkpoint
+        return [score for cases in other.cases().values() for score in cases]
 
     def overall(self, scores: dict[str, float]) -> float:
-        return float(np.average(list(scores.values()), weights=[self.recipe.data.sets[name] for name in scores]))
+        shares = self.recipe.data.sets or self.recipe.data.model_labelled
+        return float(np.average(list(scores.values()), weights=[shares[name] for name in scores]))
 
     def _vessels(self, name: str) -> Iterator[float]:
         for scene, labels in self.scenes(name):
@@ -98,6 +117,8 @@ class Validation:
     def calibrated(self) -> Manifest:
         """The manifest with the vessel threshold, or the CDR's interval, that suits the weights in use."""
         manifest = self.draft.manifest
+        if not self.recipe.data.sets:  # a teacher's labels vouch for neither
+            return manifest
         if manifest.task == "vessel":
             return self._with_best_threshold(manifest)
         if manifest.task == "disc-cup":

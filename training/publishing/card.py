@@ -35,6 +35,11 @@ OURS = (
 )
 UNSTUDIED = "Its failures have not been studied. `retinaseg-train evaluate` draws its worst cases."
 UNSHOWN = ("network_seconds", "cdr", "true_cdr")
+DEMIXING = "demixing.jpg"
+
+
+def shows_demixing(manifest: Manifest) -> bool:
+    return manifest.task == "vessel" and manifest.network.architecture == "std-net"
 
 
 def model_card(manifest: Manifest, report: Report) -> str:
@@ -59,6 +64,8 @@ def model_card(manifest: Manifest, report: Report) -> str:
     styles = ", ".join(f"{name} {str(style)[:6]}" for name, style in styled.items() if style)
     folds = manifest.scores.get("cross-validation", {})
     schedule = (made.recipe or {}).get("train", {})
+    teacher = "teacher" if made.teacher else "start"
+    blend = ", ".join(f"{name} {share}" for name, share in (made.recipe or {}).get("data", {}).get("blend", {}).items())
     paragraphs = [
         f"# {manifest.name}",
         f"{use} **{manifest.terms}**",
@@ -70,8 +77,16 @@ def model_card(manifest: Manifest, report: Report) -> str:
         * bool(made.start),
         "\n".join(f"1. {line}" for line in made.start),
         table(["Data", "Training photographs", "Credit"], data),
-        "Of a model-labelled set, only the photographs were used: the starting weights made the labels."
+        f"Its teacher is {made.teacher}" * bool(made.teacher),
+        f"Of a model-labelled set, only the photographs were used: the {teacher} made the labels."
         * any("model-labelled" in name for name in made.data),
+        f"The {teacher}'s labels were blended into the graders', by these shares: {blend}." * bool(blend),
+        *[
+            "## Structure and texture",
+            "The demixer parts the levelled picture in two, here beside the disc of scikit-image's CC0 photograph.",
+            f"![The photograph's green channel, its structure and its texture]({DEMIXING})",
+        ]
+        * shows_demixing(manifest),
         "## Scores",
         "Means over the test splits' photographs, with 95% bootstrap intervals, through the served pipeline. "
         f"Measured on {report.device}.",

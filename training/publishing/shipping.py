@@ -1,14 +1,16 @@
 """`ship`: a trained checkpoint made ready for others to use."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from model_store.engines.runtime import default_device, load_network
 from model_store.store import Checkpoint, Store, publish, read_checkpoint
+from training.comparison.figures import demixing
 from training.datasets import read_set
 from training.errors import NoSuchSplit, TrainingError
 from training.evaluation import evaluate
 from training.fitting.validation import Validation
-from training.publishing.card import model_card
+from training.publishing.card import DEMIXING, model_card, shows_demixing
 from training.recipe import Recipe
 
 
@@ -18,7 +20,7 @@ def ship(folder: Path, data: Path, store: Path) -> Checkpoint:
     manifest = checkpoint.manifest
     if manifest.provenance.recipe is None:
         raise TrainingError(f"{folder} was not made by `retinaseg-train fit`: its manifest has no recipe")
-    if manifest.locator:
+    if manifest.locator and manifest.provenance.recipe["data"]["sets"]:
         recipe, locator = Recipe.model_validate(manifest.provenance.recipe), known.find(manifest.locator.name)
         samples = {
             name: [
@@ -44,4 +46,11 @@ def ship(folder: Path, data: Path, store: Path) -> Checkpoint:
         for name, result in report.sets.items()
     }
     manifest = manifest.model_copy(update={"scores": manifest.scores | {"test": scores}})
-    return publish(store, manifest, checkpoint.weights(), model_card(manifest, report))
+    pictures = {DEMIXING: _demixing(checkpoint)} if shows_demixing(manifest) else {}
+    return publish(store, manifest, checkpoint.weights(), model_card(manifest, report), pictures)
+
+
+def _demixing(checkpoint: Checkpoint) -> bytes:
+    with TemporaryDirectory() as scratch:
+        demixing({"Photograph": checkpoint}, file := Path(scratch, DEMIXING))
+        return file.read_bytes()

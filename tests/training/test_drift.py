@@ -1,0 +1,50 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from model_store.imaging.photograph import Photograph
+from tests.support.pictures import fundus
+from training.cli import app
+from training.evaluation.degradations import DEGRADATIONS, degraded_copy
+from training.evaluation.drift import Copy, spreads
+
+
+@pytest.mark.parametrize("kind", DEGRADATIONS)
+def test_a_copy_differs_within_the_field_alone_and_always_alike(kind):
+    copy, again = (degraded_copy(Photograph(fundus()), DEGRADATIONS[kind]).pixels for _ in range(2))
+    assert np.array_equal(copy, again) and np.array_equal(copy[:40, :40], fundus()[:40, :40])
+    assert np.abs(copy[200:400, 200:400].astype(int) - fundus()[200:400, 200:400]).mean() > 0.5
+
+
+def test_rejected_copies_are_left_out_and_lost_values_are_counted():
+    about = {"set": ".", "photograph": "a.png", "degradation": "haze", "dice": {}}
+    changes = [(False, -0.3), (False, -0.1), (False, 0.2), (False, None), (True, 0.9)]
+    found = spreads([Copy(**about, rejected=rejected, changes={"crae_px": x}) for rejected, x in changes])["crae_px"]
+    assert (found.bias, found.median, found.largest, found.count, found.lost) == (-0.1, 0.2, 0.3, 3, 1)
+
+
+def drift_of(name, folder):
+    (folder / "data").mkdir()
+    Image.fromarray(fundus()).save(folder / "data/eye.png")
+    flags = "--degraded", "--split", "all", "--data", str(folder / "data"), "--out", str(folder / "out")
+    result = CliRunner().invoke(app, ["evaluate", name, *flags])
+    assert result.exit_code == 0 and "degraded copies" in result.output, (result.output, result.exception)
+    return json.loads((folder / "out/drift.json").read_text())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["retinaseg-vessel", "retinaseg-vessel-fast"])
+def test_vessels_hold_in_degraded_copies_and_none_is_invented(tmp_path, name):
+    report = drift_of(name, tmp_path)
+    copies, (empty,) = {copy["degradation"]: copy for copy in report["copies"]}, report["emptiness"].values()
+    assert 0 < report["columns"]["vessel_density"]["largest"] < 0.1 and copies["red_free"]["dice"]["vessel"] > 0.87
+    assert empty["painted_patch"] == 0 and empty["rim"] < 0.02
+
+
+@pytest.mark.slow
+def test_the_cdrs_drift_needs_no_labels(tmp_path):
+    report = drift_of("retinaseg-disc-cup", tmp_path)
+    assert report["columns"]["cdr_vertical"]["median"] < 0.1 and not report["emptiness"]

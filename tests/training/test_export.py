@@ -1,0 +1,71 @@
+import json
+import os
+
+import numpy as np
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from model_store.engines.runtime import Engine, load_network, serialise
+from model_store.imaging.geometry import resize
+from model_store.manifest import Geometry, Network, output_names
+from model_store.networks import ARCHITECTURES
+from model_store.store import publish
+from tests.support.networks import lively
+from tests.support.pictures import fundus
+from training.cli import app
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before its import
+
+
+def agree(checkpoint, folder, count):
+    import onnxruntime
+
+    file, manifest = folder / "out" / "model.onnx", checkpoint.manifest
+    result = CliRunner().invoke(app, ["export", str(checkpoint.folder), "--out", str(file)])
+    assert result.exit_code == 0, (result.output, result.exception)
+    described = json.loads(file.with_suffix(".json").read_text())
+    pictures = np.stack([resize(np.rot90(fundus(), turn).copy(), manifest.input.shape) for turn in range(count)])
+    batch = pictures.transpose(0, 3, 1, 2).astype(np.float32) / 255
+    names = [output["name"] for output in described["outputs"]]
+    theirs = onnxruntime.InferenceSession(file).run(names, {described["input"]["name"]: batch})
+    with torch.no_grad():
+        outputs = load_network(checkpoint)(torch.tensor(batch))
+    ours = [channel for output in outputs if isinstance(output, torch.Tensor) for channel in output.split(1, 1)]
+    assert tuple(names) == output_names(manifest.task, manifest.network)
+    for description, their, our in zip(described["outputs"], theirs, ours, strict=True):
+        np.testing.assert_allclose(their, our, atol=1e-3, rtol=0)
+        assert description["shape"] == ["batch", *their.shape[1:]]
+        assert description["threshold"] == manifest.thresholds.get(description["name"])
+    served = Engine(load_network(checkpoint), torch.device("cpu"), tune=False)(pictures[:1])[0][:, :1]
+    np.testing.assert_allclose(theirs[0][:1], served, atol=1e-2, rtol=2e-3)  # which is in float16
+    assert b"site-packages" not in file.read_bytes() and ours[0].std() > 0.02
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_onnx_runtime_agrees_with_pytorch(tmp_path, store, architecture):
+    if architecture == "linknet":
+        return agree(store.default("locator"), tmp_path, 3)
+    more = {
+        "u-net": {"norm": "group", "patch": 1, "levelling": "none"},
+        "m-net": {"patch": 4, "finest_width": 8, "levelling": "contrast"},
+        "gf-net": {"levelling": "global"},
+        "ag-net": {"levelling": "contrast"},
+        "std-net": {"levelling": "local"},
+    }
+    spec = Network(architecture=architecture, width=4, **more[architecture])
+    changes = {"name": "tiny", "network": spec, "input": Geometry(size=128)}
+    manifest = store.default("vessel").manifest.model_copy(update=changes)
+    agree(publish(tmp_path, manifest, serialise(lively(spec, (128, 128)).state_dict())), tmp_path, 3)
+
+
+@pytest.mark.slow
+def test_the_default_is_exported_whole(tmp_path, store):
+    agree(store.default("vessel"), tmp_path, 1)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setattr("training.publishing.export.find_spec", lambda name: None)
+    result = CliRunner().invoke(app, ["export", "vessel-m-net"])
+    assert result.exit_code == 1 and "pip install 'retinaseg[onnx]'" in result.output

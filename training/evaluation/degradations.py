@@ -1,0 +1,82 @@
+"""Degraded copies for judging a checkpoint. They share no code or formula with those that it trains on.
+
+Each takes RGB from 0 to 255 as floats, and each pixel's place (x, y), which runs from -1 to 1 across the field.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from model_store.imaging.field import find_field
+from model_store.imaging.photograph import Photograph
+
+Degradation = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+GAMMA = 2.2
+
+
+def _defocused(picture: np.ndarray, x: np.ndarray, radius: float) -> np.ndarray:
+    """By a disc of that radius, in fields."""
+    pixels = 2 * radius / float(x[0, 1, 0] - x[0, 0, 0])
+    offsets = np.arange(-int(pixels) - 1, int(pixels) + 2)
+    disc = np.clip(pixels + 0.5 - np.hypot(offsets, offsets[:, None]), 0, 1).astype(np.float32)
+    return cv2.filter2D(picture, -1, disc / disc.sum())
+
+
+def _grainy(picture: np.ndarray, deviation: float | np.ndarray) -> np.ndarray:
+    return picture + deviation * np.random.default_rng(0).standard_normal(picture.shape, np.float32)
+
+
+def haze(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A yellowed lens: nearly half of the light is a veil, thickest in the middle."""
+    share = 0.45 - 0.1 * np.minimum(x**2 + y**2, 1)
+    return _grainy((1 - share) * _defocused(picture, x, 0.0025) + share * np.array([170, 130, 90], np.float32), 1.2)
+
+
+def blur(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return _grainy(_defocused(picture, x, 0.004), 0.8)
+
+
+def shadow(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Over one side, down to a fifth of the level."""
+    return _grainy(picture * (0.6 - 0.4 * np.tanh(3 * (0.6 * x + 0.8 * y - 0.1))), 0.8)
+
+
+def glare(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Stray light, added as light adds."""
+    stray = 0.35 / (1 + ((x + 0.3) ** 2 + (y + 0.35) ** 2) / 0.1) ** 2
+    return 255 * ((picture / 255) ** GAMMA + stray) ** (1 / GAMMA)
+
+
+def dark(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Three stops less, with the photons' noise."""
+    dim = picture * 0.125 ** (1 / GAMMA)
+    return _grainy(dim, 0.5 + 0.1 * np.sqrt(dim))
+
+
+def red_free(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return picture[..., [1, 1, 1]]
+
+
+def compression(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """JPEG at quality 35."""
+    stream = cv2.imencode(".jpg", picture[..., ::-1].astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 35])[1]
+    return np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB), np.float32)
+
+
+DEGRADATIONS: dict[str, Degradation] = {
+    degrade.__name__: degrade for degrade in (haze, blur, shadow, glare, dark, red_free, compression)
+}
+
+
+def degraded_copy(photograph: Photograph, degrade: Degradation) -> Photograph:
+    """The same every time. What is outside the field stays as it is."""
+    pixels, field = photograph.pixels, find_field(photograph.pixels)
+    (middle_x, middle_y), half = field.square.centre, field.square.side / 2
+    y, x = (np.arange(side, dtype=np.float32) for side in photograph.shape)
+    copy = degrade(
+        pixels.astype(np.float32), (x[None, :, None] - middle_x) / half, (y[:, None, None] - middle_y) / half
+    )
+    inside = cv2.fillConvexPoly(np.zeros(photograph.shape, np.uint8), field.outline.round().astype(np.int32), (1,))
+    return replace(photograph, pixels=cv2.copyTo(cv2.convertScaleAbs(np.maximum(copy, 0)), inside, pixels.copy()))

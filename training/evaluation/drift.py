@@ -1,0 +1,160 @@
+"""`evaluate --degraded`: how far each number moves when a photograph is degraded. It needs no labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel
+from rich.progress import track
+
+from model_store.engines.runtime import Runtime
+from model_store.errors import Refusal
+from model_store.imaging.field import find_field
+from model_store.imaging.geometry import Circle
+from model_store.imaging.photograph import Photograph
+from model_store.manifest import Task
+from model_store.store import Checkpoint, Model, Store
+from retinaseg.analysis import analyse_photograph
+from retinaseg.columns import dictionary
+from retinaseg.options import Wishes
+from retinaseg.results import Result
+from training.console import console
+from training.datasets import Split, load, read_unlabelled, spread
+from training.errors import NoSuchSplit, TrainingError
+from training.evaluation.degradations import DEGRADATIONS, degraded_copy
+from training.evaluation.scores import dice
+
+DRIFT = "drift.json"
+MASKS = "vessel", "disc", "cup"
+PATCH, RIM = 0.2, 0.005  # in fields: the painted patch's diameter, and how far the rim reaches each way
+
+
+class Copy(BaseModel):
+    """A degraded copy against its clear photograph. `changes` are relative, and None where the copy lost a value."""
+
+    set: str
+    photograph: str
+    degradation: str
+    rejected: bool  # graded `reject`, or refused
+    dice: dict[str, float]  # by mask
+    changes: dict[str, float | None]
+
+
+class Spread(BaseModel):
+    """Of a measure's relative change. All but `bias`, the signed median, are of its size."""
+
+    bias: float
+    median: float
+    p90: float
+    largest: float
+    count: int
+    lost: int
+
+
+class Emptiness(BaseModel):
+    """The share of pixels that are marked as vessel where there is none."""
+
+    painted_patch: float
+    rim: float  # a band along the field's outline
+
+
+class DriftReport(BaseModel):
+    """The spreads leave out rejected copies, which come with a warning."""
+
+    checkpoint: str
+    split: str
+    columns: dict[str, Spread]
+    degradations: dict[str, dict[str, Spread]]
+    emptiness: dict[str, Emptiness]  # by photograph
+    copies: list[Copy]
+
+
+def _models(checkpoint: Checkpoint, store: Store) -> dict[Task, Model]:
+    """A locator is judged by the two defaults' results with it."""
+    if checkpoint.manifest.task != "locator":
+        return {checkpoint.manifest.task: store.paired(checkpoint)}
+    tasks: tuple[Task, ...] = "vessel", "disc-cup"
+    return {task: Model(store.default(task), checkpoint) for task in tasks}
+
+
+def _compared(clear: Result, copy: Result | None) -> dict[str, object]:
+    before, after = clear.row(), copy.row() if copy else {}
+    names = [name for name, column in dictionary().items() if column.is_measure and before.get(name)]
+    masks = {name: [getattr(result, f"{name}_mask", None) for result in (clear, copy)] for name in MASKS}
+    return {
+        "rejected": copy is None or _is_rejected(copy),
+        "dice": {name: 0 if new is None else dice(old, new) for name, (old, new) in masks.items() if old is not None},
+        "changes": {name: None if after.get(name) is None else after[name] / before[name] - 1 for name in names},
+    }
+
+
+def _is_rejected(result: Result) -> bool:
+    return result.quality is not None and result.quality.grade == "reject"
+
+
+def _emptiness(photograph: Photograph, models: Mapping[Task, Model], runtime: Runtime) -> Emptiness:
+    """The patch lies on the upper arcade, so that vessels run up to it."""
+    field, frame = find_field(photograph.pixels), photograph.shape
+    (x, y), side, pixels = field.square.centre, field.square.side, photograph.pixels.copy()
+    patch = Circle(x, y - 0.2 * side, PATCH * side)
+    pixels[patch.mask(frame)] = np.median(pixels[patch.mask(frame)], 0)
+    painted, wishes = replace(photograph, pixels=pixels), Wishes(force=True)
+    mask = analyse_photograph(painted, "", {"vessel": models["vessel"]}, wishes, runtime, measure=False).vessel_mask
+    assert mask is not None
+    outer, inner = (
+        field.square.paste(field.mask(field.square, side, grown * side), frame) > 0 for grown in (RIM, -RIM)
+    )
+    within = replace(patch, diameter=0.9 * patch.diameter).mask(frame)
+    return Emptiness(painted_patch=mask[within].mean(), rim=mask[outer & ~inner].mean())
+
+
+def spreads(copies: Sequence[Copy]) -> dict[str, Spread]:
+    kept, found = [copy.changes for copy in copies if not copy.rejected], {}
+    for name in dict.fromkeys(name for changes in kept for name in changes):
+        given = [changes[name] for changes in kept if name in changes]
+        if moves := [change for change in given if change is not None]:
+            median, p90, largest = np.percentile(np.abs(moves), [50, 90, 100]).round(4)
+            counts = {"count": len(moves), "lost": len(given) - len(moves)}
+            found[name] = Spread(bias=np.median(moves).round(4), median=median, p90=p90, largest=largest, **counts)
+    return found
+
+
+def measure_drift(
+    checkpoint: Checkpoint, store: Store, data: Path, sets: Sequence[str], split: Split | None, limit: int
+) -> DriftReport:
+    """On up to `limit` photographs of each set, spread over it. One that is itself rejected is no yardstick."""
+    models, runtime = _models(checkpoint, store), Runtime()
+    copies, emptiness = [], {}
+
+    def analysed(photograph: Photograph) -> Result | None:
+        try:
+            return analyse_photograph(photograph, "", models, Wishes(), runtime)
+        except Refusal:
+            return None
+
+    for name in sets:
+        samples = [s for s in read_unlabelled(data, name, checkpoint.manifest.task) if split in (None, s.split)]
+        if not samples:
+            raise NoSuchSplit(f"{data / name} has no {split} split.")
+        for sample in track(spread(samples, limit), name, console=console, transient=True):
+            photograph, path = load(sample, None)[0], sample.image.relative_to(data / name).as_posix()
+            if (clear := analysed(photograph)) is None or _is_rejected(clear):
+                continue
+            for kind, degrade in DEGRADATIONS.items():
+                about = {"set": name, "photograph": path, "degradation": kind}
+                copies.append(
+                    Copy.model_validate(about | _compared(clear, analysed(degraded_copy(photograph, degrade))))
+                )
+            if "vessel" in models:
+                emptiness[f"{name}/{path}"] = _emptiness(photograph, models, runtime)
+    if not copies:
+        raise TrainingError("Every photograph was refused or graded `reject`, so none can stand for a clear one.")
+    return DriftReport(
+        checkpoint=str(checkpoint.manifest.reference),
+        split=split or "all",
+        columns=spreads(copies),
+        degradations={kind: spreads([copy for copy in copies if copy.degradation == kind]) for kind in DEGRADATIONS},
+        emptiness=emptiness,
+        copies=copies,
+    )

@@ -1,0 +1,56 @@
+"""An evaluation's tables in the terminal."""
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+from training.evaluation.drift import DriftReport
+from training.evaluation.paired import Comparison
+from training.evaluation.report import Report
+
+HEADLINES = ("vessel_density", "crae_px", "crve_px", "branch_points", "cdr_vertical")
+
+
+def _show(*parts: Table | str) -> None:
+    Console(markup=False, highlight=False).print(*parts, sep="\n")
+
+
+def print_scores(report: Report) -> None:
+    for name, result in report.sets.items():
+        title = f"{report.checkpoint.reference} on {name}, {report.split}, {result.size}"
+        title += f", cup style {result.cup_style}" * bool(result.cup_style) + ", small cups" * report.small_cups
+        table = Table("measure", "value", "95% interval", "photographs", title=title)
+        for measure, e in result.summary.items():
+            table.add_row(measure, f"{e.value:.4f}", f"{e.low:.4f} to {e.high:.4f}", str(e.count))
+        _show(table)
+
+
+def print_comparison(comparison: Comparison) -> None:
+    for name, differences in comparison.sets.items():
+        title = f"{comparison.checkpoint} minus {comparison.against} on {name}"
+        table = Table("measure", "difference", "95% interval", "verdict", title=title)
+        for found in differences:
+            e = found.change
+            table.add_row(found.measure, f"{e.value:+.4f}", f"{e.low:+.4f} to {e.high:+.4f}", found.verdict)
+        _show(table)
+    _show(*comparison.verdicts())
+
+
+def print_drift(report: DriftReport) -> None:
+    names, masks = [name for name in HEADLINES if name in report.columns], list(report.copies[0].dice)
+    title = f"{report.checkpoint}, {report.split}: degraded copies against the clear photographs"
+    caption = "The signed median change, and the largest. Rejected copies are left out."
+    table = Table("degradation", "rejected", *(f"{mask} Dice" for mask in masks), *names, title=title, caption=caption)
+    for kind, spreads in report.degradations.items():
+        copies = [copy for copy in report.copies if copy.degradation == kind]
+        dices = ([copy.dice[mask] for copy in copies if not copy.rejected and mask in copy.dice] for mask in masks)
+        table.add_row(
+            kind,
+            f"{sum(copy.rejected for copy in copies)} of {len(copies)}",
+            *(f"{np.mean(values):.3f}" if values else "" for values in dices),
+            *(f"{found.bias:+.1%}, {found.largest:.1%}" if (found := spreads.get(name)) else "" for name in names),
+        )
+    _show(table)
+    if empty := report.emptiness.values():
+        patch, rim = max(each.painted_patch for each in empty), max(each.rim for each in empty)
+        _show(f"Marked as vessel, at most: {patch:.2%} of a painted patch, and {rim:.2%} of the field's rim.")

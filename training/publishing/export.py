@@ -1,0 +1,106 @@
+"""`export`: a checkpoint's network as ONNX, with what a server of the user's own must know to use it."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from model_store.engines.runtime import load_network
+from model_store.manifest import FLAWS, Manifest, Task, output_names
+from model_store.store import Checkpoint
+from training.errors import TrainingError
+
+INPUT, OPSET = "picture", 18
+FIELD = (
+    "Cut a square about the lit field, 1.02 times its width, and resize it: by area to shrink, cubic to enlarge. Make "
+    "all outside the field black. If the 99th percentile of the brightest channel is under 110, scale it up to 110."
+)
+PREPARATIONS: dict[Task, str] = {
+    "vessel": FIELD,
+    "locator": FIELD,
+    "disc-cup": "A crop about the disc that the locator found, as `geometry` gives it: see "
+    "model_store.pipelines.disc_cup. In a polar picture, rows are radii and columns are angles.",
+}
+MEANINGS = {
+    "vessel": "Vessel. Resize the probability to the photograph, then apply the threshold.",
+    "artery": "Artery rather than vein, where there is a vessel.",
+    "disc": "The optic disc, with its cup.",
+    "cup": "The cup.",
+    "fundus": "The picture is a fundus photograph.",
+    "right_eye": "It is of a right eye.",
+    "fovea": "A spot on the fovea.",
+} | {flaw: f"How strong this flaw is: {flaw}." for flaw in FLAWS}
+
+
+class Named(nn.Module):
+    """One output for each channel, in the order of the manifest's names."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, picture: Tensor) -> tuple[Tensor, ...]:
+        outputs = (output for output in self.network(picture) if isinstance(output, Tensor))
+        return tuple(channel for output in outputs for channel in output.split(1, 1))
+
+
+def describe(manifest: Manifest, shapes: dict[str, list[int]]) -> dict[str, Any]:
+    return {
+        "checkpoint": str(manifest.reference),
+        "weights_sha256": manifest.sha256,
+        "task": manifest.task,
+        "locator": manifest.locator and str(manifest.locator),
+        "input": {
+            "name": INPUT,
+            "type": "float32",
+            "shape": ["batch", 3, *manifest.input.shape],
+            "values": "RGB from 0 to 1" + f", to the power 1 / {manifest.input.gamma}" * (manifest.input.gamma != 1),
+            "preparation": PREPARATIONS[manifest.task],
+            "geometry": manifest.input.model_dump(),
+        },
+        "outputs": [
+            {
+                "name": name,
+                "type": "float32",
+                "shape": ["batch", *shape],
+                "values": "Logits. Their sigmoid is a probability, and the threshold is for that.",
+                "meaning": MEANINGS[name],
+                "threshold": manifest.thresholds.get(name),
+            }
+            for name, shape in shapes.items()
+        ],
+        "terms": manifest.terms,
+    }
+
+
+def export(checkpoint: Checkpoint, file: Path) -> Path:
+    """Writes the file, and the description as JSON beside it, whose path it returns. The file holds that too."""
+    if not (find_spec("onnx") and find_spec("onnxscript")):
+        raise TrainingError("Export needs an extra: pip install 'retinaseg[onnx]'")
+    if file.suffix.lower() != ".onnx":
+        raise TrainingError(f"{file} must end in .onnx")
+    manifest, network = checkpoint.manifest, Named(load_network(checkpoint)).eval()
+    names = output_names(manifest.task, manifest.network)
+    example = torch.zeros(2, 3, *manifest.input.shape)  # a batch of one would be taken for a constant
+    program = torch.onnx.export(
+        network,
+        (example,),
+        input_names=[INPUT],
+        output_names=names,
+        opset_version=OPSET,
+        dynamic_shapes=({0: torch.export.Dim("batch")},),
+        verbose=False,
+    )
+    assert program is not None
+    shapes = {name: list(output.shape[1:]) for name, output in zip(names, program.model.graph.outputs, strict=True)}
+    description = json.dumps(describe(manifest, shapes), indent=2) + "\n"
+    program.model.doc_string = description
+    for node in program.model.graph.all_nodes():  # their stack traces hold the user's paths
+        node.metadata_props.clear()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    program.save(file, external_data=False)
+    file.with_suffix(".json").write_text(description, encoding="utf-8")
+    return file.with_suffix(".json")
