@@ -8,7 +8,6 @@ from logging import getLogger
 import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import disable_created_metrics
 
@@ -20,6 +19,7 @@ from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.record import Record
 from service.api.routes import routes
+from service.api.viewer import FRESH, FreshFiles
 from service.errors import UsageError
 from service.logs import log_as_json
 from service.metrics import Metrics
@@ -51,13 +51,13 @@ def create_app(settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.include_router(routes(pool, metrics))
-    app.mount("/viewer", StaticFiles(directory=VIEWER))
+    app.mount("/viewer", FreshFiles(directory=VIEWER))
     app.add_middleware(Record, metrics=metrics)
     answer_with_problems(app)
 
     @app.get("/", include_in_schema=False)
     async def viewer() -> FileResponse:
-        return FileResponse(VIEWER / "index.html", headers=OWN_HOST_ONLY)
+        return FileResponse(VIEWER / "index.html", headers=OWN_HOST_ONLY | FRESH)
 
     return app
 

@@ -8,9 +8,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import SecretStr
 
-from retinaseg.options import Known
 from retinaseg.own_masks import MASKS
 from retinaseg.records import Measured, Models
+from service.api import table
 from service.api.catalogue import catalogue
 from service.api.problems import described
 from service.api.schemas import (
@@ -18,12 +18,14 @@ from service.api.schemas import (
     AnalyseReply,
     DiscCupReply,
     Health,
+    MeasureOptions,
     Options,
     PictureOptions,
     VesselOptions,
     VesselReply,
 )
 from service.api.segment import Desk
+from service.api.viewer import limits_module
 from service.errors import Unauthorized, WorkerFailed
 from service.metrics import Metrics
 from service.workers.pool import Pool
@@ -55,6 +57,11 @@ MASK_FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": 
 MEASURING: dict[str, Any] = SEGMENTING | {
     "responses": described(),
     "openapi_extra": {"requestBody": {"description": "Any of the masks.", "required": True, "content": MASK_FORM}},
+}
+TABULATING: dict[str, Any] = SEGMENTING | {
+    "responses": {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}} | described(401, 413, 422, 503, 504),
+    "response_class": Response,
+    "openapi_extra": {"requestBody": table.REQUEST_BODY},
 }
 
 
@@ -102,9 +109,18 @@ def routes(pool: Pool, metrics: Metrics) -> APIRouter:
         return await desk.analyse(request, options)
 
     @router.post("/measure", response_model=Measured, dependencies=locked, **MEASURING)
-    async def measure(request: Request, known: Annotated[Known, Query()]) -> Response:
+    async def measure(request: Request, known: Annotated[MeasureOptions, Query()]) -> Response:
         """The measurements of your own masks, all of one size. `field` is the visible retina."""
         return await desk.measure(request, known)
+
+    @router.post("/table", dependencies=locked, **TABULATING)
+    async def tabulate(request: Request) -> Response:
+        """Replies of `/analyse` as the cohort command's results.csv, a row each. Nothing is kept."""
+        return await desk.tabulate(request)
+
+    @router.get("/viewer/limits.js", include_in_schema=False)
+    async def viewer_limits() -> Response:
+        return limits_module(pool.settings)
 
     @router.get("/models", dependencies=locked, responses=described(401), tags=["models"])
     async def models() -> Models:

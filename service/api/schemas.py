@@ -1,10 +1,10 @@
 """Queries and replies: the library's records, with masks as text. A field that was not asked for is left out."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from retinaseg.options import Wishes
+from retinaseg.options import Known, Wishes
 from retinaseg.records import (  # noqa: F401 (released under this module)
     Caution,
     Cdr,
@@ -62,6 +62,21 @@ class AnalyseOptions(Wishes):
         f"`overlay` is a JPEG of every mask over the photograph. {DICOM}", default="json"
     )
     preview: bool = means(PREVIEW, default=False)
+
+
+class MeasureOptions(Known):
+    fovea_x: float | None = means("The fovea's centre, in pixels from the left edge.", default=None, ge=0)
+    fovea_y: float | None = means("The fovea's centre, in pixels from the top edge.", default=None, ge=0)
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.fovea_x is None) != (self.fovea_y is None):
+            raise ValueError("give both fovea_x and fovea_y, or neither")
+        return self
+
+    @property
+    def fovea(self) -> tuple[float, float] | None:
+        return None if self.fovea_x is None or self.fovea_y is None else (self.fovea_x, self.fovea_y)
 
 
 class Timing(BaseModel):

@@ -14,6 +14,7 @@ from model_store.errors import Refusal
 from model_store.manifest import Task
 from retinaseg import dicom
 from retinaseg.options import Known
+from service.api import table
 from service.api.replies import unknown_parameters
 from service.api.schemas import AnalyseOptions, Format, Options, PictureOptions
 from service.api.stalls import Uploads
@@ -59,6 +60,10 @@ class Desk:
     async def measure(self, request: Request, known: Known) -> Response:
         work = self._work_of(request, known)
         return await self._admit(request, lambda *body: work.measure(take_masks(*body), known))
+
+    async def tabulate(self, request: Request) -> Response:
+        table.check_size(int(request.headers.get("content-length", 0)))
+        return await self._admit(request, table.tabulate)
 
     async def _photograph(
         self, request: Request, names: dict[Task, str | None], options: Asked, form: Format

@@ -18,7 +18,7 @@ from retinaseg.options import Known
 from retinaseg.own_masks import measure
 from retinaseg.records import Caution, Measured, Overview
 from service.api import replies
-from service.api.schemas import AnalyseOptions, Format, Options, PictureOptions, VesselOptions
+from service.api.schemas import AnalyseOptions, Format, MeasureOptions, Options, PictureOptions, VesselOptions
 from service.metrics import Metrics
 from service.workers.segmenter import Segmenter
 from service.workers.ticket import Ticket
@@ -62,8 +62,9 @@ class Work:
 
     def measure(self, masks: dict[str, bytes], known: Known) -> Response:
         pixels = max((file.width * file.height for file in map(open_file, masks.values())), default=0)
+        fovea = known.fovea if isinstance(known, MeasureOptions) else None
         with self._segmenter.room(pixels, self._ticket):
-            found = measure(**masks, eye=known.eye, pixel_size_um=known.pixel_size_um)
+            found = measure(**masks, eye=known.eye, pixel_size_um=known.pixel_size_um, fovea=fovea)
         found.warnings += [Caution(**asdict(notice)) for notice in self._notices]
         self._ticket.lap("encode")
         return self._response(replies.as_json(found), "json", found, {})

@@ -6,7 +6,7 @@ import pytest
 
 from retinaseg import __version__
 from service.benchmark.server import LocalServer
-from tests.support.pictures import fundus, jpeg, mask_of, opened, saved
+from tests.support.pictures import ellipse, fundus, jpeg, mask_of, opened, saved
 from tests.support.serving import assert_problem, metric, until
 
 
@@ -86,3 +86,11 @@ def test_the_settings_choose_the_defaults_and_the_precision(tmp_path):
         defaults = {entry["name"] for entry in server.client.get("/models").json()["models"] if entry["default"]}
     assert (reply["model"]["name"], reply["provenance"]["precision"]) == ("disc-cup-std-net", "float32")
     assert defaults == {"disc-cup-std-net", "vessel-ag-net", "retinaseg-locator"}
+
+
+def test_masks_are_measured_with_their_fovea(client):
+    files = {"disc": saved(ellipse((200, 300), (60, 100), (30, 30)))}
+    reply = client.post("/measure?fovea_x=210&fovea_y=0", files=files).json()
+    assert reply["fovea"] == {"x": 210, "y": 0} and reply["warnings"] == []
+    for query in ("fovea_x=210", "fovea_x=301&fovea_y=9", "fovea_x=nan&fovea_y=9", "fovea_x=inf&fovea_y=9"):
+        assert_problem(client.post(f"/measure?{query}", files=files), 422, "invalid_parameter")

@@ -176,3 +176,9 @@ def test_schemathesis(schema):
 def test_real_replies_fit_the_schema(schema, server, route):
     response = httpx.post(f"{server.url}{route}?measure=true&artery_vein=true", content=jpeg(), timeout=99)
     assert response.is_success and schema[route]["POST"].is_valid_response(response)
+
+
+def test_the_viewers_files_are_checked_at_each_visit(client):
+    for path in ("/", "/viewer/main.js", "/viewer/limits.js"):
+        assert client.get(path).headers["cache-control"] == "no-cache"
+    assert "REQUEST_SECONDS = 90" in client.get("/viewer/limits.js").text
