@@ -15,7 +15,9 @@ from service.benchmark.server import LocalServer
 from service.errors import UsageError
 
 WATCH_SECONDS = 0.1
+FAST = "vessel, fast"
 ROUTES = {
+    FAST: "/segment/vessel?model=retinaseg-vessel-fast",
     "vessel, measured": "/segment/vessel?measure=true&artery_vein=true",
     "analyse": "/analyse",
 }  # beside the tasks'

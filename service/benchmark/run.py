@@ -14,7 +14,7 @@ from PIL import Image
 from rich.console import Console
 
 from service import SAMPLE
-from service.benchmark.load import ROUTES, put_load
+from service.benchmark.load import FAST, ROUTES, put_load
 from service.benchmark.networks import network_times
 from service.benchmark.results import Load, Results
 from service.benchmark.server import LocalServer
@@ -73,6 +73,7 @@ def run_benchmark(settings: Settings, small: Path | None, large: Path | None, re
             for clients in CLIENTS
         ]
         loads += [put_load(server, task, label, files[label], 1, requests) for label in files for task in ROUTES]
+        loads.append(put_load(server, FAST, "small", files["small"], CLIENTS[-1], requests))
         soak_mb = []
         for _ in range(10 if soak else 0):
             for task, share in zip(TASKS, (0.2, 0.8), strict=True):

@@ -1,6 +1,7 @@
 """The speed and memory that retinaseg aims for."""
 
 from model_store.store import DEFAULTS
+from service.benchmark.load import FAST
 from service.benchmark.results import Results, Target
 
 
@@ -18,6 +19,9 @@ def judge(results: Results) -> list[Target]:
     if results.device == "cpu":
         paper = results.networks.paper_size_ms["ag-net"]
         target("A vessel request over a paper-size AG-Net pass", small.median_ms / paper, 0.25)
+        if fast := lone.get((FAST, "small")):
+            target("A fast vessel request over a paper-size AG-Net pass", fast.median_ms / paper, 0.1)
+            target("A fast vessel request over the default's", fast.median_ms / small.median_ms, 0.5)
         target("A disc-cup request over a vessel request", lone["disc-cup", "small"].median_ms / small.median_ms, 1)
         target("Eager over tuned network time", network.eager_ms / network.tuned_ms, 1.8, at_least=True)
         target("Seconds until ready", results.ready_seconds, 15)
