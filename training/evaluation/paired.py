@@ -100,7 +100,7 @@ def _differences(before: SetReport, after: SetReport) -> list[Difference]:
         if not (rows := [(old[name], new[name]) for old, new in pairs if name in old and name in new]):
             continue
         if name.endswith("bias"):  # either sign is as bad
-            found.append(_difference(f"{name}_size", rows, "lower", lambda values: abs(np.mean(values))))
+            found.append(_difference(f"{name}_size", rows, "lower", lambda values: abs(float(np.mean(values)))))
         else:
             found.append(_difference(name, rows, _good(name, pairs[0][1])))
     for name, score in DIAGNOSES.items():
