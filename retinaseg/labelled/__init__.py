@@ -1,4 +1,5 @@
-"""A user's photographs with their own masks, as calibration and training both take them.
+"""A user's own masks, as files.
 
-`archive` opens a folder or a zip file, `folders` finds each photograph's mask in it, and `masks` reads that.
+For calibration and training, `archive` opens a folder or a zip file, `folders` finds each photograph's mask in it, and
+`masks` reads that. Without photographs, `sets` puts the kinds of mask together by name, for `measuring`.
 """

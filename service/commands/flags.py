@@ -1,17 +1,21 @@
-"""The flags that commands share, and how a command fails."""
+"""The flags that commands share, and how a command fails and shows its progress."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 from pydantic import ValidationError
+from rich.console import Console
+from rich.progress import track
 
 from model_store.errors import Refusal
 from model_store.store import explain
 from service.errors import UsageError
 from service.settings import Settings
+
+T = TypeVar("T")
 
 
 def flag(name: str, meaning: str) -> Any:
@@ -39,3 +43,8 @@ def plain_errors() -> Iterator[None]:
 
 def settings_from(**flags: Any) -> Settings:
     return Settings(**{name: value for name, value in flags.items() if value is not None})
+
+
+def progress(items: Sequence[T]) -> Iterable[T]:
+    console = Console(stderr=True)
+    return track(items, "Working", console=console, transient=True, disable=not console.is_terminal)

@@ -1,0 +1,123 @@
+"""Mask files to their measurements: one set, or many as a table with a cohort's columns."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from model_store.errors import CorruptImage, Refusal
+from model_store.imaging.decoding import SUFFIXES
+from retinaseg.cohort.entry import UNKNOWN, Entry
+from retinaseg.cohort.files import Source
+from retinaseg.cohort.headings import plain
+from retinaseg.cohort.manifest import read_manifest
+from retinaseg.cohort.matching import Finder, match
+from retinaseg.cohort.table import columns, write_table
+from retinaseg.errors import InvalidParameter, MissingFile, UsageError
+from retinaseg.labelled.masks import read_disc_and_cup
+from retinaseg.labelled.sets import MaskSet, mask_sets, name_and_kind
+from retinaseg.options import TASKS, Known
+from retinaseg.own_masks import measure
+from retinaseg.records import Measured
+from retinaseg.row import Row, failed
+
+Fovea = tuple[float, float] | None
+ALWAYS = ("path", "subject", "visit", "error", "warnings", "error_detail")
+FOVEA = ("foveax", "foveay")  # a manifest's headings, as `plain` gives them
+
+
+def _check_kinds(given: Mapping[str, Path]) -> None:
+    if not given.keys() - {"field", "cup"}:
+        raise MissingFile("Give at least one of --vessel, --artery, --vein, --disc and --disc-cup.")
+    if "disc_cup" in given and given.keys() & {"disc", "cup"}:
+        raise InvalidParameter("Give --disc-cup, or --disc and --cup, but not both.")
+    if "cup" in given and "disc" not in given:
+        raise InvalidParameter("A cup is measured against its disc. Give --disc too.")
+
+
+def measure_files(files: Mapping[str, Path], known: Known, fovea: Fovea = None) -> Measured:
+    """As `retinaseg.measure`. The kind `disc_cup` is one picture in three colours: background, rim and cup."""
+    _check_kinds(files)
+    masks: dict[str, Any] = dict(files)
+    if both := masks.pop("disc_cup", None):
+        try:
+            disc, cup = read_disc_and_cup(both)
+        except (OSError, ValueError) as error:
+            raise CorruptImage(f"The disc and cup's mask can't be read: {error}") from None
+        masks |= {"disc": disc, "cup": np.zeros_like(disc) if cup is None else cup}
+    return measure(**masks, eye=known.eye, pixel_size_um=known.pixel_size_um, fovea=fovea)
+
+
+def _without_extension(path: str) -> str:
+    suffix = PureWindowsPath(path).suffix
+    return path.removesuffix(suffix) if suffix.lower() in SUFFIXES else path
+
+
+def _entries(manifest: Path, sets: Sequence[MaskSet], say: Callable[[str], object]) -> dict[str, Entry]:
+    """By the sets' names. A line may name the photograph, whatever its extension, or one of its masks."""
+    sources = [Source(Path(f"{_without_extension(each.name)}.png"), each.name) for each in sets]
+    finder, entries = Finder(sources, manifest.parent), []
+    for entry in read_manifest(manifest, say):
+        stem = _without_extension(entry.path)
+        spellings = (path for path in (entry.path, stem, name_and_kind(stem)[0]) if finder.find(path))
+        entries.append(replace(entry, path=next(spellings, entry.path)))
+    matched, missing = match(entries, sources, manifest)
+    if missing:
+        say(f"Warning: {len(missing)} of the manifest's lines name no masks, the first being line {missing[0].line}.")
+    return matched
+
+
+def _fovea(entry: Entry, manifest: Path | None) -> Fovea:
+    cells = {plain(heading): text for heading, text in entry.others.items()}
+    x, y = (cells.get(name, "") for name in FOVEA)
+    if {x.lower(), y.lower()} <= UNKNOWN:
+        return None
+    try:
+        return _pixels(x), _pixels(y)
+    except ValueError:
+        problem = f"the fovea ({x!r}, {y!r}) is not two plain numbers of pixels, like 1024.5"
+        raise UsageError(f"{manifest}, line {entry.line}: {problem}.") from None
+
+
+def _pixels(text: str) -> float:
+    whole, _, rest = text.partition(",")
+    if len(whole) == 1 and len(rest) == 3:  # 1,024 may be a thousand or one
+        raise ValueError(text)
+    return float(text.replace(",", "."))
+
+
+def measure_folders(
+    given: Mapping[str, Path],
+    out: Path,
+    known: Known,
+    manifest: Path | None = None,
+    say: Callable[[str], object] = lambda _: None,
+    progress: Callable[[list[MaskSet]], Iterable[MaskSet]] = iter,
+) -> list[Row]:
+    """Writes a row for each name, with the error of one that is refused. The manifest goes before `known`."""
+    _check_kinds(given)
+    sets = mask_sets(given)
+    entries = _entries(manifest, sets, say) if manifest else {}
+    foveas = {name: _fovea(entry, manifest) for name, entry in entries.items()}
+    out.parent.mkdir(parents=True, exist_ok=True)
+    ours, rows = columns(TASKS), []
+    others = (name for entry in entries.values() for name in entry.others if plain(name) not in FOVEA)
+    passed = {name: f"manifest_{name}" if name in ours else name for name in others}
+    for each in progress(sets):
+        entry = entries.get(each.name, Entry())
+        told = Known(eye=entry.eye or known.eye, pixel_size_um=entry.pixel_size_um or known.pixel_size_um)
+        try:
+            row = measure_files(each.files, told, foveas.get(each.name)).row()
+        except Refusal as refusal:
+            row = failed([refusal])
+        codes = [*row.get("warnings", "").split(), *(f"no_{kind}_mask" for kind in given if kind not in each.files)]
+        codes += ["not_in_manifest"] * bool(manifest and each.name not in entries)
+        row |= {"path": each.name, "subject": entry.subject, "visit": entry.visit, "warnings": " ".join(codes)}
+        rows.append(row | {column: entry.others.get(name) for name, column in passed.items()})
+    present = {*ALWAYS, *(name for row in rows for name in row)}
+    write_table(out, [*(name for name in ours if name in present), *passed.values()], rows)
+    if lacking := [each.name for each in sets if len(each.files) < len(given)]:
+        say(f"Warning: {len(lacking)} of the names lack a kind of mask, the first being {lacking[0]}.")
+    return rows

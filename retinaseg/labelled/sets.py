@@ -1,0 +1,67 @@
+"""Masks of several kinds, each kind in a folder, put together by name into one eye's set."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from retinaseg.cohort.files import printable
+from retinaseg.errors import InvalidParameter, MissingFile
+from retinaseg.labelled.folders import folded, pictures, require_distinct
+
+KINDS = {
+    "vessel": "vessels?",
+    "artery": "artery|arteries",
+    "vein": "veins?",
+    "disc_cup": "dis[ck][ _-]?cup",
+    "disc": "dis[ck]",
+    "cup": "cup",
+    "field": "field|fov",
+}
+_KIND = "|".join(f"(?P<{kind}>{words})" for kind, words in KINDS.items())
+ENDING = re.compile(rf"((^|[ _./-])({_KIND}))?([ _./-](mask|label|seg|gt|manual1?))?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class MaskSet:
+    name: str
+    files: dict[str, Path]  # by kind
+
+
+def name_and_kind(path: str) -> tuple[str, str | None]:
+    """`path` has no extension. `eye_disc`, `eye.disc_mask` and `eye/disc` are all the disc of `eye`."""
+    ending = ENDING.search(path)
+    assert ending is not None
+    return path[: ending.start()] or ".", next((kind for kind in KINDS if ending[kind]), None)
+
+
+def _named(folder: Path, kind: str, is_shared: bool) -> dict[str, tuple[str, Path]]:
+    """By folded name. A folder may hold several kinds, as a cohort's masks/ does, if the files' endings tell them."""
+    told = {f: name_and_kind(printable(f.relative_to(folder).with_suffix("").as_posix())) for f in pictures(folder)}
+    endings = {ending for _, ending in told.values() if ending}
+    is_mixed = is_shared or (kind in endings and len(endings) > 1)
+    names = {file: name for file, (name, ending) in told.items() if ending == kind or not is_mixed}
+    if not names:
+        how = f" Where kinds share a folder, their names tell them apart, as in eye1_{kind}.png." * is_mixed
+        raise MissingFile(f"No {kind} masks were found in {folder}.{how}")
+    require_distinct(map(folded, names.values()), folder)
+    return {folded(name): (name, file) for file, name in names.items()}
+
+
+def mask_sets(given: Mapping[str, Path]) -> list[MaskSet]:
+    """`given` is a folder for each kind. The field may be one file instead, for all."""
+    for_all = {kind: path for kind, path in given.items() if not path.is_dir()}
+    if odd := [path for kind, path in for_all.items() if kind != "field" or len(given) == 1]:
+        raise InvalidParameter(f"{odd[0]} is no folder. Give a folder for each kind of mask, or a file for each.")
+    places = [path.resolve() for path in given.values()]
+    found = {k: _named(path, k, places.count(path.resolve()) > 1) for k, path in given.items() if k not in for_all}
+    first, *others = found
+    for kind in others:
+        if found[first].keys().isdisjoint(found[kind]):
+            examples = " and ".join(str(next(iter(found[each].values()))[1]) for each in (first, kind))
+            raise InvalidParameter(f"No {kind} mask has the name of a {first} mask: compare {examples}.")
+    names = {key: name for named in reversed(found.values()) for key, (name, _) in named.items()}
+    return [
+        MaskSet(name, {kind: named[key][1] for kind, named in found.items() if key in named} | for_all)
+        for key, name in sorted(names.items())
+    ]
