@@ -9,6 +9,7 @@ from rich.table import Table
 from retinaseg.version_flag import version_flag
 from service import NOTICE
 from service.commands.benchmark import benchmark
+from service.commands.calibrate import calibrate
 from service.commands.flags import (
     Device,
     DiscCupModel,
@@ -20,6 +21,7 @@ from service.commands.flags import (
     plain_errors,
     settings_from,
 )
+from service.commands.measure import measure
 from service.commands.segment import Tasks as Tasks
 from service.commands.segment import segment
 
@@ -75,7 +77,7 @@ def models(store: OwnStore = None) -> None:
     Console(markup=False).print(table)
 
 
-for command in (segment, benchmark):
+for command in (segment, measure, calibrate, benchmark):
     app.command()(command)
 
 if __name__ == "__main__":

@@ -1,0 +1,84 @@
+import pytest
+
+from retinaseg import Refusal
+from retinaseg.calibration.grades import Graded, from_masks, from_table
+from tests.support.corrections import canvas_mask
+from tests.support.pictures import ellipse
+
+DISC, CUP = (ellipse((200, 200), (100, 100), axes) for axes in ((70, 80), (20, 40)))
+
+
+def told(found):
+    return {each.name: each.cdr if isinstance(each, Graded) else each.reason for each in found}
+
+
+@pytest.fixture
+def table(tmp_path):
+    (tmp_path / "photos/site").mkdir(parents=True)
+    for name in ("a.jpg", "site/b.png", "c.jpg", "ungraded.jpg"):
+        (tmp_path / "photos" / name).touch()
+
+    def read(text, *columns):
+        (tmp_path / "grades.csv").write_bytes(text.encode())
+        return told(from_table(tmp_path / "grades.csv", tmp_path / "photos", columns, lambda _: None))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,cdr\na.jpg,0.5\nsite/b.png,0.65\n",
+        "\ufeffGrades of March;\r\n\r\nFile name;C/D ratio\r\nA.JPG; 0,5 \r\n;\r\nC:\\eyes\\site\\b.png;0,65\r\n",
+        "Image\tEye\tHorizontal CDR\tVertical cup-to-disc ratio\na\tOD\t0.1\t.5\nb\tOS\t0.1\t6.5E-01\n",
+        'vCDR (%),hCDR,photo\n50 %,1,a.jpg\n"65,0%",1,b.png',
+        "path,C:D\na.jpg,5/10\nb.png,6.5/10",
+    ],
+)
+def test_a_table_as_people_save_it(table, text):
+    assert table(text) == pytest.approx({"a.jpg": 0.5, "site/b.png": 0.65})
+
+
+def test_graders_are_averaged_when_asked(table):
+    text = "path,CDR Ann,CDR Bo\na.jpg,0.4,0.6\nc.jpg,n/a,0.3"
+    assert table(text, "cdr ann", "CDR Bo") == {"a.jpg": 0.5, "c.jpg": 0.3}
+    assert table(text, "CDR Bo") == {"a.jpg": 0.6, "c.jpg": 0.3}
+
+
+def test_a_line_that_cannot_be_used_is_left_out(table):
+    found = table("path,cdr\na.jpg,\nc.jpg,0\ngone.jpg,0.4\nb.png,1")
+    assert "no CDR" in found["a.jpg"] and "no cup" in found["c.jpg"] and "Line 4" in found["gone.jpg"]
+    assert found["site/b.png"] == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("path,cdr", "no line below"),
+        ("cdr,x\n0.5,1", "like: path,cdr$"),
+        ("path,score\na.jpg,0.5", "--column, from: 'score'"),
+        ("path,cdr_vertical,grader CDR\na.jpg,0.5,0.6", "several columns"),
+        *((f"path,cdr\na.jpg,{cell}", "line 2: the CDR") for cell in ("55", "-0.1", "0.4-0.5", "inf", "1e999", "120%")),
+        ("path,cdr\na.jpg,0,5", "more cells"),
+        ("path,cdr\na.jpg,0.5\na,0.6", "both name a.jpg"),
+        ("path,cdr\nz.jpg,0.5", "names none"),
+    ],
+)
+def test_a_table_that_is_unclear_is_refused(table, text, said):
+    with pytest.raises(Refusal, match=said):
+        table(text)
+
+
+def test_masks_give_the_vertical_ratio_and_the_test_split_is_spared(tmp_path):
+    masks = {"good": canvas_mask(DISC, CUP), "disc": canvas_mask(DISC, CUP & False), "torn": b"\x89PNG", "lost": None}
+    for part in ("train", "test"):
+        for folder in ("images", "masks"):
+            (tmp_path / part / folder).mkdir(parents=True)
+        for name, content in (masks | {"blank": canvas_mask(DISC & False, CUP & False)}).items():
+            (tmp_path / part / f"images/{name}.jpg").touch()
+            if content:
+                (tmp_path / part / f"masks/{name}_mask.png").write_bytes(content)
+    found = told(from_masks(tmp_path, (notes := []).append))
+    assert found.pop("train/images/good.jpg") == pytest.approx(0.5, abs=0.005) and "test/ is not used" in notes[0]
+    reasons = zip(("is empty", "no cup", "no mask", "can't be read"), found.values(), strict=True)
+    assert all(words in reason for words, reason in reasons)
