@@ -47,7 +47,7 @@ class Named(nn.Module):
         return tuple(channel for output in outputs for channel in output.split(1, 1))
 
 
-def describe(manifest: Manifest, shapes: dict[str, list[int]]) -> dict[str, Any]:
+def describe(manifest: Manifest, shapes: dict[str, list[Any]]) -> dict[str, Any]:
     return {
         "checkpoint": str(manifest.reference),
         "weights_sha256": manifest.sha256,
@@ -95,7 +95,7 @@ def export(checkpoint: Checkpoint, file: Path) -> Path:
         verbose=False,
     )
     assert program is not None
-    shapes = {name: list(output.shape[1:]) for name, output in zip(names, program.model.graph.outputs, strict=True)}
+    shapes = {str(output.name): list(output.shape or ())[1:] for output in program.model.graph.outputs}
     description = json.dumps(describe(manifest, shapes), indent=2) + "\n"
     program.model.doc_string = description
     for node in program.model.graph.all_nodes():  # their stack traces hold the user's paths
