@@ -66,7 +66,10 @@ def status_of(connection):
 
 
 def tool(name):
-    """A program's path. Without it the test skips, or fails where RETINASEG_REQUIRE_TOOLS is set."""
-    if path := shutil.which(name):
-        return path
-    return (pytest.fail if os.environ.get("RETINASEG_REQUIRE_TOOLS") else pytest.skip)(f"{name} is not installed")
+    """A program's path."""
+    return shutil.which(name) or missing(name)
+
+
+def missing(name):
+    """The test skips, or fails where RETINASEG_REQUIRE_TOOLS is set."""
+    (pytest.fail if os.environ.get("RETINASEG_REQUIRE_TOOLS") else pytest.skip)(f"{name} is not installed")

@@ -1,0 +1,52 @@
+// The photographs among dropped or chosen files. A folder's hidden, system and other files are left out.
+
+import { SYSTEM_NAMES } from "../limits.js";
+import { split } from "./names.js";
+
+const SIGNATURES = { ".dcm": /^.{128}DICM/s, ".jpg": /^\xff\xd8\xff/, ".png": /^\x89PNG/, ".tif": /^(II\*\0|MM\0\*)/ };
+
+const byName = (a, b) => a.name.localeCompare(b.name, undefined, { numeric: true });
+const isShown = (part) => !/^(\.|~\$)/.test(part) && !SYSTEM_NAMES.includes(part.toLowerCase());
+
+/** The extension that a file's first bytes call for, if any. */
+export async function suffixByContent(file) {
+  const start = String.fromCharCode(...new Uint8Array(await file.slice(0, 132).arrayBuffer()));
+  return Object.keys(SIGNATURES).find((suffix) => SIGNATURES[suffix].test(start));
+}
+
+/** A file that was named on its own is always tried, so that the server says what is wrong with it. */
+async function isWanted({ name, file }) {
+  if (!name.includes("/")) return true;
+  if (!name.split("/").slice(1).every(isShown)) return false;
+  return Boolean(split(name)[1] || file.type.startsWith("image/") || await suffixByContent(file).catch(() => true));
+}
+
+async function sifted(all) {
+  const wanted = await Promise.all(all.map(isWanted));
+  const found = all.filter((_, at) => wanted[at]).sort(byName);
+  return { found, skipped: all.length - found.length };
+}
+
+async function walk(entry) {
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return [{ name: entry.fullPath.slice(1), file }];
+  }
+  const reader = entry.createReader();
+  const next = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+  const children = [];
+  for (let some; (some = await next()).length;) children.push(...some); // a hundred at a time
+  return (await Promise.all(children.filter(({ name }) => isShown(name)).map(walk))).flat();
+}
+
+export const fromInput = (files) => sifted(
+  [...files].map((file) => ({ name: file.webkitRelativePath || file.name, file })));
+
+/** To be called within the drop event, after which the browser empties `transfer`. */
+export async function fromDrop(transfer) {
+  const dropped = [...transfer.items].filter(({ kind }) => kind === "file").map((part) => {
+    const [entry, file] = [part.webkitGetAsEntry(), part.getAsFile()];
+    return entry?.isDirectory ? walk(entry) : [{ name: file.name, file }];
+  });
+  return sifted((await Promise.all(dropped)).flat());
+}

@@ -1,0 +1,60 @@
+// A mask's edge as an outline. It runs between the pixels' centres, so filling it gives that very mask again.
+
+const SMOOTHING = 3; // points on either side
+const LEEWAY = 0.45; // pixels: at 0.5 a point would reach a centre
+
+/** The middles of the pixels' sides, clockwise from the top of the pixel at `start`. */
+function follow(isInside, start) {
+  const sides = [];
+  let [x, y] = start;
+  let [dx, dy] = [1, 0];
+  do {
+    sides.push([x + dx / 2, y + dy / 2]);
+    [x, y] = [x + dx, y + dy];
+    if (!isInside(x + (dx - dy) / 2, y + (dy + dx) / 2)) [dx, dy] = [-dy, dx];
+    else if (isInside(x + (dx + dy) / 2, y + (dy - dx) / 2)) [dx, dy] = [dy, -dx];
+  } while (x !== start[0] || y !== start[1] || dx !== 1);
+  return sides;
+}
+
+function longestEdge(isInside, width, height) {
+  const seen = new Set();
+  let longest = [];
+  for (let y = 0; y < height; y++) {
+    for (let x = 0; x < width; x++) {
+      if (!isInside(x, y) || isInside(x, y - 1) || seen.has(`${x + 0.5},${y}`)) continue;
+      const sides = follow(isInside, [x, y]);
+      for (const side of sides) seen.add(String(side));
+      if (sides.length > longest.length) longest = sides;
+    }
+  }
+  const middleOfTop = Math.floor(longest.findIndex(([, y]) => y !== longest[0][1]) / 2);
+  return [...longest.slice(middleOfTop), ...longest.slice(0, middleOfTop)];
+}
+
+/** Takes the stairs out. A point moves only along the line between the two centres that it parts. */
+function smoothed(sides, axis, offset) {
+  return Float32Array.from(sides, (side, at) => {
+    if (!Number.isInteger(side[axis])) return offset + side[axis];
+    let sum = 0;
+    for (let step = -SMOOTHING; step <= SMOOTHING; step++) sum += sides.at((at + step) % sides.length)[axis];
+    return offset + Math.min(Math.max(sum / (2 * SMOOTHING + 1), side[axis] - LEEWAY), side[axis] + LEEWAY);
+  });
+}
+
+export async function trace(mask, { x: left, y: top, width, height }) {
+  const bitmap = await createImageBitmap(mask, left, top, width, height);
+  const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+  context.drawImage(bitmap, 0, 0);
+  bitmap.close();
+  const { data } = context.getImageData(0, 0, width, height);
+  const isInside = (x, y) => x >= 0 && x < width && data[4 * (Math.floor(y) * width + Math.floor(x))] > 127;
+  const sides = longestEdge(isInside, width, height);
+  return { xs: smoothed(sides, 0, left), ys: smoothed(sides, 1, top) };
+}
+
+/** Of the disc and, if there is one, the cup. Undefined without a disc. */
+export async function traceOutlines({ numbers: { disc_cup: found }, masks }) {
+  if (!found) return undefined;
+  return { disc: await trace(masks.disc, found.disc), ...(found.cup && { cup: await trace(masks.cup, found.cup) }) };
+}

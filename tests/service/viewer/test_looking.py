@@ -1,0 +1,168 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.dicom import dicom
+from tests.support.pictures import FOVEA, fundus, opened, saved
+from tests.support.serving import missing, until
+from tests.support.viewer import corrected_cdr, download, entry, finished, middle, press, swipe, upload
+
+AXE = Path(__file__).parents[3] / ".tools/node_modules/axe-core/axe.min.js"
+
+
+def width(page):
+    return page.locator("#layers").bounding_box()["width"]
+
+
+def pixels(page, test):
+    return test(*opened(page.locator("#stage").screenshot())[..., :3].transpose(2, 0, 1)).sum()
+
+
+def test_the_sample_by_keyboard(page, server):
+    page.goto(server.url)
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#cdr")).to_contain_text("0.")
+    expect(page.locator(".rim polyline")).to_be_visible()
+    expect(page.locator("#layers canvas")).to_have_count(3)
+
+    def yellow(red, green, blue):
+        return (red > 200) & (green > 190) & (blue < 90)
+
+    with_arteries = pixels(page, yellow)
+    page.get_by_label("Arteries").press("Space")
+    assert pixels(page, yellow) < with_arteries / 20
+    page.get_by_label("Opacity").press("Home")
+    expect(page.locator("canvas[data-layer=vein]")).to_have_css("opacity", "0")
+
+    fitted = width(page)
+    page.locator("#stage").press("+")
+    zoomed = page.locator("#layers").bounding_box()
+    page.locator("#stage").press("ArrowRight")
+    assert zoomed["width"] == pytest.approx(1.4 * fitted, abs=1)
+    assert page.locator("#layers").bounding_box()["x"] == pytest.approx(zoomed["x"] - 40, abs=1)
+
+
+def test_dicom_no_disc_and_no_fundus(empty):
+    page, blank, no_disc = empty, saved(0 * fundus()), saved(fundus()[:, 220:], "TIFF")
+    upload(page, {"a.dcm": dicom(fundus(), Laterality="R"), "blank.png": blank, "macula.tif": no_disc})
+    expect(page.locator("#findings")).to_contain_text("right, from DICOM")
+
+    entry(page, "macula.tif").click()
+    expect(page.locator("#findings")).to_contain_text("No optic disc was found")
+    expect(page.locator("#layers canvas")).to_have_count(3)
+    expect(page.locator("#correct")).to_be_disabled()
+    entry(page, "blank.png").click()
+    expect(page.locator("#error")).to_contain_text("doesn't look like a fundus")
+    press(page, "Segment anyway")
+    expect(page.locator("#findings")).to_contain_text("may mean nothing")
+
+
+def test_the_fovea_the_grade_and_one_photographs_downloads(desk, reply):
+    expect(desk.locator("#findings .tag")).to_have_text(reply["quality"]["grade"])
+    (x, y), box = middle(desk.locator("#drawing [data-layer=fovea]")), desk.locator("#layers").bounding_box()
+    scale = box["width"] / fundus().shape[1]
+    assert ((x - box["x"]) / scale, (y - box["y"]) / scale) == pytest.approx(FOVEA, abs=15)
+
+    assert opened(download(desk, "cup mask").read_bytes()).shape == fundus().shape[:2]
+    assert opened(download(desk, "overlay").read_bytes()).shape == fundus().shape
+    assert json.loads(download(desk, "measurements").read_bytes())["disc-cup"]["cdr"] == reply["disc_cup"]["cdr"]
+
+
+def test_the_settings_reach_the_server_and_one_unit_holds(page, server, reply):
+    page.goto(server.url)
+    pixel_size, model = page.get_by_label("Pixel size"), "{name}:{version}".format(**reply["disc_cup"]["model"])
+    pixel_size.fill("nine")
+    pixel_size.press("Enter")
+    expect(page.locator("#settings-error")).to_contain_text("The pixel size is a number from")
+    pixel_size.fill(" 18,5")
+    pixel_size.press("Enter")
+    page.get_by_label("Cup style").select_option("wide")
+    page.get_by_label("Disc model").select_option(model)
+    with page.expect_request(re.compile("disc_cup_model=" + model.replace(":", "%3A"))):
+        upload(page, ["eye.jpg"])
+    page.get_by_role("combobox", name="Eye").select_option("right")
+    expect(page.locator("#findings")).to_contain_text("right, as given")
+    assert float(page.locator("#cdr").text_content()) > reply["disc_cup"]["cdr"]["vertical"] + 0.05
+
+    rim = json.loads(download(page, "measurements").read_bytes())["disc-cup"]["rim"]
+    text = page.locator("#measurements").text_content()
+    assert " px" not in text and f"Inferior{18.5 * rim['inferior']['px']:.0f} µm" in text
+    top = page.locator(".rim text", has_text="µm").text_content()
+    assert int(top.split()[0]) == pytest.approx(18.5 * max(rim["profile_px"]), abs=1)
+
+
+def test_settings_go_to_all_but_the_eye(desk):
+    upload(desk, ["other.jpg"])
+    finished(desk, 2)
+    desk.get_by_role("combobox", name="Eye").select_option("right")
+    desk.get_by_label("Cup style").select_option("own")
+    desk.get_by_label("Power").fill("0,8")
+    desk.keyboard.press("Enter")
+    finished(desk, 2)
+    with desk.expect_request(re.compile(r"analyse\?preview=true&cup_style=0.8$")):
+        press(desk, "Apply to all")
+    entry(desk, "eye.jpg").click()
+    expect(desk.get_by_label("Power")).to_have_value("0.8")
+    expect(desk.get_by_role("combobox", name="Eye")).to_have_value("")
+
+
+def test_the_wheel_zooms_in_proportion(desk):
+    def growth(*deltas):
+        press(desk, "Fit")
+        fitted = width(desk)
+        for delta in deltas:
+            desk.dispatch_event("#stage", "wheel", {"deltaY": delta})
+        return width(desk) / fitted
+
+    assert 1 < growth(-2) < 1.01 and 1.1 < growth(-100) < 1.4
+    assert growth(*[-10] * 10) == pytest.approx(growth(-100), rel=0.001)
+
+
+@pytest.mark.parametrize("page", ["phone"], indirect=True)
+def test_on_a_phone_one_finger_scrolls_and_two_zoom(desk):
+    expect(desk.locator("#layers canvas")).to_have_count(3)
+    assert desk.evaluate("document.documentElement.scrollWidth") <= 360
+    # A cup of 20 pixels has an edge of 60.
+    assert pixels(desk, lambda red, green, blue: (red < 90) & (green > 170) & (blue > 120) & (blue < 190)) > 60
+
+    fitted, (x, y) = width(desk), middle(desk.locator("#stage"))
+    swipe(desk, ((x - 30, y), (x - 90, y)), ((x + 30, y), (x + 90, y)))
+    until(lambda: width(desk) > 2 * fitted)
+    before, place = desk.evaluate("scrollY"), desk.locator("#layers").get_attribute("style")
+    swipe(desk, ((x, y + 80), (x, y - 80)))
+    until(lambda: desk.evaluate("scrollY") > before + 80)
+    assert desk.locator("#layers").get_attribute("style") == place
+
+
+@pytest.mark.parametrize("page", ["desktop", "phone"], indirect=True)
+def test_axe_finds_nothing(empty):
+    if not AXE.exists():
+        missing("axe-core")
+    page = empty
+    page.evaluate(AXE.read_text(encoding="utf-8"))
+
+    def violations():
+        report = page.evaluate("axe.run({ rules: { 'target-size': { enabled: true } }, resultTypes: ['violations'] })")
+        assert len(report["passes"]) > 20
+        return {rule["id"]: [node["html"][:120] for node in rule["nodes"]] for rule in report["violations"]}
+
+    assert violations() == {}
+    upload(page, {"notes.txt": b"no picture" * 20})
+    expect(page.locator("#error")).not_to_be_empty()
+    page.evaluate("document.getElementById('key-form').hidden = false")
+    assert violations() == {}
+    upload(page, ["eye.jpg"])
+    finished(page, 2)
+    press(page, "Correct outlines")
+    press(page, "Cup larger")
+    corrected_cdr(page)
+    assert violations() == {}
+
+
+def test_the_api_docs_work_offline(page, server):
+    page.goto(f"{server.url}/docs")
+    expect(page.get_by_text("/segment/disc-cup").first).to_be_visible()
