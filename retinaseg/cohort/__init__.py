@@ -1,7 +1,8 @@
 """Many photographs to masks, overlays, one table and a report.
 
 `run` finds the `files`, and its `plan` gives each a row's name (`names`) and a line of the `manifest` (`matching`).
-`segmenting` takes those whose `stamps` have changed to a `backend`.
+`segmenting` takes those whose `stamps` have changed to a `backend`, for the `making` of their rows and `pictures`.
 Each finished row goes into the `journal` at once. At the end, the `listing` of the whole journal becomes the `table`,
-the `report` and the `record`.
+its `parquet` and its `dictionary`, the `changes` between `visits`, the `report` and the `record`.
+Whatever there is one of for each photograph lies on `shelves`, on disk, and not in memory.
 """

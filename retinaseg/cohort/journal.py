@@ -6,13 +6,14 @@ that name no photograph. Format 1 had only `rows`.
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from retinaseg.cohort.entry import Entry
 from retinaseg.cohort.faults import explained
+from retinaseg.cohort.shelves import Shelf, Spool
 from retinaseg.cohort.stamps import Stamp, read_stamp
 from retinaseg.errors import UsageError
 from retinaseg.row import Row as Row
@@ -108,8 +109,8 @@ class Journal:
         """The stamps of the rows that format 1 wrote, by name."""
         return dict(self._db.execute("SELECT name, stamp FROM rows WHERE name NOT IN (SELECT name FROM places)"))
 
-    def records(self) -> dict[str, Record]:
-        found = {}
+    def records(self) -> Shelf[Record]:
+        found: Shelf[Record] = Shelf()
         query = "SELECT name, stamp, row, place FROM rows LEFT JOIN places USING (name)"
         for name, stamp, text, place in self._db.execute(query):
             row = json.loads(text)
@@ -117,10 +118,10 @@ class Journal:
             found[name] = Record(name, read_stamp(stamp), _read_place(place), errors, bool(row.get("overlay")))
         return found
 
-    def absent(self) -> list[Absent]:
+    def absent(self) -> Spool[Absent]:
         lines = (json.loads(text) for (text,) in self._db.execute("SELECT line FROM absent ORDER BY rowid"))
-        return [Absent(line["manifest"], Entry(**line["entry"])) for line in lines]
+        return Spool(Absent(line["manifest"], Entry(**line["entry"])) for line in lines)
 
-    def put_absent(self, lines: Sequence[Absent]) -> None:
+    def put_absent(self, lines: Iterable[Absent]) -> None:
         self._db.execute("DELETE FROM absent")
-        self._db.executemany("INSERT INTO absent VALUES (?)", [(json.dumps(asdict(line)),) for line in lines])
+        self._db.executemany("INSERT INTO absent VALUES (?)", ((json.dumps(asdict(line)),) for line in lines))

@@ -1,11 +1,11 @@
 """The cohort's manifest: a CSV file that tells each photograph's subject, visit, eye and pixel size."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from model_store.imaging.decoding import SUFFIXES
@@ -13,15 +13,16 @@ from model_store.imaging.photograph import Eye
 from retinaseg.cohort.entry import UNKNOWN, Entry
 from retinaseg.cohort.headings import HEADINGS, in_millimetres, known_columns, plain, rank, resembles
 from retinaseg.cohort.matching import match
+from retinaseg.cohort.shelves import Spool
 from retinaseg.errors import UsageError
 
-__all__ = ["EYES", "HEADINGS", "UNKNOWN", "Entry", "match", "read_manifest"]
+__all__ = ["EYES", "HEADINGS", "UNKNOWN", "Entry", "manifest_lines", "match", "read_manifest"]
 
 EYES: dict[str, Eye] = dict.fromkeys(("right", "r", "od", "re"), "right")
 EYES |= dict.fromkeys(("left", "l", "os", "le"), "left")
 TITLE_LINES = 50
 
-Lines = list[tuple[int, list[str]]]
+Line = tuple[int, list[str]]
 
 
 def _cells(line: str, mark: str) -> list[str]:
@@ -40,7 +41,7 @@ def _header(file: Path, lines: list[str]) -> tuple[int, str]:
     """The header's index, and the separator that parts it best. The search ends at the first photograph's line."""
     best: tuple[int, str, list[str]] | None = None
     widest: list[str] = []
-    for index, line in enumerate(lines[:TITLE_LINES]):
+    for index, line in enumerate(lines):
         parted = {mark: _cells(line, mark) for mark in ",;\t|"}
         if best and any(PurePosixPath(cell).suffix.lower() in SUFFIXES for cell in parted[best[1]]):
             break
@@ -55,18 +56,18 @@ def _header(file: Path, lines: list[str]) -> tuple[int, str]:
     return best[:2]
 
 
-def _rows(file: Path) -> Lines:
+def _rows(file: Path) -> Iterator[Line]:
     """From the header on, with line numbers."""
     try:
-        lines = io.StringIO(file.read_text(encoding="utf-8-sig")).readlines()
+        with file.open(encoding="utf-8-sig") as stream:
+            start, mark = _header(file, top := list(islice(stream, TITLE_LINES)))
+            reader = csv.reader(chain(top[start:], stream), delimiter=mark, skipinitialspace=True, strict=True)
+            try:
+                yield from ((start + reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+            except csv.Error as error:
+                raise UsageError(f"{file}, line {start + reader.line_num}: {error}. Check the quotes.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{file} is not UTF-8 text. In the spreadsheet, save it as 'CSV UTF-8'.") from None
-    start, mark = _header(file, lines)
-    reader = csv.reader(lines[start:], delimiter=mark, skipinitialspace=True, strict=True)
-    try:
-        return [(start + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise UsageError(f"{file}, line {start + reader.line_num}: {error}. Check the quotes.") from None
 
 
 def _eye(text: str) -> Eye | None:
@@ -89,18 +90,18 @@ def _pixel_size(text: str, heading: str) -> float | None:
     return float(Decimal(number) * factor)
 
 
-def _holds(read: Callable[[str], object], values: list[str]) -> bool:
+def _holds(read: Callable[[str], object], values: Iterable[str]) -> bool:
     """Whether any of the values can be read, or there are none."""
-    given = {value for value in values if value.lower() not in UNKNOWN}
-    for value in given:
+    none = True
+    for value in (value for value in values if value.lower() not in UNKNOWN):
         try:
             return bool(read(value))
         except ValueError:
-            continue
-    return not given
+            none = False
+    return none
 
 
-def _columns(header: list[str], rows: Lines) -> dict[str, int]:
+def _columns(header: list[str], rows: Sequence[Line]) -> dict[str, int]:
     """A loose heading counts only over values that fit it: `Side` may also be nasal or temporal."""
     columns = known_columns(header)
     readers: dict[str, Callable[[str], object]] = {
@@ -109,7 +110,7 @@ def _columns(header: list[str], rows: Lines) -> dict[str, int]:
     }
     for column, read in readers.items():
         loose = column in columns and plain(header[columns[column]]) not in HEADINGS[column]
-        if loose and not _holds(read, [cells[columns[column]] for _, cells in rows]):
+        if loose and not _holds(read, (cells[columns[column]] for _, cells in rows)):
             del columns[column]
     return columns
 
@@ -130,13 +131,14 @@ def _account(file: Path, header: list[str], columns: dict[str, int], others: lis
                 yield f"{unused}. If it is that, rename it to {column}."
 
 
-def read_manifest(file: Path, say: Callable[[str], object] = lambda _: None) -> list[Entry]:
+def manifest_lines(file: Path, say: Callable[[str], object]) -> Iterator[Entry]:
     """`say` is told which column was taken for what, and of each near miss."""
-    (_, header), *rows = _rows(file)
+    _, header = next(lines := _rows(file))
     if twice := [name for name, count in Counter(map(str.lower, header)).items() if name and count > 1]:
         raise UsageError(f"{file} has two columns named {twice[0]}. Rename one.")
-    rows = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in rows if any(cells) and cells != header]
-    columns, entries = _columns(header, rows), []
+    filled = ((line, cells) for line, cells in lines if any(cells) and cells != header)
+    rows = Spool((line, cells + [""] * (len(header) - len(cells))) for line, cells in filled)
+    columns = _columns(header, rows)
     others = {
         index: name or f"column_{index + 1}"
         for index, name in enumerate(header)
@@ -156,5 +158,8 @@ def read_manifest(file: Path, say: Callable[[str], object] = lambda _: None) -> 
         except ValueError as error:
             raise UsageError(f"{file}, line {line}: {error}.") from None
         rest = {name: cells[index] for index, name in others.items()}
-        entries.append(Entry(known["path"], line, known["subject"], known["visit"], eye, size, rest))
-    return entries
+        yield Entry(known["path"], line, known["subject"], known["visit"], eye, size, rest)
+
+
+def read_manifest(file: Path, say: Callable[[str], object] = lambda _: None) -> list[Entry]:
+    return list(manifest_lines(file, say))

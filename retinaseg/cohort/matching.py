@@ -3,12 +3,13 @@
 import os
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 from retinaseg.cohort.entry import Entry
 from retinaseg.cohort.files import Source
+from retinaseg.cohort.shelves import Shelf, Spool, shelved
 from retinaseg.errors import UsageError
 
 
@@ -18,48 +19,58 @@ def _parts(path: str) -> tuple[str, ...]:
     return tuple(part for part in re.split(r"[\\/]", plain) if part not in ("", ".", ".."))
 
 
+def _backwards(parts: Sequence[str]) -> str:
+    """So that the paths that end alike begin alike."""
+    return "".join(f"{part}/" for part in reversed(parts))
+
+
 class Finder:
     """A path is taken from the run's folder, else from the manifest's, else as the files whose paths end so."""
 
-    def __init__(self, sources: Sequence[Source], folder: Path) -> None:
-        self._folder = folder
-        self._exact = {str(source.file): source for source in sources} | {source.name: source for source in sources}
-        self._by_ending: dict[tuple[str, ...], list[Source]] = defaultdict(list)
-        self._by_name: dict[tuple[str, ...], list[Source]] = defaultdict(list)
-        for source in sources:
-            self._by_name[_parts(source.name)].append(source)
-            for parts in {_parts(str(source.file)), _parts(str(source.file.with_suffix("")))}:
-                for start in range(len(parts)):
-                    self._by_ending[parts[start:]].append(source)
+    def __init__(self, sources: Iterable[Source], folder: Path) -> None:
+        self._folder, self._sources = folder, Spool(sources)
+        self._exact: Shelf[int] = Shelf()
+        self._by_name: Shelf[int] = Shelf()
+        self._by_ending: Shelf[int] = Shelf()
+        for index, source in enumerate(self._sources):
+            self._exact.update(((str(source.file), index), (source.name, index)))
+            self._by_name[f"{_backwards(_parts(source.name))}/{index}"] = index
+            for path in {str(source.file), os.path.splitext(source.file)[0]}:
+                self._by_ending[f"{_backwards(_parts(path))}/{index}"] = index
+
+    def _named(self, parts: Sequence[str]) -> list[int]:
+        return list(islice(self._by_name.under(f"{_backwards(parts)}/"), 2))
 
     def find(self, written: str) -> list[Source]:
+        """At most two, which is enough to show that a path is ambiguous."""
         path, parts = written.replace("\\", "/"), _parts(written)
-        found = [self._exact[key] for key in (path, str(self._folder / path)) if key in self._exact][:1]
-        found = found or self._by_name.get(parts) or self._by_ending.get(parts, [])
+        found = [index for key in (path, str(self._folder / path)) if (index := self._exact.get(key)) is not None][:1]
+        if parts and not found:
+            found = self._named(parts) or list(islice(self._by_ending.under(_backwards(parts)), 2))
         if not found and re.match(r"[A-Za-z]:/|/", path) and not os.path.exists(path):
             # From another machine: the end of it is the run's name.
-            found = next((self._by_name[parts[k:]] for k in range(len(parts)) if parts[k:] in self._by_name), [])
-        return found
+            found = next(filter(None, (self._named(parts[k:]) for k in range(len(parts)))), [])
+        return [self._sources[index] for index in sorted(found)]
 
 
 def match(
     entries: Sequence[Entry], sources: Sequence[Source], file: Path, given: Sequence[Source] = ()
-) -> tuple[dict[str, Entry], list[Entry]]:
+) -> tuple[Shelf[Entry], Spool[Entry]]:
     """The entries by their photographs' names, and those that name no photograph.
 
     Where a run adds to a result folder, `sources` are all of the folder's, and `given` are the run's own, named from
     the run's folder. The manifest may be written for either.
     """
     folder = file.absolute().parent
-    finder, by_file = Finder(sources, folder), {source.file: source for source in sources}
-    lines = [(entry, finder.find(entry.path)) for entry in entries]
-    named = {found[0].file for _, found in lines if len(found) == 1}
-    unnamed = Finder([source for source in given if source.file not in named], folder)
+    finder = Finder(sources, folder)
+    lines = Spool((entry, finder.find(entry.path)) for entry in entries)
+    named = shelved(str(found[0].file) for _, found in lines if len(found) == 1)
+    unnamed = Finder((source for source in given if str(source.file) not in named), folder)
 
-    matched: dict[str, Entry] = {}
-    missing = []
+    matched: Shelf[Entry] = Shelf()
+    missing: Spool[Entry] = Spool()
     for entry, found in lines:
-        if own := [by_file[source.file] for source in unnamed.find(entry.path)]:
+        if own := [finder.find(str(source.file))[0] for source in unnamed.find(entry.path)]:
             rivals = [*found, *own] if len(found) == 1 else own
             found = [source for source in rivals if source.file == folder / entry.path.replace("\\", "/")] or rivals
         if len(found) > 1:
@@ -67,8 +78,10 @@ def match(
             raise UsageError(f"{file}, line {entry.line}: {entry.path} may be {names}. Give more of its path.")
         if not found:
             missing.append(entry)
-        elif (first := matched.setdefault(found[0].name, entry)) is not entry:
+        elif first := matched.get(found[0].name):
             raise UsageError(f"{file}: lines {first.line} and {entry.line} both name {found[0].name}. Keep one.")
+        else:
+            matched[found[0].name] = entry
     if entries and not matched:
         raise UsageError(f"{file} names none of the photographs: it has {entries[0].path}, they {sources[0].name}.")
     return matched, missing

@@ -9,6 +9,7 @@ from retinaseg.cohort.journal import Record
 from retinaseg.cohort.stamps import Order
 from retinaseg.errors import UsageError
 from retinaseg.records import Locator, ModelEntry, Models
+from retinaseg.row import COLUMNS, MODEL_COLUMNS, Row
 
 
 def _entry(models: Models, task: Task, reference: str | None) -> ModelEntry:
@@ -41,10 +42,10 @@ def weights_of(models: Models) -> dict[str, str]:
     }
 
 
-def _orders(records: Iterable[Record], task: Task) -> list[Order]:
+def _orders(records: Iterable[Record], task: Task) -> Iterator[Order]:
     """Those that the table's results come from."""
     stamps = (record.stamp for record in records if record.place.listed and record.pictured)
-    return [stamp.orders[task] for stamp in stamps if stamp and task in stamp.orders]
+    return (stamp.orders[task] for stamp in stamps if stamp and task in stamp.orders)
 
 
 def choose(
@@ -64,7 +65,7 @@ def choose(
         if own != pinned(offered, task, None):
             say(f"Going on with {own}, which made this folder's results. It is not the default; {flag} changes it.")
         return own
-    if _orders((record for record in records if record.name not in run), task):
+    if any(_orders((record for record in records if record.name not in run), task)):
         raise UsageError(
             f"This folder's results come from {own}, which is not on offer. Give its --store or its server, "
             f"or name another model with {flag}."
@@ -78,12 +79,26 @@ def mixtures(records: Collection[Record]) -> Iterator[str]:
     """A warning for each task whose results come from more than one checkpoint."""
     tasks: tuple[Task, ...] = ("vessel", "disc-cup")
     for task in tasks:
-        orders = _orders(records, task)
+        kinds = Counter((order.model, order.weights, order.cup_style) for order in _orders(records, task))
+        used = Counter(model for model, _, _ in kinds.elements())
         remedy = f"To have one, run all of the photographs with --{task}-model."
-        if len(used := Counter(order.model for order in orders)) > 1:
+        if len(used) > 1:
             counts = " and ".join(f"{model} ({rows})" for model, rows in used.most_common())
             yield f"Warning: the table mixes the {task} models {counts}. {remedy}"
-        elif len({order.weights for order in orders if order.weights}) > 1:
-            yield f"Warning: the table mixes results from different weights of {orders[0].model}. {remedy}"
-        if task == "disc-cup" and len(styles := {str(order.cup_style or "narrow") for order in orders}) > 1:
+        elif len({weights for _, weights, _ in kinds if weights}) > 1:
+            yield f"Warning: the table mixes results from different weights of {next(iter(used))}. {remedy}"
+        if task == "disc-cup" and len(styles := {str(style or "narrow") for _, _, style in kinds}) > 1:
             yield f"Warning: the table mixes the cup styles {' and '.join(sorted(styles))}. Use one --cup-style."
+
+
+def has_older_measures(row: Row, task: Task) -> bool:
+    """A row has a key for each column of its day, even where the value is missing."""
+    return bool(row.get(MODEL_COLUMNS[task])) and not COLUMNS[task].keys() <= row.keys()
+
+
+def ages(rows: Iterable[Row]) -> Iterator[str]:
+    if older := sum(any(has_older_measures(row, task) for task in COLUMNS) for row in rows):
+        yield (
+            f"Warning: an earlier release measured {older} of the rows. They keep its values, and their newer columns "
+            "are empty. To measure all of them alike, run the photographs into a new --out."
+        )

@@ -1,7 +1,8 @@
 """What a run changes in its result folder: each photograph's name and manifest line, and what it leaves alone."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from model_store.manifest import Task
@@ -11,33 +12,38 @@ from retinaseg.cohort.journal import Absent, Place, Record
 from retinaseg.cohort.matching import Finder, match
 from retinaseg.cohort.names import Records, name_sources, unlist_removed
 from retinaseg.cohort.segmenting import Job
+from retinaseg.cohort.shelves import Shelf, Spool, shelved
 from retinaseg.cohort.stamps import Manner, Order
 
 
 @dataclass(frozen=True)
 class Plan:
-    run: dict[Source, Place]
+    run: Sequence[tuple[Source, Place]]
+    names: Shelf[None]  # the run's
     others: Records  # the folder's rows that are not of this run
-    absent: list[Absent]
+    absent: Sequence[Absent]
 
 
-def _some(names: Sequence[str]) -> str:
-    return repr(names[0]) + f" and {len(names) - 1} more" * (len(names) > 1)
+def _some(names: Iterable[str]) -> str:
+    """Empty for none."""
+    if (first := next(rest := iter(names), None)) is None:
+        return ""
+    more = sum(1 for _ in rest)
+    return repr(first) + f" and {more} more" * (more > 0)
 
 
-def _described(others: Records, entries: dict[str, Entry], say: Callable[[str], object]) -> Records:
+def _describe(others: Shelf[Record], entries: Shelf[Entry], say: Callable[[str], object]) -> None:
     """A row outside the run takes its new line too, unless that would change its measurements."""
-    described, stale = dict(others), []
-    for name in sorted(others.keys() & entries.keys()):
+    stale: Spool[str] = Spool()
+    for name in (name for name in entries if name in others):
         record, entry = others[name], entries[name]
         orders = record.stamp.orders.values() if record.stamp else ()
         if any((order.eye, order.pixel_size_um) != (entry.eye, entry.pixel_size_um) for order in orders):
             stale.append(name)
         else:
-            described[name] = replace(record, place=replace(record.place, entry=entry, not_in_manifest=False))
+            others[name] = replace(record, place=replace(record.place, entry=entry, not_in_manifest=False))
     if stale:
         say(f"Warning: the manifest has another eye or pixel size for {_some(stale)}. Run them too, to apply it.")
-    return described
 
 
 def make_plan(
@@ -50,42 +56,46 @@ def make_plan(
     say: Callable[[str], object],
 ) -> Plan:
     sources, located = name_sources(given, records)
-    names = {source.name for source in sources}
-    others = {name: record for name, record in unlist_removed(located, sources, paths).items() if name not in names}
-    staying = [Source(r.place.file or Path(name), name) for name, r in others.items() if r.place.listed]
-    entries, missing = match(lines, [*sources, *staying], manifest, given) if manifest else ({}, [])
+    names, located = shelved(source.name for source in sources), unlist_removed(located, sources, paths)
+    others = Shelf((name, located[name]) for name in located if name not in names)
+    staying = Spool(Source(r.place.file or Path(r.name), r.name) for r in others.values() if r.place.listed)
+    everyone = Spool(chain(sources, staying)) if staying else sources
+    entries, missing = match(lines, everyone, manifest, given) if manifest else (Shelf[Entry](), Spool[Entry]())
 
-    if removed := [name for name, r in others.items() if records[name].place.listed and not r.place.listed]:
-        say(f"No longer among the photographs, and so left out of the table: {_some(removed)}.")
-    if renamed := [new.name for new, old in zip(sources, given, strict=True) if new.name != old.name]:
-        say(f"Named to fit the rows that this folder has: {_some(renamed)}.")
+    if removed := _some(r.name for r in others.values() if not r.place.listed and records[r.name].place.listed):
+        say(f"No longer among the photographs, and so left out of the table: {removed}.")
+    if renamed := _some(new.name for new, old in zip(sources, given, strict=True) if new.name != old.name):
+        say(f"Named to fit the rows that this folder has: {renamed}.")
     if missing:
-        say(f"Warning: no photograph fits the manifest's {_some([entry.path for entry in missing])} (missing_file).")
-    if manifest and (unnamed := sorted(names - entries.keys())):
-        say(f"Warning: the manifest has no line for {_some(unnamed)} (not_in_manifest).")
-    bare = sorted(name for name in names & records.keys() if not (records[name].place.entry or Entry()).is_blank)
-    if bare and not manifest:
-        say(f"Warning: with no --manifest, the table loses what an earlier one said of {_some(bare)}.")
+        say(f"Warning: no photograph fits the manifest's {_some(entry.path for entry in missing)} (missing_file).")
+    if manifest and (unnamed := _some(name for name in names if name not in entries)):
+        say(f"Warning: the manifest has no line for {unnamed} (not_in_manifest).")
+    earlier = (records[name] for name in names if name in records)
+    if not manifest and (bare := _some(r.name for r in earlier if not (r.place.entry or Entry()).is_blank)):
+        say(f"Warning: with no --manifest, the table loses what an earlier one said of {bare}.")
+    _describe(others, entries, say)
 
     origin = str(manifest.absolute()) if manifest else None
-    finder, restated = Finder(sources, Path()), {line.path for line in lines}
-    still_absent = [
-        line
-        for line in (absent if staying else ())
-        if line.manifest != origin and line.entry.path not in restated and not finder.find(line.entry.path)
-    ]
-    return Plan(
-        {s: Place(s.file, entries.get(s.name, Entry()), bool(manifest) and s.name not in entries) for s in sources},
-        _described(others, entries, say),
-        still_absent + [Absent(str(origin), entry) for entry in missing],
+    now_absent: Spool[Absent] = Spool()
+    if staying and absent:
+        finder, restated = Finder(sources, Path()), shelved(line.path for line in lines)
+        now_absent.extend(
+            line
+            for line in absent
+            if line.manifest != origin and line.entry.path not in restated and not finder.find(line.entry.path)
+        )
+    now_absent.extend(Absent(str(origin), entry) for entry in missing)
+    places = (
+        (s, Place(s.file, entries.get(s.name, Entry()), bool(manifest) and s.name not in entries)) for s in sources
     )
+    return Plan(Spool(places), names, others, now_absent)
 
 
 def make_jobs(
-    plan: Plan, records: dict[str, Record], chosen: dict[Task, str], weights: dict[str, str], manner: Manner
+    plan: Plan, records: Records, chosen: dict[Task, str], weights: dict[str, str], manner: Manner
 ) -> Iterator[Job]:
     """A photograph keeps a task that it has and this run lacks, so that `--task` costs no row its other half."""
-    for source, place in plan.run.items():
+    for source, place in plan.run:
         record, entry = records.get(source.name), place.entry or Entry()
         earlier = record.stamp.orders if record and record.stamp else {}
         asked = {task: order for task, order in earlier.items() if order.model in weights}

@@ -9,6 +9,7 @@ from typing import Any
 
 from retinaseg import __version__
 from retinaseg.cohort.drafts import drafted
+from retinaseg.cohort.shelves import Spool
 from retinaseg.records import Models
 from retinaseg.row import MODEL_COLUMNS, Row
 
@@ -45,11 +46,12 @@ def _methods(seen: Mapping[str, Counter[str]], counts: dict[str, Any], weights: 
 def write_record(out: Path, rows: Iterable[Row], offered: Models, settings: dict[str, Any], doubts: list[str]) -> None:
     """`settings` are the latest run's. The rest covers every row of the table, whichever run made it."""
     seen: dict[str, Counter[str]] = {column: Counter() for column in (*WORDS, *WHOLE)}
-    inputs, failures = {}, 0
+    inputs, failures = Spool[str](), 0
     for row in (row for row in rows if row.get("error") != "missing_file"):
         if row.get("locator") and not row.get("retinaseg_version"):
             seen["retinaseg_version"][UNSTATED_VERSION] += 1
-        inputs[row["path"]], failures = row.get("input_sha256"), failures + bool(row.get("error"))
+        inputs.append(f"{json.dumps(row['path'])}: {json.dumps(row.get('input_sha256'))}")
+        failures += bool(row.get("error"))
         for column in WORDS:
             seen[column].update(row.get(column, "").split())
         for column in filter(row.get, WHOLE):
@@ -68,8 +70,10 @@ def write_record(out: Path, rows: Iterable[Row], offered: Models, settings: dict
         "counts": counts | tallies,
         "doubts": doubts,
         "methods": (methods := _methods(seen, counts, weights)),
-        "input_sha256": inputs,
     }
-    for name, text in ((RUN, json.dumps(record, indent=1)), (METHODS, methods)):
-        with drafted(out / name) as draft:
-            draft.write_text(text + "\n", encoding="utf-8")
+    with drafted(out / RUN) as draft, draft.open("w", encoding="utf-8") as stream:  # the hashes are too many to hold
+        stream.write(json.dumps(record, indent=1).removesuffix("\n}") + ',\n "input_sha256": {')
+        stream.writelines(f"{',' * bool(index)}\n  {line}" for index, line in enumerate(inputs))
+        stream.write("\n }\n}\n")
+    with drafted(out / METHODS) as draft:
+        draft.write_text(methods + "\n", encoding="utf-8")

@@ -1,38 +1,41 @@
 """The run itself, from the paths to the table."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 from model_store.manifest import Task
 from retinaseg.cohort import format1
-from retinaseg.cohort.backend import Backend
+from retinaseg.cohort.backend import Backend, Maker
 from retinaseg.cohort.faults import explained
-from retinaseg.cohort.files import find_photographs
+from retinaseg.cohort.files import photographs_in
 from retinaseg.cohort.journal import JOURNAL, Journal, Record
 from retinaseg.cohort.listing import write_listing
-from retinaseg.cohort.manifest import match, read_manifest
+from retinaseg.cohort.manifest import manifest_lines, match
 from retinaseg.cohort.models import choose, weights_of
 from retinaseg.cohort.plan import make_jobs, make_plan
 from retinaseg.cohort.report import REPORT
 from retinaseg.cohort.segmenting import LASTING, segment_all
+from retinaseg.cohort.shelves import Spool
 from retinaseg.cohort.stamps import Manner
 from retinaseg.cohort.table import TABLE, set_aside
 from retinaseg.dicom import require_extra
 from retinaseg.errors import UsageError
 
 
-def _check_for_passing_errors(run: Sequence[Record], table: Path, say: Callable[[str], object]) -> None:
-    codes = {code for record in run for code in record.errors - LASTING}
+def _check_for_passing_errors(run: Iterable[Record], table: Path, say: Callable[[str], object]) -> None:
+    ends = Counter((record.errors - LASTING, record.pictured) for record in run)
+    codes = {code for errors, _ in ends for code in errors}
     again = f"({', '.join(sorted(codes))}; {table} has the details). The same command tries them again."
-    if codes - {"unreadable_file"} and not any(record.pictured for record in run):
+    if codes - {"unreadable_file"} and not any(pictured for _, pictured in ends):
         raise UsageError(f"None of the photographs was segmented {again}")
     if codes:
-        say(f"Warning: {sum(bool(record.errors - LASTING) for record in run)} failed for a passing reason {again}")
+        say(f"Warning: {sum(rows for (errors, _), rows in ends.items() if errors)} failed for a passing reason {again}")
 
 
 def run_on(
-    backend: AbstractContextManager[Backend],
+    backend: AbstractContextManager[Backend | Maker],
     paths: Sequence[Path],
     out: Path,
     models: dict[Task, str | None],
@@ -40,13 +43,14 @@ def run_on(
     manner: Manner,
     say: Callable[[str], object],
     dicom: bool = False,
+    probabilities: bool = False,
 ) -> str:
     """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
     if dicom:
         require_extra()
-    if not (given := find_photographs(paths, out)):
+    if not (given := photographs_in(paths, out)):
         raise UsageError(f"No photographs were found in {', '.join(map(str, paths))}.")
-    lines = read_manifest(manifest, say) if manifest else []
+    lines = Spool(manifest_lines(manifest, say) if manifest else ())
     with explained(out / JOURNAL):
         if manifest and not out.exists():
             match(lines, given, manifest)  # one that doesn't fit leaves no folder behind
@@ -57,26 +61,26 @@ def run_on(
             format1.migrate(journal, out, say)
             records = journal.records()
             plan = make_plan(paths, given, manifest, lines, records, journal.absent(), say)
-        names = {source.name for source in plan.run}
 
         with backend as worker:
             offered, folder = worker.models(), (records | plan.others).values()
-            chosen = {task: choose(offered, task, model, folder, names, say) for task, model in models.items()}
+            chosen = {task: choose(offered, task, model, folder, plan.names, say) for task, model in models.items()}
             with explained(out / JOURNAL):
                 if not records and (out / TABLE).exists():
                     say(f"Warning: no journal accounts for {out / TABLE}. It is kept as {set_aside(out / TABLE).name}.")
-                jobs = list(make_jobs(plan, records, chosen, weights_of(offered), manner))
-                segment_all(worker, jobs, journal, out, dicom)
+                jobs = make_jobs(plan, records, chosen, weights_of(offered), manner)
+                segment_all(worker, jobs, journal, out, dicom, probabilities, len(plan.run))
 
         with explained(out / JOURNAL):
             with journal.transaction():
                 for name, record in plan.others.items():
                     journal.put_place(name, record.place)
                 journal.put_absent(plan.absent)
-            settings = {"models": chosen, "manifest": manifest and manifest.name, "dicom": dicom} | manner.model_dump()
-            summary, doubts = write_listing(journal, out, list(models), offered, settings)
-            run = [record for name, record in journal.records().items() if name in names]
+            settings = {"models": chosen, "manifest": manifest and manifest.name} | manner.model_dump()
+            settings |= {"dicom": dicom, "probabilities": probabilities}
+            records = journal.records()
+            summary, doubts = write_listing(journal, out, list(models), offered, settings, records)
     for doubt in doubts:
         say(doubt)
-    _check_for_passing_errors(run, out / TABLE, say)
+    _check_for_passing_errors((records[name] for name in plan.names), out / TABLE, say)
     return f"{summary} Wrote {out / TABLE} and {out / REPORT}"

@@ -12,10 +12,20 @@ from model_store.manifest import Task
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.journal import Row
 from retinaseg.cohort.pairs import with_differences
-from retinaseg.cohort.pictures import OBJECT_COLUMNS, PICTURE_COLUMNS
+from retinaseg.cohort.pictures import MAP_COLUMNS, OBJECT_COLUMNS, PICTURE_COLUMNS
 from retinaseg.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS
 
-__all__ = ["FIRST", "TABLE", "cell", "columns", "set_aside", "table_text", "with_differences", "write_table"]
+__all__ = [
+    "FIRST",
+    "TABLE",
+    "cell",
+    "columns",
+    "make_way",
+    "set_aside",
+    "table_text",
+    "with_differences",
+    "write_table",
+]
 
 TABLE = "results.csv"
 FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "cdr_vertical", "cdr_difference")
@@ -25,12 +35,14 @@ def columns(tasks: Sequence[Task]) -> list[str]:
     names = [*FIRST, *(name for task in COLUMNS if task in tasks for name in COLUMNS[task])]
     names += "width", "height", "pixel_size_um", *(MODEL_COLUMNS[task] for task in tasks), "locator"
     names += SHARED_COLUMNS
-    names += *PICTURE_COLUMNS, *OBJECT_COLUMNS, "error_detail"
+    names += *PICTURE_COLUMNS, *MAP_COLUMNS, *OBJECT_COLUMNS, "error_detail"
     return list(dict.fromkeys(names))
 
 
 def cell(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets a quote in front. A signed number is no formula."""
+    if value is None or isinstance(value, float):  # nearly every cell
+        return value
     if isinstance(value, list):
         return " ".join(f"{number:g}" for number in value)
     if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) and not re.fullmatch(r"[-+][\d.,]*", value):
@@ -60,3 +72,13 @@ def set_aside(file: Path) -> Path:
     """Renames a table that can't be written again from the journal."""
     names = (file.with_suffix(f".earlier-{k}.csv") for k in count(1))
     return file.replace(next(name for name in names if not name.exists()))
+
+
+def make_way(file: Path, first: Sequence[str]) -> None:
+    """Sets aside a file of the user's own that has our file's name. Ours begins with these headings."""
+    start = f"\ufeff{','.join(first)}".encode()
+    if file.exists():
+        with file.open("rb") as stream:
+            is_ours = stream.read(len(start)) == start
+        if not is_ours:
+            set_aside(file)

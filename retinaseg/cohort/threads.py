@@ -12,8 +12,13 @@ Result = TypeVar("Result")
 PARTING_SECONDS = 2
 
 
-def as_finished(work: Callable[[Item], Result], items: Iterable[Item], parallel: int) -> Generator[Result, None, None]:
-    """Unlike an executor's, these threads don't keep the program from ending while one waits for a frozen server."""
+def as_finished(
+    work: Callable[[Item], Result], items: Iterable[Item], parallel: int | Callable[[], int]
+) -> Generator[Result, None, None]:
+    """Unlike an executor's, these threads don't keep the program from ending while one waits for a frozen server.
+
+    A function as `parallel` is asked again and again, for a cluster that grows or shrinks.
+    """
     finished: SimpleQueue[tuple[threading.Thread, Result | BaseException]] = SimpleQueue()
     running: set[threading.Thread] = set()
     waiting = iter(items)
@@ -26,7 +31,7 @@ def as_finished(work: Callable[[Item], Result], items: Iterable[Item], parallel:
 
     try:
         while True:
-            for item in islice(waiting, parallel - len(running)):
+            for item in islice(waiting, max(0, (parallel() if callable(parallel) else parallel) - len(running))):
                 (thread := threading.Thread(target=one, args=(item,), daemon=True)).start()
                 running.add(thread)
             if not running:

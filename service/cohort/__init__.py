@@ -1,1 +1,1 @@
-"""`retinaseg segment`: the library's cohort run, on this machine's workers or against a server."""
+"""`retinaseg segment`: the library's cohort run, on this machine's workers, against a server or on Dask."""

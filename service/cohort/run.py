@@ -8,7 +8,9 @@ from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Task
 from retinaseg.cohort.run import run_on
 from retinaseg.cohort.stamps import Manner
+from retinaseg.errors import UsageError
 from service.cohort.backends import backend
+from service.cohort.cluster import cluster
 from service.settings import Settings
 
 # The usual errors that a later run may not meet. Any that is not `segmenting.LASTING` is tried again.
@@ -30,7 +32,14 @@ def run_cohort(
     say: Callable[[str], object] = _to_stderr,
     cup_style: CupStyle | None = None,
     dicom: bool = False,
+    probabilities: bool = False,
+    scheduler: str | None = None,
 ) -> str:
     """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
+    if url is not None and scheduler is not None:
+        raise UsageError("Give --url or --scheduler, not both.")
+    if url is not None and probabilities:
+        raise UsageError("A server sends no probability maps. Leave out --url, or --probabilities.")
     manner = Manner(force=force, cup_style=cup_style, precision=settings.precision)
-    return run_on(backend(settings, url), paths, out, models, manifest, manner, say, dicom)
+    where = backend(settings, url) if scheduler is None else cluster(settings, scheduler, say)
+    return run_on(where, paths, out, models, manifest, manner, say, dicom, probabilities)

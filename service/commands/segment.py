@@ -32,18 +32,24 @@ def segment(
     cup_style: Annotated[str | None, typer.Option(help="narrow (the default), wide, or a power.")] = None,
     precision: Precision = None,
     dicom: Annotated[bool, typer.Option("--dicom", help="Add a Segmentation and a report of each DICOM file.")] = False,
+    probabilities: Annotated[bool, typer.Option("--probabilities", help="Save the probability maps too.")] = False,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler to run on, as tcp://HOST:PORT.")] = None,
 ) -> None:
     """Segment and measure many photographs. After a kill, the same command resumes."""
+    from retinaseg.errors import UsageError
     from retinaseg.options import Wishes
     from service.cohort.run import run_cohort
 
     asked: dict[Any, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
     with plain_errors():
+        if workers and scheduler:
+            raise UsageError("With --scheduler, the workers are those that `dask worker` starts. Leave out --workers.")
         settings = settings_from(device=device, workers=workers, store=store, precision=precision)
         chosen = {name: model for name, model in asked.items() if task in (Tasks.both, name)}
         style = Wishes.checked(cup_style=cup_style).cup_style
+        more: dict[str, Any] = {"dicom": dicom, "probabilities": probabilities, "scheduler": scheduler}
         try:
-            typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force, cup_style=style, dicom=dicom))
+            typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force, cup_style=style, **more))
         except KeyboardInterrupt:
             typer.echo("Stopped. The same command resumes the run.", err=True)
             raise typer.Exit(130) from None

@@ -14,6 +14,7 @@ from service.cli import app
 from tests.support.pictures import saved
 
 MASK = base64.b64encode(saved(np.zeros((8, 8), np.uint8))).decode()
+FILES = "_mask", "overlay", "_probability"
 TASKS = {"vessel-ag-net": "vessel", "disc-cup-ag-net": "disc-cup", "disc-locator": "locator", "new": "disc-cup"}
 
 
@@ -34,7 +35,7 @@ def write(root, files):
 
 
 def pictures_match_the_table(out):
-    named = {value for row in rows_of(out) for name, value in row.items() if name.endswith(("_mask", "overlay"))}
+    named = {value for row in rows_of(out) for name, value in row.items() if name.endswith(FILES)}
     return named - {""} == {file.relative_to(out).as_posix() for file in out.glob("*/**/*") if file.is_file()}
 
 

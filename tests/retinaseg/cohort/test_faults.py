@@ -30,10 +30,19 @@ def test_a_folder_that_takes_no_more_is_named_and_the_run_resumes(
     assert column(out, "cdr_vertical")["od.jpg"] == "0.8" and set(stand_in.sent) <= {"0.8"}
 
 
-@pytest.mark.parametrize(("pragma", "said"), [("max_page_count = 1", "is full"), ("query_only = 1", "read-only")])
-def test_a_journal_that_takes_no_more(stand_in, photos, out, monkeypatch, pragma, said):
-    def limited(*arguments, connect=sqlite3.connect, **options):
-        (connection := connect(*arguments, **options)).execute(f"PRAGMA {pragma}")
+@pytest.mark.parametrize(
+    ("journal", "pragma", "said"),
+    [
+        (True, "max_page_count = 1", "is full"),
+        (True, "query_only = 1", "read-only"),
+        (False, "query_only = 1", "TMPDIR"),
+    ],
+)
+def test_a_database_that_takes_no_more(stand_in, photos, out, monkeypatch, journal, pragma, said):
+    def limited(file, connect=sqlite3.connect, **options):
+        connection = connect(file, **options)
+        if bool(file) == journal:
+            connection.execute(f"PRAGMA {pragma}")
         return connection
 
     write(photos, {f"{k}.jpg": "0.1" for k in range(12)})

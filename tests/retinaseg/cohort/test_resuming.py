@@ -1,8 +1,15 @@
 import os
+import sqlite3
+from contextlib import closing
 
+import numpy as np
 import pytest
 
+from model_store.store import DEFAULTS, Store
+from retinaseg.results import Result
+from service.api.catalogue import catalogue
 from tests.support.cohort import column, pictures_match_the_table, rows_of, write
+from tests.support.pictures import opened
 
 ALL = ["0.3", "0.6", "0.7"]
 
@@ -97,3 +104,38 @@ def test_another_cup_style_is_run_again_and_a_mix_is_named(stand_in, photos, out
 def test_the_vessel_task_neither_takes_nor_passes_on_a_style(stand_in, out, again):
     again("--task", "vessel", "--cup-style", "wide")
     assert stand_in.sent == []
+
+
+def test_probability_maps_are_added_and_kept_and_may_be_deleted(stand_in, photos, out, again, monkeypatch):
+    monkeypatch.setattr(Result, "probability", lambda _, name: np.full((8, 8), 0.2) if name == "disc" else None)
+    again("--probabilities")
+    assert stand_in.sent == ALL and (opened((out / "probabilities/od.jpg.disc.png").read_bytes()) == 51).all()
+    for flags in (["--probabilities"], []):
+        again(*flags)
+        assert stand_in.sent == [] and pictures_match_the_table(out)
+    (out / "probabilities/os.jpg.disc.png").unlink()
+    write(photos, {"od.jpg": "0.8"})
+    again()
+    assert stand_in.sent == ["0.8"] and pictures_match_the_table(out) and len(list(out.glob("prob*/**/*.png"))) == 1
+    again("--probabilities")
+    assert stand_in.sent == ["0.3", "0.8"]
+
+
+def test_rows_from_before_a_column_stay_whole_and_are_named(stand_in, out, again):
+    before = rows_of(out)
+    with closing(sqlite3.connect(out / ".journal.sqlite")) as journal, journal:
+        journal.execute("UPDATE rows SET row = json_remove(row, '$.avr') WHERE name != 'od.jpg'")
+    assert "an earlier release measured 2 of the rows" in again() and stand_in.sent == [] and rows_of(out) == before
+
+
+def test_a_folder_begun_under_a_former_default_goes_on_with_it(stand_in, photos, tmp_path, monkeypatch):
+    """With the real store, whose default runs with another locator than it does when it is named."""
+    asked, analyse = [], stand_in.analyse
+    stand_in.models = lambda: catalogue(Store())
+    stand_in.analyse = lambda content, models, wishes: (
+        asked.append(models["vessel"]) or analyse(content, models, wishes)
+    )
+    for default, path in (("vessel-ag-net", photos / "later"), ("vessel-m-net", photos)):
+        monkeypatch.setitem(DEFAULTS, "vessel", default)
+        said = stand_in.run(path, "--out", tmp_path / "begun")
+    assert asked == [f"vessel-ag-net:1@{DEFAULTS['locator']}:1"] * 3 and "Going on with vessel-ag-net:1" in said

@@ -1,6 +1,12 @@
+import csv
+
+import pyarrow.parquet as pq
+
+from retinaseg.cohort.parquet import write_parquet
 from retinaseg.cohort.table import table_text
+from retinaseg.columns import Column, dictionary
 from retinaseg.options import Wishes
-from tests.support.cohort import write
+from tests.support.cohort import rows_of, write
 
 
 def test_rows_give_the_same_table_without_a_folder(stand_in, tmp_path):
@@ -10,3 +16,29 @@ def test_rows_give_the_same_table_without_a_folder(stand_in, tmp_path):
     written = (tmp_path / "out/results.csv").read_bytes().splitlines()
     assert header == written[0] and line.split(b",")[:30] == written[1].split(b",")[:30]
     assert line.startswith("'=é.jpg,".encode())
+
+
+def test_every_column_is_defined_and_typed(stand_in, tmp_path):
+    manifest = "path,subject,eye,code,width\n=a.jpg,007,R,010,=1\nb.jpg,007,L,,\n"
+    write(tmp_path, {"=a.jpg": "0.7", "b.jpg": "corrupt_image", "m.csv": manifest})
+    stand_in.run(tmp_path, "--out", out := tmp_path / "a:b", "--manifest", tmp_path / "m.csv", "--cup-style", "0.8")
+    with (out / "columns.csv").open(encoding="utf-8-sig", newline="") as file:
+        lines = {line["column"]: line for line in csv.DictReader(file)}
+    table = pq.read_table(out / "results.parquet")
+    assert list(lines) == table.column_names == list(rows_of(out)[0])
+    assert all(line["definition"] for line in lines.values())
+    crae = dictionary()["crae_px"]
+    assert [lines["crae_px"][name] for name in ("definition", "unit", "type")] == [crae.definition, "px", "float"]
+    assert lines["crae_px"]["icc"] == str(crae.icc or "") and lines["path"]["experimental"] == ""
+
+    types = {"avr": "double", "width": "int64", "rim_isnt": "bool", "crae_widths_px": "list<element: double>"}
+    assert {name: str(table.schema.field(name).type) for name in types} == types
+    first, second = table.to_pylist()
+    expected = {"path": "=a.jpg", "subject": "007", "code": "010", "manifest_width": "=1", "cup_style": "0.8"}
+    assert first.items() >= (expected | {"cdr_vertical": 0.7, "width": 8, "error": None}).items()
+    assert (second["cdr_vertical"], second["error"], second["code"]) == (None, "corrupt_image", None)
+
+
+def test_parquet_keeps_every_row_of_several_groups(tmp_path):
+    write_parquet(tmp_path / "t.parquet", [Column("k", "", type=int)], ({"k": k} for k in range(4321)))
+    assert pq.read_table(tmp_path / "t.parquet")["k"].to_pylist() == list(range(4321))

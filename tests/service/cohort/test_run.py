@@ -8,6 +8,7 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
+from model_store.store import DEFAULTS
 from retinaseg.cohort.files import find_photographs
 from service.cli import app
 from tests.support.cohort import rows_of, write
@@ -51,7 +52,7 @@ def test_one_row_a_photograph(study):
     assert float(left["vessel_calibre_um"]) == pytest.approx(18.5 * float(left["vessel_calibre_px"]), rel=1e-4)
     difference = float(right["cdr_vertical"]) - float(left["cdr_vertical"])
     assert float(left["cdr_difference"]) == float(right["cdr_difference"]) == pytest.approx(difference, abs=1e-5)
-    assert (left["vessel_model"], left["disc_cup_model"]) == ("vessel-ag-net:1", "retinaseg-disc-cup:1")
+    assert (left["vessel_model"], left["disc_cup_model"]) == (f"{DEFAULTS['vessel']}:1", "retinaseg-disc-cup:1")
     assert (left["locator"], left["quality_grade"], left["cup_style"]) == ("retinaseg-locator:1", "good", "narrow")
     for row in (left, right):
         assert opened((study / "out" / row["disc_mask"]).read_bytes()).sum() == int(row["disc_area"])
@@ -72,7 +73,7 @@ def test_the_record_says_what_made_the_numbers(study, store):
 def test_the_report_keeps_names_as_text(study):
     page = (study / "out/report.html").read_text()
     assert "=&lt;b&gt;#1.jpg" in page and "<b>#1" not in page and "<svg" in page
-    assert page.index("overlays/%3D%3Cb%3E%231.jpg.jpg") < page.index("overlays/Zo%C3%AB/eye.jpg.jpg")
+    assert "overlays/%3D%3Cb%3E%231.jpg.jpg" in page and "overlays/Zo%C3%AB/eye.jpg.jpg" not in page
 
 
 def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, server, tmp_path):

@@ -1,0 +1,59 @@
+"""columns.csv: what each column of the table means. A result's own columns are described in `retinaseg.columns`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from retinaseg.cohort.pictures import KINDS
+from retinaseg.cohort.table import make_way, write_table
+from retinaseg.columns import Column, dictionary
+from retinaseg.repeatability.figures import shipped_study
+from retinaseg.row import Row
+
+DICTIONARY = "columns.csv"
+FIGURES = ("icc", "smallest_change", "smallest_relative_change", "drift", "drift_p90", "experimental")
+HEADER = ("column", "definition", "unit", "type", *FIGURES, "measured_with")
+TYPES = {float: "float", int: "integer", bool: "boolean", str: "text", list: "list of floats"}
+CHANCES = {
+    "vessel": "a vessel",
+    "artery": "an artery rather than a vein",
+    "disc": "the disc",
+    "cup": "the cup, before any cup style",
+}
+OWN = (
+    Column("path", "The photograph's name, from the folder that the run's paths share. It is the row's key."),
+    Column("subject", "Whose eye it is, from the manifest."),
+    Column("visit", "The subject's visit, from the manifest."),
+    Column(
+        "cdr_difference",
+        "The right eye's vertical CDR minus the left's, at this subject's visit. Repeats of an eye are averaged.",
+        type=float,
+    ),
+    *(Column(f"{kind}_mask", f"The file of the {kind} mask, from the result folder.") for kind in KINDS),
+    Column("overlay", "The file of the photograph with its masks drawn on it, from the result folder."),
+    *(
+        Column(f"{kind}_probability", f"With --probabilities: the file of the probability of {what}, times 255.")
+        for kind, what in CHANCES.items()
+    ),
+    Column("dicom_seg", "With --dicom: the file of a DICOM photograph's Segmentation."),
+    Column("dicom_sr", "With --dicom: the file of a DICOM photograph's measurement report."),
+)
+
+
+def described(header: Sequence[str], passed: Mapping[str, str]) -> list[Column]:
+    """Our own columns, then those that pass through: `passed` has their names by the manifest's headings."""
+    known = {**dictionary(), **{column.name: column for column in OWN}}
+    theirs = {name: Column(name, f"The manifest's column {heading}, as it is.") for heading, name in passed.items()}
+    return [*(known[name] for name in header), *theirs.values()]
+
+
+def _line(column: Column) -> Row:
+    figures = {name: value for name, value in asdict(column).items() if name in FIGURES and column.is_measure}
+    studied = " ".join(shipped_study().made_by) if column.icc is not None else None
+    meaning = {"column": column.name, "definition": column.definition, "unit": column.unit, "type": TYPES[column.type]}
+    return meaning | figures | {"measured_with": studied}
+
+
+def write_dictionary(file: Path, columns: Iterable[Column]) -> None:
+    make_way(file, HEADER[:4])
+    write_table(file, HEADER, map(_line, columns))

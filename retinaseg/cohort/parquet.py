@@ -1,0 +1,39 @@
+"""results.parquet: the table with its types, and its text as it is."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from retinaseg.cohort.drafts import drafted
+from retinaseg.columns import Column
+from retinaseg.row import Row
+
+PARQUET = "results.parquet"
+TYPES = {float: pa.float64(), int: pa.int64(), bool: pa.bool_(), str: pa.string(), list: pa.list_(pa.float64())}
+# Rows are many times larger as dicts than as arrays, and the writer keeps a note of each group until the end.
+BATCH_ROWS, GROUP_BATCHES = 250, 8
+
+
+def _batches(columns: Sequence[Column], schema: pa.Schema, rows: Iterator[Row]) -> Iterator[pa.RecordBatch]:
+    def cells(column: Column) -> list[object]:
+        values = [row.get(column.name) for row in batch]
+        return [None if value in (None, "") else str(value) for value in values] if column.type is str else values
+
+    while batch := list(islice(rows, BATCH_ROWS)):
+        yield pa.record_batch([cells(column) for column in columns], schema=schema)
+
+
+def write_parquet(file: Path, columns: Sequence[Column], rows: Iterable[Row]) -> None:
+    schema = pa.schema(
+        pa.field(column.name, TYPES[column.type], metadata={"definition": column.definition, "unit": column.unit})
+        for column in columns
+    )
+    batches = _batches(columns, schema, iter(rows))
+    # Python opens the file, since Arrow takes no path that isn't UTF-8, and reads one with a colon as an address.
+    with drafted(file) as draft, draft.open("wb") as stream, pq.ParquetWriter(stream, schema) as writer:
+        while group := list(islice(batches, GROUP_BATCHES)):
+            writer.write_table(pa.Table.from_batches(group))
+            del group  # or two groups are held while the next is made

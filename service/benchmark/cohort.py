@@ -1,0 +1,126 @@
+"""Whether a cohort's memory and its time a row stay flat as it grows.
+
+All of the cohort's own code runs, from the search for files to the report. The networks don't: one real result is
+replayed for each photograph, as a Dask worker would send it, with its pictures cut short to spare the disk.
+"""
+
+import multiprocessing
+import os
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import nullcontext, suppress
+from itertools import count, product
+from pathlib import Path
+
+import psutil
+from pydantic import BaseModel
+
+from model_store.store import Store
+from retinaseg.analyser import Analyser
+from retinaseg.cohort.files import Source
+from retinaseg.cohort.making import Made, Request
+from retinaseg.cohort.pictures import draw_pictures, file_name
+from retinaseg.cohort.run import run_on
+from retinaseg.cohort.stamps import Manner
+from retinaseg.errors import UsageError
+from retinaseg.options import TASKS
+from retinaseg.records import Models
+from service import SAMPLE
+from service.api.catalogue import catalogue
+
+SIZES = (2_000, 20_000)
+PICTURE_BYTES = 1024
+POLL_SECONDS = 0.05
+
+
+class CohortCost(BaseModel):
+    """Of a run that is stopped halfway and resumed, each half in a fresh process."""
+
+    rows: int
+    peak_mb: float
+    process_ms_a_row: float
+
+
+class CohortScale(BaseModel):
+    small: CohortCost
+    large: CohortCost
+
+    @property
+    def memory_growth(self) -> float:
+        return self.large.peak_mb / self.small.peak_mb
+
+    @property
+    def time_growth(self) -> float:
+        return self.large.process_ms_a_row / self.small.process_ms_a_row
+
+
+class Stopped(UsageError):
+    pass
+
+
+class Replay:
+    parallel = 4
+
+    def __init__(self, made: Made, stop_after: int | None) -> None:
+        self._made, self._stop_after, self._count = made, stop_after, count()
+
+    def models(self) -> Models:
+        return catalogue(Store())
+
+    def make(self, request: Request, content: bytes) -> Made:
+        if next(self._count) == self._stop_after:
+            raise Stopped
+        source, pictures = Source(Path(request.name), request.name), self._made.pictures
+        return Made(self._made.row, {column: (file_name(source, column), pictures[column][1]) for column in pictures})
+
+
+def real_result() -> Made:
+    result = Analyser("cpu").analyse(SAMPLE)
+    pictures = draw_pictures(Source(SAMPLE, SAMPLE.name), result)
+    return Made(result.row(), {column: (name, content[:PICTURE_BYTES]) for column, (name, content) in pictures.items()})
+
+
+def _write_study(root: Path, rows: int) -> None:
+    """A folder a subject, with both eyes at two visits."""
+    with (root / "manifest.csv").open("w") as manifest:
+        manifest.write("path,subject,visit,eye,site\n")
+        for subject, visit, eye in product(range(rows // 4), (1, 2), "RL"):
+            (file := root / (name := f"{subject:06}/visit{visit}_{eye}.jpg")).parent.mkdir(exist_ok=True)
+            file.write_text(name)
+            manifest.write(f"{name},S{subject},{visit},{eye},site {subject % 20}\n")
+
+
+def _run(root: Path, made: Made, stop_after: int | None) -> float:
+    """Process seconds, without the imports, which would make a larger cohort seem cheaper."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the progress bar
+    replay, start = nullcontext(Replay(made, stop_after)), time.process_time()
+    with suppress(Stopped):
+        run_on(replay, [root], root / "out", dict.fromkeys(TASKS), root / "manifest.csv", Manner(), lambda _: None)
+    return time.process_time() - start
+
+
+def _fresh() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def cohort_cost(rows: int, made: Made) -> CohortCost:
+    """The memory is watched from outside: a process's own record of its peak begins at its parent's size."""
+    peak, seconds = 0, 0.0
+    with tempfile.TemporaryDirectory() as scratch:
+        _write_study(Path(scratch), rows)
+        for stop_after in (rows // 2, None):
+            with _fresh() as apart:
+                process = psutil.Process(apart.submit(os.getpid).result())
+                running = apart.submit(_run, Path(scratch), made, stop_after)
+                while wait([running], POLL_SECONDS).not_done:
+                    peak = max(peak, process.memory_info().rss)
+                seconds += running.result()
+    return CohortCost(rows=rows, peak_mb=peak / 1e6, process_ms_a_row=1000 * seconds / rows)
+
+
+def cohort_scale(sizes: tuple[int, int] = SIZES) -> CohortScale:
+    with _fresh() as apart:  # so that this process never loads PyTorch
+        made = apart.submit(real_result).result()
+    small, large = (cohort_cost(rows, made) for rows in sizes)
+    return CohortScale(small=small, large=large)

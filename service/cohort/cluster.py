@@ -1,0 +1,141 @@
+"""A cohort on Dask. The command sends each photograph's bytes, and `cluster_worker` sends back its row and pictures.
+
+So only the command touches a file, and a worker that outlives it can't write into the result folder. Only strings,
+bytes and built-in containers cross: a worker that can't unpickle a task drops its connection, and tells nobody why.
+"""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from retinaseg import __version__
+from retinaseg.cohort.making import Made, Request
+from retinaseg.errors import MAX_FILE_BYTES, MissingExtra, UsageError
+from retinaseg.records import Models
+from service.api.catalogue import catalogue, open_store
+from service.cohort.cluster_worker import Setup, fingerprint
+from service.errors import WorkerFailed
+from service.settings import Settings
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+TASKS_A_THREAD = 2  # one at work, and one on its way
+MOST_TASKS, MOST_BYTES = 512, 512 << 20
+CONNECT_SECONDS, POLL_SECONDS = 10, 2
+RESUME = "The same command resumes the run."
+
+
+def _task() -> Callable[[str, str, str, bytes], dict[str, Any]]:
+    """A nested function travels by value, so it can run, and object, where retinaseg is missing or different."""
+
+    def segment(version: str, setup: str, request: str, content: bytes) -> dict[str, Any]:
+        from importlib import import_module
+
+        from distributed import get_worker
+
+        try:
+            if (theirs := import_module("retinaseg").__version__) == version:
+                answer = import_module("service.cohort.cluster_worker").work(setup, request, content)
+            else:
+                answer = {"stop": f"It has retinaseg {theirs}, and the command {version}. Install the same."}
+        except ImportError as error:
+            answer = {"stop": f"{error}. Install the command's retinaseg there."}
+        except Exception as error:
+            answer = {"stop": f"{type(error).__name__}: {error}."}
+        return answer | {"worker": get_worker().address}
+
+    return segment
+
+
+class Cluster:
+    def __init__(self, client: "Client", address: str, settings: Settings, say: Callable[[str], object]) -> None:
+        self._client, self._address, self._say, self._store = client, address, say, open_store(settings)
+        self._setup = Setup(
+            store=settings.store and settings.store.resolve(),
+            device=settings.device,
+            precision=settings.precision,
+            checkpoints={str(one.manifest.reference): fingerprint(one) for one in self._store.checkpoints},
+        ).model_dump_json()
+        self._threads, self._counted, self._largest = -1, -float("inf"), 0
+        self._suspects = threading.Lock()
+
+    def models(self) -> Models:
+        return catalogue(self._store)
+
+    @property
+    def parallel(self) -> int:
+        if time.monotonic() > self._counted + POLL_SECONDS:
+            with self._ending_the_run():
+                threads = sum(self._client.nthreads().values())
+            if self._threads and not threads:
+                self._say(f"{self._address} has no workers. Photographs wait until one joins; Ctrl-C stops the run.")
+            self._threads, self._counted = threads, time.monotonic()
+        return min(TASKS_A_THREAD * max(1, self._threads), MOST_TASKS, MOST_BYTES // (self._largest or MAX_FILE_BYTES))
+
+    def make(self, request: Request, content: bytes) -> Made:
+        self._largest = max(self._largest, len(content))
+        if not (answer := self._ask(request, content)):
+            with self._suspects:  # Dask blames every task that a dead worker held. One at a time, the innocent pass.
+                answer = self._ask(request, content)
+        if not answer:
+            raise WorkerFailed("Workers kept dying on this photograph. They may need more memory: see their logs.")
+        if "stop" in answer:
+            raise UsageError(f"The worker {answer['worker']} can't do this run. {answer['stop']} {RESUME}")
+        return Made(answer["row"], answer["pictures"])
+
+    def _ask(self, request: Request, content: bytes) -> dict[str, Any] | None:
+        """None where the scheduler has given up on it, for the workers that died."""
+        from distributed import KilledWorker
+
+        arguments = __version__, self._setup, request.model_dump_json(), content
+        with self._ending_the_run():
+            try:
+                return self._client.submit(_task(), *arguments, key=f"retinaseg-{uuid4().hex}").result()
+            except KilledWorker:
+                return None
+
+    @contextmanager
+    def _ending_the_run(self) -> Iterator[None]:
+        """A photograph's own failure comes back as a row, so whatever is raised is the cluster's."""
+        try:
+            yield
+        except Exception as error:
+            raise UsageError(f"The cluster at {self._address} failed: {_cause(error)}. {RESUME}") from None
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+
+
+@contextmanager
+def _connected(settings: Settings, address: str, say: Callable[[str], object]) -> Iterator[Cluster]:
+    import dask
+    from distributed import Client
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its tracebacks repeat what the run says in a line
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2 * MAX_FILE_BYTES}):
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False)
+        except Exception as error:  # what answers at a wrong port can make Dask raise anything
+            remedy = "Give the address that `dask scheduler` printed."
+            raise UsageError(f"No Dask scheduler answers at {address}: {_cause(error)}. {remedy}") from None
+        try:
+            yield Cluster(client, address, settings, say)
+        finally:
+            client.close()
+
+
+def cluster(settings: Settings, address: str, say: Callable[[str], object]) -> AbstractContextManager[Cluster]:
+    """Checks at once what needs no connection."""
+    if not find_spec("distributed"):
+        raise MissingExtra('--scheduler needs an extra. In retinaseg\'s folder, run: pip install ".[dask]"')
+    if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d+", address):
+        raise UsageError(f"{address!r} is no scheduler's address. Give it as tcp://HOST:PORT, or tls://HOST:PORT.")
+    return _connected(settings, address, say)

@@ -1,0 +1,89 @@
+"""What a Dask worker does with a photograph. It loads the networks for its first, and keeps them while it lives."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from model_store.errors import BadCheckpoint, UnknownModel
+from model_store.manifest import Precision, Task
+from model_store.store import Checkpoint, Model, Store, explain
+from retinaseg.analysis import Runner, analyse_photograph
+from retinaseg.cohort.making import Request, failure, make
+from retinaseg.errors import MissingExtra, UsageError
+from retinaseg.inputs import decoded
+from retinaseg.options import Wishes
+from retinaseg.results import Result
+from service.settings import Settings
+
+_loading = threading.Lock()
+
+
+class Setup(BaseModel):
+    """What the command asks of every worker."""
+
+    store: Path | None
+    device: str
+    precision: Precision
+    checkpoints: dict[str, str]  # their fingerprints, by `name:version`
+
+
+def fingerprint(checkpoint: Checkpoint) -> str:
+    """Of the manifest, which holds the weights' hash and the thresholds."""
+    return hashlib.sha256(checkpoint.manifest.model_dump_json().encode()).hexdigest()
+
+
+@lru_cache(2)  # two runs may share a cluster
+def _loaded(setup_json: str) -> tuple[Setup, Store, Runner]:
+    """A worker's own RETINASEG_STORE and RETINASEG_DEVICE count before the command's."""
+    from model_store.engines.runtime import Runtime, named_device
+
+    setup = Setup.model_validate_json(setup_json)
+    try:
+        own = Settings()
+        place = named_device(setup.device if own.device == "auto" else own.device)
+    except ValueError as error:
+        raise UsageError(explain(error) if isinstance(error, ValidationError) else str(error)) from None
+    return setup, Store(own.store or setup.store), Runtime(place, tune=setup.precision == "auto")
+
+
+def _model(store: Store, task: Task, reference: str, setup: Setup) -> Model:
+    remedy = "Copy the command's --store to the same path there, or set that worker's RETINASEG_STORE to a copy."
+    try:
+        model = store.model(task, reference)
+    except UnknownModel:
+        raise UsageError(f"It lacks the checkpoint {reference}. {remedy}") from None
+    for checkpoint in (model.segmenter, model.locator):
+        if fingerprint(checkpoint) != setup.checkpoints.get(name := str(checkpoint.manifest.reference)):
+            raise UsageError(f"Its checkpoint {name} differs from the command's. {remedy}")
+    return model
+
+
+def _answer(setup_json: str, request: Request, content: bytes) -> dict[str, Any]:
+    with _loading:
+        setup, store, run = _loaded(setup_json)
+    models = {task: _model(store, task, order.model, setup) for task, order in request.orders.items()}
+
+    def analyse(content: bytes, _: Mapping[Task, str | None], wishes: Wishes) -> Result:
+        return analyse_photograph(decoded(content), request.sha256, models, wishes, run)
+
+    try:
+        made = make(analyse, request, content)
+    except (MissingExtra, BadCheckpoint) as error:
+        raise UsageError(f"{error}.") from None
+    except Exception as error:
+        return {"row": failure(error), "pictures": {}}
+    return {"row": made.row, "pictures": made.pictures}
+
+
+def work(setup: str, request: str, content: bytes) -> dict[str, Any]:
+    """The `row` and its `pictures`, or why the run must `stop`."""
+    try:
+        return _answer(setup, Request.model_validate_json(request), content)
+    except UsageError as error:
+        _loaded.cache_clear()  # so that a mended store is seen without a restart
+        return {"stop": str(error)}

@@ -1,0 +1,214 @@
+import shutil
+import socket
+import sys
+from collections import Counter
+from unittest.mock import MagicMock
+
+import pytest
+from typer.testing import CliRunner
+
+from model_store.store import publish
+from service.cli import app
+from service.cohort.cluster import Cluster as Backend
+from service.settings import Settings
+from tests.support.cluster import Cluster
+from tests.support.cohort import column, pictures_match_the_table, rows_of, write
+from tests.support.listening import listening
+from tests.support.pictures import fundus, jpeg, opened, saved
+from tests.support.serving import until
+
+# A real worker that notes what it loads and begins. It doesn't get past 3.jpg while the file `hold` exists.
+WATCHED = """
+import json, os, pathlib, time
+from model_store.engines import runtime
+from service.cohort import cluster_worker
+
+here, load_network, work = pathlib.Path({folder!r}), runtime.load_network, cluster_worker.work
+
+def note(name, what):
+    with (here / name).open("a") as file:
+        print(os.getpid(), what, file=file)
+
+def loading(checkpoint):
+    note("loaded", checkpoint.folder)
+    return load_network(checkpoint)
+
+def working(setup, request, content):
+    note("begun", name := json.loads(request)["name"])
+    while name == "3.jpg" and (here / "hold").exists():
+        time.sleep(0.05)
+    return work(setup, request, content)
+
+def dask_setup(worker):
+    runtime.load_network, cluster_worker.work = loading, working
+"""
+# A worker with no networks, which one photograph kills.
+FRAGILE = """
+import os, sys, time, types
+
+def work(setup, request, content):
+    time.sleep(0.2)
+    return os._exit(1) if content == b"poison" else {"row": {"overlay": "x", "width": len(content)}, "pictures": {}}
+
+sys.modules["service.cohort.cluster_worker"] = types.SimpleNamespace(work=work)
+"""
+
+
+def segment(*arguments, status=0):
+    arguments = ["segment", *map(str, arguments), "--task", "disc-cup"]
+    result = CliRunner().invoke(app, arguments, env={"RETINASEG_THREADS": "1"}, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    files = {f"{k}.jpg": saved(fundus()[:, :: (-1) ** k], "JPEG", quality=85 + k) for k in range(5)}
+    files |= {"cut.jpg": jpeg()[:5000], "flat.png": saved(fundus() * 0 + 128)}
+    return write(tmp_path_factory.mktemp("study"), files)
+
+
+@pytest.fixture(scope="module")
+def local(study, tmp_path_factory):
+    segment(study, "--out", out := tmp_path_factory.mktemp("local"), "--device", "cpu", "--probabilities")
+    return out
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    (folder / "store").mkdir()
+    with Cluster(folder, RETINASEG_STORE=str(folder / "store")) as cluster:
+        cluster.workers = [cluster.worker(WATCHED.format(folder=str(folder)), "--no-nanny") for _ in range(2)]
+        cluster.flags = "--scheduler", cluster.address, "--device", "cpu", "--probabilities"
+        yield cluster
+
+
+def noted(cluster, name):
+    """Each line's process and subject."""
+    file = cluster.folder / name
+    return [tuple(line.split(" ", 1)) for line in file.read_text().splitlines()] if file.exists() else []
+
+
+def held(cluster, study, out):
+    """A command whose run has every row but that of 3.jpg, and the process that is at work on that."""
+    (cluster.folder / "begun").unlink(missing_ok=True)
+    (cluster.folder / "hold").touch()
+    command = cluster.start("service.cli", "segment", study, "--out", out, "--task", "disc-cup", *cluster.flags)
+    until(lambda: len(list(out.glob("overlays/*"))) >= 2)
+    return command, until(lambda: [pid for pid, name in noted(cluster, "begun") if name == "3.jpg"])[0]
+
+
+@pytest.mark.slow
+def test_the_table_and_the_files_equal_a_local_runs(cluster, study, local, tmp_path):
+    segment(study, "--out", tmp_path, *cluster.flags)
+    assert list(column(tmp_path, "error").values()) == [*[""] * 5, "corrupt_image", "not_a_fundus"]
+    files = [file.relative_to(local) for file in (*local.glob("*/*"), *local.glob("results.*"))]
+    assert [file for file in files if (local / file).read_bytes() != (tmp_path / file).read_bytes()] == []
+    loaded = noted(cluster, "loaded")
+    assert len(set(loaded)) == len(loaded) == 4 and len({pid for pid, _ in loaded}) == 2
+
+    row = rows_of(tmp_path)[0]
+    chance, mask = (opened((tmp_path / row[name]).read_bytes()) for name in ("disc_probability", "disc_mask"))
+    assert chance[mask > 0].mean() > 200 and chance[mask == 0].mean() < 5 and len(set(chance.flat)) > 50
+    assert "--force" in column(tmp_path, "error_detail")["flat.png"]
+
+
+@pytest.mark.slow
+def test_a_killed_command_loses_and_repeats_no_row(cluster, study, local, tmp_path):
+    command, _ = held(cluster, study, tmp_path)
+    command.kill()
+    command.wait()
+    (cluster.folder / "hold").unlink()
+    assert not (tmp_path / "results.csv").exists()
+    segment(study, "--out", tmp_path, *cluster.flags)
+    assert rows_of(tmp_path) == rows_of(local) and pictures_match_the_table(tmp_path)
+    begun = Counter(name for _, name in noted(cluster, "begun"))
+    assert begun["3.jpg"] == 2 and 1 in (begun["0.jpg"], begun["1.jpg"], begun["2.jpg"])
+
+
+@pytest.mark.slow
+def test_a_killed_worker_loses_and_repeats_no_row(cluster, study, local, tmp_path):
+    command, pid = held(cluster, study, tmp_path)
+    next(worker for worker in cluster.workers if worker.pid == int(pid)).kill()
+    (cluster.folder / "hold").unlink()
+    assert command.wait(90) == 0, command.said()
+    assert rows_of(tmp_path) == rows_of(local) and pictures_match_the_table(tmp_path)
+    assert len({pid for pid, name in noted(cluster, "begun") if name == "3.jpg"}) == 2
+
+
+@pytest.mark.slow
+def test_a_worker_with_other_checkpoints_stops_the_run_until_it_is_mended(cluster, study, store, tmp_path):
+    shipped, theirs = store.default("disc-cup"), cluster.folder / "store"
+    manifest = shipped.manifest.model_copy(update={"name": "mine"})
+    publish(tmp_path / "store", manifest, shipped.weights())
+    run = study / "0.jpg", "--out", tmp_path / "out", "--store", tmp_path / "store", "--disc-cup-model", "mine"
+    assert "lacks the checkpoint mine:1" in segment(*run, *cluster.flags, status=1)
+    publish(theirs, manifest.model_copy(update={"thresholds": {"disc": 0.4, "cup": 0.4}}), shipped.weights())
+    assert "mine:1 differs" in segment(*run, *cluster.flags, status=1)
+    shutil.copytree(tmp_path / "store", theirs, dirs_exist_ok=True)
+    segment(*run, *cluster.flags)
+    assert column(tmp_path / "out", "disc_cup_model") == {"0.jpg": "mine:1"}
+
+
+@pytest.mark.slow
+def test_a_worker_of_another_version_stops_the_run(cluster, study, tmp_path, monkeypatch):
+    monkeypatch.setattr("service.cohort.cluster.__version__", "9.9")
+    said = segment(study, "--out", tmp_path, *cluster.flags, status=1)
+    assert "The worker tcp://127.0.0.1:" in said and "the command 9.9" in said
+
+
+@pytest.mark.slow
+def test_no_workers_yet_then_a_deadly_photograph_then_no_scheduler(tmp_path):
+    photos = write(tmp_path / "in", {"a.jpg": "a", "b.jpg": "poison", "c.jpg": "ccc", "d.jpg": "dddd"})
+    with Cluster(tmp_path, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0") as cluster:
+        run = "service.cli", "segment", photos, "--scheduler", cluster.address, "--out"
+        command = cluster.start(*run, tmp_path / "out")
+        until(lambda: "has no workers" in command.said())
+        worker = cluster.worker(FRAGILE)
+        assert command.wait(90) == 0 and "1 failed for a passing reason (worker_failed" in command.said()
+        assert column(tmp_path / "out", "width") == {"a.jpg": "1", "b.jpg": "", "c.jpg": "3", "d.jpg": "4"}
+
+        worker.terminate()
+        worker.wait()
+        command = cluster.start(*run, tmp_path / "again")
+        until(lambda: "has no workers" in command.said())
+        cluster.scheduler.kill()
+        assert command.wait(90) == 1 and "same command resumes" in command.said() and "Traceback" not in command.said()
+
+
+@pytest.mark.slow
+def test_an_address_with_no_scheduler_is_named(study, tmp_path, monkeypatch):
+    monkeypatch.setattr("service.cohort.cluster.CONNECT_SECONDS", 0.5)
+    with socket.socket() as deaf, listening() as web:
+        deaf.bind(("127.0.0.1", 0))
+        for port in (deaf.getsockname()[1], web.server_port):
+            said = segment(study, "--out", tmp_path, "--scheduler", f"127.0.0.1:{port}", status=1)
+            assert f"No Dask scheduler answers at 127.0.0.1:{port}" in said and len(said.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--scheduler", ""], "tcp://HOST:PORT"),
+        (["--scheduler", "scheduler.json"], "tcp://HOST:PORT"),
+        (["--scheduler", "", "--url", ""], "not both"),
+        (["--scheduler", "x", "--workers", "2"], "Leave out --workers"),
+        (["--url", "", "--probabilities"], "sends no probability maps"),
+    ],
+)
+def test_flags_that_cannot_work_are_refused_at_once(study, tmp_path, flags, said):
+    assert said in segment(study, "--out", tmp_path / "out", *flags, status=1) and not (tmp_path / "out").exists()
+
+
+def test_a_missing_extra_is_named(study, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert 'pip install ".[dask]"' in segment(study, "--out", tmp_path, "--scheduler", "", status=1)
+
+
+@pytest.mark.parametrize(("threads", "size", "most"), [(0, 9, 2), (3, 9, 6), (5000, 9, 512), (5000, 32 << 20, 16)])
+def test_the_tasks_in_flight_are_bounded(threads, size, most):
+    client = MagicMock(**{"nthreads.return_value": {"worker": threads}})
+    backend = Backend(client, "there", Settings(), print)
+    backend.make(MagicMock(), bytes(size))
+    assert backend.parallel == most
