@@ -18,6 +18,7 @@ from model_store.pipelines.network import probability
 from model_store.pipelines.vessels import Vessels, segment_vessels
 from model_store.store import Checkpoint, Model
 from retinaseg import __version__, warnings
+from retinaseg.measures.landmarks import measure_disc_fovea, place_in
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import FAINT, SIZE, gaps, measure_vessels, with_densities
 from retinaseg.options import Wishes
@@ -102,6 +103,7 @@ def overview(scene: Scene, locator: Checkpoint, wishes: Wishes, notices: Sequenc
         "warnings": [asdict(notice) for notice in dict.fromkeys(notices)],
         "quality": scene.quality and asdict(scene.quality),
         "fovea": scene.fovea and dict(zip("xy", scene.fovea, strict=True)),
+        "disc_fovea": measure_disc_fovea(scene.disc, scene.fovea, warnings.plausible_pixel_size(scene, wishes)),
         "field": scene.centring,
     }
 
@@ -130,7 +132,10 @@ def _measures(scene: Scene, found: Vessels, wishes: Wishes) -> VesselMeasures:
     chance, scale = resize(found.vessel, (SIZE, SIZE)), found.square.side / SIZE
     area, circle = scene.field.area / scale**2, scene.disc.into(found.square, SIZE) if scene.disc else None
     vessel, faint = chance > thresholds["vessel"], chance > FAINT
-    return measure_vessels(vessel, artery, area, circle, scale, warnings.plausible_pixel_size(scene, wishes), faint)
+    field, fovea = scene.field.mask(found.square, SIZE) > 0, place_in(scene.fovea, found.square, SIZE)
+    green = scene.field.cut(scene.photograph.pixels, found.square, SIZE)[..., 1] if circle else None
+    pixel_size = warnings.plausible_pixel_size(scene, wishes)
+    return measure_vessels(vessel, artery, area, circle, scale, pixel_size, faint, field, fovea, green)
 
 
 def which_eye(scene: Scene, wishes: Wishes) -> tuple[Eye | None, EyeSource | None]:

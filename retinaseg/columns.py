@@ -9,17 +9,25 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from retinaseg.records import DiscCupNumbers, VesselNumbers
-from retinaseg.repeatability.figures import Drift, Study, shipped_drift, shipped_study
+from retinaseg.records import REGIONS, DiscCupNumbers, VesselNumbers
+from retinaseg.repeatability.figures import FEWEST_PAIRS, Drift, Study, shipped_drift, shipped_study
 from retinaseg.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS
 
-RELIABLE = 0.8  # the ICC from which a measure is no longer experimental
 CAMERA_UNITS = ("px", "px²", "1/px", "um", "1/um")  # a change in these holds for one camera only
 # Numbers that place or qualify a measure. They say nothing of the eye that could repeat.
 NOT_MEASURES = (
     *("disc_x", "disc_y", "cup_x", "cup_y", "cdr_low", "cdr_high"),
-    *("rim_narrowest_angle", "crae_count", "crve_count"),
+    *("rim_narrowest_angle", "crae_count", "crve_count", "ring_in_view", "bifurcations"),
+    *("width", "height", "pixel_size_um", "quality_score", "fovea_x", "fovea_y"),
 )
+# What a reply's `experimental` can name, and the column that each is judged by.
+JUDGED_BY = {
+    **{name: f"vessel_{name}" for name in ("density", "tortuosity")},
+    **{name: f"vessel_{name}_per_px" for name in ("length_density", "curvature", "inflections")},
+    **{"mean_calibre": "vessel_calibre_px", "crae": "crae_px", "crve": "crve_px"},
+    **{name: name for name in ("avr", "fractal_dimension", "branch_points", "bifurcation_angle", "arcade_angle")},
+    **{f"regions.{name}": f"{name}_density" for name in REGIONS},
+}
 # The columns that no one field of a reply holds.
 COMPOSED = {
     "warnings": "The codes of the doubts about the result, separated by spaces.",
@@ -73,7 +81,7 @@ def _kinds(annotation: Any) -> set[Any]:
 def _fields(record: type[BaseModel], path: str) -> Iterator[FieldInfo]:
     for key in path.split("."):
         field = next(field for name, field in record.model_fields.items() if key == (field.alias or name))
-        if key != "measurements":
+        if key not in ("measurements", "regions"):
             yield field
         record = next(iter(_kinds(field.annotation)))
 
@@ -90,8 +98,8 @@ def _with_figures(column: Column, study: Study, drifts: Mapping[str, Drift]) -> 
     # Micrometres are pixels times a constant of the camera, so they repeat as well.
     name = column.name.removesuffix("um") + "px" if column.name.endswith("_um") else column.name
     column = replace(column, is_measure=True, experimental=True)
-    if (found := study.columns.get(name)) and found.icc is not None:
-        column = replace(column, icc=found.icc, experimental=found.icc < RELIABLE)
+    if (found := study.columns.get(name)) and found.icc is not None and found.pairs >= FEWEST_PAIRS:
+        column = replace(column, icc=found.icc, experimental=found.is_experimental)
         if column.unit in CAMERA_UNITS:
             column = replace(column, smallest_relative_change=found.smallest_relative_change)
         else:
@@ -102,12 +110,15 @@ def _with_figures(column: Column, study: Study, drifts: Mapping[str, Drift]) -> 
 def describe(study: Study, drifts: Mapping[str, Drift]) -> dict[str, Column]:
     """Every column that a row can have, by name, with the figures of this study."""
     columns = {}
-    for paths, record in ((COLUMNS["disc-cup"], DiscCupNumbers), (COLUMNS["vessel"], VesselNumbers)):
+    for paths, record in (
+        (COLUMNS["disc-cup"], DiscCupNumbers),
+        (COLUMNS["vessel"], VesselNumbers),
+        (PLAIN_COLUMNS | SHARED_COLUMNS, DiscCupNumbers),
+    ):
         for name, path in paths.items():
             column = _described(name, record, path)
             is_measure = column.type in (float, int) and name not in NOT_MEASURES
             columns[name] = _with_figures(column, study, drifts) if is_measure else column
-    columns |= {name: _described(name, DiscCupNumbers, path) for name, path in (PLAIN_COLUMNS | SHARED_COLUMNS).items()}
     return columns | {name: Column(name, definition) for name, definition in COMPOSED.items()}
 
 
@@ -115,3 +126,8 @@ def describe(study: Study, drifts: Mapping[str, Drift]) -> dict[str, Column]:
 def dictionary() -> Mapping[str, Column]:
     """Every column that a row can have, by name, with the shipped figures."""
     return MappingProxyType(describe(shipped_study(), shipped_drift()))
+
+
+def experimental_measures() -> tuple[str, ...]:
+    """For a reply's `experimental`."""
+    return tuple(name for name, column in JUDGED_BY.items() if dictionary()[column].experimental)

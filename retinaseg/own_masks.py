@@ -12,6 +12,7 @@ from model_store.imaging.photograph import Eye, Notice
 from retinaseg import __version__, warnings
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
+from retinaseg.measures.landmarks import Place, measure_disc_fovea, place_in
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import SIZE, gaps, measure_vessels, with_densities
 from retinaseg.options import Known
@@ -57,7 +58,7 @@ def measure(
         found, more = _disc_and_cup(outline, masks.get("cup"), known.eye, pixel_size)
         fields, notices = fields | found, notices + more
     if masks.keys() & {"vessel", "artery", "vein"}:
-        measures = _vessels(masks, circle, pixel_size)
+        measures = _vessels(masks, circle, centre, pixel_size)
         if len(kinds := masks.keys() & {"vessel", "artery", "vein"}) == 1 and "vessel" not in kinds:
             lacking = ("veins", "crve", "avr") if "artery" in kinds else ("arteries", "crae", "avr")
             measures, notices = measures.model_copy(update=dict.fromkeys(lacking)), [*notices, ONE_KIND]
@@ -67,7 +68,8 @@ def measure(
     return Measured(
         **fields,
         **known.model_dump(),
-        fovea=centre,
+        fovea=Point(x=centre[0], y=centre[1]) if centre else None,
+        disc_fovea=measure_disc_fovea(circle, centre, pixel_size),
         image=Size(width=width, height=height),
         warnings=[Caution(**asdict(notice)) for notice in notices],
         provenance=Provenance.model_validate(made | {"device": "cpu", "precision": None}),
@@ -88,14 +90,14 @@ def _same_size(masks: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return masks
 
 
-def _within(fovea: tuple[float, float], width: int, height: int) -> Point:
+def _within(fovea: tuple[float, float], width: int, height: int) -> Place:
     try:
         x, y = np.asarray(fovea, float).reshape(2)
     except (TypeError, ValueError):
         raise InvalidParameter("fovea is two numbers: x and y, in pixels.") from None
     if not (0 <= x <= width and 0 <= y <= height):
         raise InvalidParameter(f"The fovea ({x:g}, {y:g}) lies outside the masks, which are {width} x {height}.")
-    return Point(x=x, y=y)
+    return float(x), float(y)
 
 
 def _solid(mask: np.ndarray) -> np.ndarray:
@@ -119,7 +121,9 @@ def _disc_and_cup(
     return fields, notices + [warnings.EYE_UNKNOWN] * (eye is None)
 
 
-def _vessels(masks: dict[str, np.ndarray], disc: Circle | None, pixel_size_um: float | None) -> VesselMeasures:
+def _vessels(
+    masks: dict[str, np.ndarray], disc: Circle | None, fovea: Place | None, pixel_size_um: float | None
+) -> VesselMeasures:
     vessel = np.logical_or.reduce([masks[name] for name in ("vessel", "artery", "vein") if name in masks])
     lit = masks["field"] if "field" in masks else _around(vessel)
     box, area = extent(lit), int(np.count_nonzero(lit))
@@ -132,7 +136,10 @@ def _vessels(masks: dict[str, np.ndarray], disc: Circle | None, pixel_size_um: f
 
     scale, circle = square.side / SIZE, disc.into(square, SIZE) if disc else None
     kinds = None if artery is None else scaled(artery)
-    measures = measure_vessels(scaled(vessel), kinds, area / scale**2, circle, scale, pixel_size_um)
+    seen, centre = scaled(lit), place_in(fovea, square, SIZE)
+    measures = measure_vessels(
+        scaled(vessel), kinds, area / scale**2, circle, scale, pixel_size_um, field=seen, fovea=centre
+    )
     return with_densities(measures, vessel, None if artery is None else vessel & artery, area)
 
 

@@ -75,20 +75,57 @@ class PerLength(BaseModel):
 
 
 class Tree(BaseModel):
-    """All vessels, or one kind of them."""
+    """All vessels, one kind of them, or those of one region."""
 
     density: Number = means("Their area over the visible retina's, 0 to 1. For all vessels it is `vessel_density`.")
     length_density: PerLength = means("Their length over the visible retina's area.")
     mean_calibre: Length | None = means("Their area over their length.")
     tortuosity: Number | None = means("Arc over chord, weighted by length. Straight is 1.")
+    curvature: PerLength | None = means(
+        "Curvature tortuosity: the radians that whole vessels turn over their length, weighted by width.", default=None
+    )
+    inflections: PerLength | None = means(
+        "Inflection tortuosity: how often whole vessels change the side they turn to, weighted by width.", default=None
+    )
+
+
+def _region(where: str) -> Any:
+    return means(f"The vessels of {where}. Null where under 80% of it is in view.", default=None)
+
+
+class Regions(BaseModel):
+    """All but the rings need the fovea, and are laid along the line from the disc to it."""
+
+    ring_near: Tree | None = _region("the ring 0.5 to 1 disc diameter from the disc's edge")
+    ring_wide: Tree | None = _region("the ring 0.5 to 2 disc diameters from the disc's edge")
+    superior: Tree | None = _region("the half above the disc-to-fovea line")
+    inferior: Tree | None = _region("the half below the disc-to-fovea line")
+    etdrs_centre: Tree | None = _region("the ETDRS grid's centre, 1 mm across")
+    etdrs_inner_superior: Tree | None = _region("the ETDRS grid's superior quarter, 1 to 3 mm across")
+    etdrs_inner_inferior: Tree | None = _region("the ETDRS grid's inferior quarter, 1 to 3 mm across")
+    etdrs_inner_nasal: Tree | None = _region("the ETDRS grid's nasal quarter, 1 to 3 mm across")
+    etdrs_inner_temporal: Tree | None = _region("the ETDRS grid's temporal quarter, 1 to 3 mm across")
+    etdrs_outer_superior: Tree | None = _region("the ETDRS grid's superior quarter, 3 to 6 mm across")
+    etdrs_outer_inferior: Tree | None = _region("the ETDRS grid's inferior quarter, 3 to 6 mm across")
+    etdrs_outer_nasal: Tree | None = _region("the ETDRS grid's nasal quarter, 3 to 6 mm across")
+    etdrs_outer_temporal: Tree | None = _region("the ETDRS grid's temporal quarter, 3 to 6 mm across")
+    scale_assumed: bool | None = means(
+        "Whether the ETDRS grid takes the disc-to-fovea distance as 4.7 mm, for want of a pixel size.", default=None
+    )
+
+
+REGIONS = tuple(name for name in Regions.model_fields if name != "scale_assumed")
 
 
 class Equivalent(BaseModel):
     """CRAE or CRVE."""
 
-    value: Length | None = means("By Knudtson's formula. Null with fewer than six vessels in the ring.")
+    value: Length | None = means("By Knudtson's formula. Null with under four vessels, or too little in view.")
     count: int = means("The vessels that cross the ring 0.5 to 1 disc diameter from the disc's edge.", "count")
     widths_px: list[Number] = means("The widths used, widest first, in pixels.", "px")
+    in_view: Number | None = means(
+        "The share of the disc's surround that is in view. The value is raised to make up for the rest.", default=None
+    )
 
 
 class VesselMeasures(BaseModel):
@@ -105,7 +142,20 @@ class VesselMeasures(BaseModel):
         "depend on the disc-cup checkpoint. That circle differs a little from the outline behind `disc` and `rim`.",
         "px",
     )
-    experimental: list[str] = means("Measures that agree with experts' masks at an ICC below 0.8.")
+    bifurcation_angle: Number | None = means(
+        "The mean angle between the two branches of a bifurcation. A crossing is none.", "degrees", default=None
+    )
+    bifurcations: int | None = means("The count of bifurcations whose angle was taken.", "count", default=None)
+    arcade_angle: Number | None = means(
+        "The angle between the two main temporal vessels, seen from the disc. Needs the fovea.", "degrees", default=None
+    )
+    regions: Regions | None = means("The measures by region. Null without a disc.", default=None)
+    experimental: list[str] = means("Measures whose ICC between two photographs of one eye is below 0.8.")
+
+
+class DiscFovea(BaseModel):
+    distance: Length = means("Its length.")
+    angle: Number = means("Its angle to the horizontal, positive where the fovea lies lower than the disc.", "degrees")
 
 
 class Rim(BaseModel):
@@ -144,7 +194,7 @@ class Region(BaseModel):
 
 
 class Overview(BaseModel):
-    """What is known of the photograph as a whole. An older locator or server leaves the last four null."""
+    """What is known of the photograph as a whole. An older locator or server leaves the last five null."""
 
     locator: Locator = means("The checkpoint that looked first.")
     image: Size = means("The photograph's size, and every mask's.")
@@ -152,6 +202,7 @@ class Overview(BaseModel):
     warnings: list[Caution] = means("The result stands, but deserves a look.")
     quality: Quality | None = means("Whether the numbers can be trusted.", default=None)
     fovea: Point | None = means("The fovea's centre. Null where it is out of view.", default=None)
+    disc_fovea: DiscFovea | None = means("The line from the disc's centre to the fovea. Needs both.", default=None)
     field: Centring | None = means("What lies in the middle of the photograph.", default=None)
     provenance: Provenance | None = means("What made these numbers.", default=None)
 
@@ -181,6 +232,7 @@ class Measured(BaseModel):
     pixel_size_um: Number | None = means("Micrometres a pixel, as given.")
     eye: Eye | None = means("As given.")
     fovea: Point | None = means("As given.", default=None)
+    disc_fovea: DiscFovea | None = means("The line from the disc's centre to the fovea. Needs both.", default=None)
     cdr: Cdr = means("The cup-to-disc ratios. Each is null without a disc and a cup.")
     disc: Region | None = means("The disc, which includes the cup.")
     cup: Region | None = means("The part of the cup that lies in the disc.")

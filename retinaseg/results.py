@@ -69,6 +69,10 @@ class Result:
         return self.overview.fovea
 
     @property
+    def disc_fovea(self) -> records.DiscFovea | None:
+        return self.overview.disc_fovea
+
+    @property
     def field(self) -> Centring | None:
         return self.overview.field
 

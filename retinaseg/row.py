@@ -6,7 +6,7 @@ from typing import Any
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
-from retinaseg.records import DiscCupNumbers, Measured, VesselNumbers
+from retinaseg.records import REGIONS, DiscCupNumbers, Measured, VesselNumbers
 
 Row = dict[str, Any]
 
@@ -23,7 +23,16 @@ def _tree(column: str, path: str) -> dict[str, str]:
         {f"{column}_density": f"{path}.density", f"{column}_tortuosity": f"{path}.tortuosity"}
         | _each(f"{column}_length_density", f"{path}.length_density", PER_LENGTHS)
         | _each(f"{column}_calibre", f"{path}.mean_calibre", LENGTHS)
+        | _each(f"{column}_curvature", f"{path}.curvature", PER_LENGTHS)
     )
+
+
+def _region(name: str) -> dict[str, str]:
+    """A row has a few of a region's measures. A subfield of the grid holds too few vessels for more than one."""
+    path, few = f"measurements.regions.{name}", {"density": "density"}
+    if not name.startswith("etdrs"):
+        few |= {"tortuosity": "tortuosity", "calibre_disc_diameters": "mean_calibre.disc_diameters"}
+    return {f"{name}_{column}": f"{path}.{key}" for column, key in few.items()}
 
 
 def _equivalent(name: str) -> dict[str, str]:
@@ -54,11 +63,18 @@ COLUMNS: dict[Task, dict[str, str]] = {
         **_equivalent("crae"),
         **_equivalent("crve"),
         **{name: f"measurements.{name}" for name in ("avr", "fractal_dimension", "branch_points", "disc_diameter_px")},
+        "ring_in_view": "measurements.crae.in_view",
+        **_each("vessel_inflections", "measurements.vessels.inflections", PER_LENGTHS),
+        **{name: f"measurements.{name}" for name in ("bifurcation_angle", "bifurcations", "arcade_angle")},
+        **{column: path for name in REGIONS for column, path in _region(name).items()},
+        "etdrs_scale_assumed": "measurements.regions.scale_assumed",
     },
 }
 SHARED_COLUMNS = {
     **_each("quality", "quality", ("score", "grade", "reasons")),
     **_each("fovea", "fovea", ("x", "y")),
+    **_each("disc_fovea_distance", "disc_fovea.distance", LENGTHS),
+    "disc_fovea_angle": "disc_fovea.angle",
     "field_type": "field",
     "retinaseg_version": "provenance.version",
     "input_sha256": "provenance.input_sha256",

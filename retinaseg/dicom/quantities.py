@@ -4,6 +4,8 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from retinaseg.dicom.codes import COUNT, DEGREES, LENGTHS, MICROMETRES, NO_UNIT, PER_LENGTHS, PIXELS, RATIO, private
+from retinaseg.records import REGIONS
+from retinaseg.row import COLUMNS
 
 Quantities = dict[str, tuple[Code, Code]]  # the concept and the unit
 
@@ -32,7 +34,19 @@ def _tree(kind: str) -> Quantities:
         **_in_each(LENGTHS, f"{kind}_calibre", private("mean_calibre", "Mean vessel calibre")),
         # SNOMED's tortuosity is a finding, not a quantity.
         f"{kind}_tortuosity": (private("tortuosity", "Tortuosity, arc over chord"), RATIO),
+        **_in_each(PER_LENGTHS, f"{kind}_curvature", private("curvature", "Mean absolute curvature")),
     }
+
+
+def _region(name: str) -> Quantities:
+    """The codes are shortened to fit 16 characters."""
+    short, words = name.removeprefix("etdrs_")[:11], name.replace("_", " ").replace("etdrs", "ETDRS")
+    measures = {
+        f"{name}_density": (private(f"dens_{short}", f"Vessel density, {words}"), RATIO),
+        f"{name}_tortuosity": (private(f"tort_{short}", f"Tortuosity, {words}"), RATIO),
+        **_in_each(LENGTHS, f"{name}_calibre", private(f"cal_{short}", f"Mean vessel calibre, {words}")),
+    }
+    return {column: quantity for column, quantity in measures.items() if column in COLUMNS["vessel"]}
 
 
 def _equivalent(name: str, kind: str) -> Quantities:
@@ -46,6 +60,8 @@ QUANTITIES: dict[str, Quantities] = {
         "pixel_size_um": (codes.DCM.HorizontalPixelSpacing, MICROMETRES),
         **_own("fovea_x", "Fovea, from the left edge", PIXELS),
         **_own("fovea_y", "Fovea, from the top edge", PIXELS),
+        **_in_each(LENGTHS, "disc_fovea_distance", private("disc_fovea", "Disc-to-fovea distance")),
+        **_own("disc_fovea_angle", "Disc-to-fovea angle, positive below the horizontal", DEGREES),
     },
     "disc": {
         **_own("cdr_vertical", "Vertical cup-to-disc ratio", RATIO),
@@ -68,12 +84,19 @@ QUANTITIES: dict[str, Quantities] = {
         **_own("branch_points", "Branch points", COUNT),
         **_own("avr", "Artery-to-vein ratio", RATIO),
         "disc_diameter_px": (private("disc_diameter", "Disc diameter used for the vessel measures"), PIXELS),
+        **_own("ring_in_view", "Share of the disc's surround in view", RATIO),
+        **_in_each(PER_LENGTHS, "vessel_inflections", private("inflections", "Inflections over length")),
+        "bifurcation_angle": (private("bifurc_angle", "Mean bifurcation angle"), DEGREES),
+        **_own("bifurcations", "Bifurcations whose angle was taken", COUNT),
+        **_own("arcade_angle", "Temporal arcade angle", DEGREES),
+        **{column: quantity for name in REGIONS for column, quantity in _region(name).items()},
     },
     "artery": _tree("artery") | _equivalent("crae", "artery"),
     "vein": _tree("vein") | _equivalent("crve", "vein"),
 }
 RULES = {
-    "disc": {f"rim_{rule}": private(f"rim_{rule}", f"{rule.upper()} rule holds") for rule in ("isnt", "ist", "is")}
+    "disc": {f"rim_{rule}": private(f"rim_{rule}", f"{rule.upper()} rule holds") for rule in ("isnt", "ist", "is")},
+    "vessel": {"etdrs_scale_assumed": private("scale_assumed", "ETDRS grid takes disc to fovea as 4.7 mm")},
 }
 _STYLE = {"cup_style": private("cup_style", "Cup style")}
 TEXTS = {

@@ -21,7 +21,7 @@ OBSERVER_UID = f"2.25.{uuid5(NAMESPACE_OID, maker.NAME).int}"
 CONTAINS = sr.RelationshipTypeValues.CONTAINS
 EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")  # TID 1500 names it, but pydicom lacks it
 WARNING, WARNING_CODES = private("warning", "Warning"), private("warning_codes", "Warning codes")
-EXPERIMENTAL = private("experimental", "Experimental, in poor agreement with experts' masks")
+EXPERIMENTAL = private("experimental", "Experimental, not shown to repeat between photographs")
 
 
 def _text(concept: Code, value: object) -> sr.TextContentItem:

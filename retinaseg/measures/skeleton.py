@@ -1,18 +1,18 @@
 """A vessel mask as a skeleton, its branch points, and the smoothed segments between them."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from skimage.morphology import skeletonize
 
-SPUR = 8  # pixels: a shorter twig is a bump on the vessel's wall
+from retinaseg.measures.polylines import Layout
+from retinaseg.measures.thinning import AROUND, arms, centre_lines
+from retinaseg.measures.thinning import SPUR as SPUR
+
 SMOOTHING = 3  # pixels: takes out the staircase, which would add up to 8% to an arc
 SQUARE = np.ones((3, 3), np.uint8)
-
-_BITS = np.array([[1, 2, 4], [128, 0, 8], [64, 32, 16]], np.float32)  # the neighbours, in order around a pixel
-_ARMS = np.array([sum(code >> k & 1 > code >> (k + 1) % 8 & 1 for k in range(8)) for code in range(256)], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +24,16 @@ class Segment:
     steps: np.ndarray  # the length that belongs to each
     areas: np.ndarray  # the vessel's area that belongs to each
     clear: np.ndarray  # far enough from both ends for its area to tell the width
+    knots: tuple[int, int] = (0, 0)  # the branch points at its ends, by number; 0 at a free end
+    radii: tuple[float, float] = (0, 0)  # of the largest circles in the mask there
 
-    @property
+    @cached_property
     def arc(self) -> float:
         return float(self.steps.sum())
 
-    @property
+    @cached_property
     def chord(self) -> float:
-        return float(np.hypot(*(self.points[-1] - self.points[0])))
+        return math.dist(self.points[0].tolist(), self.points[-1].tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,80 +43,68 @@ class Skeleton:
     segments: list[Segment]
 
 
-def _arms(line: np.ndarray) -> np.ndarray:
-    """How many lines leave each pixel of a 0/1 skeleton: 1 at an end, 3 or more at a branch point."""
-    return cv2.LUT(cv2.filter2D(line, -1, _BITS, borderType=cv2.BORDER_CONSTANT), _ARMS) * line
-
-
-def _pruned(line: np.ndarray) -> np.ndarray:
-    """Every end is worn back by the spur's length. The ends that are left then grow out again."""
-    kept = line
-    for _ in range(SPUR):
-        kept = (_arms(kept) > 1).view(np.uint8)
-    grown, worn = (_arms(kept) == 1).view(np.uint8), line - kept
-    for _ in range(SPUR):
-        grown |= cv2.dilate(grown, SQUARE) & worn
-    return kept | grown
-
-
-def _paths(line: np.ndarray) -> tuple[list[np.ndarray], int]:
-    """The pixels of each stretch between branch points, in order and with those points; and how many there are."""
-    crossings = cv2.morphologyEx(line, cv2.MORPH_ERODE, np.ones((2, 2), np.uint8), borderValue=(0,))
-    knots = cv2.dilate(((_arms(line) >= 3) | (crossings > 0)).view(np.uint8), SQUARE)
-    count, labels, _, centres = cv2.connectedComponentsWithStats(knots)
-    beside = cv2.dilate(labels.astype(np.float32), SQUARE).astype(int)
-    pieces = line & (1 - knots)
-    ends, paths = _arms(pieces) == 1, []
+def _stretches(pieces: np.ndarray) -> tuple[np.ndarray, Layout]:
+    """The pixels of each unbranched piece, in order."""
     outlines, hierarchy = cv2.findContours(pieces, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    for index, outline in enumerate(outlines):
-        path = outline[:, 0]  # an open curve's outline runs out and back
-        if hierarchy[0, index, 3] >= 0:
-            continue
-        if len(turns := np.flatnonzero(ends[path[:, 1], path[:, 0]])) >= 2:
-            path = np.roll(path, -turns[0], 0)[: len(path) // 2 + 1]
-        first, last = (centres[[knot] if (knot := beside[y, x]) else []].round() for x, y in path[[0, -1]])
-        paths.append(np.concatenate([first, path, last]).astype(int))
-    return [path for path in paths if len(path) > 2], count - 1
+    outer = [outline[:, 0] for outline, links in zip(outlines, hierarchy[0], strict=True) if links[3] < 0]
+    pixels, rounds = np.concatenate(outer), Layout(np.array([len(outline) for outline in outer]))
+    is_end = arms(pieces)[pixels[:, 1], pixels[:, 0]] == 1
+    is_open = rounds.sums(is_end) >= 2  # an open curve's outline runs out and back
+    start = is_open * np.minimum.reduceat(np.where(is_end, rounds.place, len(pixels)), rounds.first)
+    ways = Layout(np.where(is_open, rounds.counts // 2 + 1, rounds.counts))
+    return pixels[rounds.first[ways.owner] + (start[ways.owner] + ways.place) % rounds.counts[ways.owner]], ways
 
 
-def _smoothed(path: np.ndarray) -> np.ndarray:
-    """Mirrored through its ends, so that they stay in place."""
-    margin = 4 * SMOOTHING
-    padded = np.pad(path.astype(float), ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
-    return gaussian_filter1d(padded, SMOOTHING, 0)[margin:-margin]
+def _paths(line: np.ndarray) -> tuple[np.ndarray, Layout, np.ndarray, int]:
+    """The pixels of each stretch between branch points, with those points; their numbers; and how many there are."""
+    crossings = cv2.morphologyEx(line, cv2.MORPH_ERODE, np.ones((2, 2), np.uint8), borderValue=(0,))
+    knots = cv2.dilate(((arms(line) >= 3) | (crossings > 0)).view(np.uint8), SQUARE)
+    count, labels, _, centres = cv2.connectedComponentsWithStats(knots)
+    if not (pieces := line & (1 - knots)).any():
+        return np.zeros((0, 2), int), Layout(np.zeros(0, int)), np.zeros((0, 2), int), count - 1
+    pixels, ways = _stretches(pieces)
+
+    def beside(index: np.ndarray) -> np.ndarray:
+        x, y = (pixels[index, None] + AROUND).clip(0, np.array(line.shape[::-1]) - 1).T
+        return labels[y, x]
+
+    # The highest at one end and the lowest at the other, so that a single pixel between two knots gets both.
+    ends = np.column_stack([beside(ways.first).max(0), ((beside(ways.last) - 1) % count).min(0) + 1]) % count
+    kept = np.flatnonzero(ways.counts + (ends > 0).sum(1) > 2)
+    ends, tied = ends[kept], ends[kept] > 0
+    paths = Layout(ways.counts[kept] + tied.sum(1))
+    joined = pixels.take((ways.first[kept] - tied[:, 0])[paths.owner] + paths.place, 0, mode="clip")
+    for side, index in enumerate((paths.first, paths.last)):
+        joined[index[tied[:, side]]] = centres[ends[tied[:, side], side]].round()
+    return joined, paths, ends, count - 1
 
 
-def _areas(mask: np.ndarray, paths: list[np.ndarray], radius: np.ndarray) -> np.ndarray:
-    """At each pixel of the paths, the count of vessel pixels that are nearest to it."""
+def _areas(mask: np.ndarray, x: np.ndarray, y: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """For each of the centre lines' pixels, the count of vessel pixels that are nearest to it."""
     off_line = np.ones(mask.shape, np.uint8)
-    for path in paths:
-        off_line[path[:, 1], path[:, 0]] = 0
+    off_line[y, x] = 0
     distance, owner = cv2.distanceTransformWithLabels(off_line, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    on_line = off_line == 0
-    reach = np.zeros(owner.max() + 1, np.float32)
-    reach[owner[on_line]] = radius[on_line] + 2  # what lies further is a pruned twig
-    owned = owner[mask][distance[mask] <= reach[owner[mask]]]
-    areas = np.zeros(mask.shape, np.float32)
-    areas[on_line] = np.bincount(owned, minlength=len(reach))[owner[on_line]]
-    return areas
+    labels, inside = owner[y, x], np.flatnonzero(mask)
+    reach = np.zeros(labels.max() + 1, np.float32)
+    reach[labels] = radii + 2  # what lies further is a pruned twig
+    owners = owner.take(inside)
+    return np.bincount(owners, distance.take(inside) <= reach[owners], len(reach))[labels]
 
 
 def trace(mask: np.ndarray, faint: np.ndarray | None = None) -> Skeleton:
     """The centre lines run on through the `faint` pixels that touch the mask. The areas are the mask's alone."""
     tree = mask
     if faint is not None:
-        _, pieces = cv2.connectedComponents((mask | faint).view(np.uint8))
-        tree = (np.bincount(pieces[mask], minlength=pieces.max() + 1) > 0)[pieces]
-    line = _pruned(skeletonize(tree, method="lee").astype(np.uint8))  # Zhang's method forks at a blunt end
-    paths, branch_points = _paths(line)
-    if not paths:
+        count, pieces = cv2.connectedComponents((mask | faint).view(np.uint8))
+        tree = (np.bincount(pieces[mask], minlength=count) > 0).take(pieces)
+    line = centre_lines(tree)
+    pixels, paths, knots, branch_points = _paths(line)
+    if not len(pixels):
         return Skeleton(line.view(bool), branch_points, [])
-    radius = cv2.distanceTransform(tree.view(np.uint8), cv2.DIST_L2, 5)
-    areas, segments = _areas(mask, paths, radius), []
-    for path in paths:
-        points, (x, y) = _smoothed(path), path.T
-        along = np.concatenate([[0], np.hypot(*np.diff(points, axis=0).T).cumsum()])
-        steps = np.diff(np.concatenate([[0], (along[1:] + along[:-1]) / 2, along[-1:]]))
-        clear = (along > radius[y[0], x[0]] + 1) & (along[-1] - along > radius[y[-1], x[-1]] + 1)
-        segments.append(Segment(path, points, steps, areas[y, x], clear))
-    return Skeleton(line.view(bool), branch_points, segments)
+    (x, y), points = pixels.T, paths.smoothed(pixels, SMOOTHING)
+    radii, along = cv2.distanceTransform(tree.view(np.uint8), cv2.DIST_L2, 5)[y, x], paths.along(points)
+    first, last = paths.first[paths.owner], paths.last[paths.owner]
+    clear = (along > radii[first] + 1) & (along[last] - along > radii[last] + 1)
+    arrays = map(paths.split, (pixels, points, paths.span(along) / 2, _areas(mask, x, y, radii), clear))
+    ends = (map(tuple, pairs.tolist()) for pairs in (knots, np.column_stack([radii[paths.first], radii[paths.last]])))
+    return Skeleton(line.view(bool), branch_points, [Segment(*parts) for parts in zip(*arrays, *ends, strict=True)])

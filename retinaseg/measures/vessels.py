@@ -6,38 +6,35 @@ import numpy as np
 
 from model_store.imaging.geometry import Circle
 from model_store.imaging.photograph import Notice
+from retinaseg.columns import experimental_measures
 from retinaseg.measures import knudtson
+from retinaseg.measures.angles import arcade_angle, bifurcation_angle
+from retinaseg.measures.bends import find_bends
+from retinaseg.measures.courses import follow
+from retinaseg.measures.junctions import find_junctions
+from retinaseg.measures.landmarks import Axis, Place
+from retinaseg.measures.lines import Lines
+from retinaseg.measures.regions import Chart, pixels_of
 from retinaseg.measures.skeleton import Segment, trace
+from retinaseg.measures.trees import SHORTEST_ARC as SHORTEST_ARC
+from retinaseg.measures.trees import Tracing, arc_over_chord, area_over_length
 from retinaseg.measures.units import Units
 from retinaseg.records import Equivalent, Tree, VesselMeasures
 from retinaseg.warnings import NO_DISC
 
 SIZE = 1024
 BOXES = (4, 8, 16, 32, 64, 128)
-SHORTEST_ARC = 20  # pixels: the bend of a shorter segment is mostly noise
 FAINT = 0.05  # the probability down to which a centre line is followed; chosen on the training photographs
-EXPERIMENTAL = (
-    "density",
-    "length_density",
-    "mean_calibre",
-    "tortuosity",
-    "fractal_dimension",
-    "branch_points",
-    "crae",
-    "crve",
-    "avr",
-)
+EXPERIMENTAL = experimental_measures()
+RING_CUT = Notice("disc_at_edge", "Too little is in view around the disc for CRAE, CRVE and AVR.")
 
 
 def tortuosity(segments: Sequence[Segment]) -> float | None:
-    """A segment that closes on itself has no chord to speak of, and is left out."""
-    used = [segment for segment in segments if SHORTEST_ARC <= segment.arc < 3 * segment.chord]
-    return float(np.average([s.arc / s.chord for s in used], weights=[s.arc for s in used])) if used else None
+    return arc_over_chord(Lines.of(segments))
 
 
 def mean_calibre(segments: Sequence[Segment]) -> float | None:
-    length = sum(segment.steps[segment.clear].sum() for segment in segments)
-    return float(sum(segment.areas[segment.clear].sum() for segment in segments) / length) if length else None
+    return area_over_length(Lines.of(segments))
 
 
 def _fewest_boxes(y: np.ndarray, x: np.ndarray, box: int) -> int:
@@ -50,35 +47,19 @@ def _fewest_boxes(y: np.ndarray, x: np.ndarray, box: int) -> int:
 def fractal_dimension(line: np.ndarray) -> float | None:
     if not line.any():
         return None
-    y, x = np.nonzero(line)
+    x, y = pixels_of(line).T
     counts = [_fewest_boxes(y - y.min(), x - x.min(), box) for box in BOXES]
     return float(-np.polyfit(np.log(BOXES), np.log(counts), 1)[0])
 
 
-def _tree(mask: np.ndarray, whole: Sequence[Segment], sure: Sequence[Segment], field_area: float, units: Units) -> Tree:
-    calibre = mean_calibre(whole)
-    return Tree(
-        density=np.count_nonzero(mask) / field_area,
-        length_density=units.per_length(sum(segment.arc for segment in whole) / field_area),
-        mean_calibre=None if calibre is None else units.length(calibre),
-        tortuosity=tortuosity(sure),
+def _equivalent(circles: Sequence[knudtson.Widths], factor: float, in_view: float, units: Units) -> Equivalent:
+    widths = knudtson.median_circle(circles, factor)
+    used, value = widths[: knudtson.VESSELS], None
+    if len(used) >= knudtson.FEWEST and in_view >= knudtson.LEAST_IN_VIEW:
+        value = units.length(knudtson.equivalent(used, factor) / in_view**knudtson.UNSEEN)
+    return Equivalent(
+        value=value, count=len(widths), widths_px=[width * units.scale for width in used], in_view=in_view
     )
-
-
-def _by_kind(segments: Sequence[Segment], artery: np.ndarray) -> tuple[list[Segment], list[Segment]]:
-    red: list[Segment] = []
-    blue: list[Segment] = []
-    for segment in segments:
-        x, y = segment.pixels.T
-        (red if artery[y, x].mean() > 0.5 else blue).append(segment)
-    return red, blue
-
-
-def _equivalent(segments: Sequence[Segment], disc: Circle, factor: float, units: Units) -> Equivalent:
-    widths = knudtson.ring_widths(segments, disc)
-    used = widths[: knudtson.VESSELS]
-    value = units.length(knudtson.equivalent(used, factor)) if len(used) == knudtson.VESSELS else None
-    return Equivalent(value=value, count=len(widths), widths_px=[width * units.scale for width in used])
 
 
 def measure_vessels(
@@ -89,30 +70,49 @@ def measure_vessels(
     scale: float = 1,
     pixel_size_um: float | None = None,
     faint: np.ndarray | None = None,
+    field: np.ndarray | None = None,
+    fovea: Place | None = None,
+    green: np.ndarray | None = None,
 ) -> VesselMeasures:
-    """The masks, the area and the disc share one frame, each of whose pixels is `scale` of the photograph's.
+    """The masks, the area and the landmarks share one frame, each of whose pixels is `scale` of the photograph's.
 
     Lengths take in the `faint` pixels. Bends and trunk widths don't: there a line wanders, and two trunks merge.
+    `field` is what is in view, by default all. The trunks' widths come from `green`, the picture's, if it is given.
     """
-    units, sure = Units(scale, disc.diameter * scale if disc else None, pixel_size_um), trace(vessel)
-    whole = sure if faint is None else trace(vessel, faint)
-    arteries = veins = crae = crve = None
+    units, skeleton = Units(scale, disc.diameter * scale if disc else None, pixel_size_um), trace(vessel)
+    whole = sure = Lines.of(skeleton.segments, artery)
+    if faint is not None:
+        skeleton = trace(vessel, faint)
+        whole = Lines.of(skeleton.segments, artery)
+    junctions, axis = find_junctions(sure), Axis.between(disc, fovea)
+    courses, field = follow(sure, junctions), np.ones_like(vessel) if field is None else field
+    tracing = Tracing(whole, sure, courses, find_bends(courses), units)
+
+    arteries = veins = crae = crve = regions = None
     if artery is not None:
-        (red, blue), (all_red, all_blue) = _by_kind(sure.segments, artery), _by_kind(whole.segments, artery)
-        arteries = _tree(vessel & artery, all_red, red, field_area, units)
-        veins = _tree(vessel & ~artery, all_blue, blue, field_area, units)
-        if disc:
-            crae, crve = _equivalent(red, disc, knudtson.ARTERY, units), _equivalent(blue, disc, knudtson.VEIN, units)
+        arteries = tracing.of_kind(vessel & artery, field_area, is_artery=True)
+        veins = tracing.of_kind(vessel & ~artery, field_area, is_artery=False)
+    if disc and artery is not None:
+        red, blue = knudtson.circle_widths(sure, disc, vessel, artery, field, green)
+        seen = knudtson.share_in_view(disc, field)
+        crae, crve = _equivalent(red, knudtson.ARTERY, seen, units), _equivalent(blue, knudtson.VEIN, seen, units)
+    if disc:
+        regions = tracing.by_region(vessel, field, Chart(disc, axis, pixel_size_um and 1000 / pixel_size_um / scale))
+    angle, bifurcations = bifurcation_angle(sure, junctions, disc)
     return VesselMeasures(
-        vessels=_tree(vessel, whole.segments, sure.segments, field_area, units),
+        vessels=tracing.of_kind(vessel, field_area),
         arteries=arteries,
         veins=veins,
-        fractal_dimension=fractal_dimension(whole.line),
-        branch_points=whole.branch_points,
+        fractal_dimension=fractal_dimension(skeleton.line),
+        branch_points=skeleton.branch_points,
         crae=crae,
         crve=crve,
         avr=crae.value.px / crve.value.px if crae and crve and crae.value and crve.value else None,
         disc_diameter_px=units.disc_diameter,
+        bifurcation_angle=angle,
+        bifurcations=bifurcations,
+        arcade_angle=arcade_angle(sure, axis) if axis else None,
+        regions=regions,
         experimental=list(EXPERIMENTAL),
     )
 
@@ -140,7 +140,9 @@ def gaps(measures: VesselMeasures) -> list[Notice]:
     if any(tree.mean_calibre is None or tree.tortuosity is None for tree in trees):
         notices.append(Notice("too_few_vessels", "Too few vessels were found for some of the measurements."))
     for name, kind, found in (("CRAE", "arteries", measures.crae), ("CRVE", "veins", measures.crve)):
-        if found and found.value is None:
-            message = f"{name} and AVR need six {kind} in the ring around the disc. Found: {found.count}."
+        if found and found.count < knudtson.FEWEST:
+            message = f"{name} and AVR need four {kind} in the ring around the disc. Found: {found.count}."
             notices.append(Notice(f"too_few_{kind}", message))
+    if (found := measures.crae or measures.crve) and (found.in_view or 0) < knudtson.LEAST_IN_VIEW:
+        notices.append(RING_CUT)
     return notices

@@ -1,11 +1,21 @@
 """What a study of pairs finds, as the file that `retinaseg repeatability` writes and the package ships."""
 
+from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 
 from pydantic import BaseModel, TypeAdapter
 
 SHIPPED, DRIFT = files("retinaseg") / "repeatability.json", files("retinaseg") / "drift.json"
+RELIABLE = 0.8  # the ICC from which a measure is no longer experimental
+FEWEST_PAIRS = 10  # an ICC from fewer is no test
+
+
+class Half(StrEnum):
+    """Every other subject in name order, so that methods can be chosen on one half and reported on the other."""
+
+    first = "first"
+    second = "second"
 
 
 class Figures(BaseModel):
@@ -19,11 +29,15 @@ class Figures(BaseModel):
     smallest_change: float | None = None
     smallest_relative_change: float | None = None
 
+    @property
+    def is_experimental(self) -> bool:
+        return self.icc is None or self.icc < RELIABLE or self.pairs < FEWEST_PAIRS
+
 
 class Study(BaseModel):
     subjects: int
     pairs: int
-    pairs_left_out: int  # for a photograph that failed, or is graded `reject`
+    pairs_left_out: int  # of those, for a photograph that is graded `reject`
     made_by: list[str]  # the checkpoints
     columns: dict[str, Figures]
 

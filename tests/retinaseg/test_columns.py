@@ -1,13 +1,18 @@
+from pathlib import Path
+
 import pytest
 
 import retinaseg
-from retinaseg.columns import describe, dictionary
-from retinaseg.repeatability.figures import Drift, Figures, Study
+from retinaseg.columns import describe, dictionary, experimental_measures
+from retinaseg.repeatability.figures import Drift, Figures, Study, shipped_drift, shipped_study
+from retinaseg.repeatability.tables import markdown
 from tests.support.pictures import fundus
 
 
 def test_the_dictionary_has_a_rows_columns_and_their_types():
-    row = retinaseg.analyse(fundus(), pixel_size_um=9).row()
+    result = retinaseg.analyse(fundus(), pixel_size_um=9)
+    row = result.row()
+    assert result.measurements.experimental == list(experimental_measures())
     assert row.keys() == dictionary().keys()
     wrong = {name for name, value in row.items() if value is not None and type(value) is not dictionary()[name].type}
     assert not wrong
@@ -23,10 +28,10 @@ def test_a_definition_follows_the_fields_on_the_way():
 
 def test_figures_stand_beside_their_columns():
     def figures(icc):
-        return Figures(pairs=9, share=1, icc=icc, smallest_change=2, smallest_relative_change=0.1)
+        return Figures(pairs=20, share=1, icc=icc, smallest_change=2, smallest_relative_change=0.1)
 
     found = {"crae_px": figures(0.8), "avr": figures(0.79), "disc_x": figures(0.1)}
-    study = Study(subjects=9, pairs=9, pairs_left_out=0, made_by=[], columns=found)
+    study = Study(subjects=9, pairs=20, pairs_left_out=0, made_by=[], columns=found)
     columns = describe(study, {"crae_px": Drift(median=0.02, p90=0.06)})
     for column in (columns["crae_px"], columns["crae_um"]):
         assert (column.icc, column.experimental, column.drift, column.drift_p90) == (0.8, False, 0.02, 0.06)
@@ -34,3 +39,14 @@ def test_figures_stand_beside_their_columns():
     assert (columns["avr"].experimental, columns["avr"].smallest_change_at(150)) == (True, 2)
     assert columns["crve_px"].experimental and columns["crve_px"].smallest_change_at(150) is None
     assert not columns["disc_x"].experimental and columns["disc_x"].icc is None
+
+
+def test_the_manuals_table_is_current():
+    page = (Path(__file__).parents[2] / "docs/measurements.md").read_text("utf-8")
+    assert page.endswith(markdown(shipped_study(), shipped_drift()) + "\n"), "Run python docs/update_figures.py"
+
+
+def test_the_shipped_figures_are_the_default_checkpoints(store):
+    models = (store.model(task) for task in ("vessel", "disc-cup"))
+    names = {str(part.manifest.reference) for model in models for part in (model.segmenter, model.locator)}
+    assert set(shipped_study().made_by) == names, "Run python docs/update_figures.py with the folder of pairs"

@@ -127,8 +127,8 @@ def test_the_report_has_every_number_of_the_row_in_its_unit(result, report):
     assert set(said(report, "Laterality")) == {"Left"} and said(report, "Image quality grade") == [result.quality.grade]
     assert said(groups_in(report)["Optic disc"], "Cup style") == ["narrow"]
     assert said(report, "IS rule holds") == ["Yes" if result.rim.is_rule else "No"]
-    experimental = said(groups_in(report)["Retinal veins"], "Experimental, in poor agreement with experts' masks")
-    assert experimental == [" ".join(result.measurements.experimental)]
+    experimental = said(groups_in(report)["Retinal veins"], "Experimental, not shown to repeat between photographs")
+    assert experimental == [" ".join(names) for names in [result.measurements.experimental] if names]
 
 
 def test_a_code_is_the_dictionarys_or_private(seg, report):

@@ -3,24 +3,11 @@
 import numpy as np
 import pytest
 
-from model_store.imaging.geometry import Circle
 from retinaseg.measures.knudtson import ARTERY, VEIN, equivalent
 from retinaseg.measures.rim import measure_rim
-from retinaseg.measures.vessels import SIZE, fractal_dimension, gaps, measure_vessels
+from retinaseg.measures.vessels import SIZE, fractal_dimension, gaps
 from tests.support.pictures import ellipse
-
-Y, X = np.mgrid[:SIZE, :SIZE] - 512.2
-DISC = Circle(512.7, 512.7, 160)
-
-
-def bar(degrees, width, start=-400, end=400, origin=(0, 0)):
-    cos, sin, x, y = np.cos(np.radians(degrees)), np.sin(np.radians(degrees)), X - origin[0], Y - origin[1]
-    along = x * cos + y * sin
-    return (np.abs(y * cos - x * sin) < width / 2) & (along > start) & (along < end)
-
-
-def measured(vessel, artery=None, disc=None, **units):
-    return measure_vessels(vessel, artery, 1e6, disc, **units)
+from tests.support.vessels import DISC, X, Y, bar, measured, spokes
 
 
 @pytest.mark.parametrize("degrees", [0, 22.5, 45, 80])
@@ -62,10 +49,6 @@ def test_knudtsons_formula():
     assert equivalent([3, 1, 6, 2, 5, 4], ARTERY) == pytest.approx(0.88 * np.hypot(0.88 * np.hypot(low, high), middle))
 
 
-def spokes(first, widths):
-    return np.any([bar(first + 50 * k, width, 90, 400) for k, width in enumerate(widths)], 0)
-
-
 def test_the_six_widest_in_the_ring_in_every_unit():
     arteries, veins = spokes(7, [8] * 6 + [4]), spokes(32, [12] * 6)
     found = measured(arteries | veins, arteries, DISC, scale=2, pixel_size_um=5)
@@ -85,6 +68,45 @@ def test_a_trunk_or_its_branches_count_never_both(fork, widths):
     assert found.crae.widths_px == pytest.approx(widths, rel=0.08)
     assert found.crae.value is found.avr is None
     assert f"Found: {len(widths)}" in next(gap.message for gap in gaps(found) if gap.code == "too_few_arteries")
+
+
+@pytest.mark.parametrize(("count", "share"), [(3, None), (4, 1.549 / 1.748), (5, 1.629 / 1.748), (6, 1)])
+def test_four_or_five_vessels_give_a_value_and_their_count(count, share):
+    arteries = spokes(7, [8] * count)
+    found = measured(arteries, arteries, DISC)
+    assert found.crae.count == count and ("too_few_arteries" in {gap.code for gap in gaps(found)}) == (count < 4)
+    assert (found.crae.value and found.crae.value.px) == (share and pytest.approx(share * 1.748 * 8, rel=0.02))
+
+
+def test_gaps_on_a_few_circles_leaves_the_median():
+    arteries, distance = spokes(7, [8] * 6), np.hypot(X, Y)
+    broken = arteries & ~(bar(7, 20, 228, 400) | (bar(57, 20) & (distance < 164)))
+    assert measured(broken, broken, DISC).crae.value.px == pytest.approx(1.748 * 8, rel=0.02)
+
+
+def test_an_artery_and_a_vein_that_touch_count_apart():
+    artery, vein = (bar(0, width, 90, origin=(0, offset)) for width, offset in ((8, -4), (12, 6)))
+    found = measured(artery | vein, artery, DISC)
+    assert found.crae.widths_px + found.crve.widths_px == pytest.approx([8, 12], rel=0.06)
+
+
+def test_the_fields_edge_stands_in_for_a_ring_that_it_cuts():
+    arteries = spokes(7, [8] * 6)
+
+    def cut_at(edge):
+        return measured(arteries & (edge > X), arteries, DISC, field=edge > X)
+
+    assert (cut_at(140).crae.count, cut_at(140).crae.value.px) == (6, pytest.approx(1.748 * 8, rel=0.02))
+    found = cut_at(79).crae  # a quarter of the way round is hidden, and the spoke at 7 degrees with it
+    assert (found.count, found.in_view) == (5, pytest.approx(0.75, abs=0.01))
+    assert found.value.px == pytest.approx(1.748 * 8, rel=0.03)
+    assert cut_at(20).crae.value is None and "disc_at_edge" in {gap.code for gap in gaps(cut_at(20))}
+
+
+def test_noise_is_measured_without_a_fault():
+    noise = np.random.default_rng(0).random((SIZE, SIZE)) < 0.55
+    found = measured(noise & (np.hypot(X, Y) < 250), noise[::-1], DISC, fovea=(150, 540))
+    assert found.regions.ring_near.density == pytest.approx(0.55, abs=0.02)
 
 
 def test_no_vessels_give_nulls_with_reasons():

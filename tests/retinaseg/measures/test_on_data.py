@@ -1,4 +1,4 @@
-"""Stability, and agreement with the experts' masks. With `-s` these print the tables of docs/measurements.md."""
+"""Stability under mirroring and doubling. With `-s` these print the changes."""
 
 from functools import reduce
 
@@ -10,7 +10,6 @@ from model_store.imaging.photograph import Photograph
 from model_store.pipelines.disc_cup import segment_disc_cup
 from model_store.pipelines.locate import locate
 from retinaseg.measures.rim import measure_rim
-from retinaseg.measures.vessels import EXPERIMENTAL, SIZE, measure_vessels
 from service.api.schemas import VesselOptions
 from service.released.findings import VesselFindings
 from training.datasets import load, read_set
@@ -26,6 +25,7 @@ MEASURES = {
     "crae": "crae.value.disc_diameters",
     "crve": "crve.value.disc_diameters",
     "avr": "avr",
+    "curvature": "vessels.curvature.per_disc_diameter",
 }
 RIM = (
     "inferior.disc_diameters",
@@ -40,15 +40,6 @@ def values(record, paths):
     return np.array([reduce(lambda part, key: part and getattr(part, key), p.split("."), record) for p in paths], float)
 
 
-def icc(first, second):
-    """ICC(2,1): absolute agreement of single measurements (Shrout and Fleiss 1979)."""
-    pairs = np.column_stack([first, second])
-    pairs = pairs[np.isfinite(pairs).all(1)]
-    n, rows, columns = len(pairs), 2 * pairs.mean(1).var(ddof=1), len(pairs) * pairs.mean(0).var(ddof=1)
-    error = np.diff(pairs).var(ddof=1) / 2
-    return (rows - error) / (rows + error + 2 * (columns - error) / n), n
-
-
 def changed(pixels):
     return np.ascontiguousarray(pixels[:, ::-1]), cv2.resize(pixels, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
 
@@ -57,39 +48,6 @@ def changed(pixels):
 def findings(store, run):
     model = store.model("vessel")
     return lambda pixels: VesselFindings(locate(Photograph(pixels), model.locator, run), model, VesselOptions(), run)
-
-
-@pytest.fixture(scope="module")
-def cases(data, findings):
-    """For each test photograph: its pixels, the measures on our mask, and those on the experts'."""
-
-    def case(sample):
-        photograph, labels = load(sample, "vessel")
-        found = findings(photograph.pixels)
-        square, scene = found.vessels.square, found.scene
-        vessel, artery, vein = (
-            square.cut(mask * np.uint8(255), SIZE, cv2.INTER_LINEAR) > 127
-            for mask in (labels.vessel, labels.artery, labels.vein)
-        )
-        to_artery, to_vein = (cv2.distanceTransform((~kind).view(np.uint8), cv2.DIST_L2, 3) for kind in (artery, vein))
-        scale, disc = square.side / SIZE, scene.disc and scene.disc.into(square, SIZE)
-        experts = measure_vessels(vessel, to_artery < to_vein, scene.field.area / scale**2, disc, scale)
-        return photograph.pixels, *(values(each, MEASURES.values()) for each in (found.measures(), experts))
-
-    return {name: [case(s) for s in read_set(data, name, "vessel") if s.split == "test"] for name in ("DRIVE", "HRF")}
-
-
-def test_icc_by_hand():
-    assert icc([1, 2, 3], [2, 3, 4]) == (pytest.approx(2 / 3), 3)
-
-
-def test_a_measure_that_agrees_poorly_is_marked_experimental(cases):
-    agreement = {
-        measure: [icc(*np.array([case[1:] for case in found])[:, :, k].T) for found in cases.values()]
-        for k, measure in enumerate(MEASURES)
-    }
-    print(table(["Measure", *cases], ([m, *(f"{v:.2f} ({n})" for v, n in row)] for m, row in agreement.items())))
-    assert {measure for measure, row in agreement.items() if not all(v >= 0.8 for v, _ in row)} == set(EXPERIMENTAL)
 
 
 def assert_stable(names, plain, others):
@@ -103,10 +61,14 @@ def assert_stable(names, plain, others):
     assert change.max() < 0.05
 
 
-def test_vessel_measures_survive_mirroring_and_doubling(cases, findings):
-    chosen = [case for found in cases.values() for case in found[::2]]
-    plain = np.array([ours for _, ours, _ in chosen])
-    others = np.array([[values(findings(p).measures(), MEASURES.values()) for p in changed(c[0])] for c in chosen])
+def test_vessel_measures_survive_mirroring_and_doubling(data, findings):
+    def measured(pixels):
+        return values(findings(pixels).measures(), MEASURES.values())
+
+    sets = ([s for s in read_set(data, name, "vessel") if s.split == "test"] for name in ("DRIVE", "HRF"))
+    photographs = [load(sample, None)[0].pixels for samples in sets for sample in samples[::2]]
+    plain = np.array([measured(pixels) for pixels in photographs])
+    others = np.array([list(map(measured, changed(pixels))) for pixels in photographs])
     bend, fractal = (list(MEASURES).index(name) for name in ("tortuosity", "fractal_dimension"))
     plain[..., bend] -= 1
     others[..., bend] -= 1

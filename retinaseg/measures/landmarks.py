@@ -1,0 +1,47 @@
+"""The line from the disc's centre to the fovea."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from model_store.imaging.geometry import Circle, Square
+from retinaseg.measures.units import Units
+from retinaseg.records import DiscFovea
+
+Place = tuple[float, float]  # x and y
+
+
+@dataclass(frozen=True)
+class Axis:
+    disc: Circle
+    fovea: Place
+
+    @classmethod
+    def between(cls, disc: Circle | None, fovea: Place | None) -> "Axis | None":
+        """None without both, or for a fovea that lies on the disc."""
+        axis = cls(disc, fovea) if disc and fovea else None
+        return axis if axis and axis.length > axis.disc.diameter / 2 else None
+
+    @property
+    def length(self) -> float:
+        return math.dist((self.disc.x, self.disc.y), self.fovea)
+
+    def from_disc(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How far each point lies along the line, and how far to the side of it that is up in the picture."""
+        cos, sin = (self.fovea[0] - self.disc.x) / self.length, (self.fovea[1] - self.disc.y) / self.length
+        x, y = points[:, 0] - self.disc.x, points[:, 1] - self.disc.y
+        return x * cos + y * sin, (x * sin - y * cos) * math.copysign(1, cos)
+
+
+def place_in(place: Place | None, square: Square, size: int) -> Place | None:
+    """From the photograph to the square drawn `size` wide."""
+    moved = Circle(*place, 0).into(square, size) if place else None
+    return (moved.x, moved.y) if moved else None
+
+
+def measure_disc_fovea(disc: Circle | None, fovea: Place | None, pixel_size_um: float | None) -> DiscFovea | None:
+    if not (axis := Axis.between(disc, fovea)):
+        return None
+    angle = math.degrees(math.asin((axis.fovea[1] - axis.disc.y) / axis.length))
+    return DiscFovea(distance=Units(1, axis.disc.diameter, pixel_size_um).length(axis.length), angle=angle)

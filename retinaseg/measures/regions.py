@@ -1,0 +1,70 @@
+"""The parts of the retina that are measured apart, by their names in `records.Regions`."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from model_store.imaging.geometry import Circle
+from retinaseg.measures.landmarks import Axis
+
+RINGS = {"ring_near": (1.0, 1.5), "ring_wide": (1.0, 2.5)}  # disc diameters from the disc's centre
+CENTRE, INNER, OUTER = 0.5, 1.5, 3.0  # the ETDRS grid's radii, in millimetres
+USUAL_AXIS = 4.7  # millimetres from the disc's centre to the fovea
+LEAST_IN_VIEW = 0.8
+STRIDE = 3  # pixels between the samples of the field
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Without an axis there are only the rings. `millimetre` is in pixels, where the pixel size tells it."""
+
+    disc: Circle
+    axis: Axis | None
+    millimetre: float | None
+
+    def _millimetre(self, axis: Axis) -> float:
+        return self.millimetre or axis.length / USUAL_AXIS
+
+    def members(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        """Which of the pixels (x, y) lie in each region."""
+        centres = points.astype(np.float32) + 0.5
+        square = ((centres[:, 0] - self.disc.x) ** 2 + (centres[:, 1] - self.disc.y) ** 2) / self.disc.diameter**2
+        found = {name: (square >= inner**2) & (square < outer**2) for name, (inner, outer) in RINGS.items()}
+        if not self.axis:
+            return found
+        along, up = self.axis.from_disc(centres)
+        temporal = along - self.axis.length
+        square = (temporal**2 + up**2) / self._millimetre(self.axis) ** 2
+        is_up, is_temporal, is_upright = up > 0, temporal > 0, np.abs(up) > np.abs(temporal)
+        quadrants = {"superior": is_upright & is_up, "inferior": is_upright & ~is_up}
+        quadrants |= {"nasal": ~is_upright & ~is_temporal, "temporal": ~is_upright & is_temporal}
+        found |= {"superior": is_up, "inferior": ~is_up, "etdrs_centre": square < CENTRE**2}
+        for band, inner, outer in (("inner", CENTRE, INNER), ("outer", INNER, OUTER)):
+            within = (square >= inner**2) & (square < outer**2)
+            found |= {f"etdrs_{band}_{name}": within & quadrant for name, quadrant in quadrants.items()}
+        return found
+
+    def visible_areas(self, field: np.ndarray) -> dict[str, float]:
+        """Of the regions that are enough in view. A half has no bounds, so it is judged by its half of the grid."""
+        members = self.members(pixels_of(field[1::STRIDE, 1::STRIDE]) * STRIDE + 1)
+        seen = {name: float(np.count_nonzero(member)) * STRIDE**2 for name, member in members.items()}
+        shares = {name: seen[name] / _annulus(*radii) / self.disc.diameter**2 for name, radii in RINGS.items()}
+        if self.axis:
+            unit, grid = self._millimetre(self.axis) ** 2, [name for name in members if name.startswith("etdrs")]
+            sizes = {"centre": _annulus(0, CENTRE), "inner": _annulus(CENTRE, INNER) / 4}
+            sizes["outer"] = _annulus(INNER, OUTER) / 4
+            shares |= {name: seen[name] / sizes[name.split("_")[1]] / unit for name in grid}
+            in_grid = np.logical_or.reduce([members[name] for name in grid])
+            for half in ("superior", "inferior"):
+                shares[half] = np.count_nonzero(members[half] & in_grid) * STRIDE**2 / (_annulus(0, OUTER) / 2 * unit)
+        return {name: seen[name] for name, share in shares.items() if share >= LEAST_IN_VIEW}
+
+
+def _annulus(inner: float, outer: float) -> float:
+    return math.pi * (outer**2 - inner**2)
+
+
+def pixels_of(mask: np.ndarray) -> np.ndarray:
+    """As rows (x, y)."""
+    return np.column_stack(np.divmod(np.flatnonzero(mask), mask.shape[1])[::-1])

@@ -1,0 +1,65 @@
+"""Pairs of photographs of one eye, by their names: 0346_OS_1.jpg and 0346_OS_2.jpg."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from filecmp import cmp
+from pathlib import Path, PurePosixPath
+
+from retinaseg.cohort.files import Source
+from retinaseg.errors import UsageError
+from retinaseg.repeatability.figures import Half
+from retinaseg.repeatability.statistics import FEWEST
+
+NAMED = 5  # cases in a warning
+NUMBERED = re.compile(r"(.+?)[ _./-]+\(?0*([12])\)?")
+SIDE = re.compile(r"[ _./-]+(od|os|r|l|re|le|right|left)$")
+
+
+@dataclass(frozen=True)
+class Pair:
+    subject: str
+    files: tuple[Path, Path]
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:NAMED]) + f", and {len(names) - NAMED} more" * (len(names) > NAMED)
+
+
+def _by_eye(sources: Iterable[Source]) -> tuple[dict[str, dict[str, Source]], list[Source]]:
+    eyes: dict[str, dict[str, Source]] = defaultdict(dict)
+    unnumbered = []
+    for source in sources:
+        path = PurePosixPath(unicodedata.normalize("NFC", source.name).casefold())
+        if not (found := NUMBERED.fullmatch(str(path)) or NUMBERED.fullmatch(str(path.with_suffix("")).strip())):
+            unnumbered.append(source)
+        elif (other := eyes[found[1]].setdefault(found[2], source)) is not source:
+            raise UsageError(f"{other.name} and {source.name} are both photograph {found[2]} of one eye. Remove one.")
+    return eyes, unnumbered
+
+
+def find_pairs(sources: Iterable[Source], say: Callable[[str], object], half: Half | None = None) -> list[Pair]:
+    """`say` gets the warnings. A subject is a pair's name without its side."""
+    (eyes, alone), pairs, copies = _by_eye(sources), [], []
+    for eye, shots in sorted(eyes.items()):
+        if len(shots) < 2:
+            alone += shots.values()
+        elif cmp(shots["1"].file, shots["2"].file, shallow=False):
+            copies.append(shots["2"].name)
+        else:
+            pairs.append(Pair(SIDE.sub("", eye), (shots["1"].file, shots["2"].file)))
+    if alone:
+        say(f"Warning: these have no partner, and are left out: {_some([source.name for source in alone])}.")
+    if copies:
+        say(f"Warning: these are copies of their partners, and are left out: {_some(copies)}.")
+    if half:
+        subjects = set(sorted({pair.subject for pair in pairs})[half is Half.second :: 2])
+        pairs = [pair for pair in pairs if pair.subject in subjects]
+    if len(pairs) < FEWEST:
+        raise UsageError(
+            f"At least {FEWEST} pairs are needed. Found{' in that half' * bool(half)}: {len(pairs)}. "
+            "The two photographs of an eye have one name that ends in _1 and _2, as 0346_OS_1.jpg and 0346_OS_2.jpg."
+        )
+    return pairs

@@ -1,0 +1,50 @@
+"""A study's figures for a program, a spreadsheet, a terminal and the manual."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from retinaseg.cohort.drafts import drafted
+from retinaseg.cohort.table import write_table
+from retinaseg.columns import CAMERA_UNITS, Column, describe, dictionary
+from retinaseg.repeatability.figures import FEWEST_PAIRS, RELIABLE, Drift, Figures, Study
+
+JSON, CSV = "repeatability.json", "repeatability.csv"
+HEADINGS = ("ICC (95%)", "Pairs", "With a value", "Smallest change")
+
+
+def write_study(study: Study, out: Path) -> None:
+    with drafted(out / JSON) as draft:
+        draft.write_text(study.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    rows = ({"column": name, "unit": dictionary()[name].unit} | dict(found) for name, found in study.columns.items())
+    write_table(out / CSV, ["column", "unit", *Figures.model_fields], rows)
+
+
+def summary(study: Study) -> str:
+    return (
+        f"{study.pairs} pairs from {study.subjects} subjects. Left out for a photograph graded reject: "
+        f"{study.pairs_left_out}. Measured by {', '.join(study.made_by)}.\n"
+        f"A star marks an experimental measure: an ICC below {RELIABLE}, or from under {FEWEST_PAIRS} pairs."
+    )
+
+
+def cells(column: Column, found: Figures) -> list[str]:
+    """Under `HEADINGS`. A change in the camera's units is given as a share of the value."""
+    icc = change = ""
+    if found.icc is not None:
+        icc = f"{found.icc:.2f} ({found.icc_low:.2f} to {found.icc_high:.2f})" + " *" * found.is_experimental
+    if column.unit in CAMERA_UNITS and found.smallest_relative_change is not None:
+        change = f"{found.smallest_relative_change:.1%}"
+    elif found.smallest_change is not None:
+        change = f"{found.smallest_change:g}"
+    return [icc, str(found.pairs), "" if found.share is None else f"{found.share:.0%}", change]
+
+
+def markdown(study: Study, drifts: Mapping[str, Drift]) -> str:
+    """Every measure with its definition, but for those in micrometres, which share the pixels' figures."""
+    rows = [["Column", "Definition", "Unit", *HEADINGS, "Drift"], ["---"] * (len(HEADINGS) + 4)]
+    for name, column in describe(study, drifts).items():
+        if column.is_measure and not name.endswith("_um"):
+            figures = cells(column, study.columns.get(name, Figures(pairs=0, share=None)))
+            drift = "" if column.drift is None else f"{column.drift:.1%}, {column.drift_p90:.1%}"
+            rows.append([f"`{name}`", column.definition, column.unit, *figures, drift])
+    return "\n".join([summary(study), "", *(f"| {' | '.join(row)} |" for row in rows)])

@@ -1,0 +1,76 @@
+import csv
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from retinaseg.repeatability.figures import Study
+from service.commands.repeatability import repeatability
+from tests.support.cohort import StandIn, write
+
+app = typer.Typer()
+app.command()(repeatability)
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def pairs(folder, names, first="{}_1.jpg", second="{}_2.jpg"):
+    """The k-th eye's CDR is k tenths, and then a tenth more."""
+    forms = list(enumerate((first, second), 1))
+    return write(folder, {form.format(name): f"0.{k + j} {name}" for k, name in enumerate(names) for j, form in forms})
+
+
+@pytest.fixture(autouse=True)
+def backend(monkeypatch):
+    return StandIn(monkeypatch)
+
+
+def test_the_table_the_files_and_resuming(tmp_path, backend):
+    folder, out = pairs(tmp_path / "in", "abc"), tmp_path / "out"
+    said = run(folder, "--out", out)
+    found = Study.model_validate_json((out / "repeatability.json").read_text()).columns["cdr_vertical"]
+    assert (found.icc, found.pairs, found.share, found.smallest_change) == (0.667, 3, 1, 0.196)
+    assert next(line for line in said.splitlines() if line.startswith("cdr_vertical")).split()[1] == "0.67"
+    with (out / "repeatability.csv").open(encoding="utf-8-sig") as file:
+        assert {row["column"]: row["icc"] for row in csv.DictReader(file)}["cdr_vertical"] == "0.667"
+    backend.sent = []
+    assert run(folder, "--out", out) == said and not backend.sent
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ("{}-1.JPG", "{}-2.png"),
+        ("{}/1.jpg", "{}/2.jpg"),
+        ("Eye {} (1).jpg", "eye {} (2).jpg"),
+        ("{}_01.tif", "{}_02.tif"),
+    ],
+)
+def test_names_as_people_write_them_and_nothing_left_behind(tmp_path, monkeypatch, forms):
+    monkeypatch.chdir(tmp_path)
+    assert "3 pairs from 3 subjects" in run(pairs(tmp_path / "in", "abc", *forms))
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_a_half_keeps_a_subjects_eyes_together(tmp_path, backend):
+    folder = pairs(tmp_path, ["a_OD", "a_OS", "b_OD", "b_OS", "c_OD", "d_left", "d_right"])
+    assert "4 pairs from 2 subjects" in run(folder, "--half", "second") and len(backend.sent) == 8
+    assert "3 pairs from 2 subjects" in run(folder, "--half", "first")
+
+
+def test_strays_copies_and_failures(tmp_path):
+    more = {"a_3.jpg": "0.1", "d_1.jpg": "0.2", "e_1.jpg": "0.3", "e_2.jpg": "0.3"}
+    said = run(write(pairs(tmp_path, "abc"), more | {"f_1.jpg": "0.5", "f_2.jpg": "corrupt_image"}))
+    assert "no partner, and are left out: a_3.jpg, d_1.jpg" in said and "partners, and are left out: e_2.jpg" in said
+    assert next(line for line in said.splitlines() if line.startswith("cdr_vertical")).split()[-3:-1] == ["3", "88%"]
+
+
+def test_a_refusal_comes_before_any_work(tmp_path, backend):
+    assert "ends in _1 and _2" in run(tmp_path, status=1)
+    assert "Found: 2" in run(pairs(tmp_path, "ab"), status=1)
+    assert "a_1.jpg and a_1.png are both" in run(write(pairs(tmp_path, "abc"), {"a_1.png": "0.9"}), status=1)
+    assert not backend.sent
