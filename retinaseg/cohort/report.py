@@ -15,7 +15,7 @@ from retinaseg.cohort.changes import CHANGES, Tally
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.histogram import histogram
 from retinaseg.cohort.journal import Row
-from retinaseg.cohort.wording import WORDS, in_words
+from retinaseg.cohort.wording import WORDS, for_the_command, in_words
 
 REPORT = "report.html"
 PLOTTED = {
@@ -124,12 +124,13 @@ def write_report(file: Path, rows: Iterable[Row], doubts: Iterable[str] = (), ch
                 values[name].append(row[name])
         if row.get("error"):
             counts["errors"] += 1
-            errors += [f"<tr><td>{escape(row['path'])}<td>{escape(row['error_detail'])}"] * (len(errors) < LISTED)
+            if len(errors) < LISTED:
+                errors.append(f"<tr><td>{escape(row['path'])}<td>{escape(for_the_command(row['error_detail']))}")
         if row.get("overlay") and (why := reasons(row)):
             counts[kind := "doubtful" if _doubts(row) else "unusual"] += 1
             push = heapq.heappush if len(looks[kind]) < SHOWN else heapq.heappushpop
             push(looks[kind], (sum(why.values()), row["path"], row["overlay"], ". ".join(why) + "."))
-    total = f"{outcomes.total()} photograph{'s' * (outcomes.total() != 1)}"
+    total = f"{outcomes.total():,} photograph{'s' * (outcomes.total() != 1)}"
     page = Template((Path(__file__).parent / "report.html").read_text(encoding="utf-8")).substitute(
         {kind: _cards(found, counts[kind]) for kind, found in looks.items()},
         total=total,

@@ -9,6 +9,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -114,15 +115,35 @@ def _cause(error: Exception) -> str:
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
+def _client(address: str) -> "Client":
+    """In a thread that nobody has to wait for: Dask's own timeout doesn't cover a port that accepts and is silent."""
+    from distributed import Client
+
+    connecting: Future[Client] = Future()
+
+    def connect() -> None:
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False)
+            connecting.set_result(client)
+        except Exception as error:
+            connecting.set_exception(error)
+
+    threading.Thread(target=connect, daemon=True).start()
+    if wait([connecting], 1.5 * CONNECT_SECONDS).not_done:
+        raise TimeoutError("what listens there is silent")
+    return connecting.result()
+
+
 @contextmanager
 def _connected(settings: Settings, address: str, say: Callable[[str], object]) -> Iterator[Cluster]:
     import dask
-    from distributed import Client
+    import distributed
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its tracebacks repeat what the run says in a line
+    for module in (distributed, distributed.client):  # their tracebacks repeat what the run says in a line
+        logging.getLogger(module.__name__).setLevel(logging.CRITICAL)
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2 * MAX_FILE_BYTES}):
         try:
-            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False)
+            client = _client(address)
         except Exception as error:  # what answers at a wrong port can make Dask raise anything
             remedy = "Give the address that `dask scheduler` printed."
             raise UsageError(f"No Dask scheduler answers at {address}: {_cause(error)}. {remedy}") from None

@@ -13,7 +13,6 @@ from service.cohort.cluster import Cluster as Backend
 from service.settings import Settings
 from tests.support.cluster import Cluster
 from tests.support.cohort import column, pictures_match_the_table, rows_of, write
-from tests.support.listening import listening
 from tests.support.pictures import fundus, jpeg, opened, saved
 from tests.support.serving import until
 
@@ -180,9 +179,9 @@ def test_no_workers_yet_then_a_deadly_photograph_then_no_scheduler(tmp_path):
 @pytest.mark.slow
 def test_an_address_with_no_scheduler_is_named(study, tmp_path, monkeypatch):
     monkeypatch.setattr("service.cohort.cluster.CONNECT_SECONDS", 0.5)
-    with socket.socket() as deaf, listening() as web:
+    with socket.socket() as deaf, socket.create_server(("127.0.0.1", 0)) as silent:
         deaf.bind(("127.0.0.1", 0))
-        for port in (deaf.getsockname()[1], web.server_port):
+        for port in (deaf.getsockname()[1], silent.getsockname()[1]):
             said = segment(study, "--out", tmp_path, "--scheduler", f"127.0.0.1:{port}", status=1)
             assert f"No Dask scheduler answers at 127.0.0.1:{port}" in said and len(said.splitlines()) == 1
 
