@@ -93,6 +93,11 @@ def _obstacles(before: Row, after: Row) -> Iterator[tuple[str, Task | None]]:
                 yield "different_field", task
 
 
+def _touches(task: Task | None, measure: str) -> bool:
+    """A measure of neither task is the locator's, which both run."""
+    return task is None or not any(measure in COLUMNS[other] for other in COLUMNS if other != task)
+
+
 def compared(before: Row, after: Row, measures: Iterable[Column]) -> Row:
     """The later value minus the earlier, for each measure that both have."""
     obstacles, line, changed = list(_obstacles(before, after)), {}, []
@@ -102,7 +107,7 @@ def compared(before: Row, after: Row, measures: Iterable[Column]) -> Row:
             continue
         line[f"{measure.name}_change"] = change = measure.type(float(f"{new - old:.6g}"))
         if (least := measure.smallest_change_at((old + new) / 2)) is not None and abs(change) > least:
-            changed += [measure.name] * (not any(task is None or measure.name in COLUMNS[task] for task in blocked))
+            changed += [measure.name] * (not any(_touches(task, measure.name) for task in blocked))
     return line | {"changed": " ".join(changed), "not_judged": " ".join(dict.fromkeys(why for why, _ in obstacles))}
 
 

@@ -83,6 +83,13 @@ def test_a_change_that_may_not_be_the_eyes_is_given_but_not_flagged(other, chang
     assert (line["changed"], line["not_judged"], line["cdr_vertical_change"]) == (changed, why, 0.2)
 
 
+def test_the_locators_measures_are_not_judged_across_locators():
+    angle = [Column("disc_fovea_angle", "", type=float, smallest_change=1)]
+    before, after = ROW | {"disc_fovea_angle": 2.0}, ROW | {"disc_fovea_angle": 9.0}
+    assert compared(before, after, angle)["changed"] == "disc_fovea_angle"
+    assert compared(before, after | {"locator": "l:2"}, angle)["changed"] == ""
+
+
 def test_a_row_of_an_earlier_release_is_not_judged():
     older = {name: value for name, value in ROW.items() if name != "fractal_dimension"}
     assert (
