@@ -7,6 +7,7 @@ import { rimPlot } from "./rim.js";
 import { NONE, fixed, spaced, unitOf } from "./words.js";
 
 const EYE_SOURCES = { caller: "as given", dicom: "from DICOM", photograph: "from the picture" };
+const REGIONS = { ring_near: "near the disc", superior: "in the upper half", inferior: "in the lower half" };
 // The server's own words for these give advice to programs.
 const FOR_PEOPLE = {
   eye_unknown: "The eye could not be told, so nasal and temporal are unknown. Choose it under Settings.",
@@ -14,6 +15,8 @@ const FOR_PEOPLE = {
 };
 
 const holds = (rule) => (typeof rule === "boolean" ? (rule ? "yes" : "no") : NONE);
+const percent = (share) => (typeof share === "number" ? `${fixed(100 * share, 1)}%` : NONE);
+const degrees = (angle) => (typeof angle === "number" ? `${fixed(angle, 0)}°` : NONE);
 const heading = (text) => make("h2", {}, text);
 const facts = (rows) => make("dl", {},
   rows.filter(Boolean).map(([name, value]) => [make("dt", {}, name), make("dd", {}, value)]));
@@ -41,13 +44,14 @@ function headline(item, { cdr }, model) {
   ];
 }
 
-function overview({ image, quality, fovea, field, disc_cup: model }) {
+function overview({ image, quality, fovea, field, disc_fovea: line, disc_cup: model }, unit) {
   return facts([
     quality && ["Quality", [make("span", { class: `tag ${quality.grade}` }, quality.grade),
       ` ${[fixed(quality.score), ...quality.reasons.map(spaced)].join(", ")}`]],
     model && ["Eye", model.eye ? `${model.eye}, ${EYE_SOURCES[model.eye_source]}` : "unknown"],
     ["Size", `${image.width} × ${image.height} px`],
     field && ["Fovea", fovea ? `x ${fixed(fovea.x, 0)}, y ${fixed(fovea.y, 0)}` : "out of view"],
+    line && ["Disc to fovea", `${unit.length(line.distance)}, at ${degrees(line.angle)}`],
   ]);
 }
 
@@ -73,10 +77,11 @@ function vessels({ measurements: m }, unit) {
   return [
     heading("Vessels"),
     table({ All: m.vessels, Arteries: m.arteries, Veins: m.veins }, [
-      [named("density", "Density"), (tree) => `${fixed(100 * tree.density, 1)}%`],
+      [named("density", "Density"), (tree) => percent(tree.density)],
       [named("length_density", "Length per DD"), (tree) => fixed(tree.length_density.per_disc_diameter)],
       [named("mean_calibre", "Calibre"), (tree) => unit.length(tree.mean_calibre)],
       [named("tortuosity", "Tortuosity"), (tree) => fixed(tree.tortuosity, 3)],
+      [named("curvature", "Radians per DD"), (tree) => fixed(tree.curvature?.per_disc_diameter)],
     ]),
     facts([
       [named("crae", "CRAE"), unit.length(m.crae?.value)],
@@ -84,6 +89,10 @@ function vessels({ measurements: m }, unit) {
       [named("avr", "Artery-to-vein ratio"), fixed(m.avr)],
       [named("fractal_dimension", "Fractal dimension"), fixed(m.fractal_dimension, 3)],
       [named("branch_points", "Branch points"), String(m.branch_points)],
+      [named("bifurcation_angle", "Bifurcation angle"), degrees(m.bifurcation_angle)],
+      [named("arcade_angle", "Arcade angle"), degrees(m.arcade_angle)],
+      ...Object.entries(REGIONS).map(
+        ([key, where]) => [named(`regions.${key}`, `Density ${where}`), percent(m.regions?.[key]?.density)]),
     ]),
     make("small", {}, "* Experimental. DD is the disc's diameter."),
   ];
@@ -101,7 +110,7 @@ export function showPanel() {
   $("panel").setAttribute("aria-busy", Boolean(chosen?.review?.pending && !chosen.measureError));
   fill($("findings"), numbers && [
     model && headline(chosen, shown, model),
-    overview(numbers),
+    overview(numbers, unit),
     warningsOf(chosen).map(({ code, message }) => make("p", { class: "banner" }, FOR_PEOPLE[code] ?? message)),
   ]);
   fill($("measurements"), numbers && [

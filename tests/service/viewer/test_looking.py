@@ -3,12 +3,13 @@ import re
 from pathlib import Path
 
 import pytest
+from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
 from tests.support.dicom import dicom
-from tests.support.pictures import FOVEA, fundus, opened, saved
+from tests.support.pictures import DISC, FOVEA, fundus, opened, saved
 from tests.support.serving import missing, until
-from tests.support.viewer import corrected_cdr, download, entry, finished, middle, press, swipe, upload
+from tests.support.viewer import corrected_cdr, download, entry, finished, middle, press, swipe, unzipped, upload
 
 AXE = Path(__file__).parents[3] / ".tools/node_modules/axe-core/axe.min.js"
 
@@ -70,6 +71,31 @@ def test_the_fovea_the_grade_and_one_photographs_downloads(desk, reply):
     assert opened(download(desk, "cup mask").read_bytes()).shape == fundus().shape[:2]
     assert opened(download(desk, "overlay").read_bytes()).shape == fundus().shape
     assert json.loads(download(desk, "measurements").read_bytes())["disc-cup"]["cdr"] == reply["disc_cup"]["cdr"]
+
+
+def test_the_vessel_measures_are_the_replys_with_its_marks(desk, reply):
+    measures, panel = reply["vessel"]["measurements"], desk.locator("#panel")
+    shown = {
+        "avr": ("Artery-to-vein ratio", measures["avr"], "{:.2f}"),
+        "curvature": ("Radians per DD", measures["vessels"]["curvature"]["per_disc_diameter"], "{:.2f}"),
+        "arcade_angle": ("Arcade angle", measures["arcade_angle"], "{:.0f}°"),
+        "regions.superior": ("Density in the upper half", measures["regions"]["superior"]["density"], "{:.1%}"),
+    }
+    for key, (label, value, form) in shown.items():
+        text = "\N{EN DASH}" if value is None else form.format(value)
+        expect(panel).to_contain_text(label + " *" * (key in measures["experimental"]) + text)
+    expect(panel).to_contain_text(f"Disc to fovea{reply['disc_fovea']['distance']['px']:.1f} px")
+
+
+def test_a_large_turned_jpeg_is_shown_whole_and_upright(empty):
+    upright, exif = Image.fromarray(fundus()).resize((2158, 2080)), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    content = saved(upright.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif)
+    empty.set_input_files("#files", {"name": "eye.jpg", "mimeType": "image/jpeg", "buffer": content})
+    expect(empty.locator("#layers canvas").first).to_have_attribute("width", "2158")
+    press(empty, "Accept")
+    mask = opened(unzipped(download(empty, "Download corrections"))["masks/eye.png"])
+    assert mask.shape == (2080, 2158) and mask[round(3.25 * DISC[1]), round(3.25 * DISC[0])] == 0
 
 
 def test_the_settings_reach_the_server_and_one_unit_holds(page, server, reply):
