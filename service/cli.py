@@ -22,6 +22,7 @@ from service.commands.flags import (
     settings_from,
 )
 from service.commands.measure import measure
+from service.commands.repeatability import repeatability
 from service.commands.segment import Tasks as Tasks
 from service.commands.segment import segment
 
@@ -77,7 +78,7 @@ def models(store: OwnStore = None) -> None:
     Console(markup=False).print(table)
 
 
-for command in (segment, measure, calibrate, benchmark):
+for command in (segment, measure, calibrate, repeatability, benchmark):
     app.command()(command)
 
 if __name__ == "__main__":

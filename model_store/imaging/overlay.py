@@ -31,7 +31,7 @@ def vessel_overlay(pixels: np.ndarray, vessel: np.ndarray, artery: np.ndarray | 
 
 
 def disc_cup_overlay(pixels: np.ndarray, disc: np.ndarray, cup: np.ndarray) -> np.ndarray:
-    picture, thickness = pixels.copy(), max(1, round(min(disc.shape) / 450))
+    picture, thickness = pixels.copy(), max(2, round(min(disc.shape) / 450))  # 1 is lost in its dark edge
     outline(picture, disc, DISC, thickness)
     outline(picture, cup, CUP, thickness)
     return picture

@@ -14,7 +14,6 @@ from itertools import count, product
 from pathlib import Path
 
 import psutil
-from pydantic import BaseModel
 
 from model_store.store import Store
 from retinaseg.analyser import Analyser
@@ -28,31 +27,11 @@ from retinaseg.options import TASKS
 from retinaseg.records import Models
 from service import SAMPLE
 from service.api.catalogue import catalogue
+from service.benchmark.results import CohortCost, CohortScale
 
 SIZES = (2_000, 20_000)
 PICTURE_BYTES = 1024
 POLL_SECONDS = 0.05
-
-
-class CohortCost(BaseModel):
-    """Of a run that is stopped halfway and resumed, each half in a fresh process."""
-
-    rows: int
-    peak_mb: float
-    process_ms_a_row: float
-
-
-class CohortScale(BaseModel):
-    small: CohortCost
-    large: CohortCost
-
-    @property
-    def memory_growth(self) -> float:
-        return self.large.peak_mb / self.small.peak_mb
-
-    @property
-    def time_growth(self) -> float:
-        return self.large.process_ms_a_row / self.small.process_ms_a_row
 
 
 class Stopped(UsageError):

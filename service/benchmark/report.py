@@ -49,6 +49,10 @@ def print_report(results: Results) -> None:
                 for x in results.loads
             ),
         ),
+        *(
+            _table("A cohort's rows|Peak MB|Processor time a row", (dict(c).values() for c in (x.small, x.large)))
+            for x in filter(None, [results.cohort])
+        ),
         _table(
             "Target|Measured|Limit|Met",
             (

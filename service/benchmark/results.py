@@ -33,6 +33,27 @@ class Load(BaseModel):
     slowest_health_ms: float
 
 
+class CohortCost(BaseModel):
+    """Of a run that is stopped halfway and resumed, each half in a fresh process."""
+
+    rows: int
+    peak_mb: float
+    process_ms_a_row: float
+
+
+class CohortScale(BaseModel):
+    small: CohortCost
+    large: CohortCost
+
+    @property
+    def memory_growth(self) -> float:
+        return self.large.peak_mb / self.small.peak_mb
+
+    @property
+    def time_growth(self) -> float:
+        return self.large.process_ms_a_row / self.small.process_ms_a_row
+
+
 class Target(BaseModel):
     name: str
     measured: float
@@ -48,4 +69,5 @@ class Results(BaseModel):
     pillow_decode_ms: float
     loads: list[Load]
     soak_mb: list[float]  # after each tenth of the soak
+    cohort: CohortScale | None = None
     targets: list[Target] = []

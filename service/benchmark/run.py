@@ -14,6 +14,7 @@ from PIL import Image
 from rich.console import Console
 
 from service import SAMPLE
+from service.benchmark.cohort import cohort_scale
 from service.benchmark.load import FAST, ROUTES, put_load
 from service.benchmark.networks import network_times
 from service.benchmark.results import Load, Results
@@ -47,7 +48,9 @@ def deep_load(device: str, scratch: Path) -> Load:
         return put_load(server, "vessel", "largest, 16 bits", content, 1, 1)
 
 
-def run_benchmark(settings: Settings, small: Path | None, large: Path | None, requests: int, soak: int) -> Results:
+def run_benchmark(
+    settings: Settings, small: Path | None, large: Path | None, requests: int, soak: int, cohort: bool = False
+) -> Results:
     """On one worker. Without photographs of your own it takes the sample, resized."""
     device, status = worker_devices(settings.device, 1)[0], Console(stderr=True).status
     files = {
@@ -82,6 +85,8 @@ def run_benchmark(settings: Settings, small: Path | None, large: Path | None, re
         loads.append(put_load(server, "vessel", "largest", _sample(8000), 1, 2))
     with status("Measuring a 16-bit PNG"), tempfile.TemporaryDirectory() as scratch:
         loads.append(deep_load(device, Path(scratch)))
+    with status("Running cohorts of 2,000 and 20,000 rows"):
+        scale = cohort_scale() if cohort else None
     results = Results(
         device=device,
         networks=networks,
@@ -89,5 +94,6 @@ def run_benchmark(settings: Settings, small: Path | None, large: Path | None, re
         pillow_decode_ms=1000 * statistics.median(decodings),
         loads=loads,
         soak_mb=soak_mb,
+        cohort=scale,
     )
     return results.model_copy(update={"targets": judge(results)})

@@ -46,4 +46,7 @@ def judge(results: Results) -> list[Target]:
     target("Slowest /health/live under load, ms", max(load.slowest_health_ms for load in results.loads), 50)
     if results.soak_mb:
         target("Memory at the soak's end over its first tenth", results.soak_mb[-1] / results.soak_mb[0], 1.05)
+    if results.cohort:
+        target("A cohort's memory at 20,000 rows over that at 2,000", results.cohort.memory_growth, 1.15)
+        target("A cohort's time a row at 20,000 rows over that at 2,000", results.cohort.time_growth, 1.15)
     return targets

@@ -15,13 +15,14 @@ def benchmark(
     large: Annotated[Path | None, typer.Option(exists=True, help="A JPEG of 8 megapixels.")] = None,
     requests: Annotated[int, typer.Option(min=1, help="Requests a row; at least one a client.")] = 32,
     soak: Annotated[int, typer.Option(min=0, help="More requests, to see whether memory stays flat.")] = 0,
+    cohort: Annotated[bool, typer.Option(help="Run cohorts of 2,000 and 20,000 replayed rows too.")] = True,
 ) -> None:
     """Time the networks, and whole requests through a real server."""
     from service.benchmark.report import print_report
     from service.benchmark.run import run_benchmark
 
     with plain_errors():
-        results = run_benchmark(settings_from(device=device), small, large, requests, soak)
+        results = run_benchmark(settings_from(device=device), small, large, requests, soak, cohort)
         json.write_text(results.model_dump_json(indent=1), encoding="utf-8")
     print_report(results)
     typer.echo(f"Wrote {json}")
