@@ -48,7 +48,8 @@ def _stretches(pieces: np.ndarray) -> tuple[np.ndarray, Layout]:
     outlines, hierarchy = cv2.findContours(pieces, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     outer = [outline[:, 0] for outline, links in zip(outlines, hierarchy[0], strict=True) if links[3] < 0]
     pixels, rounds = np.concatenate(outer), Layout(np.array([len(outline) for outline in outer]))
-    is_end = arms(pieces)[pixels[:, 1], pixels[:, 0]] == 1
+    x, y = pixels.astype(int).T
+    is_end = arms(pieces)[y, x] == 1
     is_open = rounds.sums(is_end) >= 2  # an open curve's outline runs out and back
     start = is_open * np.minimum.reduceat(np.where(is_end, rounds.place, len(pixels)), rounds.first)
     ways = Layout(np.where(is_open, rounds.counts // 2 + 1, rounds.counts))
@@ -87,7 +88,7 @@ def _areas(mask: np.ndarray, x: np.ndarray, y: np.ndarray, radii: np.ndarray) ->
     labels, inside = owner[y, x], np.flatnonzero(mask)
     reach = np.zeros(labels.max() + 1, np.float32)
     reach[labels] = radii + 2  # what lies further is a pruned twig
-    owners = owner.take(inside)
+    owners = owner.take(inside).astype(int)
     return np.bincount(owners, distance.take(inside) <= reach[owners], len(reach))[labels]
 
 
@@ -96,7 +97,7 @@ def trace(mask: np.ndarray, faint: np.ndarray | None = None) -> Skeleton:
     tree = mask
     if faint is not None:
         count, pieces = cv2.connectedComponents((mask | faint).view(np.uint8))
-        tree = (np.bincount(pieces[mask], minlength=count) > 0).take(pieces)
+        tree = np.asarray((np.bincount(pieces[mask], minlength=count) > 0).take(pieces))
     line = centre_lines(tree)
     pixels, paths, knots, branch_points = _paths(line)
     if not len(pixels):

@@ -57,13 +57,13 @@ class Tracing:
         """With no kind, of all vessels."""
         parts: tuple[Lines | Courses, ...] = self.whole, self.sure, self.courses
         chosen = ((((part.redness > 0.5) == is_artery) | (is_artery is None))[part.layout.owner] for part in parts)
-        return self._tree(np.count_nonzero(mask), area, *chosen)
+        return self._tree(int(np.count_nonzero(mask)), area, *chosen)
 
     def by_region(self, vessel: np.ndarray, field: np.ndarray, chart: Chart) -> Regions:
         places = pixels_of(vessel & field), self.whole.points, self.sure.points, self.courses.points
         pixels, *members = map(chart.members, places)
         trees = {
-            name: self._tree(np.count_nonzero(pixels[name]), area, *(member[name] for member in members))
+            name: self._tree(int(np.count_nonzero(pixels[name])), area, *(member[name] for member in members))
             for name, area in chart.visible_areas(field).items()
         }
         return Regions(**dict.fromkeys(REGIONS) | trees, scale_assumed=chart.millimetre is None if chart.axis else None)

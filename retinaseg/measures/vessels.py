@@ -143,6 +143,10 @@ def gaps(measures: VesselMeasures) -> list[Notice]:
         if found and found.count < knudtson.FEWEST:
             message = f"{name} and AVR need four {kind} in the ring around the disc. Found: {found.count}."
             notices.append(Notice(f"too_few_{kind}", message))
-    if (found := measures.crae or measures.crve) and (found.in_view or 0) < knudtson.LEAST_IN_VIEW:
+    if (
+        (found := measures.crae or measures.crve)
+        and found.in_view is not None
+        and found.in_view < knudtson.LEAST_IN_VIEW
+    ):
         notices.append(RING_CUT)
     return notices
