@@ -22,7 +22,12 @@ def level_and_fold(image: Tensor, kind: Levelling, patch: int) -> Tensor:
         )
         for x in _restoring(image)
     )
-    return offset.addcmul_(F.pixel_unshuffle(image, patch), slope).tanh_()
+    return _tanh_of_half(offset.addcmul_(F.pixel_unshuffle(image, patch), slope))
+
+
+def _tanh_of_half(x: Tensor) -> Tensor:
+    """In place, at a third of `tanh`'s cost."""
+    return x.sigmoid_().mul_(2).sub_(1)
 
 
 def _restoring(image: Tensor) -> tuple[Tensor, Tensor]:
@@ -40,7 +45,7 @@ def _restoring(image: Tensor) -> tuple[Tensor, Tensor]:
     mean = around(sample, 3)
     green = F.interpolate(mean[:, 1:2], scale_factor=4, mode="bilinear")
     contrast = around(((sample[:, 1:2] - green).abs() / (green + 0.05)).clamp(max=0.08), 9)  # or the rim would lead it
-    slope = 5 * (USUAL_CONTRAST / (contrast + 1e-4)).clamp(1, LARGEST_GAIN) / (mean + 0.05)
+    slope = 10 * (USUAL_CONTRAST / (contrast + 1e-4)).clamp(1, LARGEST_GAIN) / (mean + 0.05)
     return slope, -slope * mean
 
 
@@ -65,4 +70,4 @@ def level(image: Tensor, kind: Levelling) -> Tensor:
 
     mean = F.interpolate(around(image * weight) / around(weight), scale_factor=16, mode="bilinear")
     contrast = (image - mean).div_(mean.add_(0.05))
-    return contrast.mul_(10).sigmoid_().mul_(2).sub_(1)  # tanh(5 x), at a third of the cost
+    return _tanh_of_half(contrast.mul_(10))

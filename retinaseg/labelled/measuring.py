@@ -55,7 +55,7 @@ def _without_extension(path: str) -> str:
     return path.removesuffix(suffix) if suffix.lower() in SUFFIXES else path
 
 
-def _entries(manifest: Path, sets: Sequence[MaskSet], say: Callable[[str], object]) -> dict[str, Entry]:
+def _entries(manifest: Path, sets: Sequence[MaskSet], say: Callable[[str], object]) -> Mapping[str, Entry]:
     """By the sets' names. A line may name the photograph, whatever its extension, or one of its masks."""
     sources = [Source(Path(f"{_without_extension(each.name)}.png"), each.name) for each in sets]
     finder, entries = Finder(sources, manifest.parent), []

@@ -35,5 +35,5 @@ def study_rows(rows: Sequence[Row], subjects: int, with_rejects: bool = False) -
     models = {name for row in rows for key in (*MODEL_COLUMNS.values(), "locator") for name in row.get(key, "").split()}
     left_out = int(np.count_nonzero(~is_used))
     return Study(
-        subjects=subjects, pairs=len(is_used), pairs_left_out=left_out, made_by=sorted(models), columns=columns
+        subjects=subjects, pairs=len(rows) // 2, pairs_left_out=left_out, made_by=sorted(models), columns=columns
     )
