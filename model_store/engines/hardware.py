@@ -1,8 +1,21 @@
-"""Names the processor that a figure was measured on."""
+"""What the processor is: its name, for the figures measured on it, and its generation."""
 
 import platform
 import re
+from functools import cache
 from pathlib import Path
+
+
+def _described(key: str) -> str:
+    file = Path("/proc/cpuinfo")
+    found = re.search(rf"^{key}\s*: (.*)", file.read_text(), re.MULTILINE) if file.exists() else None
+    return found[1] if found else ""
+
+
+@cache
+def has_fast_integers() -> bool:
+    """Zen 3, Alder Lake and later multiply bytes faster than Winograd's method does floats. VAES marks them."""
+    return "vaes" in _described("flags").split()
 
 
 def device_name(device: str) -> str:
@@ -10,7 +23,5 @@ def device_name(device: str) -> str:
 
     if device != "cpu":
         return torch.cuda.get_device_name(device)
-    described = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", described.read_text()) if described.exists() else None
     features = torch.backends.cpu.get_cpu_capability() + ", bfloat16" * torch.cpu._is_avx512_bf16_supported()
-    return f"{model[1] if model else platform.machine()} ({features}), {torch.get_num_threads()} thread(s)"
+    return f"{_described('model name') or platform.machine()} ({features}), {torch.get_num_threads()} thread(s)"

@@ -1,4 +1,4 @@
-"""Convolutions in 8-bit integers, for x86 processors with AVX-512 but no bfloat16."""
+"""Convolutions in 8-bit integers, for x86 processors without bfloat16."""
 
 from functools import cache
 

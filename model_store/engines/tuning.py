@@ -6,6 +6,7 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from model_store.engines.hardware import has_fast_integers
 from model_store.engines.int8 import has_int8, quantise
 from model_store.engines.winograd import has_winograd, use_winograd
 from model_store.networks.linknet import LinkNet
@@ -25,7 +26,9 @@ def precision(device: torch.device) -> str:
     dtype = fast_dtype(device)
     if dtype != torch.float32:
         return str(dtype).removeprefix("torch.")
-    return WINOGRAD if has_winograd() else "int8" if has_int8() else "float32"
+    if has_int8() and (has_fast_integers() or not has_winograd()):
+        return "int8"
+    return WINOGRAD if has_winograd() else "float32"
 
 
 def tuned(network: nn.Module, device: torch.device) -> nn.Module:

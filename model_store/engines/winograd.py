@@ -1,4 +1,4 @@
-"""3 x 3 convolutions by Winograd's method, for x86 processors with AVX2 alone. Wide ones take under half the time."""
+"""3 x 3 convolutions by Winograd's method, for older x86 processors with AVX2. Wide ones take under half the time."""
 
 import cv2
 import torch

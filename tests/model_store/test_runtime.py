@@ -112,3 +112,20 @@ def test_a_failed_capture_falls_back_to_eager(store, monkeypatch, caplog):
     engine = Engine(load_network(store.find("disc-cup-ag-net")), torch.device("cuda:0"))
     engine.warm_up((256, 288), 2)
     assert "runs eagerly" in caplog.text and engine(views(2))[0].shape == (2, 2, 256, 288)
+
+
+@pytest.mark.parametrize(
+    ("int8", "winograd", "recent", "expected"),
+    [
+        (True, False, False, "int8"),
+        (True, True, True, "int8"),
+        (True, True, False, tuning.WINOGRAD),
+        (False, True, True, tuning.WINOGRAD),
+        (False, False, False, "float32"),
+    ],
+)
+def test_a_processor_without_bfloat16_gets_its_fastest_arithmetic(int8, winograd, recent, expected, monkeypatch):
+    monkeypatch.setattr(tuning, "fast_dtype", lambda _: torch.float32)
+    for name, value in {"has_int8": int8, "has_winograd": winograd, "has_fast_integers": recent}.items():
+        monkeypatch.setattr(tuning, name, lambda value=value: value)
+    assert tuning.precision(torch.device("cpu")) == expected

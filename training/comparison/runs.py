@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from model_store.store import DEFAULTS, Store
+from model_store.store import Store
 from training.datasets import fingerprint, read_set
 from training.datasets.public import VESSEL_SETS
 from training.evaluation import evaluate
@@ -11,7 +11,7 @@ from training.evaluation.report import Report
 from training.fitting.loop import fit, sets_fingerprint
 from training.recipe import Recipe, merged, read_recipe
 
-SHIPPED_DEFAULT = DEFAULTS["vessel"]
+SHIPPED_DEFAULT = "vessel-ag-net"  # the default's start, which learnt from graders' labels as the rows do
 
 
 @dataclass(frozen=True)
