@@ -84,16 +84,16 @@ def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np
     reach = np.abs(matrix).sum(1) * crop / 2 + 3
     low = np.clip(centre - reach, 0, field - 16).astype(int)
     high = np.maximum(centre + reach, low + 16).astype(int)
-    picture, spoil = source.picture[low[1] : high[1], low[0] : high[0]], rng.random() < recipe.data.degraded
-    if spoil:
+    picture, share = source.picture[low[1] : high[1], low[0] : high[0]], recipe.data.degraded
+    if spoil := share > 0 and rng.random() < share:
         picture = spoilt(rng, picture, field)
-    elif augment and rng.random() < 0.45:
+    elif augment and rng.random() < (0.45 if share else 0.55):  # spoilt copies are often compressed already
         picture = compressed(rng, picture)
     picture = warp(picture, matrix, centre - low, crop, cubic=True)
     if augment and rng.random() < 0.12:
         picture = with_lesions(rng, picture, None, cells=max(4, crop * 128 // size))
-    if rng.random() < PAINTED * recipe.data.degraded:
+    if share and rng.random() < PAINTED * share:
         picture, target = painted_over(rng, picture, target)
-    if augment and rng.random() < (0.3 if spoil else 0.6):
-        picture = photometric(rng, picture, max_blur=2 * size / 1024, clear=bool(recipe.data.degraded))
+    if augment and rng.random() < (0.3 if spoil else 0.6 if share else 0.7):
+        picture = photometric(rng, picture, max_blur=2 * size / 1024, clear=share > 0)
     return picture, target
