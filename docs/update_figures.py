@@ -1,28 +1,43 @@
 """Rewrites the table of measures in measurements.md from the shipped figures.
 
-python docs/update_figures.py [FOLDER]
+python docs/update_figures.py [FOLDER] [drift.json]
 
-Given the folder of pairs, it first measures the second half of its subjects again, and ships those figures.
+Given the folder of pairs, it first measures the second half of its subjects again, and ships those figures. Given the
+file that `retinaseg-train evaluate retinaseg-locator --degraded` writes, it first ships that drift.
 """
 
+import json
 import re
 import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from retinaseg.repeatability.figures import Half, shipped_drift, shipped_study
+from retinaseg.columns import SIGNED
+from retinaseg.repeatability.figures import Drift, Half, shipped_drift, shipped_study
 from retinaseg.repeatability.tables import JSON, markdown
 from service.commands.repeatability import repeatability
 
 PAGE = Path(__file__).with_name("measurements.md")
+PACKAGE = PAGE.parents[1] / "retinaseg"
+
+
+def drift_to_ship(report: Path) -> str:
+    columns = json.loads(report.read_bytes())["columns"]
+    drifts = {name: Drift.model_validate(spread).model_dump() for name, spread in columns.items() if name not in SIGNED}
+    return json.dumps(drifts, indent=1) + "\n"
+
 
 if __name__ == "__main__":
-    if folder := sys.argv[1:]:
-        with TemporaryDirectory() as out:
-            repeatability(Path(*folder), Path(out), Half.second)
-            shutil.copyfile(Path(out, JSON), PAGE.parents[1] / "retinaseg" / JSON)
-        shipped_study.cache_clear()
+    for given in map(Path, sys.argv[1:]):
+        if given.suffix == ".json":
+            (PACKAGE / "drift.json").write_text(drift_to_ship(given), "utf-8")
+        else:
+            with TemporaryDirectory() as out:
+                repeatability(given, Path(out), Half.second)
+                shutil.copyfile(Path(out, JSON), PACKAGE / JSON)
+    shipped_study.cache_clear()
+    shipped_drift.cache_clear()
     table = markdown(shipped_study(), shipped_drift())
     PAGE.write_text(
         re.sub(r"(?s)(?<=## Every measure\n\n).*", lambda _: f"{table}\n", PAGE.read_text("utf-8")), "utf-8"

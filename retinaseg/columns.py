@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from retinaseg.records import REGIONS, DiscCupNumbers, VesselNumbers
+from retinaseg.records import REGIONS, DiscCupNumbers, Equivalent, VesselNumbers
 from retinaseg.repeatability.figures import FEWEST_PAIRS, Drift, Study, shipped_drift, shipped_study
 from retinaseg.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS
 
@@ -20,6 +20,7 @@ NOT_MEASURES = (
     *("rim_narrowest_angle", "crae_count", "crve_count", "ring_in_view", "bifurcations"),
     *("width", "height", "pixel_size_um", "quality_score", "fovea_x", "fovea_y"),
 )
+SIGNED = ("disc_fovea_angle",)  # these pass through zero, so a relative change of them means nothing
 # What a reply's `experimental` can name, and the column that each is judged by.
 JUDGED_BY = {
     **{name: f"vessel_{name}" for name in ("density", "tortuosity")},
@@ -113,6 +114,7 @@ def describe(study: Study, drifts: Mapping[str, Drift]) -> dict[str, Column]:
     for paths, record in (
         (COLUMNS["disc-cup"], DiscCupNumbers),
         (COLUMNS["vessel"], VesselNumbers),
+        ({"ring_in_view": "in_view"}, Equivalent),  # which is the veins' as much as the arteries'
         (PLAIN_COLUMNS | SHARED_COLUMNS, DiscCupNumbers),
     ):
         for name, path in paths.items():

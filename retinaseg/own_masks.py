@@ -12,7 +12,7 @@ from model_store.imaging.photograph import Eye, Notice
 from retinaseg import __version__, warnings
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
-from retinaseg.measures.landmarks import Place, measure_disc_fovea, place_in
+from retinaseg.measures.landmarks import Axis, Place, measure_disc_fovea, place_in
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import SIZE, gaps, measure_vessels, with_densities
 from retinaseg.options import Known
@@ -51,6 +51,8 @@ def measure(
 
     outline = _solid(masks["disc"]) if "disc" in masks else None
     circle = None if outline is None else Circle.of(outline)
+    if circle and centre and not Axis.between(circle, centre):
+        raise InvalidParameter("The fovea ({:g}, {:g}) lies on the disc. Correct it, or leave it out.".format(*centre))
     notices = warnings.pixel_size_notices(known.pixel_size_um, circle.diameter) if circle else []
     pixel_size = None if notices else known.pixel_size_um
     fields: dict[str, Any] = {"cdr": NO_CDR} | dict.fromkeys(("disc", "cup", "rim", "vessel_density", "measurements"))

@@ -77,8 +77,10 @@ class PerLength(BaseModel):
 class Tree(BaseModel):
     """All vessels, one kind of them, or those of one region."""
 
-    density: Number = means("Their area over the visible retina's, 0 to 1. For all vessels it is `vessel_density`.")
-    length_density: PerLength = means("Their length over the visible retina's area.")
+    density: Number = means("Their area over the visible area of the retina or, in a region, of that region: 0 to 1.")
+    length_density: PerLength = means(
+        "Their length over the visible area of the retina or, in a region, of that region."
+    )
     mean_calibre: Length | None = means("Their area over their length.")
     tortuosity: Number | None = means("Arc over chord, weighted by length. Straight is 1.")
     curvature: PerLength | None = means(
@@ -120,11 +122,15 @@ REGIONS = tuple(name for name in Regions.model_fields if name != "scale_assumed"
 class Equivalent(BaseModel):
     """CRAE or CRVE."""
 
-    value: Length | None = means("By Knudtson's formula. Null with under four vessels, or too little in view.")
+    value: Length | None = means(
+        "By Knudtson's formula, raised by up to 11% where the disc's surround is partly out of view. "
+        "Null with under four vessels, or under 65% in view."
+    )
     count: int = means("The vessels that cross the ring 0.5 to 1 disc diameter from the disc's edge.", "count")
     widths_px: list[Number] = means("The widths used, widest first, in pixels.", "px")
     in_view: Number | None = means(
-        "The share of the disc's surround that is in view. The value is raised to make up for the rest.", default=None
+        "The share of the disc's surround that is in view. CRAE and CRVE are divided by its fourth root.",
+        default=None,
     )
 
 

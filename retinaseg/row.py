@@ -123,4 +123,6 @@ def flatten_measured(measured: Measured) -> Row:
     row = _present(
         measured.model_dump(by_alias=True), PLAIN_COLUMNS | COLUMNS["disc-cup"] | COLUMNS["vessel"] | SHARED_COLUMNS
     )
+    if measured.measurements and measured.measurements.crve:  # veins alone have no CRAE to hold it
+        row["ring_in_view"] = measured.measurements.crve.in_view
     return row | {"warnings": " ".join(dict.fromkeys(warning.code for warning in measured.warnings))}

@@ -27,10 +27,15 @@ def read_samples(path: Path) -> np.ndarray:
         return np.round(np.asarray(image) * (255 if image.mode == "F" else 1)).astype(np.int32)[..., None]
     if image.mode == "L":
         return np.asarray(image)[..., None]
-    colours = np.asarray(image.convert("RGB"))
-    if image.mode == "P" and (colours == colours[0, 0]).all():  # a palette of one colour: the indices are the classes
-        return np.asarray(image)[..., None]
-    return colours
+    indices = colourless_marks(image)
+    return np.asarray(image.convert("RGB")) if indices is None else indices[..., None]
+
+
+def colourless_marks(image: Image.Image) -> np.ndarray | None:
+    """What can mark a mask without showing in its colours: alpha, or the indices of a palette of one colour."""
+    if image.has_transparency_data:
+        return np.asarray((image if image.mode == "RGBA" else image.convert("RGBA")).getchannel("A"))
+    return np.asarray(image) if image.mode == "P" and image.convert("RGB").getcolors(1) else None
 
 
 def from_background(channels: Sequence[np.ndarray], background: int | None = None) -> np.ndarray:
@@ -57,11 +62,17 @@ def _commonest(colours: np.ndarray) -> np.ndarray:
     return values[np.argmax(counts)]
 
 
+def _are_two(colours: np.ndarray) -> bool:
+    others = colours[(colours != colours[:1]).any(1)]
+    return len(others) > 0 and bool((others == others[0]).all())
+
+
 def read_disc_and_cup(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     """Three colours, whichever they are: the cup is the inner one. With two there is a disc alone."""
     colours = read_samples(path)
     distance = from_background(cv2.split(colours))
-    contrast = int(distance.max())
+    # Exactly three colours are classes, however alike. More are JPEG's or a resizing's, and part by their contrast.
+    contrast = 0 if _are_two(colours[distance > 0]) else int(distance.max())
     disc = main_blob(distance, contrast / 4)
     if not disc.any():
         return disc, None

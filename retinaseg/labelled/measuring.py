@@ -1,5 +1,6 @@
 """Mask files to their measurements: one set, or many as a table with a cohort's columns."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -25,7 +26,9 @@ from retinaseg.row import Row, failed
 
 Fovea = tuple[float, float] | None
 ALWAYS = ("path", "subject", "visit", "error", "warnings", "error_detail")
-FOVEA = ("foveax", "foveay")  # a manifest's headings, as `plain` gives them
+FOVEA = {  # a manifest's headings, as `plain` gives them
+    f"fovea_{axis}": re.compile(f"(fovea(centre|center)?{axis}|{axis}fovea)((in)?(px|pixels?))?") for axis in "xy"
+}
 
 
 def _check_kinds(given: Mapping[str, Path]) -> None:
@@ -55,11 +58,33 @@ def _without_extension(path: str) -> str:
     return path.removesuffix(suffix) if suffix.lower() in SUFFIXES else path
 
 
+def _read(manifest: Path, say: Callable[[str], object]) -> list[Entry]:
+    """As a cohort's manifest, which knows no fovea: its headings are renamed to those of `FOVEA`, and told as taken."""
+    notes: list[str] = []
+    entries = read_manifest(manifest, notes.append)
+    others = list(entries[0].others) if entries else []
+    taken = {heading: name for name, fits in FOVEA.items() for heading in others if fits.fullmatch(plain(heading))}
+    if taken and list(taken.values()) != list(FOVEA):
+        found = ", ".join(map(repr, taken))
+        raise UsageError(f"{manifest} needs one column fovea_x and one fovea_y, in pixels, but has {found}.")
+    passed = [heading for heading in others if heading not in taken]
+    took = notes[0].partition(" Passed through: ")[0].removesuffix(".")
+    took += "".join(f", {heading!r} as {name}" for heading, name in taken.items())
+    say(f"{took}." + f" Passed through: {', '.join(map(repr, passed))}." * bool(passed))
+    about_fovea = [heading for heading in others if "fovea" in plain(heading)]
+    for note in notes[1:]:
+        if not any(repr(heading) in note for heading in about_fovea):
+            say(note)
+    if about_fovea and not taken:
+        say(f"Warning: the manifest's {about_fovea[0]!r} is not used. The fovea is fovea_x and fovea_y, in pixels.")
+    return [replace(each, others={taken.get(key, key): cell for key, cell in each.others.items()}) for each in entries]
+
+
 def _entries(manifest: Path, sets: Sequence[MaskSet], say: Callable[[str], object]) -> Mapping[str, Entry]:
     """By the sets' names. A line may name the photograph, whatever its extension, or one of its masks."""
     sources = [Source(Path(f"{_without_extension(each.name)}.png"), each.name) for each in sets]
     finder, entries = Finder(sources, manifest.parent), []
-    for entry in read_manifest(manifest, say):
+    for entry in _read(manifest, say):
         stem = _without_extension(entry.path)
         spellings = (path for path in (entry.path, stem, name_and_kind(stem)[0]) if finder.find(path))
         entries.append(replace(entry, path=next(spellings, entry.path)))
@@ -70,8 +95,7 @@ def _entries(manifest: Path, sets: Sequence[MaskSet], say: Callable[[str], objec
 
 
 def _fovea(entry: Entry, manifest: Path | None) -> Fovea:
-    cells = {plain(heading): text for heading, text in entry.others.items()}
-    x, y = (cells.get(name, "") for name in FOVEA)
+    x, y = (entry.others.get(name, "") for name in FOVEA)
     if {x.lower(), y.lower()} <= UNKNOWN:
         return None
     try:
@@ -82,10 +106,10 @@ def _fovea(entry: Entry, manifest: Path | None) -> Fovea:
 
 
 def _pixels(text: str) -> float:
-    whole, _, rest = text.partition(",")
-    if len(whole) == 1 and len(rest) == 3:  # 1,024 may be a thousand or one
+    """1,024 and 1.024 may be a thousand or one. Up to 1 is a share of the width, or stands for none."""
+    if re.fullmatch(r"\d[.,]\d{3}", text) or 0 <= (value := float(text.replace(",", "."))) <= 1:
         raise ValueError(text)
-    return float(text.replace(",", "."))
+    return value
 
 
 def measure_folders(
@@ -98,12 +122,12 @@ def measure_folders(
 ) -> list[Row]:
     """Writes a row for each name, with the error of one that is refused. The manifest goes before `known`."""
     _check_kinds(given)
-    sets = mask_sets(given)
+    sets = mask_sets(given, say)
     entries = _entries(manifest, sets, say) if manifest else {}
     foveas = {name: _fovea(entry, manifest) for name, entry in entries.items()}
     out.parent.mkdir(parents=True, exist_ok=True)
     ours, rows = columns(TASKS), []
-    others = (name for entry in entries.values() for name in entry.others if plain(name) not in FOVEA)
+    others = (name for entry in entries.values() for name in entry.others if name not in FOVEA)
     passed = {name: f"manifest_{name}" if name in ours else name for name in others}
     for each in progress(sets):
         entry = entries.get(each.name, Entry())

@@ -1,7 +1,7 @@
 """Masks of several kinds, each kind in a folder, put together by name into one eye's set."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,26 +35,34 @@ def name_and_kind(path: str) -> tuple[str, str | None]:
     return path[: ending.start()] or ".", next((kind for kind in KINDS if ending[kind]), None)
 
 
-def _named(folder: Path, kind: str, is_shared: bool) -> dict[str, tuple[str, Path]]:
+def _named(folder: Path, kind: str, is_shared: bool, left_out: list[Path]) -> dict[str, tuple[str, Path]]:
     """By folded name. A folder may hold several kinds, as a cohort's masks/ does, if the files' endings tell them."""
     told = {f: name_and_kind(printable(f.relative_to(folder).with_suffix("").as_posix())) for f in pictures(folder)}
     endings = {ending for _, ending in told.values() if ending}
     is_mixed = is_shared or (kind in endings and len(endings) > 1)
-    names = {file: name for file, (name, ending) in told.items() if ending == kind or not is_mixed}
+    own = "disc" if kind == "disc_cup" and endings == {"disc"} and not is_mixed else kind  # a disc includes its cup
+    names = {file: name for file, (name, ending) in told.items() if ending == own or not (ending or is_mixed)}
     if not names:
-        how = f" Where kinds share a folder, their names tell them apart, as in eye1_{kind}.png." * is_mixed
+        how = f" The names there tell of {', '.join(sorted(endings))}." * bool(endings)
+        how += f" Where kinds share a folder, their names tell them apart, as in eye1_{kind}.png." * bool(told)
         raise MissingFile(f"No {kind} masks were found in {folder}.{how}")
+    left_out += [file for file, (_, ending) in told.items() if file not in names and not (ending and is_mixed)]
     require_distinct(map(folded, names.values()), folder)
     return {folded(name): (name, file) for file, name in names.items()}
 
 
-def mask_sets(given: Mapping[str, Path]) -> list[MaskSet]:
+def mask_sets(given: Mapping[str, Path], say: Callable[[str], object] = lambda _: None) -> list[MaskSet]:
     """`given` is a folder for each kind. The field may be one file instead, for all."""
     for_all = {kind: path for kind, path in given.items() if not path.is_dir()}
     if odd := [path for kind, path in for_all.items() if kind != "field" or len(given) == 1]:
         raise InvalidParameter(f"{odd[0]} is no folder. Give a folder for each kind of mask, or a file for each.")
     places = [path.resolve() for path in given.values()]
-    found = {k: _named(path, k, places.count(path.resolve()) > 1) for k, path in given.items() if k not in for_all}
+    left_out: list[Path] = []
+    folders = {kind: path for kind, path in given.items() if kind not in for_all}
+    found = {kind: _named(path, kind, places.count(path.resolve()) > 1, left_out) for kind, path in folders.items()}
+    if left_out:
+        why = "are left out, since their names don't tell the kind that was asked for"
+        say(f"Warning: {len(set(left_out))} of the files {why}, the first being {printable(str(left_out[0]))}.")
     first, *others = found
     for kind in others:
         if found[first].keys().isdisjoint(found[kind]):

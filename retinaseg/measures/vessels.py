@@ -140,13 +140,8 @@ def gaps(measures: VesselMeasures) -> list[Notice]:
     if any(tree.mean_calibre is None or tree.tortuosity is None for tree in trees):
         notices.append(Notice("too_few_vessels", "Too few vessels were found for some of the measurements."))
     for name, kind, found in (("CRAE", "arteries", measures.crae), ("CRVE", "veins", measures.crve)):
-        if found and found.count < knudtson.FEWEST:
-            message = f"{name} and AVR need four {kind} in the ring around the disc. Found: {found.count}."
-            notices.append(Notice(f"too_few_{kind}", message))
-    if (
-        (found := measures.crae or measures.crve)
-        and found.in_view is not None
-        and found.in_view < knudtson.LEAST_IN_VIEW
-    ):
-        notices.append(RING_CUT)
-    return notices
+        if found and found.value is None:
+            message = f"{name} and AVR need four {kind} in the ring around the disc, and most of it in view."
+            notices.append(Notice(f"too_few_{kind}", f"{message} Found: {found.count}."))
+    shares = (found.in_view for found in (measures.crae, measures.crve) if found)
+    return notices + [RING_CUT] * any(share is not None and share < knudtson.LEAST_IN_VIEW for share in shares)

@@ -46,6 +46,8 @@ def measure(
     given = {kind: path for kind, path in (offered | {"field": field}).items() if path}
     with plain_errors():
         known = Known.checked(eye=eye and eye.lower(), pixel_size_um=pixel_size_um)
+        if zipped := [path for path in given.values() if path.suffix.lower() == ".zip" and path.is_file()]:
+            raise UsageError(f"{zipped[0]} is a zip file. Unpack it, and give the folder of masks.")
         if not any(path.is_dir() for path in given.values()):
             if given and (out or manifest):
                 raise UsageError("--out and --manifest are for folders of masks. For one set, --json prints it all.")

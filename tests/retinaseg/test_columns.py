@@ -1,3 +1,5 @@
+import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,20 @@ def test_a_definition_follows_the_fields_on_the_way():
     assert (column.unit, column.type, column.is_measure) == ("um", float, True)
     types = [dictionary()[name].type for name in ("rim_is", "rim_profile_px", "cup_style", "eye", "branch_points")]
     assert types == [bool, list, str, str, int]
+
+
+def test_a_definition_says_what_the_code_does():
+    said = {name: column.definition for name, column in dictionary().items()}
+    assert "raised" in said["crae_px"] and "raised" in said["crve_um"]
+    assert said["ring_in_view"].startswith("The share of the disc's surround")
+    assert "of that region" in said["etdrs_centre_density"] and "vessel_density" not in said["etdrs_centre_density"]
+
+
+def test_a_drift_report_is_shipped_without_the_signed_angle(tmp_path):
+    spread = {"bias": -0.01, "median": 0.02, "p90": 0.06, "largest": 0.1, "count": 9, "lost": 0}
+    (tmp_path / "drift.json").write_text(json.dumps({"columns": {"crae_px": spread, "disc_fovea_angle": spread}}))
+    script = runpy.run_path(str(Path(__file__).parents[2] / "docs/update_figures.py"))
+    assert json.loads(script["drift_to_ship"](tmp_path / "drift.json")) == {"crae_px": {"median": 0.02, "p90": 0.06}}
 
 
 def test_figures_stand_beside_their_columns():

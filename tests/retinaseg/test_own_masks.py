@@ -4,6 +4,8 @@ from PIL import Image
 
 import retinaseg
 from retinaseg.columns import dictionary
+from retinaseg.inputs import as_mask, file_or_array
+from retinaseg.labelled.masks import read_binary
 from tests.support.pictures import ellipse, saved
 
 SHAPE = (300, 400)
@@ -31,6 +33,38 @@ def test_a_mask_however_it_comes(form):
     found = retinaseg.measure(disc=form(DISC), cup=form(CUP), eye="right", pixel_size_um=10)
     assert (found.cdr.vertical, found.rim.nasal.um) == pytest.approx((0.5, 400), rel=0.02) and not found.warnings
     assert found.measurements is None
+
+
+def one_colour_palette(mask):
+    image = Image.fromarray(mask.astype(np.uint8))
+    image.putpalette([0] * 6)
+    return image
+
+
+@pytest.mark.parametrize("name", ["vessel", "field"])
+@pytest.mark.parametrize(
+    "image",
+    [
+        *(
+            Image.fromarray(np.dstack([*np.full((colours, *SHAPE), grey), DISC * 255]).astype(np.uint8))
+            for colours in (1, 3)
+            for grey in (0, 255)
+        ),
+        Image.fromarray(np.dstack([DISC, DISC, DISC, np.full(SHAPE, 255)]).astype(np.uint8)),
+        one_colour_palette(DISC),
+    ],
+    ids=["black LA", "white LA", "black RGBA", "white RGBA", "opaque 0/1", "palette"],
+)
+def test_a_mask_that_its_colours_do_not_show(tmp_path, image, name):
+    image.save(file := tmp_path / "mask.png")
+    assert np.array_equal(read_binary(file), DISC)
+    for form in (file, image):
+        assert np.array_equal(as_mask(file_or_array(form, f"{name} mask"), name), DISC)
+
+
+def test_either_kind_alone_tells_the_ring_in_view():
+    rows = (retinaseg.measure(disc=DISC, field=DISC | True, **{kind: LINE}).row() for kind in ("artery", "vein"))
+    assert [row["ring_in_view"] for row in rows] == [1, 1]
 
 
 def test_a_disc_drawn_as_its_rim_and_a_cup_that_strays():
@@ -68,8 +102,8 @@ def test_a_refusal_names_its_cause(masks, said):
         retinaseg.measure(**masks)
 
 
-@pytest.mark.parametrize("fovea", [(401, 10), (10, -1), (float("nan"), 1), (1, 2, 3), "12", ("a", "b")])
-def test_a_fovea_that_is_no_place_in_the_masks(fovea):
+@pytest.mark.parametrize("fovea", [(401, 10), (230, 150), (10, -1), (float("nan"), 1), (1, 2, 3), "12", ("a", "b")])
+def test_a_fovea_that_is_no_place_in_the_masks_or_lies_on_the_disc(fovea):
     with pytest.raises(retinaseg.Refusal, match="fovea"):
         retinaseg.measure(disc=DISC, fovea=fovea)
 

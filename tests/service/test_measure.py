@@ -98,9 +98,55 @@ def test_a_bad_set_gets_its_row_and_the_rest_are_measured(measure):
         ("--disc twice --out out.csv", "several files are named a"),
         ("--disc d --out out.csv --manifest m.csv", "line 2: the fovea"),
         ("--disc d --out m.csv --manifest m.csv", "overwrite the manifest"),
+        ("--artery veins --out out.csv", "No artery masks were found in veins. The names there tell of vein."),
+        ("--disc d.zip", "Unpack it"),
+        ("--disc d --cup d.zip --out out.csv", "Unpack it"),
     ],
 )
 def test_what_cannot_work_says_why(measure, line, said):
-    files = dict.fromkeys(("d/a.png", "c/b.png", "twice/a.png", "twice/a_mask.png"), DISC)
+    files = dict.fromkeys(("d/a.png", "c/b.png", "twice/a.png", "twice/a_mask.png", "veins/a_vein.png", "d.zip"), DISC)
     result = measure(line, files | {"m.csv": b"path;fovea_x;fovea_y\na;1,024;100"})
     assert result.exit_code == 1 and said in result.output and not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("flag", "names", "rows", "left_out"),
+    [
+        ("--disc", "p1_disc p2 p3_field", ["p1"], "p2"),
+        ("--disc", "p1 p2 p3_cup", ["p1", "p2"], "p3_cup"),
+        ("--disc", "p1_disc p1_cup", ["p1"], None),
+        ("--disc-cup", "p1_disc p2", ["p1", "p2"], None),
+    ],
+)
+def test_a_file_that_is_left_out_is_told(measure, flag, names, rows, left_out):
+    output = measure(f"{flag} m --out out.csv", {f"m/{name}.png": DISC for name in names.split()}).output
+    assert list(table()) == rows
+    assert f"the first being m/{left_out}.png" in output if left_out else "Warning" not in output
+
+
+def with_manifest(measure, headings, cells):
+    manifest = f"path;{headings};age\na;{cells};60".encode()
+    return measure("--disc d --out out.csv --manifest m.csv", {"d/a.png": DISC, "m.csv": manifest})
+
+
+@pytest.mark.parametrize("form", ["fovea_{}", "fovea_{} (px)", "{} fovea in pixels"])
+def test_the_foveas_headings_are_told_as_taken(measure, form):
+    x, y = map(form.format, "xy")
+    output = with_manifest(measure, f"{y};{x}", "140;20.125").output
+    assert f"{x!r} as fovea_x, {y!r} as fovea_y. Passed through: 'age'.\n" in output and "Warning" not in output
+    assert [table()["a"][name] for name in ("fovea_x", "fovea_y", "age")] == ["20.125", "140.0", "60"]
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "code", "said"),
+    [
+        ("fovea_x;fovea_y", "1.024;140", 1, "line 2: the fovea"),
+        ("fovea_x;fovea_y", "0.2;0.55", 1, "line 2: the fovea"),
+        ("fovea_x", "20", 1, "one fovea_y"),
+        ("fovea_x (mm);fovea_y (mm)", "2;3", 0, "'fovea_x (mm)' is not used. The fovea is fovea_x and fovea_y"),
+        ("fovea_x;fovea_y", "200;150", 0, "lies on the disc"),
+    ],
+)
+def test_a_doubtful_fovea_is_not_taken_in_silence(measure, headings, cells, code, said):
+    result = with_manifest(measure, headings, cells)
+    assert result.exit_code == code and said in result.output

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from retinaseg.cohort.journal import JOURNAL
 from tests.support.drawn import drawn_vessels, write_recipe, write_set
 from tests.support.pictures import dice, ellipse, saved
-from training.datasets import load, read_set
+from training.datasets import load, read_set, read_unlabelled
 from training.datasets.masks import read_binary, read_disc_and_cup
 from training.datasets.patients import patients_and_eyes
 from training.errors import TrainingError
@@ -57,6 +58,12 @@ def test_vessel_masks_however_saved(tmp_path, content):
 def test_disc_and_cup_masks_however_saved(tmp_path, content):
     (tmp_path / "mask").write_bytes(content)
     assert min(map(dice, read_disc_and_cup(tmp_path / "mask"), (DISC, CUP))) > 0.995
+
+
+@pytest.mark.parametrize("values", [(0, 50, 255), (0, 1, 255), (0, 200, 255), (0, 255, 254), (255, 250, 0)])
+def test_exactly_three_colours_are_classes_however_alike(tmp_path, values):
+    (tmp_path / "mask").write_bytes(levels(CLASSES, *values))
+    assert np.array_equal(read_disc_and_cup(tmp_path / "mask"), (DISC, CUP))
 
 
 def test_every_bad_pair_is_named_before_training(tmp_path):
@@ -149,3 +156,37 @@ def test_the_sets_with_discs_alone_points_or_grades(data):
     assert sum(s.pathological for s in palm if s.split == "test") == 33 and load(palm[0], "disc-cup")[1].cup is None
     assert idrid[0].labels().fovea == (373.5, 492.5) and sum(s.split == "test" for s in idrid) == 103
     assert Counter(sample.grade for sample in eyeq) == {"good": 82, "usable": 14, "reject": 19}
+
+
+def touched(root, *names):
+    for path in (root / name for name in names):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(bytes(128) + b"DICM" if path.name.startswith("IM") else b"")
+    return root
+
+
+def told(read, root):
+    return [(sample.image.name, sample.split, sample.patient, sample.eye) for sample in read(root, ".", "vessel")]
+
+
+@pytest.mark.parametrize("place", ["", "images/", "my-data/", "my-data/images/", "my-data/train/"])
+@pytest.mark.parametrize("form", ["p{0}/{1}.jpg", "p{0:02}_visit{2}.jpg", "p{0}/IM000{2}", "p{0}/IM.1.2.{2}"])
+def test_photographs_alone_have_a_labelled_folders_patients(tmp_path, place, form):
+    names = [form.format(k, side, visit) for k in range(10) for visit, side in enumerate(("left", "right"))]
+    labelled = touched(tmp_path / "a", *(path for name in names for path in (f"images/{name}", f"masks/{name}.png")))
+    found = told(read_unlabelled, touched(tmp_path / "b", *(place + name for name in names)))
+    assert found == told(read_set, labelled) and len({patient for _, _, patient, _ in found}) == 10
+
+
+@pytest.mark.parametrize("wrapper", ["", "my-data/", "zip/my-data/"])
+def test_a_wrapped_folder_keeps_its_test_photographs_apart(tmp_path, wrapper):
+    names = "train/{}/a.png", "train/{}/b.png", "test/{}/x.png"
+    touched(tmp_path, *(wrapper + name.format(kind) for name in names for kind in ("images", "masks", "fields")))
+    found = told(read_unlabelled, touched(tmp_path, "__MACOSX/my-data/train/images/._a.png"))
+    assert found == told(read_set, tmp_path) and [split for _, split, *_ in found] == ["test", "train", "validation"]
+
+
+def test_a_nested_images_folder_hides_nothing_and_results_are_no_photographs(tmp_path):
+    results = (f"out/{name}" for name in (JOURNAL, "overlays/a.jpg", "probabilities/a.png", "masks/a.png"))
+    touched(tmp_path, "a.jpg", "b.jpg", "b.cr2", "report/images/logo.png", *results)
+    assert [name for name, *_ in told(read_unlabelled, tmp_path)] == ["a.jpg", "b.jpg", "logo.png"]

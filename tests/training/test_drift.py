@@ -9,7 +9,8 @@ from model_store.imaging.photograph import Photograph
 from tests.support.pictures import fundus
 from training.cli import app
 from training.evaluation.degradations import DEGRADATIONS, degraded_copy
-from training.evaluation.drift import Copy, spreads
+from training.evaluation.drift import Copy, DriftReport, spreads
+from training.evaluation.printing import print_drift
 
 
 @pytest.mark.parametrize("kind", DEGRADATIONS)
@@ -26,12 +27,24 @@ def test_rejected_copies_are_left_out_and_lost_values_are_counted():
     assert (found.bias, found.median, found.largest, found.count, found.lost) == (-0.1, 0.2, 0.3, 3, 1)
 
 
+def test_lost_values_are_printed_even_where_none_is_left(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "160")
+    about = {"set": ".", "photograph": "a.png", "degradation": "haze", "dice": {}, "rejected": False}
+    copies = [Copy(**about, changes={"crae_px": change, "crve_px": None}) for change in (-0.1, None)]
+    found = {"columns": spreads(copies), "degradations": {"haze": spreads(copies)}, "copies": copies}
+    print_drift(DriftReport(checkpoint="a:1", split="all", emptiness={}, **found))
+    printed = capsys.readouterr().out
+    assert all(text in printed for text in ("-10.0%, 10.0%, 1 lost", "2 lost", "measures: 3, most often crve_px"))
+
+
 def drift_of(name, folder):
     (folder / "data").mkdir()
     Image.fromarray(fundus()).save(folder / "data/eye.png")
+    (folder / "data/cut.jpg").write_bytes(b"cut")
     flags = "--degraded", "--split", "all", "--data", str(folder / "data"), "--out", str(folder / "out")
     result = CliRunner().invoke(app, ["evaluate", name, *flags])
     assert result.exit_code == 0 and "degraded copies" in result.output, (result.output, result.exception)
+    assert "Unreadable files skipped: 1" in result.output
     return json.loads((folder / "out/drift.json").read_text())
 
 
@@ -48,3 +61,5 @@ def test_vessels_hold_in_degraded_copies_and_none_is_invented(tmp_path, name):
 def test_the_cdrs_drift_needs_no_labels(tmp_path):
     report = drift_of("retinaseg-disc-cup", tmp_path)
     assert report["columns"]["cdr_vertical"]["median"] < 0.1 and not report["emptiness"]
+    assert report["unreadable"] == ["./cut.jpg"]
+    assert "disc_fovea_distance_px" in report["columns"] and "disc_fovea_angle" not in report["columns"]

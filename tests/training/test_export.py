@@ -14,6 +14,7 @@ from model_store.store import publish
 from tests.support.networks import lively
 from tests.support.pictures import fundus
 from training.cli import app
+from training.publishing.export import describe
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before its import
 
@@ -69,3 +70,9 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr("training.publishing.export.find_spec", lambda name: None)
     result = CliRunner().invoke(app, ["export", "vessel-m-net"])
     assert result.exit_code == 1 and "pip install 'retinaseg[onnx]'" in result.output
+
+
+def test_the_description_tells_what_serving_does_around_the_network(store):
+    described = describe(store.default("vessel").manifest, {"vessel": [1, 8, 8]})
+    assert "close crop" in described["input"]["preparation"]
+    assert all(step in described["outputs"][0]["meaning"] for step in ("outside the field", "rim"))

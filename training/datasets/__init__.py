@@ -9,10 +9,10 @@ from model_store.errors import Refusal
 from model_store.imaging.decoding import read_photograph
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
-from training.datasets.folders import SPLITS, pictures, read_folders
-from training.datasets.patients import patients_and_eyes
+from training.datasets.folders import read_folders
 from training.datasets.public import READERS
 from training.datasets.sample import Labels, Sample, Split
+from training.datasets.unlabelled import read_photographs
 from training.errors import TrainingError
 
 __all__ = ["Labels", "Sample", "Split", "fingerprint", "load", "read_set", "read_unlabelled", "spread"]
@@ -36,21 +36,9 @@ def read_unlabelled(data: Path, name: str, task: Task) -> list[Sample]:
     root = data / name
     if not root.is_dir() or (root.resolve().name if name == "." else name) in READERS:
         return read_set(data, name, task)
-    parts = {path: [part.lower() for part in path.relative_to(root).parts[:-1]] for path in pictures(root)}
-    splits: dict[Split, list[Path]] = {}
-    only_images = any("images" in folders for folders in parts.values())
-    for path, folders in parts.items():
-        if "images" in folders if only_images else not {"masks", "labels"} & set(folders):
-            splits.setdefault(SPLITS.get(folders[0], "train") if folders else "train", []).append(path)
-    if not splits:
+    if not (samples := read_photographs(root)):
         raise TrainingError(f"No photographs were found in {root}")
-    return with_validation(
-        [
-            Sample(path, split, Labels, *patient)
-            for split, paths in splits.items()
-            for path, patient in zip(paths, patients_and_eyes(paths, split), strict=True)
-        ]
-    )
+    return with_validation(samples)
 
 
 def with_validation(samples: list[Sample]) -> list[Sample]:

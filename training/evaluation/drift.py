@@ -16,7 +16,8 @@ from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
 from model_store.store import Checkpoint, Model, Store
 from retinaseg.analysis import analyse_photograph
-from retinaseg.columns import dictionary
+from retinaseg.cohort.files import printable
+from retinaseg.columns import SIGNED, dictionary
 from retinaseg.options import Wishes
 from retinaseg.results import Result
 from training.console import console
@@ -68,6 +69,7 @@ class DriftReport(BaseModel):
     degradations: dict[str, dict[str, Spread]]
     emptiness: dict[str, Emptiness]  # by photograph
     copies: list[Copy]
+    unreadable: list[str] = []  # the files that were skipped
 
 
 def _models(checkpoint: Checkpoint, store: Store) -> dict[Task, Model]:
@@ -80,7 +82,8 @@ def _models(checkpoint: Checkpoint, store: Store) -> dict[Task, Model]:
 
 def _compared(clear: Result, copy: Result | None) -> dict[str, object]:
     before, after = clear.row(), copy.row() if copy else {}
-    names = [name for name, column in dictionary().items() if column.is_measure and before.get(name)]
+    measures = (name for name, column in dictionary().items() if column.is_measure and name not in SIGNED)
+    names = [name for name in measures if before.get(name)]
     masks = {name: [getattr(result, f"{name}_mask", None) for result in (clear, copy)] for name in MASKS}
     return {
         "rejected": copy is None or _is_rejected(copy),
@@ -125,7 +128,7 @@ def measure_drift(
 ) -> DriftReport:
     """On up to `limit` photographs of each set, spread over it. One that is itself rejected is no yardstick."""
     models, runtime = _models(checkpoint, store), Runtime()
-    copies, emptiness = [], {}
+    copies, emptiness, unreadable = [], {}, []
 
     def analysed(photograph: Photograph) -> Result | None:
         try:
@@ -138,7 +141,12 @@ def measure_drift(
         if not samples:
             raise NoSuchSplit(f"{data / name} has no {split} split.")
         for sample in track(spread(samples, limit), name, console=console, transient=True):
-            photograph, path = load(sample, None)[0], sample.image.relative_to(data / name).as_posix()
+            path = printable(sample.image.relative_to(data / name).as_posix())
+            try:
+                photograph = load(sample, None)[0]
+            except TrainingError:
+                unreadable.append(f"{name}/{path}")
+                continue
             if (clear := analysed(photograph)) is None or _is_rejected(clear):
                 continue
             for kind, degrade in DEGRADATIONS.items():
@@ -149,7 +157,7 @@ def measure_drift(
             if "vessel" in models:
                 emptiness[f"{name}/{path}"] = _emptiness(photograph, models, runtime)
     if not copies:
-        raise TrainingError("Every photograph was refused or graded `reject`, so none can stand for a clear one.")
+        raise TrainingError("Every photograph was unreadable, refused or graded `reject`: none stands for a clear one.")
     return DriftReport(
         checkpoint=str(checkpoint.manifest.reference),
         split=split or "all",
@@ -157,4 +165,5 @@ def measure_drift(
         degradations={kind: spreads([copy for copy in copies if copy.degradation == kind]) for kind in DEGRADATIONS},
         emptiness=emptiness,
         copies=copies,
+        unreadable=unreadable,
     )

@@ -1,10 +1,12 @@
 """An evaluation's tables in the terminal."""
 
+from collections import Counter
+
 import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from training.evaluation.drift import DriftReport
+from training.evaluation.drift import Copy, DriftReport, Spread
 from training.evaluation.paired import Comparison
 from training.evaluation.report import Report
 
@@ -36,10 +38,21 @@ def print_comparison(comparison: Comparison) -> None:
     _show(*comparison.verdicts())
 
 
+def _lost(copies: list[Copy]) -> Counter[str]:
+    """From the copies, since a measure that all of them lost has no spread."""
+    return Counter(name for copy in copies if not copy.rejected for name, to in copy.changes.items() if to is None)
+
+
+def _drift_cell(spread: Spread | None, lost: int) -> str:
+    moves = [f"{spread.bias:+.1%}", f"{spread.largest:.1%}"] if spread else []
+    return ", ".join(moves + [f"{lost} lost"] * bool(lost))
+
+
 def print_drift(report: DriftReport) -> None:
-    names, masks = [name for name in HEADLINES if name in report.columns], list(report.copies[0].dice)
+    lost, masks = _lost(report.copies), list(report.copies[0].dice)
+    names = [name for name in HEADLINES if name in report.columns or name in lost]
     title = f"{report.checkpoint}, {report.split}: degraded copies against the clear photographs"
-    caption = "The signed median change, and the largest. Rejected copies are left out."
+    caption = "The signed median change, the largest, and the copies that lost the value. Rejected copies are left out."
     table = Table("degradation", "rejected", *(f"{mask} Dice" for mask in masks), *names, title=title, caption=caption)
     for kind, spreads in report.degradations.items():
         copies = [copy for copy in report.copies if copy.degradation == kind]
@@ -48,9 +61,13 @@ def print_drift(report: DriftReport) -> None:
             kind,
             f"{sum(copy.rejected for copy in copies)} of {len(copies)}",
             *(f"{np.mean(values):.3f}" if values else "" for values in dices),
-            *(f"{found.bias:+.1%}, {found.largest:.1%}" if (found := spreads.get(name)) else "" for name in names),
+            *(_drift_cell(spreads.get(name), _lost(copies)[name]) for name in names),
         )
     _show(table)
+    if lost:
+        _show(f"Values lost, of all measures: {lost.total()}, most often {lost.most_common(1)[0][0]}.")
+    if report.unreadable:
+        _show(f"Unreadable files skipped: {len(report.unreadable)}, the first being {report.unreadable[0]}.")
     if empty := report.emptiness.values():
         patch, rim = max(each.painted_patch for each in empty), max(each.rim for each in empty)
         _show(f"Marked as vessel, at most: {patch:.2%} of a painted patch, and {rim:.2%} of the field's rim.")

@@ -106,13 +106,15 @@ class Validation:
         rng = np.random.default_rng(0)
         for sample in self.samples[name]:
             source = locator.prepare(self.recipe, sample, *load(sample, "locator"))
+            views = []
             for _ in range(LOCATOR_VIEWS):
                 picture, target = locator.draw(self.recipe, source, rng)
                 logits = named_logits(self.draft, picture, self.runtime)
                 flat = dict(zip(locator.PLANES, target[0, 0] > 0, strict=True))
                 marks = [dice(logits["disc"] > 0, target[::2, ::2, 0] > 127), (logits["fundus"] > 0) == flat["fundus"]]
                 marks += [(logits["right_eye"] > 0) == flat["right_eye"]] * int(flat["eye_known"])
-                yield float(np.mean(marks))
+                views.append(np.mean(marks))
+            yield float(np.mean(views))
 
     def calibrated(self) -> Manifest:
         """The manifest with the vessel threshold, or the CDR's interval, that suits the weights in use."""

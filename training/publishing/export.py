@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from model_store.engines.runtime import load_network
+from model_store.imaging.field import LARGEST_DISC, USUAL_DISC
 from model_store.manifest import FLAWS, Manifest, Task, output_names
 from model_store.store import Checkpoint
 from training.errors import TrainingError
@@ -19,13 +20,16 @@ FIELD = (
     "all outside the field black. If the 99th percentile of the brightest channel is under 110, scale it up to 110."
 )
 PREPARATIONS: dict[Task, str] = {
-    "vessel": FIELD,
+    "vessel": f"{FIELD} A close crop takes a larger square with the same centre, of which the locator's disc is "
+    f"{USUAL_DISC:g} (whole_square in model_store.imaging.field). That is where the disc is over {LARGEST_DISC:g} of "
+    f"the first square, or over {USUAL_DISC:g} in a picture with no border.",
     "locator": FIELD,
     "disc-cup": "A crop about the disc that the locator found, as `geometry` gives it: see "
     "model_store.pipelines.disc_cup. In a polar picture, rows are radii and columns are angles.",
 }
 MEANINGS = {
-    "vessel": "Vessel. Resize the probability to the photograph, then apply the threshold.",
+    "vessel": "Vessel. Serving zeroes the probability outside the field, and erases lines that follow its rim beside "
+    "a reflection: see model_store.pipelines.rim_arcs. Resize it to the photograph, then apply the threshold.",
     "artery": "Artery rather than vein, where there is a vessel.",
     "disc": "The optic disc, with its cup.",
     "cup": "The cup.",

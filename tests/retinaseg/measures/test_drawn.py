@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from retinaseg.measures.knudtson import ARTERY, VEIN, equivalent
+from retinaseg.measures.knudtson import ARTERY, VEIN, equivalent, ring_widths
 from retinaseg.measures.rim import measure_rim
-from retinaseg.measures.vessels import SIZE, fractal_dimension, gaps
+from retinaseg.measures.skeleton import trace
+from retinaseg.measures.vessels import SIZE, fractal_dimension, gaps, mean_calibre, tortuosity
 from tests.support.pictures import ellipse
 from tests.support.vessels import DISC, X, Y, bar, measured, spokes
 
@@ -101,6 +102,19 @@ def test_the_fields_edge_stands_in_for_a_ring_that_it_cuts():
     assert (found.count, found.in_view) == (5, pytest.approx(0.75, abs=0.01))
     assert found.value.px == pytest.approx(1.748 * 8, rel=0.03)
     assert cut_at(20).crae.value is None and "disc_at_edge" in {gap.code for gap in gaps(cut_at(20))}
+
+
+def test_a_null_equivalent_has_its_code_even_with_enough_vessels():
+    arteries = spokes(105, [8] * 4)
+    found = measured(arteries, arteries, DISC, field=X < 20)
+    assert (found.crae.count, found.crae.value) == (4, None)
+    assert {"too_few_arteries", "too_few_veins", "disc_at_edge"} <= {gap.code for gap in gaps(found)}
+
+
+def test_the_measures_of_bare_segments():
+    segments = trace(spokes(7, [6, 10])).segments
+    assert ring_widths(segments, DISC) == pytest.approx([10, 6], rel=0.03)
+    assert (mean_calibre(segments), tortuosity(segments)) == pytest.approx((8, 1), rel=0.02)
 
 
 def test_noise_is_measured_without_a_fault():
