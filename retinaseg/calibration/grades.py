@@ -11,14 +11,14 @@ from model_store.imaging.cdr import extent, ratios
 from retinaseg.cohort.entry import UNKNOWN, Entry
 from retinaseg.cohort.files import find_photographs, printable
 from retinaseg.cohort.headings import HEADINGS, plain
-from retinaseg.cohort.manifest import read_manifest
+from retinaseg.cohort.manifest import manifest_lines
 from retinaseg.cohort.matching import match
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.labelled.folders import Pair, child, pairs, parts
 from retinaseg.labelled.masks import read_disc_and_cup
 
 CDR = re.compile(r"cdr|cup(to)?dis[ck]|^(v|vert|vertical)?cd(v|vert|vertical)?$")
-NOT_VERTICAL = re.compile(r"horiz|area|^[ha]cdr|cdr[ha]$")
+NOT_VERTICAL = re.compile(r"horiz|area|\b(h|hor|hz)( ?cdr?)?\b|\bacdr|^a cdr|cdr ?[ha]\b")  # in `_words`
 NUMBER = re.compile(r"(\+?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(%|/\s*10)?")
 NO_CUP = "The graders saw no cup, which no style gives."
 
@@ -44,7 +44,7 @@ def from_table(
     if not (sources := find_photographs([folder], folder)):
         raise MissingFile(f"No photographs were found in {folder}.")
     try:
-        if not (entries := read_manifest(file)):
+        if not (entries := list(manifest_lines(file, lambda _: None, unused=("eye", "pixel_size_um")))):
             raise UsageError(f"{file} has no line below its header.")
         chosen = _columns(file, list(entries[0].others), columns)
         cdrs = {entry.line: _mean_cdr(file, entry, chosen) for entry in entries}
@@ -62,6 +62,11 @@ def from_table(
     return found + [LeftOut(entry.path, f"Line {entry.line} names no photograph.") for entry in missing]
 
 
+def _words(heading: str) -> str:
+    """`cdrH_grader1` is `cdr h grader`."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", heading)).lower()
+
+
 def _columns(file: Path, headings: list[str], asked: Sequence[str]) -> list[str]:
     """Two columns may be two graders, two eyes, or a grader and a model, so the user chooses."""
     listed = ", ".join(map(repr, headings)) or "none"
@@ -73,7 +78,7 @@ def _columns(file: Path, headings: list[str], asked: Sequence[str]) -> list[str]
         chosen += fits
     if chosen:
         return list(dict.fromkeys(chosen))
-    likely = [name for name in headings if CDR.search(plain(name)) and not NOT_VERTICAL.search(plain(name))]
+    likely = [name for name in headings if CDR.search(plain(name)) and not NOT_VERTICAL.search(_words(name))]
     if not likely:
         raise UsageError(f"{file} has no column named cdr. Name the vertical CDR's with --column, from: {listed}.")
     if len(likely) > 1:

@@ -11,7 +11,7 @@ from retinaseg.cohort.entry import UNKNOWN
 from retinaseg.cohort.models import has_older_measures
 from retinaseg.cohort.pairs import Cases, visit_of
 from retinaseg.cohort.shelves import Shelf
-from retinaseg.cohort.table import make_way, write_table
+from retinaseg.cohort.table import begins_with, make_way, write_table
 from retinaseg.cohort.visits import visit_order
 from retinaseg.columns import Column
 from retinaseg.row import COLUMNS, MODEL_COLUMNS, Row
@@ -111,7 +111,13 @@ def compared(before: Row, after: Row, measures: Iterable[Column]) -> Row:
     return line | {"changed": " ".join(changed), "not_judged": " ".join(dict.fromkeys(why for why, _ in obstacles))}
 
 
-def write_changes(file: Path, rows: Iterable[Row], row_of: Callable[[str], Row], measures: Sequence[Column]) -> Tally:
+def write_changes(
+    file: Path,
+    rows: Iterable[Row],
+    row_of: Callable[[str], Row],
+    measures: Sequence[Column],
+    say: Callable[[str], object],
+) -> Tally:
     """`row_of` gives a path's row, with its `WEIGHTS`. With nothing to compare, there is no file."""
     tally, unordered, eyeless = Tally(), Cases(), Cases()
 
@@ -132,11 +138,12 @@ def write_changes(file: Path, rows: Iterable[Row], row_of: Callable[[str], Row],
                     tally.not_judged.update(line["not_judged"].split())
                     yield line | asdict(new) | {"earlier_visit": old.visit, "earlier_path": old.path}
 
-    make_way(file, FIRST)
+    is_ours = begins_with(file, FIRST)
     if first := next(rest := lines(), None):
+        make_way(file, is_ours, say)
         write_table(file, [*FIRST, *(f"{measure.name}_change" for measure in measures)], chain([first], rest))
-    else:
-        file.unlink(missing_ok=True)
+    elif is_ours:
+        file.unlink()
     if unordered:
         remedy = "Number them, or write dates as 2024-12-31."
         tally.doubts.append(f"Warning: visits whose order can't be told are not compared: {unordered}. {remedy}")

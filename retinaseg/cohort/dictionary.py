@@ -1,11 +1,11 @@
 """columns.csv: what each column of the table means. A result's own columns are described in `retinaseg.columns`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from retinaseg.cohort.pictures import KINDS
-from retinaseg.cohort.table import make_way, write_table
+from retinaseg.cohort.table import begins_with, make_way, write_table
 from retinaseg.columns import Column, dictionary
 from retinaseg.repeatability.figures import shipped_study
 from retinaseg.row import Row
@@ -54,6 +54,6 @@ def _line(column: Column) -> Row:
     return meaning | figures | {"measured_with": studied}
 
 
-def write_dictionary(file: Path, columns: Iterable[Column]) -> None:
-    make_way(file, HEADER[:4])
+def write_dictionary(file: Path, columns: Iterable[Column], say: Callable[[str], object]) -> None:
+    make_way(file, begins_with(file, HEADER[:4]), say)
     write_table(file, HEADER, map(_line, columns))

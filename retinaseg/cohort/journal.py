@@ -109,7 +109,7 @@ class Journal:
         """The stamps of the rows that format 1 wrote, by name."""
         return dict(self._db.execute("SELECT name, stamp FROM rows WHERE name NOT IN (SELECT name FROM places)"))
 
-    def records(self) -> Shelf[Record]:
+    def shelved_records(self) -> Shelf[Record]:
         found: Shelf[Record] = Shelf()
         query = "SELECT name, stamp, row, place FROM rows LEFT JOIN places USING (name)"
         for name, stamp, text, place in self._db.execute(query):
@@ -118,9 +118,15 @@ class Journal:
             found[name] = Record(name, read_stamp(stamp), _read_place(place), errors, bool(row.get("overlay")))
         return found
 
-    def absent(self) -> Spool[Absent]:
+    def records(self) -> dict[str, Record]:
+        return dict(self.shelved_records())
+
+    def spooled_absent(self) -> Spool[Absent]:
         lines = (json.loads(text) for (text,) in self._db.execute("SELECT line FROM absent ORDER BY rowid"))
         return Spool(Absent(line["manifest"], Entry(**line["entry"])) for line in lines)
+
+    def absent(self) -> list[Absent]:
+        return list(self.spooled_absent())
 
     def put_absent(self, lines: Iterable[Absent]) -> None:
         self._db.execute("DELETE FROM absent")

@@ -1,7 +1,7 @@
 """Every row of a result folder, whichever run made it, as the tables, the report and the record."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from retinaseg.cohort.dictionary import DICTIONARY, described, write_dictionary
 from retinaseg.cohort.entry import Entry
 from retinaseg.cohort.journal import Journal, Place, Row
 from retinaseg.cohort.models import ages, mixtures
-from retinaseg.cohort.names import Records, in_order
+from retinaseg.cohort.names import AnyRecords, spooled_in_order
 from retinaseg.cohort.pairs import Pairs
 from retinaseg.cohort.parquet import PARQUET, write_parquet
 from retinaseg.cohort.record import write_record
@@ -28,9 +28,9 @@ from retinaseg.row import failed
 class Listing:
     """The table's rows. They are read from the journal each time that they are gone through."""
 
-    def __init__(self, journal: Journal, records: Records, tasks: Sequence[Task]) -> None:
-        self._journal, self._by_name, self.records = journal, records, in_order(records)
-        self._absent = Spool(line.entry for line in journal.absent())
+    def __init__(self, journal: Journal, records: AnyRecords, tasks: Sequence[Task]) -> None:
+        self._journal, self._by_name, self.records = journal, records, spooled_in_order(records)
+        self._absent = Spool(line.entry for line in journal.spooled_absent())
         self._places: Spool[tuple[str, Place]] = Spool()
         done, headings = set(tasks), Counter[str]()
         for record in self.records:
@@ -71,16 +71,17 @@ def write_listing(
     tasks: Sequence[Task],
     offered: Models,
     settings: dict[str, Any],
-    records: Records | None = None,
+    records: AnyRecords | None = None,
+    say: Callable[[str], object] = lambda _: None,
 ) -> tuple[str, list[str]]:
     """`records` are the journal's. Returns the summary line, and the warnings about the cohort as a whole."""
-    rows = Listing(journal, journal.records() if records is None else records, tasks)
+    rows = Listing(journal, journal.shelved_records() if records is None else records, tasks)
     pairs = Pairs(rows)
     write_table(out / TABLE, [column.name for column in rows.columns], map(pairs.completed, rows))
-    write_parquet(out / PARQUET, rows.columns, map(pairs.completed, rows))
-    write_dictionary(out / DICTIONARY, rows.columns)
+    write_parquet(out / PARQUET, rows.columns, map(pairs.completed, rows), say)
+    write_dictionary(out / DICTIONARY, rows.columns, say)
     measures = [column for column in rows.columns if column.is_measure]
-    changes = write_changes(out / CHANGES, rows, rows.with_weights, measures)
+    changes = write_changes(out / CHANGES, rows, rows.with_weights, measures, say)
     doubts = [*mixtures(rows.records), *ages(rows), *pairs.doubts(), *changes.doubts]
     write_record(out, map(pairs.completed, rows), offered, settings, doubts)
-    return write_report(out / REPORT, map(pairs.completed, rows), doubts, changes), doubts
+    return write_report(out / REPORT, map(pairs.for_the_report, rows), doubts, changes), doubts

@@ -23,6 +23,7 @@ EYES |= dict.fromkeys(("left", "l", "os", "le"), "left")
 TITLE_LINES = 50
 
 Line = tuple[int, list[str]]
+Lines = list[Line]  # kept for programs written against 0.2.0
 
 
 def _cells(line: str, mark: str) -> list[str]:
@@ -131,8 +132,8 @@ def _account(file: Path, header: list[str], columns: dict[str, int], others: lis
                 yield f"{unused}. If it is that, rename it to {column}."
 
 
-def manifest_lines(file: Path, say: Callable[[str], object]) -> Iterator[Entry]:
-    """`say` is told which column was taken for what, and of each near miss."""
+def manifest_lines(file: Path, say: Callable[[str], object], unused: Sequence[str] = ()) -> Iterator[Entry]:
+    """`say` is told which column was taken for what, and of each near miss. The `unused` columns count as empty."""
     _, header = next(lines := _rows(file))
     if twice := [name for name, count in Counter(map(str.lower, header)).items() if name and count > 1]:
         raise UsageError(f"{file} has two columns named {twice[0]}. Rename one.")
@@ -152,6 +153,7 @@ def manifest_lines(file: Path, say: Callable[[str], object]) -> Iterator[Entry]:
             if any(cells[len(header) :]):
                 raise ValueError("it has more cells than the header. Put quotes around a cell that holds a comma")
             known = dict.fromkeys(HEADINGS, "") | {name: cells[index] for name, index in columns.items()}
+            known |= dict.fromkeys(unused, "")
             if not known["path"]:
                 raise ValueError("it has no path")
             eye, size = _eye(known["eye"]), _pixel_size(known["pixel_size_um"], size_heading)

@@ -38,22 +38,22 @@ class Finder:
             for path in {str(source.file), os.path.splitext(source.file)[0]}:
                 self._by_ending[f"{_backwards(_parts(path))}/{index}"] = index
 
-    def _named(self, parts: Sequence[str]) -> list[int]:
-        return list(islice(self._by_name.under(f"{_backwards(parts)}/"), 2))
+    def _named(self, parts: Sequence[str], most: int | None) -> list[int]:
+        return list(islice(self._by_name.under(f"{_backwards(parts)}/"), most))
 
-    def find(self, written: str) -> list[Source]:
-        """At most two, which is enough to show that a path is ambiguous."""
+    def find(self, written: str, most: int | None = None) -> list[Source]:
+        """Two are enough to show that a path is ambiguous, and it may fit every photograph."""
         path, parts = written.replace("\\", "/"), _parts(written)
         found = [index for key in (path, str(self._folder / path)) if (index := self._exact.get(key)) is not None][:1]
         if parts and not found:
-            found = self._named(parts) or list(islice(self._by_ending.under(_backwards(parts)), 2))
+            found = self._named(parts, most) or list(islice(self._by_ending.under(_backwards(parts)), most))
         if not found and re.match(r"[A-Za-z]:/|/", path) and not os.path.exists(path):
             # From another machine: the end of it is the run's name.
-            found = next(filter(None, (self._named(parts[k:]) for k in range(len(parts)))), [])
+            found = next(filter(None, (self._named(parts[k:], most) for k in range(len(parts)))), [])
         return [self._sources[index] for index in sorted(found)]
 
 
-def match(
+def shelved_match(
     entries: Sequence[Entry], sources: Sequence[Source], file: Path, given: Sequence[Source] = ()
 ) -> tuple[Shelf[Entry], Spool[Entry]]:
     """The entries by their photographs' names, and those that name no photograph.
@@ -63,14 +63,14 @@ def match(
     """
     folder = file.absolute().parent
     finder = Finder(sources, folder)
-    lines = Spool((entry, finder.find(entry.path)) for entry in entries)
+    lines = Spool((entry, finder.find(entry.path, 2)) for entry in entries)
     named = shelved(str(found[0].file) for _, found in lines if len(found) == 1)
     unnamed = Finder((source for source in given if str(source.file) not in named), folder)
 
     matched: Shelf[Entry] = Shelf()
     missing: Spool[Entry] = Spool()
     for entry, found in lines:
-        if own := [finder.find(str(source.file))[0] for source in unnamed.find(entry.path)]:
+        if own := [finder.find(str(source.file))[0] for source in unnamed.find(entry.path, 2)]:
             rivals = [*found, *own] if len(found) == 1 else own
             found = [source for source in rivals if source.file == folder / entry.path.replace("\\", "/")] or rivals
         if len(found) > 1:
@@ -85,3 +85,10 @@ def match(
     if entries and not matched:
         raise UsageError(f"{file} names none of the photographs: it has {entries[0].path}, they {sources[0].name}.")
     return matched, missing
+
+
+def match(
+    entries: Sequence[Entry], sources: Sequence[Source], file: Path, given: Sequence[Source] = ()
+) -> tuple[dict[str, Entry], list[Entry]]:
+    matched, missing = shelved_match(entries, sources, file, given)
+    return dict(matched), list(missing)

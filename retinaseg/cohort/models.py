@@ -1,5 +1,6 @@
 """The checkpoints of a run, and of the result folder that it goes into."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 
@@ -9,7 +10,9 @@ from retinaseg.cohort.journal import Record
 from retinaseg.cohort.stamps import Order
 from retinaseg.errors import UsageError
 from retinaseg.records import Locator, ModelEntry, Models
-from retinaseg.row import COLUMNS, MODEL_COLUMNS, Row
+from retinaseg.row import MODEL_COLUMNS, Row
+
+MEASURED_SINCE: dict[Task, tuple[int, int]] = {"vessel": (0, 3), "disc-cup": (0, 2)}  # the last change of a method
 
 
 def _entry(models: Models, task: Task, reference: str | None) -> ModelEntry:
@@ -92,13 +95,15 @@ def mixtures(records: Collection[Record]) -> Iterator[str]:
 
 
 def has_older_measures(row: Row, task: Task) -> bool:
-    """A row has a key for each column of its day, even where the value is missing."""
-    return bool(row.get(MODEL_COLUMNS[task])) and not COLUMNS[task].keys() <= row.keys()
+    """By the version that measured, which may be a server's. 0.1.0 didn't state its own."""
+    version = tuple(map(int, re.findall(r"\d+", row.get("retinaseg_version") or "")[:2]))
+    return bool(row.get(MODEL_COLUMNS[task])) and version < MEASURED_SINCE[task]
 
 
 def ages(rows: Iterable[Row]) -> Iterator[str]:
-    if older := sum(any(has_older_measures(row, task) for task in COLUMNS) for row in rows):
+    if older := sum(any(has_older_measures(row, task) for task in MODEL_COLUMNS) for row in rows):
         yield (
             f"Warning: an earlier release measured {older} of the rows. They keep its values, and their newer columns "
-            "are empty. To measure all of them alike, run the photographs into a new --out."
+            "are empty. To measure all of them alike, run the photographs into a new --out. With --url, upgrade the "
+            "server first."
         )

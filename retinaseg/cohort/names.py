@@ -18,7 +18,8 @@ from retinaseg.cohort.shelves import Shelf, Spool, path_key, shelved
 SAMPLE = 12  # photographs whose content is compared, to tell that a folder is the cohort's
 TELLING_SIZES = {".jpg", ".jpeg", ".png", ".webp", ".jp2"}  # uncompressed files of one camera all have one size
 
-Records = Mapping[str, Record]
+Records = dict[str, Record]
+AnyRecords = Mapping[str, Record]  # in memory or on a shelf
 
 
 def _home(file: Path | None, name: str) -> Path | None:
@@ -63,7 +64,7 @@ def _found_in(folder: Path, group: Sequence[Record]) -> Sequence[Record]:
     return here
 
 
-def _moved(records: Records, base: Path) -> Iterator[tuple[str, Path]]:
+def _moved(records: AnyRecords, base: Path) -> Iterator[tuple[str, Path]]:
     """The rows' files, where the run's folder or one above it is the cohort's, moved, copied or not yet known."""
     above, known = (base, *base.parents), shelved()
     groups: dict[Path | None, Spool[Record]] = defaultdict(Spool)
@@ -82,7 +83,7 @@ def _placed(record: Record, **changes: object) -> Record:
     return replace(record, place=replace(record.place, **changes))  # type: ignore[arg-type]
 
 
-def _recognised(sources: Sequence[Source], records: Records) -> Shelf[str]:
+def _recognised(sources: Sequence[Source], records: AnyRecords) -> Shelf[str]:
     """By file, the names of the photographs that have a row: by that file, or by their content and their path's end."""
     real = lru_cache(os.path.realpath)
     by_file = Shelf((f"{real(file.parent)}/{file.name}", r.name) for r in records.values() if (file := r.place.file))
@@ -114,7 +115,7 @@ def _new_name(files: Sequence[Path], folder: Path, taken: Iterable[str]) -> Call
     return lambda file: prefix + name(home, file)
 
 
-def name_sources(given: Sequence[Source], records: Records) -> tuple[Spool[Source], Records]:
+def shelved_names(given: Sequence[Source], records: AnyRecords) -> tuple[Spool[Source], Shelf[Record]]:
     """The run's photographs under their names in the result folder, and the records with their present files."""
     base = _home(given[0].file, given[0].name) or given[0].file.parent
     located = Shelf(records.items())
@@ -132,7 +133,7 @@ def name_sources(given: Sequence[Source], records: Records) -> tuple[Spool[Sourc
     return sources, located
 
 
-def _doubles(records: Records) -> Iterator[str]:
+def _doubles(records: AnyRecords) -> Iterator[str]:
     """Format 1 gave a photograph a second row when it was reached through another folder."""
     if any(not record.place.file for record in records.values()):
         for file in (record.place.file for record in records.values() if record.place.file):
@@ -141,7 +142,7 @@ def _doubles(records: Records) -> Iterator[str]:
                     yield other.name
 
 
-def unlist_removed(records: Records, sources: Sequence[Source], paths: Sequence[Path]) -> Records:
+def shelved_without_removed(records: AnyRecords, sources: Sequence[Source], paths: Sequence[Path]) -> AnyRecords:
     """Takes out of the table the rows of what was deleted from a folder that the run has searched."""
     folders = {Path(os.path.abspath(path)) for path in paths if path.is_dir()}
     run, removed = shelved(source.name for source in sources), shelved(_doubles(records))
@@ -155,7 +156,20 @@ def unlist_removed(records: Records, sources: Sequence[Source], paths: Sequence[
     return Shelf((name, _placed(r, listed=False) if name in removed else r) for name, r in records.items())
 
 
-def in_order(records: Records) -> Spool[Record]:
+def spooled_in_order(records: AnyRecords) -> Spool[Record]:
     """The table's rows."""
     names = Shelf((path_key(name), name) for name in records)
     return Spool(record for name in names.under() if (record := records[name]).place.listed)
+
+
+def name_sources(given: Sequence[Source], records: Records) -> tuple[list[Source], Records]:
+    sources, located = shelved_names(given, records)
+    return list(sources), dict(located)
+
+
+def unlist_removed(records: Records, sources: Sequence[Source], paths: Sequence[Path]) -> Records:
+    return dict(shelved_without_removed(records, sources, paths))
+
+
+def in_order(records: Records) -> list[Record]:
+    return list(spooled_in_order(records))

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from retinaseg.cohort.entry import UNKNOWN
 from retinaseg.cohort.journal import Row
-from retinaseg.cohort.shelves import Shelf
+from retinaseg.cohort.shelves import Shelf, shelved
 
 NAMED = 5  # cases a warning
 
@@ -52,12 +52,15 @@ def _listed(spellings: Iterable[str]) -> str:
 class Pairs:
     def __init__(self, rows: Iterable[Row]) -> None:
         self._visits: Shelf[tuple[float | None, list[str]]] = Shelf()  # the difference and the warnings
+        self._rejected = shelved()  # the visits whose difference rests on a rejected photograph
         self._cases: dict[str, Cases] = defaultdict(Cases)
         seen: Shelf[tuple[object, Visit, str | None, float | None]] = Shelf()
         for index, row in enumerate(rows):
             if visit := visit_of(row):
                 gist = _gist(visit[0])
                 seen[f"{gist}{index}"] = gist, visit, row.get("eye"), row.get("cdr_vertical")
+                if row.get("quality_grade") == "reject" and row.get("eye") and row.get("cdr_vertical") is not None:
+                    self._rejected[repr(visit)] = None
         for _, alike in groupby(seen.under(), lambda one: one[0]):
             cdrs: dict[Visit, dict[str, list[float]]] = {}
             for _, visit, eye, cdr in alike:
@@ -93,6 +96,10 @@ class Pairs:
             return row | {"cdr_difference": None}
         difference, doubts = self._visits[repr(visit)]
         return row | {"cdr_difference": difference, "warnings": " ".join([*row.get("warnings", "").split(), *doubts])}
+
+    def for_the_report(self, row: Row) -> Row:
+        """Completed, but with no difference that rests on a rejected photograph."""
+        return self.completed(row) | ({"cdr_difference": None} if repr(visit_of(row)) in self._rejected else {})
 
     def doubts(self) -> Iterator[str]:
         remedy = "If they are the same, spell them alike in the manifest."

@@ -1,6 +1,6 @@
 """results.parquet: the table with its types, and its text as it is."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from retinaseg.cohort.drafts import drafted
+from retinaseg.cohort.table import make_way
 from retinaseg.columns import Column
 from retinaseg.row import Row
 
@@ -26,7 +27,17 @@ def _batches(columns: Sequence[Column], schema: pa.Schema, rows: Iterator[Row]) 
         yield pa.record_batch([cells(column) for column in columns], schema=schema)
 
 
-def write_parquet(file: Path, columns: Sequence[Column], rows: Iterable[Row]) -> None:
+def _is_ours(file: Path) -> bool:
+    """Each of our columns carries its definition."""
+    try:
+        with file.open("rb") as stream:
+            return {b"definition" in (field.metadata or {}) for field in pq.read_schema(stream)} == {True}
+    except (OSError, pa.ArrowException):
+        return False
+
+
+def write_parquet(file: Path, columns: Sequence[Column], rows: Iterable[Row], say: Callable[[str], object]) -> None:
+    make_way(file, _is_ours(file), say)
     schema = pa.schema(
         pa.field(column.name, TYPES[column.type], metadata={"definition": column.definition, "unit": column.unit})
         for column in columns

@@ -9,19 +9,26 @@ from model_store.manifest import Task
 from retinaseg.cohort.entry import Entry
 from retinaseg.cohort.files import Source
 from retinaseg.cohort.journal import Absent, Place, Record
-from retinaseg.cohort.matching import Finder, match
-from retinaseg.cohort.names import Records, name_sources, unlist_removed
+from retinaseg.cohort.matching import Finder, shelved_match
+from retinaseg.cohort.names import AnyRecords, Records, shelved_names, shelved_without_removed
 from retinaseg.cohort.segmenting import Job
 from retinaseg.cohort.shelves import Shelf, Spool, shelved
 from retinaseg.cohort.stamps import Manner, Order
 
 
 @dataclass(frozen=True)
-class Plan:
-    run: Sequence[tuple[Source, Place]]
+class ShelvedPlan:
+    run: Spool[tuple[Source, Place]]
     names: Shelf[None]  # the run's
-    others: Records  # the folder's rows that are not of this run
-    absent: Sequence[Absent]
+    others: Shelf[Record]  # the folder's rows that are not of this run
+    absent: Spool[Absent]
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: dict[Source, Place]
+    others: Records
+    absent: list[Absent]
 
 
 def _some(names: Iterable[str]) -> str:
@@ -46,21 +53,21 @@ def _describe(others: Shelf[Record], entries: Shelf[Entry], say: Callable[[str],
         say(f"Warning: the manifest has another eye or pixel size for {_some(stale)}. Run them too, to apply it.")
 
 
-def make_plan(
+def shelved_plan(
     paths: Sequence[Path],
     given: Sequence[Source],
     manifest: Path | None,
     lines: Sequence[Entry],
-    records: Records,
+    records: AnyRecords,
     absent: Sequence[Absent],
     say: Callable[[str], object],
-) -> Plan:
-    sources, located = name_sources(given, records)
-    names, located = shelved(source.name for source in sources), unlist_removed(located, sources, paths)
+) -> ShelvedPlan:
+    sources, renamed = shelved_names(given, records)
+    names, located = shelved(source.name for source in sources), shelved_without_removed(renamed, sources, paths)
     others = Shelf((name, located[name]) for name in located if name not in names)
     staying = Spool(Source(r.place.file or Path(r.name), r.name) for r in others.values() if r.place.listed)
     everyone = Spool(chain(sources, staying)) if staying else sources
-    entries, missing = match(lines, everyone, manifest, given) if manifest else (Shelf[Entry](), Spool[Entry]())
+    entries, missing = shelved_match(lines, everyone, manifest, given) if manifest else (Shelf[Entry](), Spool[Entry]())
 
     if removed := _some(r.name for r in others.values() if not r.place.listed and records[r.name].place.listed):
         say(f"No longer among the photographs, and so left out of the table: {removed}.")
@@ -82,20 +89,24 @@ def make_plan(
         now_absent.extend(
             line
             for line in absent
-            if line.manifest != origin and line.entry.path not in restated and not finder.find(line.entry.path)
+            if line.manifest != origin and line.entry.path not in restated and not finder.find(line.entry.path, 1)
         )
     now_absent.extend(Absent(str(origin), entry) for entry in missing)
     places = (
         (s, Place(s.file, entries.get(s.name, Entry()), bool(manifest) and s.name not in entries)) for s in sources
     )
-    return Plan(Spool(places), names, others, now_absent)
+    return ShelvedPlan(Spool(places), names, others, now_absent)
 
 
-def make_jobs(
-    plan: Plan, records: Records, chosen: dict[Task, str], weights: dict[str, str], manner: Manner
+def jobs_of(
+    run: Iterable[tuple[Source, Place]],
+    records: AnyRecords,
+    chosen: dict[Task, str],
+    weights: dict[str, str],
+    manner: Manner,
 ) -> Iterator[Job]:
     """A photograph keeps a task that it has and this run lacks, so that `--task` costs no row its other half."""
-    for source, place in plan.run:
+    for source, place in run:
         record, entry = records.get(source.name), place.entry or Entry()
         earlier = record.stamp.orders if record and record.stamp else {}
         asked = {task: order for task, order in earlier.items() if order.model in weights}
@@ -108,3 +119,22 @@ def make_jobs(
             for task, order in sorted(asked.items(), reverse=True)
         }
         yield Job(source, place, orders, record)
+
+
+def make_plan(
+    paths: Sequence[Path],
+    given: Sequence[Source],
+    manifest: Path | None,
+    lines: Sequence[Entry],
+    records: Records,
+    absent: Sequence[Absent],
+    say: Callable[[str], object],
+) -> Plan:
+    plan = shelved_plan(paths, given, manifest, lines, records, absent, say)
+    return Plan(dict(plan.run), dict(plan.others), list(plan.absent))
+
+
+def make_jobs(
+    plan: Plan, records: Records, chosen: dict[Task, str], weights: dict[str, str], manner: Manner
+) -> Iterator[Job]:
+    yield from jobs_of(plan.run.items(), records, chosen, weights, manner)

@@ -15,7 +15,7 @@ from retinaseg.cohort.changes import CHANGES, Tally
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.histogram import histogram
 from retinaseg.cohort.journal import Row
-from retinaseg.cohort.wording import WORDS, for_the_command, in_words
+from retinaseg.cohort.wording import WORDS, in_words
 
 REPORT = "report.html"
 PLOTTED = {
@@ -28,7 +28,7 @@ PLOTTED = {
     "fractal_dimension": "Fractal dimension",
     "avr": "Artery-to-vein ratio",
 }
-COMMON_GAPS = {"too_few_arteries", "too_few_veins"}  # they tell nothing about the masks
+COMMON_GAPS = {"too_few_arteries", "too_few_veins"}  # kept for programs written against 0.2.0
 # What casts doubt on the picture or its masks. The other codes are about the manifest, the model or one measure.
 DOUBTS = {"not_a_fundus": 2.0, "poor_quality": 2.0} | dict.fromkeys(
     (
@@ -125,7 +125,7 @@ def write_report(file: Path, rows: Iterable[Row], doubts: Iterable[str] = (), ch
         if row.get("error"):
             counts["errors"] += 1
             if len(errors) < LISTED:
-                errors.append(f"<tr><td>{escape(row['path'])}<td>{escape(for_the_command(row['error_detail']))}")
+                errors.append(f"<tr><td>{escape(row['path'])}<td>{escape(row['error_detail'])}")
         if row.get("overlay") and (why := reasons(row)):
             counts[kind := "doubtful" if _doubts(row) else "unusual"] += 1
             push = heapq.heappush if len(looks[kind]) < SHOWN else heapq.heappushpop

@@ -12,9 +12,10 @@ from retinaseg.cohort.faults import explained
 from retinaseg.cohort.files import photographs_in
 from retinaseg.cohort.journal import JOURNAL, Journal, Record
 from retinaseg.cohort.listing import write_listing
-from retinaseg.cohort.manifest import manifest_lines, match
+from retinaseg.cohort.manifest import manifest_lines
+from retinaseg.cohort.matching import shelved_match
 from retinaseg.cohort.models import choose, weights_of
-from retinaseg.cohort.plan import make_jobs, make_plan
+from retinaseg.cohort.plan import jobs_of, shelved_plan
 from retinaseg.cohort.report import REPORT
 from retinaseg.cohort.segmenting import LASTING, segment_all
 from retinaseg.cohort.shelves import Spool
@@ -53,14 +54,14 @@ def run_on(
     lines = Spool(manifest_lines(manifest, say) if manifest else ())
     with explained(out / JOURNAL):
         if manifest and not out.exists():
-            match(lines, given, manifest)  # one that doesn't fit leaves no folder behind
+            shelved_match(lines, given, manifest)  # one that doesn't fit leaves no folder behind
         out.mkdir(parents=True, exist_ok=True)
 
     with closing(Journal(out)) as journal:
         with explained(out / JOURNAL):
             format1.migrate(journal, out, say)
-            records = journal.records()
-            plan = make_plan(paths, given, manifest, lines, records, journal.absent(), say)
+            records = journal.shelved_records()
+            plan = shelved_plan(paths, given, manifest, lines, records, journal.spooled_absent(), say)
 
         with backend as worker:
             offered, folder = worker.models(), (records | plan.others).values()
@@ -68,7 +69,7 @@ def run_on(
             with explained(out / JOURNAL):
                 if not records and (out / TABLE).exists():
                     say(f"Warning: no journal accounts for {out / TABLE}. It is kept as {set_aside(out / TABLE).name}.")
-                jobs = make_jobs(plan, records, chosen, weights_of(offered), manner)
+                jobs = jobs_of(plan.run, records, chosen, weights_of(offered), manner)
                 segment_all(worker, jobs, journal, out, dicom, probabilities, len(plan.run))
 
         with explained(out / JOURNAL):
@@ -78,8 +79,8 @@ def run_on(
                 journal.put_absent(plan.absent)
             settings = {"models": chosen, "manifest": manifest and manifest.name} | manner.model_dump()
             settings |= {"dicom": dicom, "probabilities": probabilities}
-            records = journal.records()
-            summary, doubts = write_listing(journal, out, list(models), offered, settings, records)
+            records = journal.shelved_records()
+            summary, doubts = write_listing(journal, out, list(models), offered, settings, records, say)
     for doubt in doubts:
         say(doubt)
     _check_for_passing_errors((records[name] for name in plan.names), out / TABLE, say)

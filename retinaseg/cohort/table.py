@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import TextIO
@@ -18,6 +18,7 @@ from retinaseg.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS
 __all__ = [
     "FIRST",
     "TABLE",
+    "begins_with",
     "cell",
     "columns",
     "make_way",
@@ -57,9 +58,9 @@ def _write(stream: TextIO, header: Sequence[str], rows: Iterable[Row]) -> None:
     writer.writerows([cell(row.get(name)) for name in header] for row in rows)
 
 
-def table_text(rows: Iterable[Row], tasks: Sequence[Task] = ("vessel", "disc-cup")) -> str:
+def table_text(rows: Iterable[Row]) -> str:
     """results.csv without a result folder, to be encoded as UTF-8. A row is a `Result.row()` with its `path`."""
-    _write(stream := io.StringIO(newline=""), columns(sorted(tasks, reverse=True)), rows)
+    _write(stream := io.StringIO(newline=""), columns(("vessel", "disc-cup")), rows)
     return stream.getvalue()
 
 
@@ -70,15 +71,20 @@ def write_table(file: Path, header: Sequence[str], rows: Iterable[Row]) -> None:
 
 def set_aside(file: Path) -> Path:
     """Renames a table that can't be written again from the journal."""
-    names = (file.with_suffix(f".earlier-{k}.csv") for k in count(1))
+    names = (file.with_suffix(f".earlier-{k}{file.suffix}") for k in count(1))
     return file.replace(next(name for name in names if not name.exists()))
 
 
-def make_way(file: Path, first: Sequence[str]) -> None:
-    """Sets aside a file of the user's own that has our file's name. Ours begins with these headings."""
-    start = f"\ufeff{','.join(first)}".encode()
-    if file.exists():
-        with file.open("rb") as stream:
-            is_ours = stream.read(len(start)) == start
-        if not is_ours:
-            set_aside(file)
+def begins_with(file: Path, headings: Sequence[str]) -> bool:
+    """Whether there is such a table, as `write_table` writes it."""
+    start = f"\ufeff{','.join(headings)}".encode()
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return stream.read(len(start)) == start
+
+
+def make_way(file: Path, is_ours: bool, say: Callable[[str], object]) -> None:
+    """Sets aside a file of the user's own that has our file's name."""
+    if file.exists() and not is_ours:
+        say(f"Warning: retinaseg didn't write {file}. It is kept as {set_aside(file).name}.")

@@ -69,5 +69,5 @@ class Results(BaseModel):
     pillow_decode_ms: float
     loads: list[Load]
     soak_mb: list[float]  # after each tenth of the soak
-    cohort: CohortScale | None = None
     targets: list[Target] = []
+    cohort: CohortScale | None = None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 
 import httpx
 
@@ -10,7 +9,6 @@ from model_store.errors import Refusal
 from model_store.manifest import Precision, Task
 from retinaseg.analysis import analyse_photograph
 from retinaseg.client import PAUSES, Client
-from retinaseg.cohort.making import Made, Request, make
 from retinaseg.cohort.models import pinned
 from retinaseg.errors import UsageError, refusal
 from retinaseg.inputs import sha256
@@ -39,16 +37,10 @@ class Local(Backend):
         return catalogue(self._pool.store)
 
     def analyse(self, content: bytes, models: Mapping[Task, str | None], wishes: Wishes) -> Result:
-        return self._analyse(sha256(content), content, models, wishes)
-
-    def make(self, request: Request, content: bytes) -> Made:
-        return make(partial(self._analyse, request.sha256), request, content)
-
-    def _analyse(self, digest: str, content: bytes, models: Mapping[Task, str | None], wishes: Wishes) -> Result:
         chosen = {task: self._pool.store.model(task, name) for task, name in models.items()}
         try:
             with self._segmenter.opened(content, Ticket()) as (photograph, run):
-                return analyse_photograph(photograph, digest, chosen, wishes, run)
+                return analyse_photograph(photograph, sha256(content), chosen, wishes, run)
         except WorkerFailed:
             if self._pool.hopeless:
                 raise UsageError("No worker can start. The messages above say why.") from None

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 import numpy as np
 from typer.testing import CliRunner
 
+from retinaseg import __version__
 from retinaseg.client import result_of
 from retinaseg.errors import refusal
 from retinaseg.records import Models
@@ -14,6 +15,7 @@ from service.cli import app
 from tests.support.pictures import saved
 
 MASK = base64.b64encode(saved(np.zeros((8, 8), np.uint8))).decode()
+PROVENANCE = {"version": __version__, "input_sha256": "", "weights_sha256": {}, "device": "cpu", "precision": "float32"}
 FILES = "_mask", "overlay", "_probability"
 TASKS = {"vessel-ag-net": "vessel", "disc-cup-ag-net": "disc-cup", "disc-locator": "locator", "new": "disc-cup"}
 
@@ -82,6 +84,7 @@ class StandIn:
             "image": {"width": 8, "height": 8},
             "pixel_size_um": wishes.pixel_size_um,
             "warnings": [],
+            "provenance": PROVENANCE,
         }
         if task == "vessel":
             return shared | {"mask": MASK, "vessel_density": 0.1}

@@ -11,6 +11,7 @@ import { correctionsTable } from "./corrections.js";
 import { zip } from "./zip.js";
 
 const CORRECTED = { code: "corrected", message: "A grader corrected the disc or the cup." };
+const EARLIER = { code: "earlier_result", message: "Its last segmentation is waiting, or failed or was cancelled." };
 const WAITING = { code: "not_segmented", message: "It was still waiting for its turn." };
 
 /** By kind. With a correction, the model's disc and cup are `model-disc` and `model-cup`. */
@@ -42,11 +43,19 @@ export async function upToDate(item) {
   return { ...item };
 }
 
+/** A result that was to be replaced may be that of other settings. */
+function datedNumbersOf(item) {
+  const numbers = numbersOf(item);
+  if (!item.waiting && !item.error) return numbers;
+  const marked = (part) => part && { ...part, warnings: [EARLIER, ...part.warnings] };
+  return { vessel: marked(numbers.vessel), disc_cup: marked(numbers.disc_cup) };
+}
+
 function rowOf(item) {
   const { result, error = WAITING } = item;
   const failure = result ? result.numbers.warnings.find(({ code }) => code === "disc_not_found") : error;
   const failed = !result?.numbers.disc_cup && failure && { error: failure.code, error_detail: failure.message };
-  return { ...(result && numbersOf(item)), ...failed };
+  return { ...(result && datedNumbersOf(item)), ...failed };
 }
 
 export async function resultsArchive(items) {

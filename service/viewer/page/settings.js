@@ -8,6 +8,7 @@ import { $, enable, make, onPress, say } from "./dom.js";
 
 const MODELS = { vessel: "vessel_model", "disc-cup": "disc_cup_model" };
 const SHARED = ["pixel_size_um", "cup_style", ...Object.values(MODELS)];
+const NO_POWER = "Enter the power that retinaseg calibrate gave. Until then, the settings stay as they were.";
 const fields = $("settings").elements;
 let shown;
 let latest = {}; // the last that were valid
@@ -19,12 +20,12 @@ const others = () => [...items].filter(({ settings }) => differ(sharedOf(latest)
 /** The eye is one photograph's own. */
 export const forNewPhotographs = () => sharedOf(latest);
 
-/** Takes a decimal comma too. Undefined, with a message, if it is out of range. */
-function number(field, [least, most], what) {
+/** Takes a decimal comma too. Undefined, with a message, if it is out of range, or empty and has an `ask`. */
+function number(field, [least, most], what, ask) {
   const text = field.value.trim().replace(",", ".");
-  const isValid = !text || (Number(text) >= least && Number(text) <= most);
+  const isValid = text ? Number(text) >= least && Number(text) <= most : !ask;
   field.setAttribute("aria-invalid", !isValid);
-  if (!isValid) say($("settings-error"), `${what} is a number from ${least} to ${most}.`);
+  if (!isValid) say($("settings-error"), text ? `${what} is a number from ${least} to ${most}.` : ask);
   return isValid ? text && String(Number(text)) : undefined;
 }
 
@@ -35,7 +36,7 @@ function read() {
   return {
     ...Object.fromEntries(["eye", ...SHARED].map((name) => [name, fields[name].value])),
     pixel_size_um: number(fields.pixel_size_um, PIXEL_SIZES, "The pixel size"),
-    ...(isOwn && { cup_style: number(fields.power, CUP_POWERS, "The power") }),
+    ...(isOwn && { cup_style: number(fields.power, CUP_POWERS, "The power", NO_POWER) }),
   };
 }
 

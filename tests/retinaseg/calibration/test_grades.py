@@ -1,7 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 
+from model_store.errors import NotAFundus
 from retinaseg import Refusal
 from retinaseg.calibration.grades import Graded, from_masks, from_table
+from retinaseg.calibration.readings import read
 from tests.support.corrections import canvas_mask
 from tests.support.pictures import ellipse
 
@@ -32,6 +36,8 @@ def table(tmp_path):
         "\ufeffGrades of March;\r\n\r\nFile name;C/D ratio\r\nA.JPG; 0,5 \r\n;\r\nC:\\eyes\\site\\b.png;0,65\r\n",
         "Image\tEye\tHorizontal CDR\tVertical cup-to-disc ratio\na\tOD\t0.1\t.5\nb\tOS\t0.1\t6.5E-01\n",
         'vCDR (%),hCDR,photo\n50 %,1,a.jpg\n"65,0%",1,b.png',
+        "path,cdr_h_grader1,cdr_v_grader1,Ann hCDR,cdrH2\na.jpg,1,0.5,1,1\nb.png,1,0.65,1,1",
+        "path,CDR Hanna,eye,pixel size\na.jpg,0.5,both,0\nb.png,0.65,2,big",
         "path,C:D\na.jpg,5/10\nb.png,6.5/10",
     ],
 )
@@ -57,6 +63,7 @@ def test_a_line_that_cannot_be_used_is_left_out(table):
         ("path,cdr", "no line below"),
         ("cdr,x\n0.5,1", "like: path,cdr$"),
         ("path,score\na.jpg,0.5", "--column, from: 'score'"),
+        ("path,cdr_h_grader1\na.jpg,0.5", "--column, from: 'cdr_h_grader1'"),
         ("path,cdr_vertical,grader CDR\na.jpg,0.5,0.6", "several columns"),
         *((f"path,cdr\na.jpg,{cell}", "line 2: the CDR") for cell in ("55", "-0.1", "0.4-0.5", "inf", "1e999", "120%")),
         ("path,cdr\na.jpg,0,5", "more cells"),
@@ -82,3 +89,11 @@ def test_masks_give_the_vertical_ratio_and_the_test_split_is_spared(tmp_path):
     assert found.pop("train/images/good.jpg") == pytest.approx(0.5, abs=0.005) and "test/ is not used" in notes[0]
     reasons = zip(("is empty", "no cup", "no mask", "can't be read"), found.values(), strict=True)
     assert all(words in reason for words, reason in reasons)
+
+
+def test_a_refusals_advice_is_for_the_command(tmp_path):
+    def refuse(*_, **__):
+        raise NotAFundus("Or send it with force=true.")
+
+    left_out = read(Graded("a.jpg", tmp_path, 0.5), SimpleNamespace(analyse=refuse))
+    assert left_out.reason == "Or run the command with --force."

@@ -17,6 +17,7 @@ MEASURES = [
 ROW = dict.fromkeys([*COLUMNS["vessel"], *COLUMNS["disc-cup"]]) | {
     **{"vessel_model": "v:1", "disc_cup_model": "d:1", "locator": "l:1", WEIGHTS: {"vessel": "aa"}},
     **{"cdr_vertical": 0.4, "crae_px": 20.0, "avr": 0.6, "quality_grade": "good", "subject": "A", "eye": "left"},
+    "retinaseg_version": "0.3.0",
 }
 GROWN = ROW | {"cdr_vertical": 0.6, "crae_px": 17.0, "avr": 0.9}
 
@@ -43,6 +44,20 @@ def lines_of(file):
         ["02.01.2024", "01.02.2024"],
         ["11/2023", "02/2024"],
         ["30-Dec-23", "2-Jan-24"],
+        ["Screening", "Day -14", "Day -7", "Day 1", "Day 14"],
+        ["Week \N{MINUS SIGN}2", "Week 0"],
+        ["Week-2", "Week-10"],
+        ["V-1", "V2"],
+        ["11/23", "12/23"],
+        ["Q4 2023", "Q1 2024"],
+        ["2023 Q4", "2024 Q1"],
+        ["31012024", "01022024"],
+        ["V12312023", "V1022024"],
+        ["20231231", "20240102"],
+        ["122023", "012024"],
+        ["45291", "45301"],
+        ["1", "1.1", "1.9", "1.10", "2"],
+        ["Year 1.33", "Year 1.5"],
     ],
     ids=" ".join,
 )
@@ -52,7 +67,24 @@ def test_visits_come_in_their_natural_order(labels):
 
 
 @pytest.mark.parametrize(
-    "labels", [["02/01/2024", "01/02/2024"], ["spring", "autumn"], ["V1", "month 6"], ["3/1/24 9:00", "2/2/24 9:00"]]
+    "labels",
+    [
+        ["02/01/2024", "01/02/2024"],
+        ["spring", "autumn"],
+        ["V1", "month 6"],
+        ["3/1/24 9:00", "2/2/24 9:00"],
+        ["12/23", "01/24"],  # or two days of one year
+        ["12.23", "01.24"],
+        ["1223", "0124"],
+        ["Q4 23", "Q1 24"],
+        ["02012024", "01022024"],
+        ["310124", "010224"],
+        ["31012024 0900", "01022024 0900"],
+        ["1.9", "1.11"],
+        ["D-7", "D1"],
+        ["Baseline", "Day -1"],
+    ],
+    ids=" ".join,
 )
 def test_an_order_is_not_guessed(labels):
     assert visit_order(labels) is None
@@ -90,11 +122,13 @@ def test_the_locators_measures_are_not_judged_across_locators():
     assert compared(before, after | {"locator": "l:2"}, angle)["changed"] == ""
 
 
-def test_a_row_of_an_earlier_release_is_not_judged():
-    older = {name: value for name, value in ROW.items() if name != "fractal_dimension"}
-    assert (
-        compared(older, GROWN, MEASURES).items() >= {"changed": "cdr_vertical", "not_judged": "older_measures"}.items()
-    )
+@pytest.mark.parametrize(
+    ("version", "changed", "why"),
+    [(None, "", "older_measures"), ("0.2.0", "cdr_vertical", "older_measures"), ("0.10.1", "cdr_vertical crae_px", "")],
+)
+def test_a_row_of_an_earlier_release_is_not_judged_though_it_has_every_column(version, changed, why):
+    line = compared(ROW | {"retinaseg_version": version}, GROWN, MEASURES)
+    assert (line["changed"], line["not_judged"]) == (changed, why)
 
 
 def test_a_photograph_meets_the_best_of_its_eyes_last_usable_visit(tmp_path):
@@ -111,7 +145,7 @@ def test_a_photograph_meets_the_best_of_its_eyes_last_usable_visit(tmp_path):
         "autumn": {"visit": "autumn", "subject": "B"},
     }
     rows = {path: ROW | more | {"path": path} for path, more in shots.items()}
-    tally = write_changes(tmp_path / "changes.csv", rows.values(), rows.get, MEASURES)
+    tally = write_changes(tmp_path / "changes.csv", rows.values(), rows.get, MEASURES, print)
     assert [
         (line["earlier_path"], line["path"], line["not_judged"]) for line in lines_of(tmp_path / "changes.csv")
     ] == [
@@ -126,7 +160,10 @@ def test_a_run_writes_the_changes_and_spares_a_file_of_the_users(stand_in, tmp_p
     monkeypatch.setattr("retinaseg.cohort.dictionary.dictionary", lambda: known)
     manifest = "path,subject,visit,eye\na.jpg,=A,V10,R\nb.jpg,=A,V9,R\n"
     write(tmp_path, {"a.jpg": "0.7", "b.jpg": "0.4", "m.csv": manifest, "changes.csv": "mine"})
-    stand_in.run(tmp_path, "--out", tmp_path, "--manifest", tmp_path / "m.csv")
+    assert "changes" not in stand_in.run(tmp_path, "--out", tmp_path).replace(str(tmp_path), "")
+    assert (tmp_path / "changes.csv").read_text() == "mine"
+    said = stand_in.run(tmp_path, "--out", tmp_path, "--manifest", tmp_path / "m.csv")
+    assert "kept as changes.earlier-1.csv" in said
     (line,) = lines_of(tmp_path / "changes.csv")
     assert list(line.values())[:8] == ["'=A", "right", "V10", "V9", "a.jpg", "b.jpg", "cdr_vertical", ""]
     assert line["cdr_vertical_change"] == "0.3" and "Change between visits" in (tmp_path / "report.html").read_text()

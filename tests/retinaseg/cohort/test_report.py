@@ -18,7 +18,7 @@ ROWS = {
     "poor": CLEAN | {"quality_grade": "reject", "warnings": "poor_quality blurred"},
     "no-disc": {"locator": "l:1", "quality_grade": "good", "error_detail": "No disc."}
     | dict.fromkeys(("error", "warnings"), "disc_not_found"),
-    "cat": {"error": "not_a_fundus", "error_detail": "Or send it with force=true.", "overlay": None},
+    "cat": {"error": "not_a_fundus", "error_detail": "No fundus.", "overlay": None},
 }
 
 
@@ -42,7 +42,6 @@ def test_only_doubtful_photographs_are_shown_as_such(page):
 
 def test_each_doubt_counts_once_and_in_words(page):
     assert "<td>No disc was found<td>1" in page and not re.search(r"[a-z]_[a-z]", page)
-    assert "Or run the command with --force." in page
 
 
 @pytest.mark.parametrize(("count", "ticks"), [(1, "0 1"), (7, "0 2 4 6 8"), (1200, "0 500 1,000 1,500")])

@@ -134,3 +134,27 @@ def test_the_focus_and_the_zoom_stay_when_a_result_arrives(desk, reply):
         expect(control).to_be_focused()
         assert desk.locator("#layers").get_attribute("style") == zoom
     expect(pixel_size).to_have_value("1")
+
+
+def test_an_earlier_result_is_marked_in_the_download(desk, reply):
+    def row():
+        return rows_of(unzipped(download(desk, "Download results"))["results.csv"])[0]
+
+    fresh = row()
+    hold(desk, lambda: press(desk, "Segment again"))
+    marked = fresh | {"warnings": f"earlier_result {fresh['warnings']}".strip()}
+    assert "earlier_result" not in fresh["warnings"] and row() == marked
+    press(desk, "Cancel")
+    assert row() == marked
+
+
+def test_a_calibrated_style_asks_for_its_power(desk):
+    asked = []
+    desk.on("request", lambda request: "/analyse" in request.url and asked.append(request.url))
+    desk.get_by_label("Cup style").select_option("own")
+    expect(desk.locator("#settings-error")).to_contain_text("Enter the power")
+    with desk.expect_request(ANALYSE):
+        desk.get_by_label("Power").fill("1,5")
+        desk.keyboard.press("Tab")
+    expect(desk.locator("#settings-error")).to_be_empty()
+    assert len(asked) == 1 and "cup_style=1.5" in asked[0]
