@@ -62,8 +62,8 @@ def shelved_plan(
     absent: Sequence[Absent],
     say: Callable[[str], object],
 ) -> ShelvedPlan:
-    sources, renamed = shelved_names(given, records)
-    names, located = shelved(source.name for source in sources), shelved_without_removed(renamed, sources, paths)
+    sources, found = shelved_names(given, records)
+    names, located = shelved(source.name for source in sources), shelved_without_removed(found, sources, paths)
     others = Shelf((name, located[name]) for name in located if name not in names)
     staying = Spool(Source(r.place.file or Path(r.name), r.name) for r in others.values() if r.place.listed)
     everyone = Spool(chain(sources, staying)) if staying else sources
