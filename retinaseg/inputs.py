@@ -91,7 +91,7 @@ def as_mask(given: bytes | np.ndarray, name: str) -> np.ndarray:
         channels = [marks]
     distance = from_background(channels, 0 if name == "field" else None)
     mask, most = distance > distance.max() / 2, int(distance.max())
-    between = ((distance > 0.2 * most) & (distance < 0.8 * most)).view(np.uint8)
+    between = ((distance > 0.1 * most) & (distance < 0.8 * most)).view(np.uint8)
     if cv2.countNonZero(cv2.erode(between, np.ones((5, 5), np.uint8))) > 0.05 * np.count_nonzero(mask):
         raise InvalidParameter(f"The {name} mask has three values or more. Give each structure a mask of its own.")
     return mask

@@ -94,6 +94,7 @@ def test_any_subset():
         ({"disc": DISC & False}, "empty"),
         ({"disc": DISC, "cup": DISC.astype(np.uint8) + CUP}, "three values"),
         ({"disc": saved(DISC * np.uint8(110) + CUP * np.uint8(145), "JPEG")}, "three values"),
+        ({"disc": DISC * np.uint8(50) + CUP * np.uint8(205)}, "three values"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
