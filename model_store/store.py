@@ -17,7 +17,7 @@ SHIPPED = Path(__file__).parent / "checkpoints"
 MANIFEST, WEIGHTS, CARD = "manifest.json", "weights.safetensors", "README.md"
 RESERVED = "retinaseg-"  # names that begin so are for shipped checkpoints, so that none collides with a user's
 DEFAULTS: dict[Task, str] = {
-    "vessel": "vessel-ag-net",
+    "vessel": "retinaseg-vessel",
     "disc-cup": "retinaseg-disc-cup",
     "locator": "retinaseg-locator",
 }

@@ -8,7 +8,7 @@ from model_store.manifest import Reference
 from model_store.store import CARD, MANIFEST, WEIGHTS, Store, publish
 
 NAMES = {"vessel-ag-net", "vessel-std-net", "vessel-m-net", "disc-cup-ag-net", "disc-cup-std-net", "disc-locator"}
-NAMES |= {"retinaseg-disc-cup", "retinaseg-locator"}
+NAMES |= {f"retinaseg-{name}" for name in ("disc-cup", "locator", "vessel", "vessel-fast", "vessel-std")}
 
 
 def republished(store, folder, name="vessel-ag-net", **changes):
@@ -41,7 +41,7 @@ def test_a_new_locator_does_not_change_a_pinned_model(store, tmp_path):
 
 
 def test_an_unknown_name_lists_the_known_ones_of_its_task(store):
-    with pytest.raises(UnknownModel, match=r"Use one of: vessel-ag-net:1"):
+    with pytest.raises(UnknownModel, match=r"Use one of: retinaseg-vessel:1, "):
         store.model("vessel", "disc-cup-ag-net")
 
 
@@ -89,8 +89,9 @@ def test_a_checkpoint_that_comes_before_its_locator_is_taken_with_it(store, tmp_
 
 def test_the_defaults_come_with_the_default_locator_and_a_name_with_its_own(store):
     assert store.model("disc-cup").reference == "retinaseg-disc-cup:1"
-    assert store.model("vessel").reference == "vessel-ag-net:1@retinaseg-locator:1"
+    assert store.model("vessel").reference == "retinaseg-vessel:1"
     assert store.model("vessel", store.model("vessel").reference) == store.model("vessel")
+    assert store.model("vessel", former := "vessel-ag-net:1@retinaseg-locator:1").reference == former
     assert store.model("vessel", "vessel-ag-net:1").locator.manifest.name == "disc-locator"
 
 

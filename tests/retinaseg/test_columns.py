@@ -66,3 +66,8 @@ def test_the_shipped_figures_are_the_default_checkpoints(store):
     models = (store.model(task) for task in ("vessel", "disc-cup"))
     names = {str(part.manifest.reference) for model in models for part in (model.segmenter, model.locator)}
     assert set(shipped_study().made_by) == names, "Run python docs/update_figures.py with the folder of pairs"
+
+
+def test_the_headline_measures_ship_with_their_drift():
+    names = "cdr_vertical", "crae_px", "crve_px", "avr", "vessel_tortuosity", "vessel_density", "fractal_dimension"
+    assert all(0 < dictionary()[name].drift < dictionary()[name].drift_p90 < 1 for name in names)

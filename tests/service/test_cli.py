@@ -58,7 +58,7 @@ def test_the_benchmark_measures_and_reports_a_miss(server, capsys):
     rows = ("disc-cup", "small", 50), ("vessel", "small", 100), ("vessel", "large", 300), ("vessel", "largest", 900)
     rows += (("vessel", "largest, 16 bits", 2000),)
     loads = [load.model_copy(update={"task": t, "photograph": p, "median_ms": ms, "clients": 1}) for t, p, ms in rows]
-    shipped = {"vessel-ag-net": Pass(eager_ms=150, tuned_ms=100)}
+    shipped = {"retinaseg-vessel": Pass(eager_ms=150, tuned_ms=100)}
     networks = NetworkTimes(processor="A processor", precision="int8", paper_size_ms={"ag-net": 500}, shipped=shipped)
     results = Results(device="cpu", networks=networks, ready_seconds=5, pillow_decode_ms=50, loads=loads, soak_mb=[])
     results.targets = judge(results)

@@ -35,7 +35,7 @@ def vessel_scores(reply, _, labels):
 def test_drive(client, data, store):
     score, kinds = served(client, data, "DRIVE", "vessel", vessel_scores, artery_vein=True).mean(0)
     assert score >= 0.82 and kinds >= 0.93
-    assert abs(score - store.find("vessel-ag-net").manifest.scores["test"]["DRIVE"]["dice"]) < 0.002
+    assert abs(score - store.find("retinaseg-vessel").manifest.scores["test"]["DRIVE"]["dice"]) < 0.002
 
 
 def test_arteries_and_veins_on_hrf(client, data):

@@ -22,9 +22,9 @@ from training.comparison.runs import narrowed
 from training.errors import TrainingError
 from training.fitting.loop import fit
 from training.fitting.losses import structure_loss
-from training.fitting.starting import take_weights
+from training.fitting.starting import take_weights, warn_of_other_levelling
 from training.fitting.trainer import Trainer
-from training.recipe import read_recipe
+from training.recipe import read_recipe, shipped_recipe
 
 pytestmark = pytest.mark.slow
 
@@ -189,6 +189,12 @@ def test_a_scaler_resumes_from_a_device_that_had_none(tmp_path):
     first.step, second.scaler = 7, torch.amp.GradScaler("cpu", enabled=True)
     second.restore(first.state())
     assert second.step == 7 and second.scaler.get_scale() == 65536
+
+
+@pytest.mark.parametrize(("start", "warned"), [("retinaseg-vessel", False), ("vessel-ag-net", True)])
+def test_a_start_with_another_levelling_is_warned_of(store, capsys, start, warned):
+    warn_of_other_levelling(shipped_recipe("own-vessel").network, store.find(start))
+    assert ('network.levelling = "local"' in " ".join(capsys.readouterr().err.split())) == warned
 
 
 def test_a_start_that_hardly_fits_is_warned_of(tmp_path, store, capsys):

@@ -27,14 +27,17 @@ def test_the_comparisons_crops_hold_the_coarsest_guided_window(row):
     assert recipe.data.crop // recipe.network.patch // 16 > 5
 
 
-@pytest.mark.parametrize("name", ["retinaseg-disc-cup", "retinaseg-locator"])
-def test_a_default_came_from_its_recipe_whose_starts_lead_back_to_pinned_weights(store, name):
-    made, recipe = store.find(name).manifest.provenance, read_recipe(Path(name))
+@pytest.mark.parametrize("name", ["disc-cup", "locator", "vessel", "vessel-fast", "vessel-std"])
+def test_a_checkpoint_came_from_its_recipe_whose_starts_lead_back_to_pinned_weights(store, name):
+    made, recipe = store.find(f"retinaseg-{name}").manifest.provenance, read_recipe(Path(f"retinaseg-{name}"))
     assert Recipe.model_validate(made.recipe) == recipe and made.chosen_step == recipe.train.steps
-    first = read_recipe(Path(recipe.start))
-    origin = store.find(first.start).manifest
-    assert first.start == str(origin.reference) and origin.name not in (name, first.name)
-    assert origin.sha256[:16] in made.start[-2] and first.description in made.start[-1]
+    lineage = list(made.start)
+    if recipe.start.startswith("first-stage-"):
+        recipe = read_recipe(Path(recipe.start))
+        assert recipe.description in lineage.pop()
+    origin = store.find(recipe.start).manifest
+    assert recipe.start == str(origin.reference) and origin.name not in (f"retinaseg-{name}", recipe.name)
+    assert origin.sha256[:16] in lineage[-1]
 
 
 def test_the_recipes_in_format_1_checkpoints_open_whole(store):
@@ -71,7 +74,7 @@ def test_a_fault_names_its_remedy(tmp_path, text, said):
 def test_a_recipe_saved_by_notepad(tmp_path):
     (tmp_path / "mine.toml").write_bytes(b"\xef\xbb\xbfextends = 'own-vessel'\r\n[train]\r\nsteps = 7\r\n")
     recipe = read_recipe(tmp_path / "mine.toml")
-    assert (recipe.train.steps, recipe.train.batch, recipe.start) == (7, 8, "vessel-ag-net")
+    assert (recipe.train.steps, recipe.train.batch, recipe.start) == (7, 8, "retinaseg-vessel")
 
 
 def test_choices_in_any_case_and_large_counts_in_any_form(tmp_path):

@@ -35,7 +35,7 @@ from training.errors import TrainingError
 from training.evaluation.paired import lost_interval, score_difference
 from training.examples import Examples
 from training.fitting.grading import cross_validated, fit_grading, rated
-from training.fitting.starting import find_checkpoint, lineage, take_weights
+from training.fitting.starting import find_checkpoint, lineage, take_weights, warn_of_other_levelling
 from training.fitting.trainer import Trainer
 from training.fitting.validation import Validation
 from training.recipe import Recipe, shipped_recipe
@@ -99,6 +99,8 @@ def _fit(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.devic
     if teacher and teaches and teacher.manifest.task != recipe.task:
         raise TrainingError(f"{recipe.teacher or recipe.start} is no {recipe.task} checkpoint, so it can't teach one")
     _warn_of_small_crops(recipe)
+    if start and not recipe.name.startswith((RESERVED, FIRST_STAGE)):
+        warn_of_other_levelling(recipe.network, start)
     with console.status("Reading and checking the data"):
         examples = Examples(recipe, data, teacher, Runtime(device), rank, known, store / ".runs" / "labels")
         manifest = _draft(recipe, examples, start, teacher, locator, sets_fingerprint(data, recipe))

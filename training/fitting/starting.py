@@ -5,6 +5,7 @@ from pathlib import Path
 import safetensors.torch
 from torch import nn
 
+from model_store.manifest import Network
 from model_store.networks.mnet import MNet
 from model_store.store import Checkpoint, Store, read_checkpoint
 from training.console import console
@@ -32,6 +33,14 @@ def take_weights(network: nn.Module, start: Checkpoint) -> set[str]:
     elif len(fitting) < len(own):
         console.print(f"{start.manifest.reference} fills {share:.1%} of the network. The rest is new.")
     return set(network.load_state_dict(fitting, strict=False).missing_keys)
+
+
+def warn_of_other_levelling(network: Network, start: Checkpoint) -> None:
+    if network.levelling != (theirs := start.manifest.network.levelling):
+        console.print(
+            f"Warning: {start.manifest.reference} learnt with another levelling of the light, and has to learn "
+            f'`{network.levelling}`. To go on as it is, set network.levelling = "{theirs}".'
+        )
 
 
 def lineage(start: Checkpoint | None) -> tuple[str, ...]:

@@ -85,7 +85,7 @@ def test_the_settings_choose_the_defaults_and_the_precision(tmp_path):
         reply = server.client.post("/segment/disc-cup", content=jpeg()).json()
         defaults = {entry["name"] for entry in server.client.get("/models").json()["models"] if entry["default"]}
     assert (reply["model"]["name"], reply["provenance"]["precision"]) == ("disc-cup-std-net", "float32")
-    assert defaults == {"disc-cup-std-net", "vessel-ag-net", "retinaseg-locator"}
+    assert defaults == {"disc-cup-std-net", "retinaseg-vessel", "retinaseg-locator"}
 
 
 def test_masks_are_measured_with_their_fovea(client):

@@ -22,7 +22,7 @@ def test_the_vessel_reply(client):
     reply = client.post(VESSEL, files={"file": ("eye.jpg", jpeg())}).json()
     mask, timing = mask_of(reply["mask"]), reply["timing_ms"]
     assert VesselReply.model_validate(reply).warnings == []
-    assert reply["model"] == {"name": "vessel-ag-net", "version": 1, "architecture": "ag-net"}
+    assert reply["model"] == {"name": "retinaseg-vessel", "version": 1, "architecture": "ag-net"}
     assert (reply["image"]["height"], reply["image"]["width"]) == mask.shape == SHAPE
     assert reply["vessel_density"] == pytest.approx(mask.sum() / (fundus().max(2) > 15).sum(), rel=0.03)
     assert fundus()[mask, 1].mean() < fundus()[np.roll(mask, 8, 0) & ~mask & (fundus()[..., 0] > 40), 1].mean() - 3
@@ -83,7 +83,7 @@ def test_accept(accept, chosen):
 
 def test_every_listed_model_serves(client):
     entries = [entry for entry in client.get("/models").json()["models"] if entry["task"] != "locator"]
-    assert {entry["name"] for entry in entries if entry["default"]} == {"vessel-ag-net", "retinaseg-disc-cup"}
+    assert {entry["name"] for entry in entries if entry["default"]} == {"retinaseg-vessel", "retinaseg-disc-cup"}
     for entry in entries:
         reply = client.post(f"/segment/{entry['task']}?model={entry['name']}:{entry['version']}", content=jpeg())
         assert reply.json()["model"].items() <= entry.items()
