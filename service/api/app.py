@@ -1,5 +1,6 @@
 """The application, and the server around it."""
 
+import gc
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -87,4 +88,5 @@ def serve(settings: Settings) -> None:
         access_log=False,
         timeout_graceful_shutdown=grace,
     )
+    gc.freeze()  # a full collection would walk every imported module, and stall the health checks for 0.1 s
     uvicorn.Server(config).run([listener])

@@ -7,6 +7,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from service.logs import log_as_json
+from service.workers import pipe
 from service.workers.messages import GraphsFailed, Orders
 
 
@@ -43,8 +44,8 @@ def work(connection: Connection, orders: Orders) -> None:
             ready = networks.start()
             if orders.device == "cpu":
                 _give_way()
-            connection.send(ready)
+            pipe.send(connection, ready)
             while True:
-                connection.send(networks.run(connection.recv()))
+                pipe.send(connection, networks.run(pipe.receive(connection)))
         except CaptureFailed as error:
-            connection.send(GraphsFailed(str(error)))
+            pipe.send(connection, GraphsFailed(str(error)))

@@ -12,6 +12,7 @@ from typing import Any
 from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings
+from service.workers import pipe
 from service.workers.messages import Batch, Done, GraphsFailed, Orders, Ready
 from service.workers.process import work
 from service.workers.queue import Job, JobQueue
@@ -105,7 +106,7 @@ class Supervisor(threading.Thread):
     def _serve(self, jobs: list[Job], connection: Connection, process: BaseProcess) -> None:
         try:
             with _killed_after(self._settings.worker_timeout, process):
-                connection.send(Batch(jobs[0].checkpoint, [job.picture for job in jobs]))
+                pipe.send(connection, Batch(jobs[0].checkpoint, [job.picture for job in jobs]))
                 done: Done = _receive(connection)
         except _CaptureFailed:
             for job in jobs:
@@ -130,7 +131,7 @@ class Supervisor(threading.Thread):
 
 
 def _receive(connection: Connection) -> Any:
-    if isinstance(message := connection.recv(), GraphsFailed):
+    if isinstance(message := pipe.receive(connection), GraphsFailed):
         raise _CaptureFailed(message.reason)
     return message
 
