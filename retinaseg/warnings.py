@@ -25,7 +25,7 @@ CODES = (
     *("disc_not_found", "disc_at_edge", "disc_uncertain", "no_cup", "eye_unknown", "eye_conflict"),
     *("implausible_pixel_size", "unequal_pixel_spacing", "too_few_vessels", "too_few_arteries", "too_few_veins"),
     *("no_artery_output", "no_cdr_interval", "no_cup_style", "unknown_parameter", "field_assumed", "cup_outside_disc"),
-    *("swapped_colours", "one_kind_only"),
+    *("swapped_colours", "one_kind_only", "red_free"),
 )
 NO_DISC = Notice("disc_not_found", "No disc was found, so nothing is given that depends on it.")
 NO_CUP = Notice("no_cup", "No cup was found, so there are no ratios and no rim.")
@@ -128,6 +128,9 @@ def about_scene(scene: Scene, known: Known) -> list[Notice]:
     if blue > 1.5 * red:
         message = "The retina is blue, so red and blue may be swapped, as OpenCV reads them. Give it as RGB."
         notices.append(Notice("swapped_colours", message))
+    if red == blue:
+        message = "The photograph has no colour, so its numbers may differ from a colour photograph's of the same eye."
+        notices.append(Notice("red_free", message))
     if scene.several_discs:
         message = "The picture seems to hold two discs, and only one is measured. Send each eye on its own."
         notices.append(Notice("several_discs", message))

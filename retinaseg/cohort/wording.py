@@ -8,6 +8,7 @@ WORDS = {
     "overexposed": "Burnt out or under glare",
     "blurred": "Blurred or hazy",
     "swapped_colours": "Red and blue may be swapped",
+    "red_free": "No colour",
     "several_discs": "Two discs in one picture",
     "disc_not_found": "No disc was found",
     "disc_at_edge": "The disc touches the picture's edge",

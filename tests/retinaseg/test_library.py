@@ -119,6 +119,8 @@ def test_without_a_disc_the_vessels_are_still_given():
     [
         (fundus(), {"eye": "right"}, "eye_conflict"),
         (fundus()[..., ::-1], {"force": True}, "swapped_colours"),
+        (fundus()[..., 1], {}, "red_free"),
+        (fundus() * np.uint8([0, 1, 0]), {}, "red_free"),
         (dicom(fundus(), ImageLaterality="R"), {}, "eye_conflict"),
         (dicom(fundus(), ImageLaterality="R"), {"eye": "left"}, "eye_conflict"),
         (dicom(fundus(), PixelSpacing=[1, 1]), {}, "implausible_pixel_size"),
