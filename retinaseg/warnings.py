@@ -14,7 +14,7 @@ from retinaseg.options import Known, Wishes
 LOWEST_RESOLUTION = 350  # pixels across a whole field
 DARKEST_HIGHLIGHT = 70
 MOST_BURNT = 0.1
-FAINTEST_GLARE = 0.12  # twice the most among ORIGA's training photographs: it may cover just the disc
+FAINTEST_GLARE = 0.1  # it may cover just the disc. ORIGA's training photographs reach 0.06.
 LEAST_SHARPNESS = 0.33  # sharp training photographs score 0.36 to 0.8
 EDGE = 0.006  # in fields: how well the field's outline is known
 PLAIN_EYE = 0.95  # the locator's probability, for it to contradict what was told

@@ -6,6 +6,8 @@ import cv2
 import torch
 from torch import Tensor, nn
 
+from model_store.networks.demixer import Demixer
+
 WEIGHT_LIMIT = 63  # 7 bits: without VNNI, the sum of two 8-bit products overflows its 16 bits
 
 
@@ -57,8 +59,12 @@ class Int8Convolution(nn.Module):
 
 
 def quantise(network: nn.Module) -> None:
-    """Replaces, in place, the convolutions that stand in a `Sequential`, with the ReLU after each."""
-    for stage in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
+    """Replaces, in place, the convolutions that stand in a `Sequential`, with the ReLU after each.
+
+    Not a demixer's: its texture is the picture's faintest detail, which nine roundings in a row would drown.
+    """
+    exact = [module.features for module in network.modules() if isinstance(module, Demixer)]
+    for stage in [module for module in network.modules() if isinstance(module, nn.Sequential) and module not in exact]:
         layers = [layer for layer in stage if not isinstance(layer, nn.Identity)]
         del stage[:]
         relu = False

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from model_store.store import DEFAULTS, Store
+from retinaseg import __version__
 from retinaseg.results import Result
 from service.api.catalogue import catalogue
 from tests.support.cohort import column, pictures_match_the_table, rows_of, write
@@ -124,8 +125,11 @@ def test_probability_maps_are_added_and_kept_and_may_be_deleted(stand_in, photos
 def test_rows_from_before_a_column_stay_whole_and_are_named(stand_in, out, again):
     before = rows_of(out)
     with closing(sqlite3.connect(out / ".journal.sqlite")) as journal, journal:
-        journal.execute("UPDATE rows SET row = json_remove(row, '$.avr') WHERE name != 'od.jpg'")
-    assert "an earlier release measured 2 of the rows" in again() and stand_in.sent == [] and rows_of(out) == before
+        older = "json_replace(json_remove(row, '$.avr'), '$.retinaseg_version', '0.2.0')"
+        journal.execute(f"UPDATE rows SET row = {older} WHERE name != 'od.jpg'")
+    assert "an earlier release measured 2 of the rows" in again() and stand_in.sent == []
+    assert column(out, "retinaseg_version").count("0.2.0") == 2
+    assert [row | {"retinaseg_version": __version__} for row in rows_of(out)] == before
 
 
 def test_a_folder_begun_under_a_former_default_goes_on_with_it(stand_in, photos, tmp_path, monkeypatch):

@@ -67,4 +67,5 @@ def test_the_line_to_the_fovea_needs_only_a_disc(x):
     row = retinaseg.measure(disc=DISC, fovea=(x, 800), pixel_size_um=10).row()
     distances = [row[f"disc_fovea_distance_{unit}"] for unit in ("px", "disc_diameters", "um")]
     assert (*distances, row["disc_fovea_angle"]) == pytest.approx((500, 500 / 150, 5000, 36.87), rel=0.002)
-    assert retinaseg.measure(disc=DISC, fovea=(970, 500)).disc_fovea is None
+    with pytest.raises(retinaseg.Refusal, match="lies on the disc"):
+        retinaseg.measure(disc=DISC, fovea=(970, 500))
