@@ -128,7 +128,7 @@ def test_rows_from_before_a_column_stay_whole_and_are_named(stand_in, out, again
         older = "json_replace(json_remove(row, '$.avr'), '$.retinaseg_version', '0.2.0')"
         journal.execute(f"UPDATE rows SET row = {older} WHERE name != 'od.jpg'")
     assert "an earlier release measured 2 of the rows" in again() and stand_in.sent == []
-    assert column(out, "retinaseg_version").count("0.2.0") == 2
+    assert [path for path, version in column(out, "retinaseg_version").items() if version != "0.2.0"] == ["od.jpg"]
     assert [row | {"retinaseg_version": __version__} for row in rows_of(out)] == before
 
 
