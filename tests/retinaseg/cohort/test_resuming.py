@@ -128,8 +128,8 @@ def test_rows_from_before_a_column_stay_whole_and_are_named(stand_in, out, again
         older = "json_replace(json_remove(row, '$.avr'), '$.retinaseg_version', '0.2.0')"
         journal.execute(f"UPDATE rows SET row = {older} WHERE name != 'od.jpg'")
     assert "an earlier release measured 2 of the rows" in again() and stand_in.sent == []
-    assert [path for path, version in column(out, "retinaseg_version").items() if version != "0.2.0"] == ["od.jpg"]
-    assert [row | {"retinaseg_version": __version__} for row in rows_of(out)] == before
+    versions = {"od.jpg": __version__, "os.jpg": "0.2.0", "later/od.jpg": "0.2.0", "lost.jpg": ""}
+    assert rows_of(out) == [row | {"retinaseg_version": versions[row["path"]]} for row in before]
 
 
 def test_a_folder_begun_under_a_former_default_goes_on_with_it(stand_in, photos, tmp_path, monkeypatch):
