@@ -10,7 +10,7 @@ from model_store.imaging.geometry import Circle, Square
 from model_store.imaging.photograph import Photograph
 from training.datasets import Labels
 from training.evaluation.scores import vertical_cdr
-from training.examples.disc_cup import powered
+from training.examples.cup_warps import powered
 
 CDRS = 0.1, 0.3
 

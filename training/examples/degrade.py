@@ -106,6 +106,20 @@ def degraded(rng: Generator, picture: np.ndarray, strengths: dict[str, float], f
     return cv2.bitwise_and(spoilt, spoilt, mask=lit)
 
 
+def overexposed(rng: Generator, picture: np.ndarray, disc: np.ndarray, strength: float) -> np.ndarray:
+    """Too strong a flash, which bleaches the disc first. `disc` is its mask, of 0 to 255.
+
+    At strength 0 the disc's green just reaches the sensor's limit. At 1 nearly all of it is past the limit.
+    """
+    green = picture[..., 1][disc > 127]
+    if not green.size:
+        return picture
+    level = max(float(np.percentile(green, 99 - 90 * strength)), 20)
+    gains = np.minimum(255 / level, 6) ** np.array([rng.uniform(0.3, 1), 1, rng.uniform(0.9, 1.3)])
+    light, shoulder = np.linspace(0, 1, 256)[:, None, None] * np.maximum(gains, 1), log_uniform(rng, 5, 40)
+    return cv2.LUT(picture, np.round(255 * light / (1 + light**shoulder) ** (1 / shoulder)).astype(np.uint8))
+
+
 def brightened(picture: np.ndarray) -> np.ndarray:
     """As `Field.cut` shows a dim photograph to a network."""
     highlight = max(float(np.percentile(_brightness(picture[::4, ::4]), 99)), 1)

@@ -9,7 +9,6 @@ from numpy.random import Generator
 
 from model_store.errors import DiscNotFound
 from model_store.imaging import polar
-from model_store.imaging.cup_style import at_angles, radii
 from model_store.imaging.field import find_field
 from model_store.imaging.geometry import Circle, Square, resize
 from model_store.imaging.photograph import Photograph
@@ -19,13 +18,13 @@ from model_store.pipelines.network import Run
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
 from training.examples.augment import compressed, log_uniform, photometric, turned
-from training.examples.degrade import brightened, degraded, drawn_strengths
-from training.examples.disease import with_atrophy, with_swelling, without_vessels
+from training.examples.cup_warps import drawn_powers, powered
+from training.examples.degrade import brightened, degraded, drawn_strengths, overexposed
+from training.examples.disease import with_atrophy, with_even_pallor, with_swelling
 from training.examples.looks import equalised, other_camera
 from training.recipe import Recipe
 
 ROOM = 1.4  # a source reaches this far past the served crop, for scaling and shifting
-POWERS = 0.7, 2.8  # a warped cup's relative radius is raised to a power between these
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,42 +72,19 @@ def model_labelled(recipe: Recipe, sample: Sample, scene: Scene, teacher: Checkp
     )
 
 
-def powered(points: np.ndarray, disc: np.ndarray, centre: Circle, power: float) -> np.ndarray:
-    """Moves sampling points so that, within the disc, what lies at relative radius r shows at r to the power.
-
-    `disc` is a square mask of 0 to 255. The points and the centre are in its coordinates, from -1 to 1.
-    """
-    half, middle = len(disc) / 2, np.array([centre.x, centre.y], np.float32)
-    dx, dy = np.moveaxis(points - middle, -1, 0)
-    edge = at_angles(radii(disc, (centre.x + 1) * half, (centre.y + 1) * half) / half, dx, dy)
-    relative = np.clip(np.hypot(dx, dy) / edge, 1e-4, 1)
-    return middle + (points - middle) * (relative ** np.float32(1 / power - 1))[..., None]
-
-
-def cup_resized(points: np.ndarray, source: Source, factor: float) -> np.ndarray:
-    """Moves sampling points so that the cup comes out `factor` times its size while the disc's edge stays.
-
-    The sets hold few very small or very large cups, and a network that has seen none draws every cup near the mean.
-    """
-    if source.cup is None or (ratio := source.cup.diameter / source.disc.diameter) >= 0.95:
-        return points
-    power = math.log(min(ratio * factor, 0.95)) / math.log(ratio)
-    return powered(points, np.ascontiguousarray(source.target[..., 0]), source.cup, power)
-
-
 def _with_other_cup(source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Half the time only the pallor moves: squeezed vessels would tell the network that the cup is small."""
+    """The vessels move with the cup, so that their bends still mark its edge where the pallor does not."""
     assert source.cup is not None
-    factor = (source.cup.diameter / source.disc.diameter) ** (log_uniform(rng, *POWERS) - 1)
-    points = cup_resized(polar.square_points(len(source.picture)), source, factor)
+    disc, picture = np.ascontiguousarray(source.target[..., 0]), source.picture
+    powers = drawn_powers(rng, source.cup.diameter / source.disc.diameter)
+    points = powered(polar.square_points(len(picture)), disc, source.cup, powers)
     if rng.random() < 0.5:
-        return polar.sample(source.picture, points), polar.sample(source.target, points)
-    tissue, vessels = without_vessels(source.picture, source.in_pixels(source.disc))
-    return cv2.convertScaleAbs(polar.sample(tissue, points) * vessels), polar.sample(source.target, points)
+        picture = with_even_pallor(rng, picture, disc, source.in_pixels(source.disc))
+    return polar.sample(picture, points), polar.sample(source.target, points)
 
 
 def _hardened(source: Source, picture: np.ndarray, target: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """With drawn disease, by another camera, or spoilt."""
+    """With drawn disease, by another camera, degraded or overexposed."""
     disc, mask = source.in_pixels(source.disc), np.ascontiguousarray(target[..., 0])
     if source.cup and rng.random() < 0.05 and (rim := (mask > 127) & (target[..., 1] < 128)).any():
         picture, target = with_swelling(rng, picture, rim, disc, rng.random() < 0.5), np.dstack([mask, 0 * mask])
@@ -119,6 +95,8 @@ def _hardened(source: Source, picture: np.ndarray, target: np.ndarray, rng: Gene
         picture = brightened(degraded(rng, picture, milder, disc.diameter / 0.16))
     if rng.random() < 0.45:
         picture = other_camera(rng, picture)
+    if rng.random() < 0.12:
+        picture = overexposed(rng, picture, mask, rng.uniform(0, 0.6))
     return equalised(rng, picture) if rng.random() < 0.05 else picture, target
 
 

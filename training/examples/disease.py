@@ -60,6 +60,15 @@ def with_swelling(rng: Generator, picture: np.ndarray, rim: np.ndarray, disc: Ci
     return cv2.convertScaleAbs((tissue + cover * (colour * uneven - tissue)) * faded)
 
 
+def with_even_pallor(rng: Generator, picture: np.ndarray, mask: np.ndarray, disc: Circle) -> np.ndarray:
+    """A shallow cup: the tissue within the disc's `mask` is drawn towards its mean colour, and the vessels stay."""
+    tissue, vessels = without_vessels(picture, disc)
+    colour = np.array(cv2.mean(tissue, mask=mask)[:3], np.float32)
+    side = int(disc.diameter / 16) | 1
+    cover = cv2.blur(mask, (side, side))[..., None] * np.float32(rng.uniform(0.3, 0.8) / 255)
+    return cv2.convertScaleAbs((tissue + cover * (colour - tissue)) * vessels)
+
+
 def with_pale_patch(rng: Generator, picture: np.ndarray, mask: np.ndarray, diameter: float) -> np.ndarray:
     """A scar, an exudate or a reflection that is about as large and bright as a disc, anywhere but on the disc."""
     (x, y), radius = len(picture) * rng.uniform(0.2, 0.8, 2), diameter / 2 * log_uniform(rng, 0.5, 1.6)
