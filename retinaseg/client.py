@@ -48,7 +48,7 @@ class Client:
             raise UsageError(f"{url!r} is no address: {error}") from None
         self._headers = {b"Authorization": b"Bearer " + api_key.encode()} if api_key else {}
         self._models: dict[Task, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
-        self._has_answered, self._has_analyse = False, True
+        self._has_answered = False
 
     def __enter__(self) -> Self:
         return self
@@ -81,38 +81,23 @@ class Client:
             raise UsageError(f"{self._http.base_url} is no retinaseg server: it lists no /models.") from None
 
     def send(self, content: bytes, models: Mapping[Task, str | None], wishes: Wishes) -> Result:
-        """In one request or, to a server from before `/analyse`, in one a task."""
-        pixels, query = (
-            decoded(content).pixels,
-            wishes.model_dump(include=set(Wishes.model_fields), exclude_defaults=True),
-        )
+        """Sends a file's bytes. `models` holds the tasks to run, each with its model or None for the default."""
+        pixels = decoded(content).pixels
+        query = wishes.model_dump(include=set(Wishes.model_fields), exclude_defaults=True)
         try:
-            if len(models) > 1 and self._has_analyse:
-                named = {f"{KEYS[task]}_model": model for task, model in models.items() if model}
-                try:
-                    reply = self._request("analyse", content, query | named)
-                    return result_of(pixels, {task: reply[key] for task, key in KEYS.items()}, reply)
-                except Refusal as error:
-                    if error.code != "not_found":
-                        raise
-                    self._has_analyse = False
-            result = result_of(pixels, {task: self._task(content, task, models, query) for task in models})
+            if len(models) > 1:
+                query |= {f"{KEYS[task]}_model": model for task, model in models.items() if model}
+                reply = self._request("analyse", content, query)
+                return result_of(pixels, {task: reply[key] for task, key in KEYS.items()}, reply)
+            [(task, model)] = models.items()
+            if model:
+                query["model"] = model
+            if task == "vessel":
+                query |= {"measure": True, "artery_vein": True}
+            reply = self._request(f"segment/{task}", content, query)
+            return result_of(pixels, {task: reply}, reply)
         except (ValueError, KeyError, TypeError, OSError):
             raise refusal("bad_reply", "The server's reply can't be read.") from None
-        if wishes.cup_style and not result.provenance:
-            raise UsageError("The server is too old to take a cup style. Upgrade it, or leave that out.")
-        return result
-
-    def _task(self, content: bytes, task: Task, models: Mapping[Task, str | None], query: Json) -> Json | None:
-        more = {"measure": True, "artery_vein": True} if task == "vessel" else {}
-        try:
-            return self._request(
-                f"segment/{task}", content, query | more | ({"model": m} if (m := models[task]) else {})
-            )
-        except DiscNotFound:
-            if len(models) == 1:
-                raise
-            return None
 
     def _request(self, route: str, content: bytes | None = None, query: Json | None = None) -> Json:
         address, method = self._http.base_url, "GET" if content is None else "POST"
@@ -142,7 +127,7 @@ def _mask(text: str) -> np.ndarray:
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"]).convert("L")) > 127
 
 
-def result_of(pixels: np.ndarray, replies: Mapping[Task, Json | None], shared: Json | None = None) -> Result:
+def result_of(pixels: np.ndarray, replies: Mapping[Task, Json | None], overview: Json) -> Result:
     """From the routes' replies. None stands for a disc that wasn't found."""
     vessel = disc_cup = None
     if reply := replies.get("vessel"):
@@ -151,9 +136,5 @@ def result_of(pixels: np.ndarray, replies: Mapping[Task, Json | None], shared: J
     if reply := replies.get("disc-cup"):
         masks = _mask(reply["disc_mask"]), _mask(reply["cup_mask"])
         disc_cup = DiscCupResult(DiscCupNumbers.model_validate(reply), *masks)
-    if shared is None:
-        given = [reply for reply in replies.values() if reply]
-        warnings = {tuple(warning.values()): warning for reply in given for warning in reply["warnings"]}
-        shared = given[0] | {"warnings": list(warnings.values())}
     errors: dict[Task, Refusal] = {task: DiscNotFound(NOT_FOUND) for task, reply in replies.items() if reply is None}
-    return Result(pixels, Overview.model_validate(shared), vessel, disc_cup, errors)
+    return Result(pixels, Overview.model_validate(overview), vessel, disc_cup, errors)

@@ -200,7 +200,7 @@ class Region(BaseModel):
 
 
 class Overview(BaseModel):
-    """What is known of the photograph as a whole. An older locator or server leaves the last five null."""
+    """What is known of the photograph as a whole. The locator `disc-locator` gives no quality or fovea."""
 
     locator: Locator = means("The checkpoint that looked first.")
     image: Size = means("The photograph's size, and every mask's.")

@@ -6,8 +6,5 @@ A request's way: `api` admits it, a thread takes it through the library's analys
 
 from pathlib import Path
 
-import model_store  # noqa: F401 (it keeps the released import paths)
-from retinaseg import NOTICE as NOTICE
-
 VIEWER = Path(__file__).parent / "viewer"
 SAMPLE = VIEWER / "sample.jpg"

@@ -6,8 +6,8 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from retinaseg import NOTICE
 from retinaseg.version_flag import version_flag
-from service import NOTICE
 from service.commands.benchmark import benchmark
 from service.commands.calibrate import calibrate
 from service.commands.flags import (
@@ -23,7 +23,6 @@ from service.commands.flags import (
 )
 from service.commands.measure import measure
 from service.commands.repeatability import repeatability
-from service.commands.segment import Tasks as Tasks
 from service.commands.segment import segment
 
 app = typer.Typer(

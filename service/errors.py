@@ -1,10 +1,6 @@
 """Why the service turns a request away, beside the reasons that lie in the photograph itself."""
 
 from model_store.errors import Refusal
-from retinaseg.errors import FileTooLarge as FileTooLarge
-from retinaseg.errors import InvalidParameter as InvalidParameter
-from retinaseg.errors import MissingFile as MissingFile
-from retinaseg.errors import UsageError as UsageError
 
 
 class Unauthorized(Refusal):

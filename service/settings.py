@@ -4,7 +4,6 @@ from pydantic import DirectoryPath, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from model_store.manifest import Precision
-from retinaseg.errors import MAX_FILE_BYTES as MAX_FILE_BYTES
 
 MIB = 1 << 20
 

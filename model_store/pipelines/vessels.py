@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from model_store.imaging.field import LARGEST_DISC as LARGEST_DISC
-from model_store.imaging.field import USUAL_DISC as USUAL_DISC
 from model_store.imaging.geometry import Square
 from model_store.manifest import Manifest
 from model_store.pipelines.locate import Scene

@@ -3,12 +3,11 @@
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.imaging.photograph import Eye
 from retinaseg.cohort.files import Source
-from retinaseg.cohort.journal import Row
 from retinaseg.cohort.pictures import OBJECT_COLUMNS, Pictures, object_name
 from retinaseg.dicom import FORMATS, encoded
 from retinaseg.errors import MissingDicomTag
 from retinaseg.results import Result
-from retinaseg.row import failed
+from retinaseg.row import Row, failed
 
 
 def lacks_objects(row: Row) -> bool:

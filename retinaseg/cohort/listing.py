@@ -10,7 +10,7 @@ from model_store.manifest import Task
 from retinaseg.cohort.changes import CHANGES, WEIGHTS, write_changes
 from retinaseg.cohort.dictionary import DICTIONARY, described, write_dictionary
 from retinaseg.cohort.entry import Entry
-from retinaseg.cohort.journal import Journal, Place, Row
+from retinaseg.cohort.journal import Journal, Place
 from retinaseg.cohort.models import ages, mixtures
 from retinaseg.cohort.names import AnyRecords, spooled_in_order
 from retinaseg.cohort.pairs import Pairs
@@ -22,7 +22,7 @@ from retinaseg.cohort.table import TABLE, columns, write_table
 from retinaseg.cohort.wording import for_the_command
 from retinaseg.errors import refusal
 from retinaseg.records import Models
-from retinaseg.row import failed
+from retinaseg.row import Row, failed
 
 
 class Listing:

@@ -8,8 +8,8 @@ from itertools import groupby
 from statistics import fmean
 
 from retinaseg.cohort.entry import UNKNOWN
-from retinaseg.cohort.journal import Row
 from retinaseg.cohort.shelves import Shelf, shelved
+from retinaseg.row import Row
 
 NAMED = 5  # cases a warning
 

@@ -14,8 +14,8 @@ from retinaseg import NOTICE
 from retinaseg.cohort.changes import CHANGES, Tally
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.histogram import histogram
-from retinaseg.cohort.journal import Row
 from retinaseg.cohort.wording import WORDS, in_words
+from retinaseg.row import Row
 
 REPORT = "report.html"
 PLOTTED = {

@@ -10,10 +10,9 @@ from typing import TextIO
 
 from model_store.manifest import Task
 from retinaseg.cohort.drafts import drafted
-from retinaseg.cohort.journal import Row
 from retinaseg.cohort.pairs import with_differences
 from retinaseg.cohort.pictures import MAP_COLUMNS, OBJECT_COLUMNS, PICTURE_COLUMNS
-from retinaseg.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS
+from retinaseg.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS, Row
 
 __all__ = [
     "FIRST",

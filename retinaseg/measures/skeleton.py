@@ -9,7 +9,6 @@ import numpy as np
 
 from retinaseg.measures.polylines import Layout
 from retinaseg.measures.thinning import AROUND, arms, centre_lines
-from retinaseg.measures.thinning import SPUR as SPUR
 
 SMOOTHING = 3  # pixels: takes out the staircase, which would add up to 8% to an arc
 SQUARE = np.ones((3, 3), np.uint8)

@@ -16,7 +16,6 @@ from retinaseg.measures.landmarks import Axis, Place
 from retinaseg.measures.lines import Lines
 from retinaseg.measures.regions import Chart, pixels_of
 from retinaseg.measures.skeleton import Segment, trace
-from retinaseg.measures.trees import SHORTEST_ARC as SHORTEST_ARC
 from retinaseg.measures.trees import Tracing, arc_over_chord, area_over_length
 from retinaseg.measures.units import Units
 from retinaseg.records import Equivalent, Tree, VesselMeasures

@@ -13,15 +13,15 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import disable_created_metrics
 
 from model_store.engines.allocator import keep_freed_memory, share_one_heap
-from retinaseg import __version__
-from service import NOTICE, VIEWER
+from retinaseg import NOTICE, __version__
+from retinaseg.errors import UsageError
+from service import VIEWER
 from service.api.catalogue import open_store
 from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.record import Record
 from service.api.routes import routes
 from service.api.viewer import FRESH, FreshFiles
-from service.errors import UsageError
 from service.logs import log_as_json
 from service.metrics import Metrics
 from service.settings import MIB, Settings

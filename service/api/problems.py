@@ -10,8 +10,9 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from model_store.errors import Refusal
+from retinaseg.errors import InvalidParameter
 from service.api.schemas import Problem
-from service.errors import ClientGone, InvalidParameter
+from service.errors import ClientGone
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}, 504: {"Connection": "close"}}

@@ -5,25 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from retinaseg.options import Known, Wishes
-from retinaseg.records import (  # noqa: F401 (released under this module)
-    Caution,
-    Cdr,
-    CdrInterval,
+from retinaseg.records import (
     DiscCupNumbers,
-    Equivalent,
-    Length,
-    Locator,
-    ModelEntry,
-    Models,
     ModelUsed,
-    Number,
     Overview,
-    PerLength,
-    Region,
-    Rim,
-    Size,
-    Tree,
-    VesselMeasures,
     VesselNumbers,
     means,
 )

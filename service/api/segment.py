@@ -19,7 +19,6 @@ from service.api.replies import unknown_parameters
 from service.api.schemas import AnalyseOptions, Format, Options, PictureOptions
 from service.api.stalls import Uploads
 from service.api.upload import read_body, take_file, take_masks
-from service.api.work import MEDIA_TYPES as MEDIA_TYPES
 from service.api.work import Asked, Work
 from service.errors import ClientGone, Overloaded, Timeout, WorkerFailed
 from service.metrics import Metrics

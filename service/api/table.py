@@ -8,10 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from model_store.errors import Refusal
 from model_store.manifest import Task
 from retinaseg.cohort.table import table_text
-from retinaseg.errors import refusal
+from retinaseg.errors import InvalidParameter, refusal
 from retinaseg.records import DiscCupNumbers, VesselNumbers, means
 from retinaseg.row import Row, flatten
-from service.errors import InvalidParameter
 from service.settings import MIB
 
 MAX_ROWS, MAX_BYTES = 100, 4 * MIB

@@ -9,11 +9,11 @@ from python_multipart.multipart import Field, File, parse_options_header
 from starlette.requests import ClientDisconnect
 
 from model_store.errors import Refusal
+from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
 from retinaseg.own_masks import MASKS
 from service.api.schemas import AnalyseOptions, VesselOptions
 from service.api.stalls import HEADWAY_BYTES, Uploads
-from service.errors import ClientGone, FileTooLarge, InvalidParameter, MissingFile
-from service.settings import MAX_FILE_BYTES
+from service.errors import ClientGone
 from service.workers.capacity import Budget
 
 MAX_BODY_BYTES = MAX_FILE_BYTES + 16_384  # room for the multipart wrapping

@@ -9,9 +9,10 @@ from fastapi.staticfiles import StaticFiles
 from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER
 from model_store.imaging.decoding import SUFFIXES
 from retinaseg.cohort.files import SYSTEM
+from retinaseg.errors import MAX_FILE_BYTES
 from retinaseg.options import Known
 from service.api.table import MAX_ROWS
-from service.settings import MAX_FILE_BYTES, Settings
+from service.settings import Settings
 
 FRESH = {"Cache-Control": "no-cache"}  # or after an upgrade a browser would mix old modules with new
 

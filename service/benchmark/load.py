@@ -10,9 +10,9 @@ from http.client import HTTPConnection
 import numpy as np
 from PIL import Image
 
+from retinaseg.errors import UsageError
 from service.benchmark.results import Load
 from service.benchmark.server import LocalServer
-from service.errors import UsageError
 
 WATCH_SECONDS = 0.1
 FAST = "vessel, fast"

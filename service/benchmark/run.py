@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 from rich.console import Console
 
+from retinaseg.options import TASKS
 from service import SAMPLE
 from service.benchmark.cohort import cohort_scale
 from service.benchmark.load import FAST, ROUTES, put_load
@@ -22,7 +23,6 @@ from service.benchmark.server import LocalServer
 from service.benchmark.targets import judge
 from service.settings import Settings
 from service.workers.devices import worker_devices
-from service.workers.pool import TASKS
 from service.workers.process import spare_idle_cores
 
 CLIENTS = (1, 4, 32)

@@ -12,7 +12,7 @@ from typing import Any, Self
 import httpx
 import psutil
 
-from service.errors import UsageError
+from retinaseg.errors import UsageError
 
 START_SECONDS = 180
 

@@ -8,9 +8,9 @@ import httpx
 from model_store.errors import Refusal
 from model_store.manifest import Precision, Task
 from retinaseg.analysis import analyse_photograph
-from retinaseg.client import PAUSES, Client
-from retinaseg.cohort.models import pinned
-from retinaseg.errors import UsageError, refusal
+from retinaseg.client import Client
+from retinaseg.cohort.backend import Backend
+from retinaseg.errors import UsageError
 from retinaseg.inputs import sha256
 from retinaseg.options import Wishes
 from retinaseg.records import Models
@@ -18,14 +18,11 @@ from retinaseg.results import Result
 from service.api.catalogue import catalogue, open_store
 from service.errors import WorkerFailed
 from service.metrics import Metrics
-from service.released.answers import Answers, Backend
 from service.settings import Settings
 from service.workers.devices import worker_devices
 from service.workers.pool import Pool, cores
 from service.workers.segmenter import Segmenter
 from service.workers.ticket import Ticket
-
-__all__ = ["PAUSES", "Answers", "Backend", "Local", "Remote", "backend", "pinned", "refusal"]
 
 
 class Local(Backend):

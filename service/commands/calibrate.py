@@ -7,8 +7,8 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from retinaseg.errors import UsageError
 from service.commands.flags import Device, DiscCupModel, OwnStore, Precision, plain_errors, progress, settings_from
-from service.errors import UsageError
 
 
 def calibrate(

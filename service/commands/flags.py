@@ -12,7 +12,7 @@ from rich.progress import track
 
 from model_store.errors import Refusal
 from model_store.store import explain
-from service.errors import UsageError
+from retinaseg.errors import UsageError
 from service.settings import Settings
 
 T = TypeVar("T")

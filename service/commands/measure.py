@@ -7,8 +7,8 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from retinaseg.errors import UsageError
 from service.commands.flags import plain_errors, progress
-from service.errors import UsageError
 
 if TYPE_CHECKING:
     from retinaseg.records import Measured

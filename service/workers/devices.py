@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 
-from service.errors import UsageError
+from retinaseg.errors import UsageError
 
 TRIAL = """
 import json, os, sys, torch

@@ -1,6 +1,5 @@
 import socket
 
-import httpx
 import numpy as np
 import pytest
 
@@ -8,8 +7,6 @@ import retinaseg
 from model_store.errors import NotAFundus
 from retinaseg.errors import UsageError
 from tests.support.pictures import fundus, jpeg, saved
-
-NEW_FIELDS = ("quality", "fovea", "field", "provenance", "cup_style")
 
 
 def test_a_server_gives_the_librarys_result(server):
@@ -24,25 +21,6 @@ def test_an_array_and_a_refusal_cross_as_they_are(server):
         assert client.analyse(fundus(), task="disc-cup").cdr == client.analyse(saved(fundus()), task="disc-cup").cdr
         with pytest.raises(NotAFundus, match="force"):
             client.analyse(0 * fundus())
-
-
-def test_a_server_from_before_analyse_gets_a_request_a_task(server):
-    asked = []
-
-    def old(request):
-        asked.append(request.url.path)
-        if request.url.path == "/analyse":
-            return httpx.Response(404, json={"code": "not_found", "detail": "Not Found."})
-        reply = server.client.post(request.url.raw_path.decode(), content=request.content)
-        return httpx.Response(reply.status_code, json={k: v for k, v in reply.json().items() if k not in NEW_FIELDS})
-
-    client = retinaseg.Client(httpx.Client(base_url=server.url, transport=httpx.MockTransport(old)))
-    whole, part = client.analyse(jpeg()), client.analyse(fundus()[:, 220:])
-    assert asked == ["/analyse", *["/segment/vessel", "/segment/disc-cup"] * 2]
-    assert whole.cdr.vertical and whole.measurements.crve and whole.quality is None
-    assert part.row()["error"] == "disc_not_found" and part.vessel_mask.any()
-    with pytest.raises(UsageError, match="too old"):
-        client.analyse(jpeg(), cup_style="wide", task="disc-cup")
 
 
 def test_no_server_is_said_at_once():

@@ -75,7 +75,9 @@ class StandIn:
         if self.failure or word == "corrupt_image":
             raise refusal(self.failure or word, "It failed.")
         replies = {task: self._reply(word, task, model, wishes) for task, model in models.items()}
-        return result_of(np.zeros((8, 8, 3), np.uint8), replies)
+        given = [reply for reply in replies.values() if reply]
+        warnings = {warning["code"]: warning for reply in given for warning in reply["warnings"]}
+        return result_of(np.zeros((8, 8, 3), np.uint8), replies, given[0] | {"warnings": list(warnings.values())})
 
     def _reply(self, word, task, model, wishes):
         shared = {

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 
 from retinaseg.cohort.journal import JOURNAL
+from retinaseg.labelled.masks import read_binary, read_disc_and_cup
 from tests.support.drawn import drawn_vessels, write_recipe, write_set
 from tests.support.pictures import dice, ellipse, saved
 from training.datasets import load, read_set, read_unlabelled
-from training.datasets.masks import read_binary, read_disc_and_cup
 from training.datasets.patients import patients_and_eyes
 from training.errors import TrainingError
 from training.fitting.loop import fit

@@ -5,14 +5,8 @@ from pathlib import Path
 
 from model_store.manifest import Task
 from retinaseg.errors import InvalidParameter
-from retinaseg.labelled.folders import MASK_ENDING as MASK_ENDING
-from retinaseg.labelled.folders import SPLITS as SPLITS
-from retinaseg.labelled.folders import child as child
 from retinaseg.labelled.folders import pairs, parts
-from retinaseg.labelled.folders import pictures as pictures
 from retinaseg.labelled.masks import read_binary, read_disc_and_cup
-from training.datasets.patients import SIDE as SIDE
-from training.datasets.patients import patient_and_eye as patient_and_eye
 from training.datasets.patients import patients_and_eyes
 from training.datasets.sample import Labels, Sample
 from training.errors import TrainingError

@@ -5,8 +5,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from retinaseg.labelled.masks import read_binary as read_binary
-from retinaseg.labelled.masks import read_disc_and_cup as read_disc_and_cup
 from retinaseg.labelled.masks import read_samples
 
 

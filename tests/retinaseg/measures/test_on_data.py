@@ -4,14 +4,12 @@ from functools import reduce
 
 import cv2
 import numpy as np
-import pytest
 
+import retinaseg
 from model_store.imaging.photograph import Photograph
 from model_store.pipelines.disc_cup import segment_disc_cup
 from model_store.pipelines.locate import locate
 from retinaseg.measures.rim import measure_rim
-from service.api.schemas import VesselOptions
-from service.released.findings import VesselFindings
 from training.datasets import load, read_set
 from training.publishing.markdown import table
 
@@ -44,12 +42,6 @@ def changed(pixels):
     return np.ascontiguousarray(pixels[:, ::-1]), cv2.resize(pixels, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
 
 
-@pytest.fixture(scope="module")
-def findings(store, run):
-    model = store.model("vessel")
-    return lambda pixels: VesselFindings(locate(Photograph(pixels), model.locator, run), model, VesselOptions(), run)
-
-
 def assert_stable(names, plain, others):
     change = np.nanmedian(np.abs(others / plain[:, None] - 1), 0).T
     print(
@@ -61,9 +53,9 @@ def assert_stable(names, plain, others):
     assert change.max() < 0.05
 
 
-def test_vessel_measures_survive_mirroring_and_doubling(data, findings):
+def test_vessel_measures_survive_mirroring_and_doubling(data):
     def measured(pixels):
-        return values(findings(pixels).measures(), MEASURES.values())
+        return values(retinaseg.analyse(pixels, task="vessel").measurements, MEASURES.values())
 
     sets = ([s for s in read_set(data, name, "vessel") if s.split == "test"] for name in ("DRIVE", "HRF"))
     photographs = [load(sample, None)[0].pixels for samples in sets for sample in samples[::2]]

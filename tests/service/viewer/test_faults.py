@@ -4,8 +4,8 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
+from retinaseg.errors import MAX_FILE_BYTES
 from service.benchmark.server import LocalServer
-from service.settings import MAX_FILE_BYTES
 from tests.support.serving import until
 from tests.support.viewer import (
     ANALYSE,

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import torch
 
+from retinaseg.errors import UsageError
 from service.benchmark.server import LocalServer
-from service.errors import UsageError
 from service.workers import devices
 from service.workers.networks import run_or_split
 from tests.support.pictures import fundus, jpeg, saved

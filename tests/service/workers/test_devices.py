@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from model_store.engines import runtime
-from service.errors import UsageError
+from retinaseg.errors import UsageError
 from service.metrics import Metrics
 from service.settings import Settings
 from service.workers import devices
