@@ -13,9 +13,9 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from retinaseg.columns import SIGNED
-from retinaseg.repeatability.figures import Drift, Half, shipped_drift, shipped_study
 from retinaseg.repeatability.tables import JSON, markdown
+from retinaseg.result.columns import SIGNED
+from retinaseg.result.figures import Drift, Half, shipped_drift, shipped_study
 from service.commands.repeatability import repeatability
 
 PAGE = Path(__file__).with_name("measurements.md")

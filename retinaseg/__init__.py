@@ -3,7 +3,7 @@
     result = retinaseg.analyse("eye.jpg")
     result.cdr.vertical, result.quality.grade, result.vessel_mask
 
-`analysis` has the steps, and `results` what they give. Each name here is loaded on first use, so that importing the
+`analysis` has the steps, and `result` what they give. Each name here is loaded on first use, so that importing the
 package is quick and changes nothing in the process.
 """
 
@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from model_store.errors import Refusal
-    from retinaseg import dicom as dicom
+    from retinaseg import columns, dicom
     from retinaseg.analyser import Analyser, analyse
     from retinaseg.client import Client
     from retinaseg.own_masks import measure
-    from retinaseg.results import Result
+    from retinaseg.result.result import Result
 
-__all__ = ["Analyser", "Client", "Refusal", "Result", "analyse", "measure"]
+__all__ = ["Analyser", "Client", "Refusal", "Result", "analyse", "columns", "dicom", "measure"]
 __version__ = metadata.version("retinaseg")
 
 NOTICE = "For research only. Not a medical device."
@@ -28,7 +28,7 @@ _HOMES = {
     "Client": "client",
     "measure": "own_masks",
     "Refusal": "errors",
-    "Result": "results",
+    "Result": "result.result",
 }
 
 
@@ -39,8 +39,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "dicom":
-            return import_module(f"{__name__}.dicom")
+        if name in ("columns", "dicom"):
+            return import_module(f"{__name__}.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -13,7 +13,7 @@ from retinaseg.analysis import analyse_photograph
 from retinaseg.errors import InvalidParameter
 from retinaseg.inputs import Picture, decoded, file_or_array, sha256
 from retinaseg.options import Wishes, chosen_tasks
-from retinaseg.results import Result
+from retinaseg.result.result import Result
 
 _making_default = threading.Lock()
 

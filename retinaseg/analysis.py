@@ -17,13 +17,14 @@ from model_store.pipelines.locate import Scene, locate, require_fundus
 from model_store.pipelines.network import probability
 from model_store.pipelines.vessels import Vessels, segment_vessels
 from model_store.store import Checkpoint, Model
-from retinaseg import __version__, warnings
+from retinaseg import __version__
 from retinaseg.measures.landmarks import measure_disc_fovea, place_in
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import FAINT, SIZE, gaps, measure_vessels, with_densities
 from retinaseg.options import Wishes
-from retinaseg.records import NO_CDR, DiscCupNumbers, EyeSource, Overview, VesselMeasures, VesselNumbers
-from retinaseg.results import DiscCupResult, Result, VesselResult
+from retinaseg.result import warnings
+from retinaseg.result.records import NO_CDR, DiscCupNumbers, EyeSource, Overview, VesselMeasures, VesselNumbers
+from retinaseg.result.result import DiscCupResult, Result, VesselResult
 
 
 class Runner(Protocol):

@@ -20,8 +20,8 @@ from retinaseg.errors import UsageError, refusal
 from retinaseg.inputs import Picture, decoded, file_or_array
 from retinaseg.loopback import http_client
 from retinaseg.options import Wishes, chosen_tasks
-from retinaseg.records import DiscCupNumbers, Models, Overview, VesselNumbers
-from retinaseg.results import DiscCupResult, Result, VesselResult
+from retinaseg.result.records import DiscCupNumbers, Models, Overview, VesselNumbers
+from retinaseg.result.result import DiscCupResult, Result, VesselResult
 
 PAUSES = (0.5, 1, 2, 4, 8, 15)  # seconds between tries, while a server is busy or away
 KEYS: dict[Task, str] = {"vessel": "vessel", "disc-cup": "disc_cup"}

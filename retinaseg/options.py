@@ -9,7 +9,7 @@ from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
 from model_store.store import explain
 from retinaseg.errors import InvalidParameter
-from retinaseg.records import means
+from retinaseg.result.records import means
 
 TASKS: tuple[Task, ...] = ("vessel", "disc-cup")
 STYLE_SCHEMA = {

@@ -9,14 +9,16 @@ import numpy as np
 from model_store.imaging.cdr import extent, ratios
 from model_store.imaging.geometry import Circle, Square, main_blob
 from model_store.imaging.photograph import Eye, Notice
-from retinaseg import __version__, warnings
+from retinaseg import __version__
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
 from retinaseg.measures.landmarks import Axis, Place, measure_disc_fovea, place_in
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import SIZE, gaps, measure_vessels, with_densities
 from retinaseg.options import Known
-from retinaseg.records import NO_CDR, Caution, Measured, Point, Provenance, Size, VesselMeasures
+from retinaseg.result import warnings
+from retinaseg.result.measured import Measured
+from retinaseg.result.records import NO_CDR, Caution, Point, Provenance, Size, VesselMeasures
 
 MASKS = ("vessel", "artery", "vein", "disc", "cup", "field")
 ASSUMED_FIELD = Notice(

@@ -8,8 +8,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from model_store.manifest import Manifest, Task
 from model_store.pipelines.quality import Grade
 from model_store.store import Model
-from retinaseg.results import Result
-from retinaseg.warnings import CODES
+from retinaseg.result.result import Result
+from retinaseg.result.warnings import CODES
 from service.workers.ticket import Ticket
 
 PAPER_SECONDS = {"m-net": 0.0691, "ag-net": 0.0158}  # Table 3 of the AG-Net paper, on a Titan X

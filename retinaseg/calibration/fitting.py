@@ -10,7 +10,7 @@ from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER, CupStyle
 from retinaseg.calibration.grades import LeftOut
 from retinaseg.calibration.readings import POWERS, Reading
 from retinaseg.errors import InvalidParameter
-from retinaseg.records import Number, means
+from retinaseg.result.records import Number, means
 
 FEWEST, ADVISED = 5, 20  # photographs
 LEAST_BIAS = 0.01  # about one pixel of a disc's height

@@ -6,8 +6,8 @@ from retinaseg.cohort.files import Source
 from retinaseg.cohort.pictures import OBJECT_COLUMNS, Pictures, object_name
 from retinaseg.dicom import FORMATS, encoded
 from retinaseg.errors import MissingDicomTag
-from retinaseg.results import Result
-from retinaseg.row import Row, failed
+from retinaseg.result.result import Result
+from retinaseg.result.row import Row, failed
 
 
 def lacks_objects(row: Row) -> bool:

@@ -6,8 +6,8 @@ from typing import Protocol, runtime_checkable
 from model_store.manifest import Task
 from retinaseg.cohort.making import Made, Request
 from retinaseg.options import Wishes
-from retinaseg.records import Models
-from retinaseg.results import Result
+from retinaseg.result.records import Models
+from retinaseg.result.result import Result
 
 
 class Backend(Protocol):

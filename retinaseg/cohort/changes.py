@@ -13,8 +13,8 @@ from retinaseg.cohort.pairs import Cases, visit_of
 from retinaseg.cohort.shelves import Shelf
 from retinaseg.cohort.table import begins_with, make_way, write_table
 from retinaseg.cohort.visits import visit_order
-from retinaseg.columns import Column
-from retinaseg.row import COLUMNS, MODEL_COLUMNS, Row
+from retinaseg.result.columns import Column
+from retinaseg.result.row import COLUMNS, MODEL_COLUMNS, Row
 
 CHANGES = "changes.csv"
 FIRST = ("subject", "eye", "visit", "earlier_visit", "path", "earlier_path", "changed", "not_judged")

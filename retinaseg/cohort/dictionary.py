@@ -1,4 +1,4 @@
-"""columns.csv: what each column of the table means. A result's own columns are described in `retinaseg.columns`."""
+"""columns.csv: what each column of the table means. A result's own columns are described in `retinaseg.result.columns`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -6,9 +6,9 @@ from pathlib import Path
 
 from retinaseg.cohort.pictures import KINDS
 from retinaseg.cohort.table import begins_with, make_way, write_table
-from retinaseg.columns import Column, dictionary
-from retinaseg.repeatability.figures import shipped_study
-from retinaseg.row import Row
+from retinaseg.result.columns import Column, dictionary
+from retinaseg.result.figures import shipped_study
+from retinaseg.result.row import Row
 
 DICTIONARY = "columns.csv"
 FIGURES = ("icc", "smallest_change", "smallest_relative_change", "drift", "drift_p90", "experimental")

@@ -16,7 +16,7 @@ from retinaseg.cohort.faults import explained
 from retinaseg.cohort.shelves import Shelf, Spool
 from retinaseg.cohort.stamps import Stamp, read_stamp
 from retinaseg.errors import UsageError
-from retinaseg.row import Row
+from retinaseg.result.row import Row
 
 JOURNAL = ".journal.sqlite"
 FORMAT_VERSION = 2

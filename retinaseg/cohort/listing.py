@@ -21,8 +21,8 @@ from retinaseg.cohort.shelves import Spool
 from retinaseg.cohort.table import TABLE, columns, write_table
 from retinaseg.cohort.wording import for_the_command
 from retinaseg.errors import refusal
-from retinaseg.records import Models
-from retinaseg.row import Row, failed
+from retinaseg.result.records import Models
+from retinaseg.result.row import Row, failed
 
 
 class Listing:

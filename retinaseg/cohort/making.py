@@ -14,8 +14,8 @@ from retinaseg.cohort.pictures import Pictures, draw_maps, draw_pictures
 from retinaseg.cohort.stamps import Order, wishes_of
 from retinaseg.errors import UsageError, refusal
 from retinaseg.options import Wishes
-from retinaseg.results import Result
-from retinaseg.row import Row, failed
+from retinaseg.result.result import Result
+from retinaseg.result.row import Row, failed
 
 Analyse = Callable[[bytes, Mapping[Task, str | None], Wishes], Result]
 

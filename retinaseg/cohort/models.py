@@ -9,8 +9,8 @@ from model_store.manifest import Task
 from retinaseg.cohort.journal import Record
 from retinaseg.cohort.stamps import Order
 from retinaseg.errors import UsageError
-from retinaseg.records import Locator, ModelEntry, Models
-from retinaseg.row import MODEL_COLUMNS, Row
+from retinaseg.result.records import Locator, ModelEntry, Models
+from retinaseg.result.row import MODEL_COLUMNS, Row
 
 MEASURED_SINCE: dict[Task, tuple[int, int]] = {"vessel": (0, 3), "disc-cup": (0, 2)}  # the last change of a method
 

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from retinaseg.cohort.entry import UNKNOWN
 from retinaseg.cohort.shelves import Shelf, shelved
-from retinaseg.row import Row
+from retinaseg.result.row import Row
 
 NAMED = 5  # cases a warning
 

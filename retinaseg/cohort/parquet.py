@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.table import make_way
-from retinaseg.columns import Column
-from retinaseg.row import Row
+from retinaseg.result.columns import Column
+from retinaseg.result.row import Row
 
 PARQUET = "results.parquet"
 TYPES = {float: pa.float64(), int: pa.int64(), bool: pa.bool_(), str: pa.string(), list: pa.list_(pa.float64())}

@@ -10,8 +10,8 @@ from model_store.imaging import overlay
 from model_store.imaging.geometry import resize
 from retinaseg import encoding
 from retinaseg.cohort.files import MAPS, OBJECTS, Source
-from retinaseg.results import Result
-from retinaseg.row import Row
+from retinaseg.result.result import Result
+from retinaseg.result.row import Row
 
 KINDS = ("vessel", "artery", "vein", "disc", "cup")
 PICTURE_COLUMNS = (*(f"{kind}_mask" for kind in KINDS), "overlay")

@@ -10,8 +10,8 @@ from typing import Any
 from retinaseg import __version__
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.shelves import Spool
-from retinaseg.records import Models
-from retinaseg.row import MODEL_COLUMNS, Row
+from retinaseg.result.records import Models
+from retinaseg.result.row import MODEL_COLUMNS, Row
 
 RUN, METHODS = "run.json", "methods.txt"
 UNSTATED_VERSION = "0.1.0"  # the only release whose rows and replies don't say theirs

@@ -15,7 +15,7 @@ from retinaseg.cohort.changes import CHANGES, Tally
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.histogram import histogram
 from retinaseg.cohort.wording import WORDS, in_words
-from retinaseg.row import Row
+from retinaseg.result.row import Row
 
 REPORT = "report.html"
 PLOTTED = {

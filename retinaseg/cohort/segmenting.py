@@ -21,7 +21,7 @@ from retinaseg.cohort.pictures import MAP_COLUMNS, OBJECT_COLUMNS, Pictures, has
 from retinaseg.cohort.stamps import Order, Stamp, digest
 from retinaseg.cohort.threads import as_finished
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, refusal
-from retinaseg.row import Row, failed
+from retinaseg.result.row import Row, failed
 
 # What lies in the photograph itself. After any other error, the next run tries it again.
 LASTING = {"corrupt_image", "unsupported_format", "image_too_large", "image_too_small", "file_too_large"}

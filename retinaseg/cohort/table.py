@@ -12,7 +12,7 @@ from model_store.manifest import Task
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.pairs import with_differences
 from retinaseg.cohort.pictures import MAP_COLUMNS, OBJECT_COLUMNS, PICTURE_COLUMNS
-from retinaseg.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS, Row
+from retinaseg.result.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS, Row
 
 __all__ = [
     "FIRST",

@@ -7,8 +7,8 @@ from pydicom.uid import generate_uid
 
 from retinaseg import __version__
 from retinaseg.dicom.codes import SCHEME
-from retinaseg.records import DiscCupNumbers, Overview, VesselNumbers
-from retinaseg.results import Result
+from retinaseg.result.records import DiscCupNumbers, Overview, VesselNumbers
+from retinaseg.result.result import Result
 
 NAME = "retinaseg"
 

@@ -14,7 +14,7 @@ from model_store.imaging.photograph import Eye
 from retinaseg.dicom.source import source_of
 from retinaseg.errors import MissingExtra
 from retinaseg.options import Known
-from retinaseg.results import Result
+from retinaseg.result.result import Result
 
 FORMATS = ("dicom-seg", "dicom-sr")
 File = str | PathLike[str] | bytes

@@ -4,8 +4,8 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from retinaseg.dicom.codes import COUNT, DEGREES, LENGTHS, MICROMETRES, NO_UNIT, PER_LENGTHS, PIXELS, RATIO, private
-from retinaseg.records import REGIONS
-from retinaseg.row import COLUMNS
+from retinaseg.result.records import REGIONS
+from retinaseg.result.row import COLUMNS
 
 Quantities = dict[str, tuple[Code, Code]]  # the concept and the unit
 

@@ -9,7 +9,7 @@ from retinaseg import NOTICE
 from retinaseg.dicom import maker
 from retinaseg.dicom.codes import LABELS, STRUCTURES
 from retinaseg.dicom.source import Source
-from retinaseg.results import Result
+from retinaseg.result.result import Result
 
 SERIES_NUMBER = 9001  # after the camera's series
 COLOURS = {

@@ -20,7 +20,7 @@ from model_store.imaging.decoding.limits import damage_reported
 from model_store.imaging.photograph import Eye
 from retinaseg.errors import InvalidParameter, MissingDicomTag, NeedsDicom
 from retinaseg.inputs import decoded, file_or_array, sha256
-from retinaseg.results import Result
+from retinaseg.result.result import Result
 
 IDENTIFIERS = ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID")
 # Type 2: they must be there, but may be empty.

@@ -21,8 +21,8 @@ from retinaseg.labelled.masks import read_disc_and_cup
 from retinaseg.labelled.sets import MaskSet, mask_sets, name_and_kind
 from retinaseg.options import TASKS, Known
 from retinaseg.own_masks import measure
-from retinaseg.records import Measured
-from retinaseg.row import Row, failed
+from retinaseg.result.measured import Measured
+from retinaseg.result.row import Row, failed
 
 Fovea = tuple[float, float] | None
 ALWAYS = ("path", "subject", "visit", "error", "warnings", "error_detail")

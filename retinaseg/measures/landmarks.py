@@ -7,7 +7,7 @@ import numpy as np
 
 from model_store.imaging.geometry import Circle, Square
 from retinaseg.measures.units import Units
-from retinaseg.records import DiscFovea
+from retinaseg.result.records import DiscFovea
 
 Place = tuple[float, float]  # x and y
 

@@ -6,7 +6,7 @@ import numpy as np
 from model_store.imaging.geometry import Circle
 from model_store.imaging.photograph import Eye
 from retinaseg.measures.units import Units
-from retinaseg.records import Rim
+from retinaseg.result.records import Rim
 
 ANGLES = np.arange(360)  # degrees clockwise from the top of the picture
 STEPS = 600

@@ -9,7 +9,7 @@ from retinaseg.measures.courses import Courses
 from retinaseg.measures.lines import Lines
 from retinaseg.measures.regions import Chart, pixels_of
 from retinaseg.measures.units import Units
-from retinaseg.records import REGIONS, Regions, Tree
+from retinaseg.result.records import REGIONS, Regions, Tree
 
 SHORTEST_ARC = 20  # pixels: the bend of a shorter segment is mostly noise
 HAIRPIN = 2  # arc over chord: such a segment is two vessels whose tips touch

@@ -6,7 +6,6 @@ import numpy as np
 
 from model_store.imaging.geometry import Circle
 from model_store.imaging.photograph import Notice
-from retinaseg.columns import experimental_measures
 from retinaseg.measures import knudtson
 from retinaseg.measures.angles import arcade_angle, bifurcation_angle
 from retinaseg.measures.bends import find_bends
@@ -18,8 +17,9 @@ from retinaseg.measures.regions import Chart, pixels_of
 from retinaseg.measures.skeleton import Segment, trace
 from retinaseg.measures.trees import Tracing, arc_over_chord, area_over_length
 from retinaseg.measures.units import Units
-from retinaseg.records import Equivalent, Tree, VesselMeasures
-from retinaseg.warnings import NO_DISC
+from retinaseg.result.columns import experimental_measures
+from retinaseg.result.records import Equivalent, Tree, VesselMeasures
+from retinaseg.result.warnings import NO_DISC
 
 SIZE = 1024
 BOXES = (4, 8, 16, 32, 64, 128)

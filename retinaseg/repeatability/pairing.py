@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from retinaseg.cohort.files import Source
 from retinaseg.errors import UsageError
-from retinaseg.repeatability.figures import Half
 from retinaseg.repeatability.statistics import FEWEST
+from retinaseg.result.figures import Half
 
 NAMED = 5  # cases in a warning
 NUMBERED = re.compile(r"(.+?)[ _./-]+\(?0*([12])\)?")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import fdtri
 
-from retinaseg.repeatability.figures import Figures
+from retinaseg.result.figures import Figures
 
 SPREAD = 1.96 * math.sqrt(2)  # within-eye deviations, which 95% of the differences between two readings stay under
 FEWEST = 3

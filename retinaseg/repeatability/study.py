@@ -8,11 +8,11 @@ import numpy as np
 
 from retinaseg.cohort.stamps import digest
 from retinaseg.cohort.table import TABLE
-from retinaseg.columns import dictionary
-from retinaseg.repeatability.figures import Study
 from retinaseg.repeatability.pairing import Pair
 from retinaseg.repeatability.statistics import compare
-from retinaseg.row import MODEL_COLUMNS, Row
+from retinaseg.result.columns import dictionary
+from retinaseg.result.figures import Study
+from retinaseg.result.row import MODEL_COLUMNS, Row
 
 
 def read_rows(pairs: Sequence[Pair], out: Path) -> list[Row]:

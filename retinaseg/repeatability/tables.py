@@ -5,8 +5,8 @@ from pathlib import Path
 
 from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.table import write_table
-from retinaseg.columns import CAMERA_UNITS, Column, describe, dictionary
-from retinaseg.repeatability.figures import FEWEST_PAIRS, RELIABLE, Drift, Figures, Study
+from retinaseg.result.columns import CAMERA_UNITS, Column, describe, dictionary
+from retinaseg.result.figures import FEWEST_PAIRS, RELIABLE, Drift, Figures, Study
 
 JSON, CSV = "repeatability.json", "repeatability.csv"
 HEADINGS = ("ICC (95%)", "Pairs", "With a value", "Smallest change")

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from model_store.imaging.photograph import Notice
 from model_store.store import Model
 from retinaseg import encoding
-from retinaseg.results import DiscCupResult, Result, VesselResult
-from retinaseg.warnings import NO_ARTERIES
+from retinaseg.result.result import DiscCupResult, Result, VesselResult
+from retinaseg.result.warnings import NO_ARTERIES
 from service.api.schemas import AnalyseReply, DiscCupReply, Options, Reply, VesselOptions, VesselReply
 from service.workers.ticket import Ticket
 

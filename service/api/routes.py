@@ -9,7 +9,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import SecretStr
 
 from retinaseg.own_masks import MASKS
-from retinaseg.records import Measured, Models
+from retinaseg.result.measured import Measured
+from retinaseg.result.records import Models
 from service.api import table
 from service.api.catalogue import catalogue
 from service.api.problems import described

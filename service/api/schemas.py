@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from retinaseg.options import Known, Wishes
-from retinaseg.records import (
+from retinaseg.result.records import (
     DiscCupNumbers,
     ModelUsed,
     Overview,

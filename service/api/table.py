@@ -9,8 +9,8 @@ from model_store.errors import Refusal
 from model_store.manifest import Task
 from retinaseg.cohort.table import table_text
 from retinaseg.errors import InvalidParameter, refusal
-from retinaseg.records import DiscCupNumbers, VesselNumbers, means
-from retinaseg.row import Row, flatten
+from retinaseg.result.records import DiscCupNumbers, VesselNumbers, means
+from retinaseg.result.row import Row, flatten
 from service.settings import MIB
 
 MAX_ROWS, MAX_BYTES = 100, 4 * MIB

@@ -16,7 +16,8 @@ from retinaseg.dicom.source import read_source
 from retinaseg.inputs import sha256
 from retinaseg.options import Known
 from retinaseg.own_masks import measure
-from retinaseg.records import Caution, Measured, Overview
+from retinaseg.result.measured import Measured
+from retinaseg.result.records import Caution, Overview
 from service.api import replies
 from service.api.schemas import AnalyseOptions, Format, MeasureOptions, Options, PictureOptions, VesselOptions
 from service.metrics import Metrics

@@ -24,7 +24,7 @@ from retinaseg.cohort.run import run_on
 from retinaseg.cohort.stamps import Manner
 from retinaseg.errors import UsageError
 from retinaseg.options import TASKS
-from retinaseg.records import Models
+from retinaseg.result.records import Models
 from service import SAMPLE
 from service.api.catalogue import catalogue
 from service.benchmark.results import CohortCost, CohortScale

@@ -13,8 +13,8 @@ from retinaseg.cohort.backend import Backend
 from retinaseg.errors import UsageError
 from retinaseg.inputs import sha256
 from retinaseg.options import Wishes
-from retinaseg.records import Models
-from retinaseg.results import Result
+from retinaseg.result.records import Models
+from retinaseg.result.result import Result
 from service.api.catalogue import catalogue, open_store
 from service.errors import WorkerFailed
 from service.metrics import Metrics

@@ -18,7 +18,7 @@ from uuid import uuid4
 from retinaseg import __version__
 from retinaseg.cohort.making import Made, Request
 from retinaseg.errors import MAX_FILE_BYTES, MissingExtra, UsageError
-from retinaseg.records import Models
+from retinaseg.result.records import Models
 from service.api.catalogue import catalogue, open_store
 from service.cohort.cluster_worker import Setup, fingerprint
 from service.errors import WorkerFailed

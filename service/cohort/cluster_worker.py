@@ -17,7 +17,7 @@ from retinaseg.cohort.making import Request, failure, make
 from retinaseg.errors import MissingExtra, UsageError
 from retinaseg.inputs import decoded
 from retinaseg.options import Wishes
-from retinaseg.results import Result
+from retinaseg.result.result import Result
 from service.settings import Settings
 
 _loading = threading.Lock()

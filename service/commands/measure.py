@@ -11,7 +11,7 @@ from retinaseg.errors import UsageError
 from service.commands.flags import plain_errors, progress
 
 if TYPE_CHECKING:
-    from retinaseg.records import Measured
+    from retinaseg.result.measured import Measured
 
 
 def _mask(meaning: str) -> Any:

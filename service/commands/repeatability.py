@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from retinaseg.repeatability.figures import Half, Study
+from retinaseg.result.figures import Half, Study
 from service.commands.flags import Device, OwnStore, Precision, Workers, plain_errors, settings_from
 
 
@@ -55,8 +55,8 @@ def repeatability(
 
 
 def _show(study: Study) -> None:
-    from retinaseg.columns import dictionary
     from retinaseg.repeatability.tables import HEADINGS, cells, summary
+    from retinaseg.result.columns import dictionary
 
     rows = [
         ["Column", *HEADINGS],

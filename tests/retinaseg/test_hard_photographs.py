@@ -7,7 +7,7 @@ import pytest
 import retinaseg
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import Square
-from retinaseg.warnings import edge_notices
+from retinaseg.result.warnings import edge_notices
 from tests.support.pictures import DISC, dice, ellipse, fundus
 
 RGB, (X, Y, WIDTH) = fundus(), DISC

@@ -9,7 +9,7 @@ from PIL import Image
 
 import retinaseg
 from retinaseg.cohort.table import columns
-from retinaseg.warnings import CODES
+from retinaseg.result.warnings import CODES
 from tests.support.dicom import dicom
 from tests.support.pictures import FOVEA, dice, fundus, opened, saved
 

@@ -3,9 +3,9 @@ import pytest
 from PIL import Image
 
 import retinaseg
-from retinaseg.columns import dictionary
 from retinaseg.inputs import as_mask, file_or_array
 from retinaseg.labelled.masks import read_binary
+from retinaseg.result.columns import dictionary
 from tests.support.pictures import ellipse, saved
 
 SHAPE = (300, 400)

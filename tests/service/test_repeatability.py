@@ -4,7 +4,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from retinaseg.repeatability.figures import Study
+from retinaseg.result.figures import Study
 from service.commands.repeatability import repeatability
 from tests.support.cohort import StandIn, write
 

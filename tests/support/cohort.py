@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from retinaseg import __version__
 from retinaseg.client import result_of
 from retinaseg.errors import refusal
-from retinaseg.records import Models
+from retinaseg.result.records import Models
 from service.cli import app
 from tests.support.pictures import saved
 

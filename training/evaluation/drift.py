@@ -17,9 +17,9 @@ from model_store.manifest import Task
 from model_store.store import Checkpoint, Model, Store
 from retinaseg.analysis import analyse_photograph
 from retinaseg.cohort.files import printable
-from retinaseg.columns import SIGNED, dictionary
 from retinaseg.options import Wishes
-from retinaseg.results import Result
+from retinaseg.result.columns import SIGNED, dictionary
+from retinaseg.result.result import Result
 from training.console import console
 from training.datasets import Split, load, read_unlabelled, spread
 from training.errors import NoSuchSplit, TrainingError

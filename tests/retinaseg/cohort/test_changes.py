@@ -5,8 +5,8 @@ import pytest
 
 from retinaseg.cohort.changes import WEIGHTS, compared, write_changes
 from retinaseg.cohort.visits import visit_order
-from retinaseg.columns import Column, dictionary
-from retinaseg.row import COLUMNS
+from retinaseg.result.columns import Column, dictionary
+from retinaseg.result.row import COLUMNS
 from tests.support.cohort import write
 
 MEASURES = [

@@ -7,7 +7,7 @@ import pytest
 
 from model_store.store import DEFAULTS, Store
 from retinaseg import __version__
-from retinaseg.results import Result
+from retinaseg.result.result import Result
 from service.api.catalogue import catalogue
 from tests.support.cohort import column, pictures_match_the_table, rows_of, write
 from tests.support.pictures import opened

@@ -6,8 +6,8 @@ import pytest
 
 from retinaseg.cohort.parquet import write_parquet
 from retinaseg.cohort.table import table_text
-from retinaseg.columns import Column, dictionary
 from retinaseg.options import Wishes
+from retinaseg.result.columns import Column, dictionary
 from tests.support.cohort import rows_of, write
 
 

@@ -12,7 +12,7 @@ from pydicom.sr.codedict import codes
 
 import retinaseg
 from retinaseg import dicom
-from retinaseg.records import Caution, Quality
+from retinaseg.result.records import Caution, Quality
 from tests.support.dicom import PATIENT
 from tests.support.objects import (
     TAGS,
@@ -105,7 +105,7 @@ def test_each_segment_names_its_algorithm_and_lies_on_the_stored_pixels(result, 
 
 def test_no_cup_is_an_empty_segment_and_no_ratio(result):
     numbers = result.disc_cup.numbers.model_copy(
-        update=dict.fromkeys(("cup", "rim", "cdr_interval")) | {"cdr": retinaseg.records.NO_CDR}
+        update=dict.fromkeys(("cup", "rim", "cdr_interval")) | {"cdr": retinaseg.result.records.NO_CDR}
     )
     disc_cup = replace(result.disc_cup, numbers=numbers, cup_mask=np.zeros_like(result.cup_mask))
     cupless = replace(result, vessel=None, disc_cup=disc_cup)

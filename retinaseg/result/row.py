@@ -6,7 +6,7 @@ from typing import Any
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
-from retinaseg.records import REGIONS, DiscCupNumbers, Measured, VesselNumbers
+from retinaseg.result.records import REGIONS, DiscCupNumbers, VesselNumbers
 
 Row = dict[str, Any]
 
@@ -90,7 +90,7 @@ def _at(reply: dict[str, Any], path: str) -> Any:
     return reduce(lambda part, key: part.get(key) if part else None, path.split("."), reply)  # type: ignore[arg-type,return-value]
 
 
-def _present(reply: dict[str, Any], columns: Mapping[str, str]) -> Row:
+def cells_of(reply: dict[str, Any], columns: Mapping[str, str]) -> Row:
     """The columns that this kind of reply has."""
     return {column: _at(reply, path) for column, path in columns.items() if path.partition(".")[0] in reply}
 
@@ -108,7 +108,7 @@ def flatten(answers: Mapping[Task, VesselNumbers | DiscCupNumbers | Refusal]) ->
             continue
         reply = answer.model_dump(by_alias=True)
         row |= {column: _at(reply, path) for column, path in COLUMNS[task].items()}
-        row |= _present(reply, PLAIN_COLUMNS)
+        row |= cells_of(reply, PLAIN_COLUMNS)
         row |= {column: _at(reply, path) for column, path in SHARED_COLUMNS.items() if row.get(column) is None}
         row[MODEL_COLUMNS[task]] = str(answer.model)
         locators.append(str(answer.locator))
@@ -116,13 +116,3 @@ def flatten(answers: Mapping[Task, VesselNumbers | DiscCupNumbers | Refusal]) ->
     if row.get("quality_reasons") is not None:
         row["quality_reasons"] = " ".join(row["quality_reasons"])
     return row | {"warnings": " ".join(dict.fromkeys(warnings)), "locator": " ".join(dict.fromkeys(locators))}
-
-
-def flatten_measured(measured: Measured) -> Row:
-    """Has the same columns whichever masks were given."""
-    row = _present(
-        measured.model_dump(by_alias=True), PLAIN_COLUMNS | COLUMNS["disc-cup"] | COLUMNS["vessel"] | SHARED_COLUMNS
-    )
-    if measured.measurements and measured.measurements.crve:  # veins alone have no CRAE to hold it
-        row["ring_in_view"] = measured.measurements.crve.in_view
-    return row | {"warnings": " ".join(dict.fromkeys(warning.code for warning in measured.warnings))}

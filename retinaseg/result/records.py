@@ -231,30 +231,6 @@ class DiscCupNumbers(Overview):
     rim: Rim | None = means("The neuroretinal rim. Its disc diameter is that of a circle of `disc.area`.")
 
 
-class Measured(BaseModel):
-    """The measurements of a caller's own masks. What needs a mask that wasn't given is null."""
-
-    image: Size = means("The masks' size.")
-    pixel_size_um: Number | None = means("Micrometres a pixel, as given.")
-    eye: Eye | None = means("As given.")
-    fovea: Point | None = means("As given.", default=None)
-    disc_fovea: DiscFovea | None = means("The line from the disc's centre to the fovea. Needs both.", default=None)
-    cdr: Cdr = means("The cup-to-disc ratios. Each is null without a disc and a cup.")
-    disc: Region | None = means("The disc, which includes the cup.")
-    cup: Region | None = means("The part of the cup that lies in the disc.")
-    rim: Rim | None = means("The neuroretinal rim.")
-    vessel_density: Number | None = means("Vessel pixels over the field's, 0 to 1.")
-    measurements: VesselMeasures | None = means("Of the vessels.")
-    warnings: list[Caution] = means("The result stands, but deserves a look.")
-    provenance: Provenance = means("What made these numbers.")
-
-    def row(self) -> dict[str, Any]:
-        """The numbers as one flat dict, with the names that a cohort's results.csv gives them."""
-        from retinaseg.row import flatten_measured  # which is made from these records
-
-        return flatten_measured(self)
-
-
 NO_CDR = Cdr(vertical=None, horizontal=None, area=None)
 
 

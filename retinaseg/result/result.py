@@ -12,8 +12,9 @@ from model_store.imaging import overlay
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
 from model_store.pipelines.locate import Centring
-from retinaseg import encoding, records
-from retinaseg.row import COLUMNS, flatten
+from retinaseg import encoding
+from retinaseg.result import records
+from retinaseg.result.row import COLUMNS, flatten
 
 NOTEBOOK_SIDE = 800
 Chances = Callable[[str], np.ndarray | None]  # a probability map by name, restored only when it is asked for
