@@ -1,4 +1,17 @@
-"""Why a photograph or a checkpoint is turned away. Each message names the cause and the remedy."""
+"""Warnings about a result, and refusals of a photograph or a checkpoint. A message names the cause and the remedy."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+
+@dataclass(frozen=True)
+class ResultWarning:
+    """The result stands, but deserves a look."""
+
+    code: Annotated[str, Field(description="A stable name, such as `poor_quality`.")]
+    message: Annotated[str, Field(description="What it means for the result.")]
 
 
 class Refusal(Exception):

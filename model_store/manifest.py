@@ -20,7 +20,7 @@ CHANNELS: dict[Task, tuple[str, ...]] = {
 FLAWS = ("blur", "haze", "dark", "glare", "shadow")  # the channels of a locator's output `flaws`
 
 
-class Record(BaseModel):
+class StrictModel(BaseModel):
     """An immutable table whose unknown keys are errors that name the valid ones."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -33,7 +33,7 @@ class Record(BaseModel):
         return values
 
 
-class Network(Record):
+class Network(StrictModel):
     """An architecture and its arguments. The defaults are the shipped size."""
 
     architecture: Architecture
@@ -63,7 +63,7 @@ def output_names(task: Task, network: Network) -> tuple[str, ...]:
     return ("disc", "fundus", "right_eye", *("fovea",) * network.fovea, *FLAWS * network.flaws)
 
 
-class Geometry(Record):
+class Geometry(StrictModel):
     """What the network is shown. The disc's crop has the radius `reach` disc diameters + `margin` field diameters."""
 
     size: int = Field(ge=32, le=4096, multiple_of=32)
@@ -80,7 +80,7 @@ class Geometry(Record):
         return self.size, self.size + 2 * self.wrap * self.polar
 
 
-class Reference(Record):
+class Reference(StrictModel):
     name: Name
     version: int = Field(ge=1)
 
@@ -88,14 +88,14 @@ class Reference(Record):
         return f"{self.name}:{self.version}"
 
 
-class Interval(Record):
+class Interval(StrictModel):
     """The vertical CDR's 90% interval reaches `floor + scale * doubt` each way; see `DiscCup.doubt`."""
 
     floor: float = Field(ge=0)
     scale: float = Field(ge=0)
 
 
-class Grading(Record):
+class Grading(StrictModel):
     """What makes a quality score of a photograph's signs; see `quality.score_of`."""
 
     weights: dict[str, float]
@@ -103,7 +103,7 @@ class Grading(Record):
     fatal: dict[str, Annotated[float, Field(ge=0, lt=1)]] = {}  # by flaw, the strength that alone rejects
 
 
-class Provenance(Record):
+class Provenance(StrictModel):
     """How the weights were made. `start` lists the checkpoints that they descend from, oldest first."""
 
     description: str
@@ -116,7 +116,7 @@ class Provenance(Record):
     training_seconds: float | None = None  # processor time on a CPU, clock time on a GPU
 
 
-class Manifest(Record):
+class Manifest(StrictModel):
     format_version: Literal[1, 2] = 2
     name: Name
     version: int = Field(1, ge=1)

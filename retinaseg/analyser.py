@@ -12,7 +12,7 @@ from model_store.store import Model, Store
 from retinaseg.analysis import analyse_photograph
 from retinaseg.errors import InvalidParameter
 from retinaseg.inputs import Picture, decoded, file_or_array, sha256
-from retinaseg.options import Wishes, chosen_tasks
+from retinaseg.options import Options, chosen_tasks
 from retinaseg.result.result import Result
 
 _making_default = threading.Lock()
@@ -58,9 +58,9 @@ class Analyser:
         task: Task | None = None,
     ) -> Result:
         """Both tasks unless one is named. Raises a `Refusal`, whose `code` and `detail` are the HTTP API's."""
-        wishes = Wishes.checked(eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force)
+        options = Options.checked(eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force)
         models, given = {name: self.models[name] for name in chosen_tasks(task)}, file_or_array(photograph)
-        return analyse_photograph(decoded(given), sha256(given), models, wishes, self._runtime)
+        return analyse_photograph(decoded(given), sha256(given), models, options, self._runtime)
 
 
 @cache

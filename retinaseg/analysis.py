@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from model_store.errors import DiscNotFound, Refusal
+from model_store.errors import DiscNotFound, Refusal, ResultWarning
 from model_store.imaging.geometry import resize
-from model_store.imaging.photograph import Eye, Notice, Photograph
+from model_store.imaging.photograph import Eye, Photograph
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
 from model_store.pipelines.locate import Scene, locate, require_fundus
@@ -21,10 +21,18 @@ from retinaseg import __version__
 from retinaseg.measures.landmarks import measure_disc_fovea, place_in
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import FAINT, SIZE, gaps, measure_vessels, with_densities
-from retinaseg.options import Wishes
-from retinaseg.result import warnings
+from retinaseg.options import Options
 from retinaseg.result.records import NO_CDR, DiscCupNumbers, EyeSource, Overview, VesselMeasures, VesselNumbers
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
+from retinaseg.result.warnings import (
+    NO_ARTERIES,
+    NO_DISC,
+    about_disc_cup,
+    about_scene,
+    circle_outline,
+    edge_warnings,
+    plausible_pixel_size,
+)
 
 
 class Runner(Protocol):
@@ -43,68 +51,74 @@ def analyse_photograph(
     photograph: Photograph,
     input_sha256: str,
     models: Mapping[Task, Model],
-    wishes: Wishes,
+    options: Options,
     run: Runner,
     measure: bool = True,
-    notices: Sequence[Notice] = (),
+    warnings: Sequence[ResultWarning] = (),
 ) -> Result:
     """`models` holds the tasks to run. With no disc in view, the vessels are still given if they were asked for."""
 
     @cache
-    def first_look(locator: Checkpoint) -> tuple[Scene, list[Notice]]:
+    def first_look(locator: Checkpoint) -> tuple[Scene, list[ResultWarning]]:
         scene = locate(photograph, locator, run)
-        return scene, [*notices, *require_fundus(scene, wishes.force), *warnings.about_scene(scene, wishes)]
+        return scene, [*warnings, *require_fundus(scene, options.force), *about_scene(scene, options)]
 
-    def shared(locator: Checkpoint, used: Sequence[Checkpoint], more: Sequence[Notice]) -> dict[str, Any]:
+    def shared(locator: Checkpoint, used: Sequence[Checkpoint], more: Sequence[ResultWarning]) -> dict[str, Any]:
         scene, seen = first_look(locator)
         weights = {str(checkpoint.manifest.reference): checkpoint.manifest.sha256 for checkpoint in used}
         made = {"version": __version__, "input_sha256": input_sha256, "weights_sha256": weights}
         made |= {"device": str(run.device), "precision": run.precision}
-        return overview(scene, locator, wishes, [*seen, *more]) | {"provenance": made}
+        return overview(scene, locator, options, [*seen, *more]) | {"provenance": made}
 
-    def numbers(model: Model, fields: dict[str, Any], more: list[Notice]) -> dict[str, Any]:
+    def numbers(model: Model, fields: dict[str, Any], more: list[ResultWarning]) -> dict[str, Any]:
         everything.extend([*first_look(model.locator)[1], *more])
         return fields | model_used(model) | shared(model.locator, (model.locator, model.segmenter), more)
 
     vessel = disc_cup = None
     errors: dict[Task, Refusal] = {}
-    everything: list[Notice] = []
+    everything: list[ResultWarning] = []
     with ThreadPoolExecutor(1, "measuring") as aside:  # the vessels are measured while the disc's network runs
         if vessel_model := models.get("vessel"):
             scene = first_look(vessel_model.locator)[0]
             found = segment_vessels(scene, vessel_model.segmenter, run)
             mask = found.mask()
             arteries = cache(lambda: None if (artery := found.artery()) is None else mask & artery)
-            about = aside.submit(describe_vessels, scene, found, mask, arteries() if measure else None, wishes, measure)
+            about = aside.submit(
+                describe_vessels, scene, found, mask, arteries() if measure else None, options, measure
+            )
         if model := models.get("disc-cup"):
             scene = first_look(model.locator)[0]
             try:
-                outlines = segment_disc_cup(scene, model.segmenter, run, wishes.cup_style or "narrow")
+                outlines = segment_disc_cup(scene, model.segmenter, run, options.cup_style or "narrow")
             except DiscNotFound as error:
                 if vessel_model is None:
                     raise
                 errors["disc-cup"] = DiscNotFound(error.detail)  # without the traceback, which holds this frame
-                everything.append(warnings.NO_DISC)
+                everything.append(NO_DISC)
             else:
-                fields = numbers(model, *describe_disc_cup(scene, outlines, wishes))
-                disc_cup = DiscCupResult(DiscCupNumbers(**fields), outlines.disc, outlines.cup, outlines.chances)
+                fields = numbers(model, *describe_disc_cup(scene, outlines, options))
+                disc_cup = DiscCupResult(
+                    DiscCupNumbers(**fields), outlines.disc, outlines.cup, outlines.probability_map
+                )
     if vessel_model:
-        vessel = VesselResult(VesselNumbers(**numbers(vessel_model, *about.result())), mask, arteries, found.chances)
+        vessel = VesselResult(
+            VesselNumbers(**numbers(vessel_model, *about.result())), mask, arteries, found.probability_map
+        )
     used = [checkpoint for model in models.values() for checkpoint in (model.locator, model.segmenter)]
     wisest = max((model.locator for model in models.values()), key=lambda locator: bool(locator.manifest.grading))
     return Result(photograph.pixels, Overview(**shared(wisest, used, everything)), vessel, disc_cup, errors)
 
 
-def overview(scene: Scene, locator: Checkpoint, wishes: Wishes, notices: Sequence[Notice]) -> dict[str, Any]:
+def overview(scene: Scene, locator: Checkpoint, options: Options, warnings: Sequence[ResultWarning]) -> dict[str, Any]:
     height, width = scene.photograph.shape
     return {
         "locator": locator.manifest.reference.model_dump(),
         "image": {"width": width, "height": height},
-        "pixel_size_um": wishes.pixel_size_um or scene.photograph.pixel_size_um,
-        "warnings": [asdict(notice) for notice in dict.fromkeys(notices)],
+        "pixel_size_um": options.pixel_size_um or scene.photograph.pixel_size_um,
+        "warnings": list(dict.fromkeys(warnings)),
         "quality": scene.quality and asdict(scene.quality),
         "fovea": scene.fovea and dict(zip("xy", scene.fovea, strict=True)),
-        "disc_fovea": measure_disc_fovea(scene.disc, scene.fovea, warnings.plausible_pixel_size(scene, wishes)),
+        "disc_fovea": measure_disc_fovea(scene.disc, scene.fovea, plausible_pixel_size(scene, options)),
         "field": scene.centring,
     }
 
@@ -114,19 +128,19 @@ def model_used(model: Model) -> dict[str, Any]:
 
 
 def describe_vessels(
-    scene: Scene, found: Vessels, mask: np.ndarray, arteries: np.ndarray | None, wishes: Wishes, measure: bool
-) -> tuple[dict[str, Any], list[Notice]]:
+    scene: Scene, found: Vessels, mask: np.ndarray, arteries: np.ndarray | None, options: Options, measure: bool
+) -> tuple[dict[str, Any], list[ResultWarning]]:
     fields: dict[str, Any] = {"vessel_density": min(1.0, np.count_nonzero(mask) / scene.field.area)}
     if not measure:
         return fields, []
-    measures = with_densities(_measures(scene, found, wishes), mask, arteries, scene.field.area)
-    notices = [warnings.NO_ARTERIES] * (found.artery_logits is None) + gaps(measures)
+    measures = with_densities(_measures(scene, found, options), mask, arteries, scene.field.area)
+    warnings = [NO_ARTERIES] * (found.artery_logits is None) + gaps(measures)
     if scene.disc:
-        notices += warnings.edge_notices(warnings.circle_outline(scene.disc), scene.field)
-    return fields | {"measurements": measures}, notices
+        warnings += edge_warnings(circle_outline(scene.disc), scene.field)
+    return fields | {"measurements": measures}, warnings
 
 
-def _measures(scene: Scene, found: Vessels, wishes: Wishes) -> VesselMeasures:
+def _measures(scene: Scene, found: Vessels, options: Options) -> VesselMeasures:
     thresholds, artery = found.manifest.thresholds, None
     if found.artery_logits is not None:
         artery = resize(probability(found.artery_logits), (SIZE, SIZE)) > thresholds["artery"]
@@ -135,17 +149,17 @@ def _measures(scene: Scene, found: Vessels, wishes: Wishes) -> VesselMeasures:
     vessel, faint = chance > thresholds["vessel"], chance > FAINT
     field, fovea = scene.field.mask(found.square, SIZE) > 0, place_in(scene.fovea, found.square, SIZE)
     green = scene.field.cut(scene.photograph.pixels, found.square, SIZE)[..., 1] if circle else None
-    pixel_size = warnings.plausible_pixel_size(scene, wishes)
+    pixel_size = plausible_pixel_size(scene, options)
     return measure_vessels(vessel, artery, area, circle, scale, pixel_size, faint, field, fovea, green)
 
 
-def which_eye(scene: Scene, wishes: Wishes) -> tuple[Eye | None, EyeSource | None]:
-    told: dict[EyeSource, Eye | None] = {"caller": wishes.eye, "dicom": scene.photograph.eye, "photograph": scene.eye}
+def which_eye(scene: Scene, options: Options) -> tuple[Eye | None, EyeSource | None]:
+    told: dict[EyeSource, Eye | None] = {"caller": options.eye, "dicom": scene.photograph.eye, "photograph": scene.eye}
     return next(((eye, source) for source, eye in told.items() if eye), (None, None))
 
 
-def describe_disc_cup(scene: Scene, found: DiscCup, wishes: Wishes) -> tuple[dict[str, Any], list[Notice]]:
-    (eye, source), pixel_size = which_eye(scene, wishes), warnings.plausible_pixel_size(scene, wishes)
+def describe_disc_cup(scene: Scene, found: DiscCup, options: Options) -> tuple[dict[str, Any], list[ResultWarning]]:
+    (eye, source), pixel_size = which_eye(scene, options), plausible_pixel_size(scene, options)
     window, interval = found.disc_extent.window, found.cdr_interval
     fields = {
         "eye": eye,
@@ -157,4 +171,4 @@ def describe_disc_cup(scene: Scene, found: DiscCup, wishes: Wishes) -> tuple[dic
         "cup": found.cup_extent and asdict(found.cup_extent),
         "rim": found.cdr and measure_rim(found.disc[window], found.cup[window], eye, pixel_size),
     }
-    return fields, warnings.about_disc_cup(scene, found, wishes, eye)
+    return fields, about_disc_cup(scene, found, options, eye)

@@ -19,7 +19,7 @@ from retinaseg import encoding
 from retinaseg.errors import UsageError, refusal
 from retinaseg.inputs import Picture, decoded, file_or_array
 from retinaseg.loopback import http_client
-from retinaseg.options import Wishes, chosen_tasks
+from retinaseg.options import Options, chosen_tasks
 from retinaseg.result.records import DiscCupNumbers, Models, Overview, VesselNumbers
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 
@@ -67,10 +67,10 @@ class Client:
         task: Task | None = None,
     ) -> Result:
         """As `Analyser.analyse`. Raises `UsageError` where the server can't be reached."""
-        wishes = Wishes.checked(eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force)
+        options = Options.checked(eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force)
         given = file_or_array(photograph)
         content = given if isinstance(given, bytes) else encoding.png(decoded(given).pixels[..., ::-1])
-        return self.send(content, {name: self._models[name] for name in chosen_tasks(task)}, wishes)
+        return self.send(content, {name: self._models[name] for name in chosen_tasks(task)}, options)
 
     def models(self) -> Models:
         try:
@@ -80,10 +80,10 @@ class Client:
                 raise
             raise UsageError(f"{self._http.base_url} is no retinaseg server: it lists no /models.") from None
 
-    def send(self, content: bytes, models: Mapping[Task, str | None], wishes: Wishes) -> Result:
+    def send(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
         """Sends a file's bytes. `models` holds the tasks to run, each with its model or None for the default."""
         pixels = decoded(content).pixels
-        query = wishes.model_dump(include=set(Wishes.model_fields), exclude_defaults=True)
+        query = options.model_dump(include=set(Options.model_fields), exclude_defaults=True)
         try:
             if len(models) > 1:
                 query |= {f"{KEYS[task]}_model": model for task, model in models.items() if model}

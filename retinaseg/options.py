@@ -1,4 +1,4 @@
-"""What a caller can say about a photograph, in the library and in a query alike."""
+"""A request's options, shared by the library, the HTTP routes and the commands."""
 
 from typing import Annotated, Any, Self
 
@@ -20,10 +20,10 @@ STYLE_SCHEMA = {
 }
 
 
-class Known(BaseModel):
-    """What the caller knows better than the picture."""
+class MeasureOptions(BaseModel):
+    """The options that apply to a caller's own masks as well as to a photograph."""
 
-    eye: Eye | None = means("Default: the DICOM tag, else told from the photograph.", default=None)
+    eye: Eye | None = means("Default: the DICOM tag, else detected in the photograph.", default=None)
     pixel_size_um: float | None = means(
         "Micrometres a pixel. Default: the DICOM tag.", default=None, ge=0.001, le=10_000
     )
@@ -36,7 +36,9 @@ class Known(BaseModel):
             raise InvalidParameter(explain(error)) from None
 
 
-class Wishes(Known):
+class Options(MeasureOptions):
+    """The options of one analysis."""
+
     force: bool = means("Segment even what doesn't look like a fundus, with a warning.", default=False)
     cup_style: Annotated[CupStyle, BeforeValidator(parse_style), WithJsonSchema(STYLE_SCHEMA)] | None = means(
         "Where the cup ends: `narrow` (the default, as REFUGE's graders), `wide` (as ORIGA's), or the power to which "

@@ -6,26 +6,27 @@ from typing import Any
 import cv2
 import numpy as np
 
+from model_store.errors import ResultWarning
 from model_store.imaging.cdr import extent, ratios
 from model_store.imaging.geometry import Circle, Square, main_blob
-from model_store.imaging.photograph import Eye, Notice
+from model_store.imaging.photograph import Eye
 from retinaseg import __version__
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
 from retinaseg.measures.landmarks import Axis, Place, measure_disc_fovea, place_in
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import SIZE, gaps, measure_vessels, with_densities
-from retinaseg.options import Known
-from retinaseg.result import warnings
+from retinaseg.options import MeasureOptions
 from retinaseg.result.measured import Measured
-from retinaseg.result.records import NO_CDR, Caution, Point, Provenance, Size, VesselMeasures
+from retinaseg.result.records import NO_CDR, Point, Provenance, Size, VesselMeasures
+from retinaseg.result.warnings import EYE_UNKNOWN, NO_CUP, pixel_size_warnings
 
 MASKS = ("vessel", "artery", "vein", "disc", "cup", "field")
-ASSUMED_FIELD = Notice(
+ASSUMED_FIELD = ResultWarning(
     "field_assumed", "No field mask was given, so the densities take the retina to be the circle around the vessels."
 )
-ONE_KIND = Notice("one_kind_only", "Only arteries or only veins were given, so they stand for all vessels.")
-STRAY_CUP = Notice("cup_outside_disc", "Part of the cup lies outside the disc, and is left out.")
+ONE_KIND = ResultWarning("one_kind_only", "Only arteries or only veins were given, so they stand for all vessels.")
+STRAY_CUP = ResultWarning("cup_outside_disc", "Part of the cup lies outside the disc, and is left out.")
 
 
 def measure(
@@ -44,7 +45,7 @@ def measure(
 
     `fovea` is its centre (x, y), in pixels from the masks' left and top edges.
     """
-    known = Known.checked(eye=eye, pixel_size_um=pixel_size_um)
+    options = MeasureOptions.checked(eye=eye, pixel_size_um=pixel_size_um)
     offered = zip(MASKS, (vessel, artery, vein, disc, cup, field), strict=True)
     given = {name: file_or_array(mask, f"{name} mask") for name, mask in offered if mask is not None}
     masks = _same_size({name: as_mask(mask, name) for name, mask in given.items()})
@@ -55,27 +56,27 @@ def measure(
     circle = None if outline is None else Circle.of(outline)
     if circle and centre and not Axis.between(circle, centre):
         raise InvalidParameter("The fovea ({:g}, {:g}) lies on the disc. Correct it, or leave it out.".format(*centre))
-    notices = warnings.pixel_size_notices(known.pixel_size_um, circle.diameter) if circle else []
-    pixel_size = None if notices else known.pixel_size_um
+    warnings = pixel_size_warnings(options.pixel_size_um, circle.diameter) if circle else []
+    pixel_size = None if warnings else options.pixel_size_um
     fields: dict[str, Any] = {"cdr": NO_CDR} | dict.fromkeys(("disc", "cup", "rim", "vessel_density", "measurements"))
     if outline is not None:
-        found, more = _disc_and_cup(outline, masks.get("cup"), known.eye, pixel_size)
-        fields, notices = fields | found, notices + more
+        found, more = _disc_and_cup(outline, masks.get("cup"), options.eye, pixel_size)
+        fields, warnings = fields | found, warnings + more
     if masks.keys() & {"vessel", "artery", "vein"}:
         measures = _vessels(masks, circle, centre, pixel_size)
         if len(kinds := masks.keys() & {"vessel", "artery", "vein"}) == 1 and "vessel" not in kinds:
             lacking = ("veins", "crve", "avr") if "artery" in kinds else ("arteries", "crae", "avr")
-            measures, notices = measures.model_copy(update=dict.fromkeys(lacking)), [*notices, ONE_KIND]
+            measures, warnings = measures.model_copy(update=dict.fromkeys(lacking)), [*warnings, ONE_KIND]
         fields |= {"measurements": measures, "vessel_density": measures.vessels.density}
-        notices += gaps(measures) + [ASSUMED_FIELD] * ("field" not in masks)
+        warnings += gaps(measures) + [ASSUMED_FIELD] * ("field" not in masks)
     made = {"version": __version__, "input_sha256": sha256(*given.values()), "weights_sha256": {}}
     return Measured(
         **fields,
-        **known.model_dump(),
+        **options.model_dump(),
         fovea=Point(x=centre[0], y=centre[1]) if centre else None,
         disc_fovea=measure_disc_fovea(circle, centre, pixel_size),
         image=Size(width=width, height=height),
-        warnings=[Caution(**asdict(notice)) for notice in notices],
+        warnings=warnings,
         provenance=Provenance.model_validate(made | {"device": "cpu", "precision": None}),
     )
 
@@ -111,18 +112,18 @@ def _solid(mask: np.ndarray) -> np.ndarray:
 
 def _disc_and_cup(
     disc: np.ndarray, drawn: np.ndarray | None, eye: Eye | None, pixel_size_um: float | None
-) -> tuple[dict[str, Any], list[Notice]]:
+) -> tuple[dict[str, Any], list[ResultWarning]]:
     outer = extent(disc)
     assert outer is not None
     if drawn is None:
         return {"disc": asdict(outer)}, []
     cup = _solid(drawn & disc)
-    notices = [STRAY_CUP] * bool(np.count_nonzero(drawn & ~disc) > 0.02 * np.count_nonzero(drawn))
+    warnings = [STRAY_CUP] * bool(np.count_nonzero(drawn & ~disc) > 0.02 * np.count_nonzero(drawn))
     if (inner := extent(cup)) is None:
-        return {"disc": asdict(outer)}, [*notices, warnings.NO_CUP]
+        return {"disc": asdict(outer)}, [*warnings, NO_CUP]
     rim = measure_rim(disc[outer.window], cup[outer.window], eye, pixel_size_um)
     fields = {"disc": asdict(outer), "cup": asdict(inner), "cdr": asdict(ratios(outer, inner)), "rim": rim}
-    return fields, notices + [warnings.EYE_UNKNOWN] * (eye is None)
+    return fields, warnings + [EYE_UNKNOWN] * (eye is None)
 
 
 def _vessels(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, model_validator
 
-from model_store.manifest import Geometry, Name, Network, Record, Task
+from model_store.manifest import Geometry, Name, Network, StrictModel, Task
 from model_store.store import explain
 from training.errors import TrainingError
 
@@ -17,7 +17,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 Whole = Annotated[int, Field(ge=0)]
 
 
-class Data(Record):
+class Data(StrictModel):
     """Sets by their folder under `--data` ("." is that folder itself), each with its share of the examples."""
 
     sets: Shares = Field(default_factory=dict)
@@ -33,7 +33,7 @@ class Data(Record):
     hard_cases: bool = False  # disc-cup and locator: drawn disease, spoilt copies and other cameras' looks
 
 
-class Loss(Record):
+class Loss(StrictModel):
     """Weights beside the cross-entropy's 1."""
 
     dice: float = Field(1.0, ge=0)
@@ -45,7 +45,7 @@ class Loss(Record):
     texture: float = Field(0.0, ge=0)  # STD-Net's mu, likewise
 
 
-class Schedule(Record):
+class Schedule(StrictModel):
     steps: int = Field(ge=1)
     batch: int = Field(8, ge=1)  # in each process
     optimiser: Literal["adam", "adamw", "muon"] = "adamw"
@@ -64,7 +64,7 @@ class Schedule(Record):
     seed: int = Field(0, ge=0)
 
 
-class QualityData(Record):
+class QualityData(StrictModel):
     """What a locator's quality score is fitted to, after training."""
 
     graded: tuple[str, ...] = ()  # sets with graders' verdicts
@@ -74,7 +74,7 @@ class QualityData(Record):
     disc_cup: str = "disc-cup-ag-net:1"
 
 
-class Recipe(Record):
+class Recipe(StrictModel):
     name: Name
     task: Task
     description: str = ""
@@ -147,14 +147,14 @@ def _tables(path: Path, beside: Path, within: tuple[Path, ...] = ()) -> dict[str
     return merged(_tables(Path(str(tables.pop("extends"))), file.parent, (*within, file)), tables)
 
 
-def _as_meant(table: dict[str, Any], model: type[Record], within: str = "") -> dict[str, Any]:
+def _as_meant(table: dict[str, Any], model: type[StrictModel], within: str = "") -> dict[str, Any]:
     """Takes a choice in any case. Refuses what pydantic would quietly turn into another number."""
     meant = dict(table)
     for key, value in table.items():
         annotation = model.model_fields[key].annotation if key in model.model_fields else Any
         kinds = (annotation, *get_args(annotation))
         choices = [kind for kind in kinds if isinstance(kind, str | int)]
-        inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Record)), None)
+        inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, StrictModel)), None)
         if inner and isinstance(value, dict):
             meant[key] = _as_meant(value, inner, f"{key}.")
         elif isinstance(value, str) and value.strip().lower() in choices:

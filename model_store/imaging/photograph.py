@@ -1,19 +1,13 @@
-"""A decoded photograph, and the warnings that travel with its results."""
+"""A decoded photograph."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from model_store.errors import ResultWarning
+
 Eye = Literal["right", "left"]
-
-
-@dataclass(frozen=True)
-class Notice:
-    """A warning: the result stands, but deserves a look."""
-
-    code: str
-    message: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +17,7 @@ class Photograph:
     pixels: np.ndarray
     eye: Eye | None = None
     pixel_size_um: float | None = None
-    notices: tuple[Notice, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -50,7 +50,7 @@ class DiscCup:
     uncertain: bool = False  # the network doubts the disc's outline, or the locator saw another
     cup_style: CupStyle | None = None  # None from a checkpoint that learnt no single style
 
-    def chances(self, name: str) -> np.ndarray | None:
+    def probability_map(self, name: str) -> np.ndarray | None:
         """The probability of `disc`, or of `cup` in the network's own style, at the photograph's size."""
         frame = len(self.disc), self.disc.shape[1]
         return self.maps.square.paste(getattr(self.maps, name), frame) if self.maps else None

@@ -7,10 +7,10 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from model_store.errors import NotAFundus
+from model_store.errors import NotAFundus, ResultWarning
 from model_store.imaging.field import Field, find_field
 from model_store.imaging.geometry import Circle, main_blob, resize
-from model_store.imaging.photograph import Eye, Notice, Photograph
+from model_store.imaging.photograph import Eye, Photograph
 from model_store.manifest import FLAWS
 from model_store.pipelines.network import Run, named_logits, probability
 from model_store.pipelines.quality import Quality, graded, signs
@@ -130,11 +130,11 @@ def _centring(field: Field, disc: Circle | None, fovea: tuple[float, float] | No
     return min(offsets, key=offsets.__getitem__)
 
 
-def require_fundus(scene: Scene, force: bool) -> list[Notice]:
+def require_fundus(scene: Scene, force: bool) -> list[ResultWarning]:
     if scene.is_fundus:
         return []
     if force:
-        return [Notice("not_a_fundus", "The picture doesn't look like a fundus, so the masks may mean nothing.")]
+        return [ResultWarning("not_a_fundus", "The picture doesn't look like a fundus, so the masks may mean nothing.")]
     raise NotAFundus(
         "The picture doesn't look like a fundus photograph. If it was filtered or enhanced, send the original. "
         "To segment it as it is, send it with force=true."

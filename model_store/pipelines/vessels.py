@@ -26,7 +26,7 @@ class Vessels:
     def probability(self) -> np.ndarray:
         return self.square.paste(self.vessel, self.frame)
 
-    def chances(self, name: str) -> np.ndarray | None:
+    def probability_map(self, name: str) -> np.ndarray | None:
         """The probability of `vessel`, or of `artery`."""
         if name == "vessel":
             return self.probability()

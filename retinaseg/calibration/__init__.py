@@ -15,7 +15,7 @@ from retinaseg.calibration.grades import Graded, LeftOut, from_masks, from_table
 from retinaseg.calibration.readings import Reading, read
 from retinaseg.errors import InvalidParameter
 from retinaseg.labelled.archive import folder_or_archive
-from retinaseg.options import Wishes
+from retinaseg.options import Options
 
 __all__ = ["Calibration", "calibrate"]
 
@@ -36,7 +36,7 @@ def calibrate(
     `columns` names the CSV's CDRs, of which the mean is taken. `cup_style` is the one in use, to compare with. `force`
     keeps photographs that are graded `reject`, or that don't look like a fundus. `say` is told how the input was read.
     """
-    in_use = Wishes.checked(cup_style=cup_style).cup_style or "narrow"
+    in_use = Options.checked(cup_style=cup_style).cup_style or "narrow"
     if columns and grades is None:
         raise InvalidParameter("A column is named, but no CSV file of grades is given.")
     with folder_or_archive(photographs) as folder:

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 from model_store.manifest import Task
 from retinaseg.cohort.making import Made, Request
-from retinaseg.options import Wishes
+from retinaseg.options import Options
 from retinaseg.result.records import Models
 from retinaseg.result.result import Result
 
@@ -17,7 +17,7 @@ class Backend(Protocol):
 
     def models(self) -> Models: ...
 
-    def analyse(self, content: bytes, models: Mapping[Task, str | None], wishes: Wishes) -> Result:
+    def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
         """A `Refusal` ends up in the photograph's row, and a `UsageError` ends the run."""
 
 

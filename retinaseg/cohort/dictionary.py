@@ -1,4 +1,4 @@
-"""columns.csv: what each column of the table means. A result's own columns are described in `retinaseg.result.columns`."""
+"""columns.csv: what each column of the table means. A result's own columns are described in `retinaseg.columns`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict

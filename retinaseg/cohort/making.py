@@ -11,13 +11,13 @@ from model_store.manifest import Task
 from retinaseg.cohort.archive import make_objects
 from retinaseg.cohort.files import Source
 from retinaseg.cohort.pictures import Pictures, draw_maps, draw_pictures
-from retinaseg.cohort.stamps import Order, wishes_of
+from retinaseg.cohort.stamps import Order, options_of
 from retinaseg.errors import UsageError, refusal
-from retinaseg.options import Wishes
+from retinaseg.options import Options
 from retinaseg.result.result import Result
 from retinaseg.result.row import Row, failed
 
-Analyse = Callable[[bytes, Mapping[Task, str | None], Wishes], Result]
+Analyse = Callable[[bytes, Mapping[Task, str | None], Options], Result]
 
 
 class Request(BaseModel):
@@ -35,9 +35,9 @@ class Made:
 
 
 def make(analyse: Analyse, request: Request, content: bytes) -> Made:
-    source, wishes = Source(Path(request.name), request.name), wishes_of(request.orders.values())
-    result = analyse(content, {task: order.model for task, order in request.orders.items()}, wishes)
-    refused, objects = make_objects(source, content, result, wishes.eye) if request.dicom else ({}, {})
+    source, options = Source(Path(request.name), request.name), options_of(request.orders.values())
+    result = analyse(content, {task: order.model for task, order in request.orders.items()}, options)
+    refused, objects = make_objects(source, content, result, options.eye) if request.dicom else ({}, {})
     maps = draw_maps(source, result) if request.probabilities else {}
     return Made(result.row() | refused, draw_pictures(source, result) | maps | objects)
 

@@ -69,9 +69,9 @@ def draw_pictures(source: Source, result: Result) -> Pictures:
 def draw_maps(source: Source, result: Result) -> Pictures:
     """In 8 bits. One at a time, since each is a float32 picture until it is encoded."""
     return {
-        column: (file_name(source, column), encoding.png(cv2.convertScaleAbs(chances, alpha=255)))
+        column: (file_name(source, column), encoding.png(cv2.convertScaleAbs(probability, alpha=255)))
         for column in MAP_COLUMNS
-        if (chances := result.probability(column.partition("_")[0])) is not None
+        if (probability := result.probability(column.partition("_")[0])) is not None
     }
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Precision, Task
-from retinaseg.options import Wishes
+from retinaseg.options import Options
 
 
 class Manner(BaseModel):
@@ -31,10 +31,10 @@ class Order(Manner):
     pixel_size_um: float | None = None
 
 
-def wishes_of(orders: Collection[Order]) -> Wishes:
+def options_of(orders: Collection[Order]) -> Options:
     """One request serves all of a photograph's tasks, so what any of them asks for holds."""
-    asked = (order.model_dump(include=set(Wishes.model_fields), exclude_defaults=True) for order in orders)
-    return Wishes(**{name: value for fields in asked for name, value in fields.items()})
+    asked = (order.model_dump(include=set(Options.model_fields), exclude_defaults=True) for order in orders)
+    return Options(**{name: value for fields in asked for name, value in fields.items()})
 
 
 class Stamp(BaseModel):

@@ -13,7 +13,7 @@ from model_store.imaging.decoding.quiet import quiet
 from model_store.imaging.photograph import Eye
 from retinaseg.dicom.source import source_of
 from retinaseg.errors import MissingExtra
-from retinaseg.options import Known
+from retinaseg.options import MeasureOptions
 from retinaseg.result.result import Result
 
 FORMATS = ("dicom-seg", "dicom-sr")
@@ -53,7 +53,7 @@ def report(result: Result, photograph: File, *, eye: Eye | None = None) -> Datas
     from retinaseg.dicom.reporting import make_report
 
     with _discreet():
-        return make_report(result, source_of(result, photograph), Known.checked(eye=eye).eye)
+        return make_report(result, source_of(result, photograph), MeasureOptions.checked(eye=eye).eye)
 
 
 def encoded(form: str, result: Result, photograph: File, eye: Eye | None = None) -> bytes:

@@ -19,7 +19,7 @@ from retinaseg.cohort.table import columns, write_table
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.labelled.masks import read_disc_and_cup
 from retinaseg.labelled.sets import MaskSet, mask_sets, name_and_kind
-from retinaseg.options import TASKS, Known
+from retinaseg.options import TASKS, MeasureOptions
 from retinaseg.own_masks import measure
 from retinaseg.result.measured import Measured
 from retinaseg.result.row import Row, failed
@@ -40,7 +40,7 @@ def _check_kinds(given: Mapping[str, Path]) -> None:
         raise InvalidParameter("A cup is measured against its disc. Give --disc too.")
 
 
-def measure_files(files: Mapping[str, Path], known: Known, fovea: Fovea = None) -> Measured:
+def measure_files(files: Mapping[str, Path], options: MeasureOptions, fovea: Fovea = None) -> Measured:
     """As `retinaseg.measure`. The kind `disc_cup` is one picture in three colours: background, rim and cup."""
     _check_kinds(files)
     masks: dict[str, Any] = dict(files)
@@ -50,7 +50,7 @@ def measure_files(files: Mapping[str, Path], known: Known, fovea: Fovea = None) 
         except (OSError, ValueError) as error:
             raise CorruptImage(f"The disc and cup's mask can't be read: {error}") from None
         masks |= {"disc": disc, "cup": np.zeros_like(disc) if cup is None else cup}
-    return measure(**masks, eye=known.eye, pixel_size_um=known.pixel_size_um, fovea=fovea)
+    return measure(**masks, eye=options.eye, pixel_size_um=options.pixel_size_um, fovea=fovea)
 
 
 def _without_extension(path: str) -> str:
@@ -115,12 +115,12 @@ def _pixels(text: str) -> float:
 def measure_folders(
     given: Mapping[str, Path],
     out: Path,
-    known: Known,
+    options: MeasureOptions,
     manifest: Path | None = None,
     say: Callable[[str], object] = lambda _: None,
     progress: Callable[[list[MaskSet]], Iterable[MaskSet]] = iter,
 ) -> list[Row]:
-    """Writes a row for each name, with the error of one that is refused. The manifest goes before `known`."""
+    """Writes a row for each name, with the error of one that is refused. The manifest goes before `options`."""
     _check_kinds(given)
     sets = mask_sets(given, say)
     entries = _entries(manifest, sets, say) if manifest else {}
@@ -131,7 +131,7 @@ def measure_folders(
     passed = {name: f"manifest_{name}" if name in ours else name for name in others}
     for each in progress(sets):
         entry = entries.get(each.name, Entry())
-        told = Known(eye=entry.eye or known.eye, pixel_size_um=entry.pixel_size_um or known.pixel_size_um)
+        told = MeasureOptions(eye=entry.eye or options.eye, pixel_size_um=entry.pixel_size_um or options.pixel_size_um)
         try:
             row = measure_files(each.files, told, foveas.get(each.name)).row()
         except Refusal as refusal:

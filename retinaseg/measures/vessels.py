@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from model_store.errors import ResultWarning
 from model_store.imaging.geometry import Circle
-from model_store.imaging.photograph import Notice
 from retinaseg.measures import knudtson
 from retinaseg.measures.angles import arcade_angle, bifurcation_angle
 from retinaseg.measures.bends import find_bends
@@ -25,7 +25,7 @@ SIZE = 1024
 BOXES = (4, 8, 16, 32, 64, 128)
 FAINT = 0.05  # the probability down to which a centre line is followed; chosen on the training photographs
 EXPERIMENTAL = experimental_measures()
-RING_CUT = Notice("disc_at_edge", "Too little is in view around the disc for CRAE, CRVE and AVR.")
+RING_CUT = ResultWarning("disc_at_edge", "Too little is in view around the disc for CRAE, CRVE and AVR.")
 
 
 def tortuosity(segments: Sequence[Segment]) -> float | None:
@@ -130,17 +130,17 @@ def with_densities(
     return measures.model_copy(update=trees)
 
 
-def gaps(measures: VesselMeasures) -> list[Notice]:
+def gaps(measures: VesselMeasures) -> list[ResultWarning]:
     """Why each null is null."""
-    notices = []
+    warnings = []
     if measures.disc_diameter_px is None:
-        notices.append(NO_DISC)
+        warnings.append(NO_DISC)
     trees = [tree for tree in (measures.vessels, measures.arteries, measures.veins) if tree]
     if any(tree.mean_calibre is None or tree.tortuosity is None for tree in trees):
-        notices.append(Notice("too_few_vessels", "Too few vessels were found for some of the measurements."))
+        warnings.append(ResultWarning("too_few_vessels", "Too few vessels were found for some of the measurements."))
     for name, kind, found in (("CRAE", "arteries", measures.crae), ("CRVE", "veins", measures.crve)):
         if found and found.value is None:
             message = f"{name} and AVR need four {kind} in the ring around the disc, and most of it in view."
-            notices.append(Notice(f"too_few_{kind}", f"{message} Found: {found.count}."))
+            warnings.append(ResultWarning(f"too_few_{kind}", f"{message} Found: {found.count}."))
     shares = (found.in_view for found in (measures.crae, measures.crve) if found)
-    return notices + [RING_CUT] * any(share is not None and share < knudtson.LEAST_IN_VIEW for share in shares)
+    return warnings + [RING_CUT] * any(share is not None and share < knudtson.LEAST_IN_VIEW for share in shares)

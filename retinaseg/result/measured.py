@@ -4,20 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from model_store.errors import ResultWarning
 from model_store.imaging.photograph import Eye
-from retinaseg.result.records import (
-    Caution,
-    Cdr,
-    DiscFovea,
-    Number,
-    Point,
-    Provenance,
-    Region,
-    Rim,
-    Size,
-    VesselMeasures,
-    means,
-)
+from retinaseg.result.records import Cdr, DiscFovea, Number, Point, Provenance, Region, Rim, Size, VesselMeasures, means
 from retinaseg.result.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS, cells_of
 
 
@@ -35,7 +24,7 @@ class Measured(BaseModel):
     rim: Rim | None = means("The neuroretinal rim.")
     vessel_density: Number | None = means("Vessel pixels over the field's, 0 to 1.")
     measurements: VesselMeasures | None = means("Of the vessels.")
-    warnings: list[Caution] = means("The result stands, but deserves a look.")
+    warnings: list[ResultWarning] = means("The result stands, but deserves a look.")
     provenance: Provenance = means("What made these numbers.")
 
     def row(self) -> dict[str, Any]:

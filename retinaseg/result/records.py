@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from model_store.errors import ResultWarning
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Architecture, Task
@@ -39,11 +40,6 @@ class Size(BaseModel):
 class Point(BaseModel):
     x: Number = means("Pixels from the left edge.", "px")
     y: Number = means("Pixels from the top edge.", "px")
-
-
-class Caution(BaseModel):
-    code: str = means("A stable name, such as `poor_quality`.")
-    message: str = means("What it means for the result.")
 
 
 class Quality(BaseModel):
@@ -205,7 +201,7 @@ class Overview(BaseModel):
     locator: Locator = means("The checkpoint that looked first.")
     image: Size = means("The photograph's size, and every mask's.")
     pixel_size_um: Number | None = means("Micrometres a pixel, as given or read.", "um/px")
-    warnings: list[Caution] = means("The result stands, but deserves a look.")
+    warnings: list[ResultWarning] = means("The result stands, but deserves a look.")
     quality: Quality | None = means("Whether the numbers can be trusted.", default=None)
     fovea: Point | None = means("The fovea's centre. Null where it is out of view.", default=None)
     disc_fovea: DiscFovea | None = means("The line from the disc's centre to the fovea. Needs both.", default=None)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from model_store.errors import Refusal
+from model_store.errors import Refusal, ResultWarning
 from model_store.imaging import overlay
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
@@ -17,7 +17,7 @@ from retinaseg.result import records
 from retinaseg.result.row import COLUMNS, flatten
 
 NOTEBOOK_SIDE = 800
-Chances = Callable[[str], np.ndarray | None]  # a probability map by name, restored only when it is asked for
+ProbabilityMap = Callable[[str], np.ndarray | None]  # a probability map by name, restored only when it is asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class VesselResult:
     numbers: records.VesselNumbers
     mask: np.ndarray
     arteries: Callable[[], np.ndarray | None]
-    chances: Chances = lambda _: None
+    probability_map: ProbabilityMap = lambda _: None
 
     @cached_property
     def artery_mask(self) -> np.ndarray | None:
@@ -41,7 +41,7 @@ class DiscCupResult:
     numbers: records.DiscCupNumbers
     disc_mask: np.ndarray
     cup_mask: np.ndarray
-    chances: Chances = lambda _: None
+    probability_map: ProbabilityMap = lambda _: None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +58,7 @@ class Result:
     errors: dict[Task, Refusal] = field(default_factory=dict)
 
     @property
-    def warnings(self) -> list[records.Caution]:
+    def warnings(self) -> list[ResultWarning]:
         return self.overview.warnings
 
     @property
@@ -130,7 +130,7 @@ class Result:
         parts = {"vessel": self.vessel, "artery": self.vessel, "disc": self.disc_cup, "cup": self.disc_cup}
         if name not in parts:
             raise ValueError(f"There is no probability {name!r}. Use one of: {', '.join(parts)}.")
-        return part.chances(name) if (part := parts[name]) else None
+        return part.probability_map(name) if (part := parts[name]) else None
 
     @property
     def numbers(self) -> dict[Task, records.VesselNumbers | records.DiscCupNumbers]:

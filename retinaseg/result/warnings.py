@@ -3,20 +3,21 @@
 import cv2
 import numpy as np
 
+from model_store.errors import ResultWarning
 from model_store.imaging.field import USUAL_DISC, Field
 from model_store.imaging.geometry import Circle
-from model_store.imaging.photograph import Eye, Notice
+from model_store.imaging.photograph import Eye
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.locate import Scene
 from model_store.pipelines.vessels import vessel_square
-from retinaseg.options import Known, Wishes
+from retinaseg.options import MeasureOptions, Options
 
 LOWEST_RESOLUTION = 350  # pixels across a whole field
 DARKEST_HIGHLIGHT = 70
 MOST_BURNT = 0.1
 FAINTEST_GLARE = 0.1  # it may cover just the disc. ORIGA's training photographs reach 0.06.
 LEAST_SHARPNESS = 0.33  # sharp training photographs score 0.36 to 0.8
-EDGE = 0.006  # in fields: how well the field's outline is known
+EDGE = 0.006  # in fields: how well the field's outline is options
 PLAIN_EYE = 0.95  # the locator's probability, for it to contradict what was told
 DISC_MILLIMETRES = 0.6, 4.5  # nearly every disc is 1.1 to 2.6 wide
 
@@ -27,10 +28,10 @@ CODES = (
     *("no_artery_output", "no_cdr_interval", "no_cup_style", "unknown_parameter", "field_assumed", "cup_outside_disc"),
     *("swapped_colours", "one_kind_only", "red_free"),
 )
-NO_DISC = Notice("disc_not_found", "No disc was found, so nothing is given that depends on it.")
-NO_CUP = Notice("no_cup", "No cup was found, so there are no ratios and no rim.")
-NO_ARTERIES = Notice("no_artery_output", "This model doesn't tell arteries from veins.")
-EYE_UNKNOWN = Notice(
+NO_DISC = ResultWarning("disc_not_found", "No disc was found, so nothing is given that depends on it.")
+NO_CUP = ResultWarning("no_cup", "No cup was found, so there are no ratios and no rim.")
+NO_ARTERIES = ResultWarning("no_artery_output", "This model doesn't tell arteries from veins.")
+EYE_UNKNOWN = ResultWarning(
     "eye_unknown", "The eye could not be told, so nasal and temporal are unknown. Give eye=right or eye=left."
 )
 
@@ -55,34 +56,38 @@ def interior(scene: Scene) -> np.ndarray:
     return cv2.erode(field, np.ones((21, 21), np.uint8), borderValue=(0,)) > 0
 
 
-def quality_notices(scene: Scene) -> list[Notice]:
-    notices, inside, flaws = [], interior(scene), set(scene.quality.reasons if scene.quality else ())
+def quality_warnings(scene: Scene) -> list[ResultWarning]:
+    warnings, inside, flaws = [], interior(scene), set(scene.quality.reasons if scene.quality else ())
     if scene.signs and scene.signs["glare"] >= FAINTEST_GLARE:
         flaws.add("glare")
     if scene.quality and scene.quality.grade == "reject":
         reasons = ", ".join(scene.quality.reasons).replace("_", " ")
-        notices.append(Notice("poor_quality", f"The photograph is too poor for its numbers to be trusted: {reasons}."))
+        warnings.append(
+            ResultWarning("poor_quality", f"The photograph is too poor for its numbers to be trusted: {reasons}.")
+        )
     if vessel_square(scene).side < LOWEST_RESOLUTION:
-        notices.append(
-            Notice("low_resolution", "The resolution is very low: thin vessels and the cup's edge are lost.")
+        warnings.append(
+            ResultWarning("low_resolution", "The resolution is very low: thin vessels and the cup's edge are lost.")
         )
     if scene.field.highlight < DARKEST_HIGHLIGHT or "dark" in flaws:
-        notices.append(Notice("underexposed", "The photograph is very dark, so the masks are less sure."))
+        warnings.append(ResultWarning("underexposed", "The photograph is very dark, so the masks are less sure."))
     elif "glare" in flaws or (inside.any() and burnt_share(scene, inside) > MOST_BURNT):
-        notices.append(
-            Notice("overexposed", "Part of the photograph is burnt out or under glare, so the masks are less sure.")
+        warnings.append(
+            ResultWarning(
+                "overexposed", "Part of the photograph is burnt out or under glare, so the masks are less sure."
+            )
         )
     if flaws & {"blur", "haze"} or (inside.any() and sharpness(scene, inside) < LEAST_SHARPNESS):
-        notices.append(Notice("blurred", "The photograph is blurred or hazy, so the masks are less sure."))
-    return notices
+        warnings.append(ResultWarning("blurred", "The photograph is blurred or hazy, so the masks are less sure."))
+    return warnings
 
 
-def edge_notices(outline: np.ndarray, field: Field) -> list[Notice]:
+def edge_warnings(outline: np.ndarray, field: Field) -> list[ResultWarning]:
     """`outline` is points (x, y) on the disc's edge."""
     margin = max(1.5, EDGE * field.square.side) - min(field.leeway, 0)  # beside a border, the networks see less
     if min(cv2.pointPolygonTest(field.outline, (float(x), float(y)), True) for x, y in outline) > margin:
         return []
-    return [Notice("disc_at_edge", "The disc touches the picture's edge, so its size and ratios may be wrong.")]
+    return [ResultWarning("disc_at_edge", "The disc touches the picture's edge, so its size and ratios may be wrong.")]
 
 
 def circle_outline(circle: Circle) -> np.ndarray:
@@ -90,7 +95,7 @@ def circle_outline(circle: Circle) -> np.ndarray:
     return np.stack([np.cos(turn), np.sin(turn)], 1) * circle.diameter / 2 + (circle.x, circle.y)
 
 
-def pixel_size_notices(pixel_size_um: float | None, disc_diameter: float) -> list[Notice]:
+def pixel_size_warnings(pixel_size_um: float | None, disc_diameter: float) -> list[ResultWarning]:
     if (
         not pixel_size_um
         or DISC_MILLIMETRES[0] <= (width := disc_diameter * pixel_size_um / 1000) <= DISC_MILLIMETRES[1]
@@ -100,7 +105,7 @@ def pixel_size_notices(pixel_size_um: float | None, disc_diameter: float) -> lis
         f"At {pixel_size_um:g} micrometres a pixel, the disc would be {width:.3g} mm wide, where about 1.8 is usual. "
         "So no length is given in micrometres. Check the pixel size and its unit."
     )
-    return [Notice("implausible_pixel_size", message)]
+    return [ResultWarning("implausible_pixel_size", message)]
 
 
 def _ruler(scene: Scene) -> float:
@@ -108,48 +113,52 @@ def _ruler(scene: Scene) -> float:
     return scene.disc.diameter if scene.disc else USUAL_DISC * scene.field.square.side
 
 
-def plausible_pixel_size(scene: Scene, known: Known) -> float | None:
-    size = known.pixel_size_um or scene.photograph.pixel_size_um
-    return None if pixel_size_notices(size, _ruler(scene)) else size
+def plausible_pixel_size(scene: Scene, options: MeasureOptions) -> float | None:
+    size = options.pixel_size_um or scene.photograph.pixel_size_um
+    return None if pixel_size_warnings(size, _ruler(scene)) else size
 
 
-def _eye_notices(scene: Scene, known: Known) -> list[Notice]:
+def _eye_warnings(scene: Scene, options: MeasureOptions) -> list[ResultWarning]:
     plain = scene.eye if max(scene.right_eye, 1 - scene.right_eye) >= PLAIN_EYE else None
-    told = {"the caller": known.eye, "the DICOM tag": scene.photograph.eye, "the photograph": plain}
+    told = {"the caller": options.eye, "the DICOM tag": scene.photograph.eye, "the photograph": plain}
     if len(set(filter(None, told.values()))) < 2:
         return []
     said = ", ".join(f"{eye} by {source}" for source, eye in told.items() if eye)
-    return [Notice("eye_conflict", f"The eye is {said}. The first is taken, so nasal and temporal may be swapped.")]
+    return [
+        ResultWarning("eye_conflict", f"The eye is {said}. The first is taken, so nasal and temporal may be swapped.")
+    ]
 
 
-def about_scene(scene: Scene, known: Known) -> list[Notice]:
-    notices = quality_notices(scene) + _eye_notices(scene, known)
+def about_scene(scene: Scene, options: MeasureOptions) -> list[ResultWarning]:
+    warnings = quality_warnings(scene) + _eye_warnings(scene, options)
     red, _, blue, _ = cv2.mean(scene.picture)
     if blue > 1.5 * red:
         message = "The retina is blue, so red and blue may be swapped, as OpenCV reads them. Give it as RGB."
-        notices.append(Notice("swapped_colours", message))
+        warnings.append(ResultWarning("swapped_colours", message))
     if red == blue:
         message = "The photograph has no colour, so its numbers may differ from a colour photograph's of the same eye."
-        notices.append(Notice("red_free", message))
+        warnings.append(ResultWarning("red_free", message))
     if scene.several_discs:
         message = "The picture seems to hold two discs, and only one is measured. Send each eye on its own."
-        notices.append(Notice("several_discs", message))
-    if not known.pixel_size_um:
-        notices += scene.photograph.notices
-    return notices + pixel_size_notices(known.pixel_size_um or scene.photograph.pixel_size_um, _ruler(scene))
+        warnings.append(ResultWarning("several_discs", message))
+    if not options.pixel_size_um:
+        warnings += scene.photograph.warnings
+    return warnings + pixel_size_warnings(options.pixel_size_um or scene.photograph.pixel_size_um, _ruler(scene))
 
 
-def about_disc_cup(scene: Scene, found: DiscCup, wishes: Wishes, eye: Eye | None) -> list[Notice]:
+def about_disc_cup(scene: Scene, found: DiscCup, options: Options, eye: Eye | None) -> list[ResultWarning]:
     box = found.disc_extent
     hull = cv2.convexHull(cv2.findNonZero(found.disc[box.window].view(np.uint8)))[:, 0]
-    notices = edge_notices(hull + np.array([box.x, box.y]) + 0.5, scene.field)
+    warnings = edge_warnings(hull + np.array([box.x, box.y]) + 0.5, scene.field)
     if found.uncertain:
         message = "The disc's outline is unsure, as beside atrophy or glare. Look at it before you use its ratios."
-        notices.append(Notice("disc_uncertain", message))
-    notices += [NO_CUP] * (found.cdr is None) + [EYE_UNKNOWN] * (eye is None)
+        warnings.append(ResultWarning("disc_uncertain", message))
+    warnings += [NO_CUP] * (found.cdr is None) + [EYE_UNKNOWN] * (eye is None)
     if found.cdr and found.cdr_interval is None:
         message = "This model had too few validation photographs to calibrate an interval for the CDR."
-        notices.append(Notice("no_cdr_interval", message))
-    if wishes.cup_style and found.cup_style is None:
-        notices.append(Notice("no_cup_style", "This model learnt no single cup style, so cup_style was not applied."))
-    return notices
+        warnings.append(ResultWarning("no_cdr_interval", message))
+    if options.cup_style and found.cup_style is None:
+        warnings.append(
+            ResultWarning("no_cup_style", "This model learnt no single cup style, so cup_style was not applied.")
+        )
+    return warnings

@@ -19,7 +19,7 @@ from service import VIEWER
 from service.api.catalogue import open_store
 from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
-from service.api.record import Record
+from service.api.request_log import RequestLog
 from service.api.routes import routes
 from service.api.viewer import FRESH, FreshFiles
 from service.logs import log_as_json
@@ -53,7 +53,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.include_router(routes(pool, metrics))
     app.mount("/viewer", FreshFiles(directory=VIEWER))
-    app.add_middleware(Record, metrics=metrics)
+    app.add_middleware(RequestLog, metrics=metrics)
     answer_with_problems(app)
 
     @app.get("/", include_in_schema=False)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from model_store.imaging.photograph import Notice
+from model_store.errors import ResultWarning
 from model_store.store import Model
 from retinaseg import encoding
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.result.warnings import NO_ARTERIES
-from service.api.schemas import AnalyseReply, DiscCupReply, Options, Reply, VesselOptions, VesselReply
+from service.api.schemas import AnalyseReply, DiscCupReply, Reply, SegmentQuery, VesselQuery, VesselReply
 from service.workers.ticket import Ticket
 
 NAMED, LONGEST_NAME = 5, 40  # of unknown parameters
@@ -23,17 +23,19 @@ def text(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def unknown_parameters(given: Iterable[str], options: BaseModel) -> list[Notice]:
-    known, notices = list(type(options).model_fields), []
+def unknown_parameters(given: Iterable[str], options: BaseModel) -> list[ResultWarning]:
+    known, warnings = list(type(options).model_fields), []
     for name in [name[:LONGEST_NAME] for name in given if name not in known][:NAMED]:
         nearest = get_close_matches(name.lower(), known, 1, 0.5)
         advice = f"Did you mean {nearest[0]}?" if nearest else f"This route takes {', '.join(known)}."
-        notices.append(Notice("unknown_parameter", f"The parameter {name!r} is unknown, and was ignored. {advice}"))
-    return notices
+        warnings.append(
+            ResultWarning("unknown_parameter", f"The parameter {name!r} is unknown, and was ignored. {advice}")
+        )
+    return warnings
 
 
-def artery_notices(model: Model, options: BaseModel) -> list[Notice]:
-    asked = isinstance(options, VesselOptions) and options.artery_vein
+def artery_warnings(model: Model, options: BaseModel) -> list[ResultWarning]:
+    asked = isinstance(options, VesselQuery) and options.artery_vein
     return [NO_ARTERIES] * (asked and model.manifest.network.outputs == 1)
 
 
@@ -77,10 +79,10 @@ def timing(ticket: Ticket) -> dict[str, Any]:
     return {"timing_ms": ticket.milliseconds()}
 
 
-def task_reply(result: Result, options: Options, ticket: Ticket) -> Reply:
+def task_reply(result: Result, options: SegmentQuery, ticket: Ticket) -> Reply:
     more = preview(result.pixels, options.preview)
     if result.vessel:
-        artery_vein = isinstance(options, VesselOptions) and options.artery_vein
+        artery_vein = isinstance(options, VesselQuery) and options.artery_vein
         return VesselReply(**vessel_fields(result.vessel, artery_vein) | more | timing(ticket))
     assert result.disc_cup is not None
     return DiscCupReply(**disc_cup_fields(result.disc_cup) | more | timing(ticket))

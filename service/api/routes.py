@@ -12,20 +12,20 @@ from retinaseg.own_masks import MASKS
 from retinaseg.result.measured import Measured
 from retinaseg.result.records import Models
 from service.api import table
+from service.api.admission import Admission
 from service.api.catalogue import catalogue
 from service.api.problems import described
 from service.api.schemas import (
-    AnalyseOptions,
+    AnalyseQuery,
     AnalyseReply,
     DiscCupReply,
     Health,
-    MeasureOptions,
-    Options,
-    PictureOptions,
-    VesselOptions,
+    MeasureQuery,
+    PictureQuery,
+    SegmentQuery,
+    VesselQuery,
     VesselReply,
 )
-from service.api.segment import Desk
 from service.api.viewer import limits_module
 from service.errors import Unauthorized, WorkerFailed
 from service.metrics import Metrics
@@ -82,42 +82,42 @@ def _key_check(key: SecretStr | None) -> list[Any]:
 
 
 def routes(pool: Pool, metrics: Metrics) -> APIRouter:
-    router, desk, locked = APIRouter(), Desk(pool, metrics), _key_check(pool.settings.api_key)
+    router, admission, locked = APIRouter(), Admission(pool, metrics), _key_check(pool.settings.api_key)
 
     @router.post("/segment/vessel", response_model=VesselReply, dependencies=locked, **SEGMENTING)
-    async def segment_vessel(request: Request, options: Annotated[VesselOptions, Query()]) -> Response:
+    async def segment_vessel(request: Request, options: Annotated[VesselQuery, Query()]) -> Response:
         """The vessel mask, at the photograph's size. `format=overlay` draws arteries yellow and veins blue."""
-        return await desk.handle(request, "vessel", options)
+        return await admission.handle(request, "vessel", options)
 
     @router.post("/segment/disc-cup", response_model=DiscCupReply, dependencies=locked, **SEGMENTING)
-    async def segment_disc_cup(request: Request, options: Annotated[Options, Query()]) -> Response:
+    async def segment_disc_cup(request: Request, options: Annotated[SegmentQuery, Query()]) -> Response:
         """The optic disc and cup, their ratios and the rim. `format=png` is 0 background, 128 rim and 255 cup."""
-        return await desk.handle(request, "disc-cup", options)
+        return await admission.handle(request, "disc-cup", options)
 
     @router.post("/segment/vessel/picture", dependencies=locked, **PICTURING)
-    async def vessel_picture(request: Request, options: Annotated[PictureOptions, Query()]) -> Response:
+    async def vessel_picture(request: Request, options: Annotated[PictureQuery, Query()]) -> Response:
         """`/segment/vessel` with a picture for its reply, for generated clients."""
-        return await desk.handle(request, "vessel", options)
+        return await admission.handle(request, "vessel", options)
 
     @router.post("/segment/disc-cup/picture", dependencies=locked, **PICTURING)
-    async def disc_cup_picture(request: Request, options: Annotated[PictureOptions, Query()]) -> Response:
+    async def disc_cup_picture(request: Request, options: Annotated[PictureQuery, Query()]) -> Response:
         """`/segment/disc-cup` with a picture for its reply, for generated clients."""
-        return await desk.handle(request, "disc-cup", options)
+        return await admission.handle(request, "disc-cup", options)
 
     @router.post("/analyse", response_model=AnalyseReply, dependencies=locked, **SEGMENTING)
-    async def analyse(request: Request, options: Annotated[AnalyseOptions, Query()]) -> Response:
+    async def analyse(request: Request, options: Annotated[AnalyseQuery, Query()]) -> Response:
         """Both tasks and every measurement, decoding and locating once."""
-        return await desk.analyse(request, options)
+        return await admission.analyse(request, options)
 
     @router.post("/measure", response_model=Measured, dependencies=locked, **MEASURING)
-    async def measure(request: Request, known: Annotated[MeasureOptions, Query()]) -> Response:
+    async def measure(request: Request, options: Annotated[MeasureQuery, Query()]) -> Response:
         """The measurements of your own masks, all of one size. `field` is the visible retina."""
-        return await desk.measure(request, known)
+        return await admission.measure(request, options)
 
     @router.post("/table", dependencies=locked, **TABULATING)
     async def tabulate(request: Request) -> Response:
         """Replies of `/analyse` as the cohort command's results.csv, a row each. Nothing is kept."""
-        return await desk.tabulate(request)
+        return await admission.tabulate(request)
 
     @router.get("/viewer/limits.js", include_in_schema=False)
     async def viewer_limits() -> Response:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from retinaseg.options import Known, Wishes
+from retinaseg.options import MeasureOptions, Options
 from retinaseg.result.records import (
     DiscCupNumbers,
     ModelUsed,
@@ -20,7 +20,7 @@ MODEL = "`name` or `name:version`, then `@` and a locator's if not its own. Defa
 PREVIEW = "Add the photograph as a JPEG, for a browser that can't show the file."
 
 
-class Options(Wishes):
+class SegmentQuery(Options):
     model: str | None = means(f"A checkpoint's {MODEL}", default=None)
     format: Format | None = means(
         "Default: `json`, or `png` with `Accept: image/png`. A generated client takes pictures from `/picture`. "
@@ -30,17 +30,17 @@ class Options(Wishes):
     preview: bool = means(PREVIEW, default=False)
 
 
-class VesselOptions(Options):
+class VesselQuery(SegmentQuery):
     artery_vein: bool = means("Add the masks of arteries and veins.", default=False)
     measure: bool = means("Add calibre, tortuosity, CRAE, CRVE and the other measurements.", default=False)
 
 
-class PictureOptions(Wishes):
+class PictureQuery(Options):
     model: str | None = means(f"A checkpoint's {MODEL}", default=None)
     format: Literal["png", "overlay"] = means("The mask, or a JPEG of it over the photograph.", default="png")
 
 
-class AnalyseOptions(Wishes):
+class AnalyseQuery(Options):
     vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
     disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
     format: Literal["json", "overlay", "dicom-seg", "dicom-sr"] = means(
@@ -49,7 +49,7 @@ class AnalyseOptions(Wishes):
     preview: bool = means(PREVIEW, default=False)
 
 
-class MeasureOptions(Known):
+class MeasureQuery(MeasureOptions):
     fovea_x: float | None = means("The fovea's centre, in pixels from the left edge.", default=None, ge=0)
     fovea_y: float | None = means("The fovea's centre, in pixels from the top edge.", default=None, ge=0)
 

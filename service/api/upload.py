@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from model_store.errors import Refusal
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
 from retinaseg.own_masks import MASKS
-from service.api.schemas import AnalyseOptions, VesselOptions
+from service.api.schemas import AnalyseQuery, VesselQuery
 from service.api.stalls import HEADWAY_BYTES, Uploads
 from service.errors import ClientGone
 from service.workers.capacity import Budget
@@ -99,6 +99,6 @@ def _parts(chunks: list[bytes], boundary: bytes, how: str) -> list[tuple[str, by
         parser.finalize()
     except ValueError:
         raise MissingFile(f"The multipart body is malformed. {how}") from None
-    if misplaced := [name for name, _ in parts if name in VesselOptions.model_fields | AnalyseOptions.model_fields]:
+    if misplaced := [name for name, _ in parts if name in VesselQuery.model_fields | AnalyseQuery.model_fields]:
         raise InvalidParameter(f"`{misplaced[0]}` belongs in the query string, not in the form.")
     return parts

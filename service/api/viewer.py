@@ -10,7 +10,7 @@ from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER
 from model_store.imaging.decoding import SUFFIXES
 from retinaseg.cohort.files import SYSTEM
 from retinaseg.errors import MAX_FILE_BYTES
-from retinaseg.options import Known
+from retinaseg.options import MeasureOptions
 from service.api.table import MAX_ROWS
 from service.settings import Settings
 
@@ -25,7 +25,7 @@ class FreshFiles(StaticFiles):
 
 
 def limits_module(settings: Settings) -> Response:
-    pixel_size = Known.model_json_schema()["properties"]["pixel_size_um"]["anyOf"][0]
+    pixel_size = MeasureOptions.model_json_schema()["properties"]["pixel_size_um"]["anyOf"][0]
     limits = {
         "REQUEST_SECONDS": settings.request_timeout,
         "MAX_FILE_BYTES": MAX_FILE_BYTES,

@@ -1,72 +1,71 @@
 """What a request's thread does with its upload: analyse a photograph, or measure masks."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 from fastapi import Response
 
+from model_store.errors import ResultWarning
 from model_store.imaging.decoding import open_file
-from model_store.imaging.photograph import Notice
 from model_store.manifest import Task
 from model_store.store import Model
 from retinaseg import dicom, encoding
 from retinaseg.analysis import analyse_photograph
 from retinaseg.dicom.source import read_source
 from retinaseg.inputs import sha256
-from retinaseg.options import Known
+from retinaseg.options import MeasureOptions
 from retinaseg.own_masks import measure
 from retinaseg.result.measured import Measured
-from retinaseg.result.records import Caution, Overview
+from retinaseg.result.records import Overview
 from service.api import replies
-from service.api.schemas import AnalyseOptions, Format, MeasureOptions, Options, PictureOptions, VesselOptions
+from service.api.schemas import AnalyseQuery, Format, MeasureQuery, PictureQuery, SegmentQuery, VesselQuery
 from service.metrics import Metrics
 from service.workers.segmenter import Segmenter
 from service.workers.ticket import Ticket
 
 MEDIA_TYPES: dict[Format, str] = {"json": "application/json", "png": "image/png", "overlay": "image/jpeg"}
 MEDIA_TYPES |= {"dicom-seg": "application/dicom", "dicom-sr": "application/dicom"}
-Asked = Options | PictureOptions | AnalyseOptions
+PhotographQuery = SegmentQuery | PictureQuery | AnalyseQuery
 
 
 class Work:
-    """One request's. `log` is its line in the log, and `notices` are about its query."""
+    """One request's. `log` is its line in the log, and `warnings` are about its query."""
 
     def __init__(
-        self, segmenter: Segmenter, metrics: Metrics, ticket: Ticket, log: dict[str, Any], notices: list[Notice]
+        self, segmenter: Segmenter, metrics: Metrics, ticket: Ticket, log: dict[str, Any], warnings: list[ResultWarning]
     ) -> None:
         self._segmenter, self._metrics, self._ticket = segmenter, metrics, ticket
-        self._log, self._notices = log, notices
+        self._log, self._warnings = log, warnings
 
-    def analyse(self, content: bytes, models: Mapping[Task, Model], options: Asked, form: Format) -> Response:
+    def analyse(self, content: bytes, models: Mapping[Task, Model], options: PhotographQuery, form: Format) -> Response:
         self._log["input_sha256"] = digest = sha256(content)
-        ticket, whole = self._ticket, isinstance(options, AnalyseOptions)
-        measuring = form == "json" and (whole or (isinstance(options, VesselOptions) and options.measure))
+        ticket, whole = self._ticket, isinstance(options, AnalyseQuery)
+        measuring = form == "json" and (whole or (isinstance(options, VesselQuery) and options.measure))
         if form in dicom.FORMATS:
             read_source(content)  # refuses before any network runs
             measuring = True  # for the Segmentation too, so that both carry the same warnings
-        notices = self._notices + (replies.artery_notices(models["vessel"], options) if "vessel" in models else [])
+        warnings = self._warnings + (replies.artery_warnings(models["vessel"], options) if "vessel" in models else [])
         with self._segmenter.opened(content, ticket) as (photograph, run):
-            result = analyse_photograph(photograph, digest, models, options, run, measuring, notices)
+            result = analyse_photograph(photograph, digest, models, options, run, measuring, warnings)
             if form in dicom.FORMATS:
                 body = dicom.encoded(form, result, content, options.eye)
                 ticket.lap("encode")
-            elif form != "json" or isinstance(options, PictureOptions):
+            elif form != "json" or isinstance(options, PictureQuery):
                 body = replies.mask_png(result) if form == "png" else encoding.jpeg(result.overlay())
                 ticket.lap("encode")
-            elif isinstance(options, AnalyseOptions):
+            elif isinstance(options, AnalyseQuery):
                 body = replies.as_json(replies.whole_reply(result, options.preview, ticket))
             else:
                 body = replies.as_json(replies.task_reply(result, options, ticket))
         self._metrics.analysed(result, models, ticket)
         return self._response(body, form, result.overview, {"X-Model": self._log["model"]})
 
-    def measure(self, masks: dict[str, bytes], known: Known) -> Response:
+    def measure(self, masks: dict[str, bytes], options: MeasureOptions) -> Response:
         pixels = max((file.width * file.height for file in map(open_file, masks.values())), default=0)
-        fovea = known.fovea if isinstance(known, MeasureOptions) else None
+        fovea = options.fovea if isinstance(options, MeasureQuery) else None
         with self._segmenter.room(pixels, self._ticket):
-            found = measure(**masks, eye=known.eye, pixel_size_um=known.pixel_size_um, fovea=fovea)
-        found.warnings += [Caution(**asdict(notice)) for notice in self._notices]
+            found = measure(**masks, eye=options.eye, pixel_size_um=options.pixel_size_um, fovea=fovea)
+        found.warnings += self._warnings
         self._ticket.lap("encode")
         return self._response(replies.as_json(found), "json", found, {})
 

@@ -12,7 +12,7 @@ from retinaseg.client import Client
 from retinaseg.cohort.backend import Backend
 from retinaseg.errors import UsageError
 from retinaseg.inputs import sha256
-from retinaseg.options import Wishes
+from retinaseg.options import Options
 from retinaseg.result.records import Models
 from retinaseg.result.result import Result
 from service.api.catalogue import catalogue, open_store
@@ -33,11 +33,11 @@ class Local(Backend):
     def models(self) -> Models:
         return catalogue(self._pool.store)
 
-    def analyse(self, content: bytes, models: Mapping[Task, str | None], wishes: Wishes) -> Result:
+    def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
         chosen = {task: self._pool.store.model(task, name) for task, name in models.items()}
         try:
             with self._segmenter.opened(content, Ticket()) as (photograph, run):
-                return analyse_photograph(photograph, sha256(content), chosen, wishes, run)
+                return analyse_photograph(photograph, sha256(content), chosen, options, run)
         except WorkerFailed:
             if self._pool.hopeless:
                 raise UsageError("No worker can start. The messages above say why.") from None
@@ -54,9 +54,9 @@ class Remote(Backend):
         with _ending_the_run():
             return self._client.models()
 
-    def analyse(self, content: bytes, models: Mapping[Task, str | None], wishes: Wishes) -> Result:
+    def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
         with _ending_the_run():
-            result = self._client.send(content, models, wishes)
+            result = self._client.send(content, models, options)
         if self._precision != "auto" and (result.provenance and result.provenance.precision) != self._precision:
             raise UsageError(f"The server doesn't compute in {self._precision}. Start it with that --precision.")
         return result

@@ -16,7 +16,7 @@ from retinaseg.analysis import Runner, analyse_photograph
 from retinaseg.cohort.making import Request, failure, make
 from retinaseg.errors import MissingExtra, UsageError
 from retinaseg.inputs import decoded
-from retinaseg.options import Wishes
+from retinaseg.options import Options
 from retinaseg.result.result import Result
 from service.settings import Settings
 
@@ -68,8 +68,8 @@ def _answer(setup_json: str, request: Request, content: bytes) -> dict[str, Any]
         setup, store, run = _loaded(setup_json)
     models = {task: _model(store, task, order.model, setup) for task, order in request.orders.items()}
 
-    def analyse(content: bytes, _: Mapping[Task, str | None], wishes: Wishes) -> Result:
-        return analyse_photograph(decoded(content), request.sha256, models, wishes, run)
+    def analyse(content: bytes, _: Mapping[Task, str | None], options: Options) -> Result:
+        return analyse_photograph(decoded(content), request.sha256, models, options, run)
 
     try:
         made = make(analyse, request, content)

@@ -34,7 +34,7 @@ def calibrate(
     from retinaseg.calibration import advice
     from retinaseg.calibration.fitting import listed
     from retinaseg.calibration.page import write_page
-    from retinaseg.options import Wishes
+    from retinaseg.options import Options
 
     with plain_errors():
         if photographs.suffix.lower() in (".csv", ".tsv", ".txt"):
@@ -46,7 +46,7 @@ def calibrate(
             photographs,
             grades,
             columns=column or (),
-            cup_style=Wishes.checked(cup_style=cup_style).cup_style,
+            cup_style=Options.checked(cup_style=cup_style).cup_style,
             force=force,
             analyser=Analyser(settings.device, settings.store, None, settings.disc_cup_model, settings.precision),
             say=typer.echo,

@@ -40,12 +40,12 @@ def measure(
 ) -> None:
     """Measure your own masks: one set of files, or folders of them matched by name."""
     from retinaseg.labelled.measuring import measure_files, measure_folders
-    from retinaseg.options import Known
+    from retinaseg.options import MeasureOptions
 
     offered = {"vessel": vessel, "artery": artery, "vein": vein, "disc": disc, "cup": cup, "disc_cup": disc_cup}
     given = {kind: path for kind, path in (offered | {"field": field}).items() if path}
     with plain_errors():
-        known = Known.checked(eye=eye and eye.lower(), pixel_size_um=pixel_size_um)
+        known = MeasureOptions.checked(eye=eye and eye.lower(), pixel_size_um=pixel_size_um)
         if zipped := [path for path in given.values() if path.suffix.lower() == ".zip" and path.is_file()]:
             raise UsageError(f"{zipped[0]} is a zip file. Unpack it, and give the folder of masks.")
         if not any(path.is_dir() for path in given.values()):

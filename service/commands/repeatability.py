@@ -35,7 +35,7 @@ def repeatability(
     With --out, the same command resumes after a kill.
     """
     from retinaseg.cohort.files import find_photographs
-    from retinaseg.options import Wishes
+    from retinaseg.options import Options
     from retinaseg.repeatability.pairing import find_pairs
     from retinaseg.repeatability.study import read_rows, study_rows
     from retinaseg.repeatability.tables import CSV, JSON, write_study
@@ -44,7 +44,7 @@ def repeatability(
     models: dict[Any, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
     with plain_errors(), nullcontext(out) if out else TemporaryDirectory(prefix="retinaseg-") as kept:
         settings = settings_from(device=device, workers=workers, store=store, precision=precision)
-        style, results = Wishes.checked(cup_style=cup_style).cup_style, Path(kept)
+        style, results = Options.checked(cup_style=cup_style).cup_style, Path(kept)
         pairs = find_pairs(find_photographs([folder], results), partial(typer.echo, err=True), half)
         run_cohort([file for pair in pairs for file in pair.files], results, models, settings, url, cup_style=style)
         study = study_rows(read_rows(pairs, results), len({pair.subject for pair in pairs}), with_rejects)

@@ -37,7 +37,7 @@ def segment(
 ) -> None:
     """Segment and measure many photographs. After a kill, the same command resumes."""
     from retinaseg.errors import UsageError
-    from retinaseg.options import Wishes
+    from retinaseg.options import Options
     from service.cohort.run import run_cohort
 
     asked: dict[Any, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
@@ -46,7 +46,7 @@ def segment(
             raise UsageError("With --scheduler, the workers are those that `dask worker` starts. Leave out --workers.")
         settings = settings_from(device=device, workers=workers, store=store, precision=precision)
         chosen = {name: model for name, model in asked.items() if task in (Tasks.both, name)}
-        style = Wishes.checked(cup_style=cup_style).cup_style
+        style = Options.checked(cup_style=cup_style).cup_style
         more: dict[str, Any] = {"dicom": dicom, "probabilities": probabilities, "scheduler": scheduler}
         try:
             typer.echo(run_cohort(paths, out, chosen, settings, url, manifest, force, cup_style=style, **more))

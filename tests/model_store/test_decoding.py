@@ -69,7 +69,7 @@ def test_floating_point_colour_is_refused_as_that():
 
 
 @pytest.mark.parametrize(
-    ("tags", "eye", "size", "notices"),
+    ("tags", "eye", "size", "warnings"),
     [
         ({"ImageLaterality": "R", "Laterality": "L", "PixelSpacing": [0.006, 0.006]}, "right", 6, []),
         ({"Laterality": "L", "NumberOfFrames": 1}, "left", None, []),
@@ -77,10 +77,10 @@ def test_floating_point_colour_is_refused_as_that():
         ({"PixelSpacing": [0.006, 0.008]}, None, None, ["unequal_pixel_spacing"]),
     ],
 )
-def test_dicom_tags(tags, eye, size, notices):
+def test_dicom_tags(tags, eye, size, warnings):
     photograph = open_file(dicom(SMALL, **tags)).decode()
     assert (photograph.eye, photograph.pixel_size_um) == (eye, size)
-    assert [notice.code for notice in photograph.notices] == notices
+    assert [warning.code for warning in photograph.warnings] == warnings
 
 
 @pytest.mark.parametrize("content", FILES, ids=lambda content: str(FILES.index(content)))

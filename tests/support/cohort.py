@@ -70,21 +70,21 @@ class StandIn:
             ]
         )
 
-    def analyse(self, content, models, wishes):
+    def analyse(self, content, models, options):
         self.sent.append(word := content.split()[0].decode("latin-1"))
         if self.failure or word == "corrupt_image":
             raise refusal(self.failure or word, "It failed.")
-        replies = {task: self._reply(word, task, model, wishes) for task, model in models.items()}
+        replies = {task: self._reply(word, task, model, options) for task, model in models.items()}
         given = [reply for reply in replies.values() if reply]
         warnings = {warning["code"]: warning for reply in given for warning in reply["warnings"]}
         return result_of(np.zeros((8, 8, 3), np.uint8), replies, given[0] | {"warnings": list(warnings.values())})
 
-    def _reply(self, word, task, model, wishes):
+    def _reply(self, word, task, model, options):
         shared = {
             "model": {"name": model.split(":")[0], "version": 1, "architecture": "ag-net"},
             "locator": {"name": "disc-locator", "version": 1},
             "image": {"width": 8, "height": 8},
-            "pixel_size_um": wishes.pixel_size_um,
+            "pixel_size_um": options.pixel_size_um,
             "warnings": [],
             "provenance": PROVENANCE,
         }
@@ -95,9 +95,9 @@ class StandIn:
         return shared | {
             **dict.fromkeys(("cdr_interval", "cup", "rim")),
             **dict.fromkeys(("disc_mask", "cup_mask"), MASK),
-            "eye": wishes.eye,
-            "eye_source": "caller" if wishes.eye else None,
-            "cup_style": wishes.cup_style,
+            "eye": options.eye,
+            "eye_source": "caller" if options.eye else None,
+            "cup_style": options.cup_style,
             "cdr": {"vertical": float(word) if word[0] == "0" else 0.5, "horizontal": None, "area": None},
             "disc": dict.fromkeys(("x", "y", "width", "height", "area"), 1),
         }

@@ -17,7 +17,7 @@ from model_store.manifest import Task
 from model_store.store import Checkpoint, Model, Store
 from retinaseg.analysis import analyse_photograph
 from retinaseg.cohort.files import printable
-from retinaseg.options import Wishes
+from retinaseg.options import Options
 from retinaseg.result.columns import SIGNED, dictionary
 from retinaseg.result.result import Result
 from training.console import console
@@ -102,8 +102,8 @@ def _emptiness(photograph: Photograph, models: Mapping[Task, Model], runtime: Ru
     (x, y), side, pixels = field.square.centre, field.square.side, photograph.pixels.copy()
     patch = Circle(x, y - 0.2 * side, PATCH * side)
     pixels[patch.mask(frame)] = np.median(pixels[patch.mask(frame)], 0)
-    painted, wishes = replace(photograph, pixels=pixels), Wishes(force=True)
-    mask = analyse_photograph(painted, "", {"vessel": models["vessel"]}, wishes, runtime, measure=False).vessel_mask
+    painted, options = replace(photograph, pixels=pixels), Options(force=True)
+    mask = analyse_photograph(painted, "", {"vessel": models["vessel"]}, options, runtime, measure=False).vessel_mask
     assert mask is not None
     outer, inner = (
         field.square.paste(field.mask(field.square, side, grown * side), frame) > 0 for grown in (RIM, -RIM)
@@ -132,7 +132,7 @@ def measure_drift(
 
     def analysed(photograph: Photograph) -> Result | None:
         try:
-            return analyse_photograph(photograph, "", models, Wishes(), runtime)
+            return analyse_photograph(photograph, "", models, Options(), runtime)
         except Refusal:
             return None
 

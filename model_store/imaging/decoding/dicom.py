@@ -10,12 +10,12 @@ from pydicom.encaps import get_frame
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import apply_color_lut, pixel_array
 
-from model_store.errors import UnsupportedFormat
+from model_store.errors import ResultWarning, UnsupportedFormat
 from model_store.imaging.decoding.colour import from_ybr, is_ybr
 from model_store.imaging.decoding.depth import drained, inverted, unsigned
 from model_store.imaging.decoding.limits import check_size, damage_reported
 from model_store.imaging.decoding.streams import check_channels, read_stream
-from model_store.imaging.photograph import Eye, Notice, Photograph
+from model_store.imaging.photograph import Eye, Photograph
 
 OCT_CLASSES = {
     uid.OphthalmicTomographyImageStorage,
@@ -104,7 +104,7 @@ def _transfer_syntax(content: bytes) -> uid.UID:
     return uid.ExplicitVRLittleEndian if file.read(6)[4:].isalpha() else uid.ImplicitVRLittleEndian
 
 
-def _pixel_size(dataset: pydicom.Dataset) -> tuple[float | None, tuple[Notice, ...]]:
+def _pixel_size(dataset: pydicom.Dataset) -> tuple[float | None, tuple[ResultWarning, ...]]:
     try:
         rows, columns = (1000 * float(millimetres) for millimetres in dataset.get("PixelSpacing") or ())
     except (TypeError, ValueError):
@@ -113,5 +113,5 @@ def _pixel_size(dataset: pydicom.Dataset) -> tuple[float | None, tuple[Notice, .
         return None, ()
     if not math.isclose(rows, columns, rel_tol=1e-3):
         message = "The DICOM pixel spacing differs between rows and columns, so it gives no lengths in micrometres."
-        return None, (Notice("unequal_pixel_spacing", message),)
+        return None, (ResultWarning("unequal_pixel_spacing", message),)
     return rows, ()

@@ -136,8 +136,8 @@ def test_a_folder_begun_under_a_former_default_goes_on_with_it(stand_in, photos,
     """With the real store, whose default runs with another locator than it does when it is named."""
     asked, analyse = [], stand_in.analyse
     stand_in.models = lambda: catalogue(Store())
-    stand_in.analyse = lambda content, models, wishes: (
-        asked.append(models["vessel"]) or analyse(content, models, wishes)
+    stand_in.analyse = lambda content, models, options: (
+        asked.append(models["vessel"]) or analyse(content, models, options)
     )
     for default, path in (("vessel-ag-net", photos / "later"), ("vessel-m-net", photos)):
         monkeypatch.setitem(DEFAULTS, "vessel", default)

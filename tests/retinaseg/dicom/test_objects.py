@@ -11,8 +11,9 @@ from pydicom import Dataset, config, uid
 from pydicom.sr.codedict import codes
 
 import retinaseg
+from model_store.errors import ResultWarning
 from retinaseg import dicom
-from retinaseg.result.records import Caution, Quality
+from retinaseg.result.records import Quality
 from tests.support.dicom import PATIENT
 from tests.support.objects import (
     TAGS,
@@ -152,8 +153,11 @@ def test_both_say_for_research_only(seg, report):
 
 
 def test_the_warnings_stand_beside_the_numbers(result_for):
-    cautions = [Caution(code="poor_quality", message="Too poor."), Caution(code="disc_at_edge", message="It is cut.")]
-    poor = result_for(photograph(), warnings=cautions, quality=Quality(score=0.1, grade="reject", reasons=["blur"]))
+    warnings = [
+        ResultWarning(code="poor_quality", message="Too poor."),
+        ResultWarning(code="disc_at_edge", message="It is cut."),
+    ]
+    poor = result_for(photograph(), warnings=warnings, quality=Quality(score=0.1, grade="reject", reasons=["blur"]))
     report, lines = dicom.report(poor, photograph()), ["poor_quality: Too poor.", "disc_at_edge: It is cut."]
     assert said(report, "Warning") == lines == dicom.segmentation(poor, photograph()).ImageComments.splitlines()[1:]
     assert [said(group, "Warning codes") for group in groups_in(report).values()] == [["poor_quality disc_at_edge"]] * 6
@@ -164,8 +168,8 @@ def test_the_warnings_stand_beside_the_numbers(result_for):
     ("told", "disputed", "side"), [(None, False, {"Left"}), ("right", True, {"Right"}), (None, True, set())]
 )
 def test_vessels_alone_take_the_eye_from_the_caller_or_an_undisputed_tag(result_for, told, disputed, side):
-    cautions = [Caution(code="eye_conflict", message="They differ.")] * disputed
-    vessels = replace(result_for(photograph(), warnings=cautions), disc_cup=None)
+    warnings = [ResultWarning(code="eye_conflict", message="They differ.")] * disputed
+    vessels = replace(result_for(photograph(), warnings=warnings), disc_cup=None)
     assert set(said(dicom.report(vessels, photograph(), eye=told), "Laterality")) == side
 
 

@@ -38,7 +38,7 @@ def test_a_definition_says_what_the_code_does():
 def test_a_drift_report_is_shipped_without_the_signed_angle(tmp_path):
     spread = {"bias": -0.01, "median": 0.02, "p90": 0.06, "largest": 0.1, "count": 9, "lost": 0}
     (tmp_path / "drift.json").write_text(json.dumps({"columns": {"crae_px": spread, "disc_fovea_angle": spread}}))
-    script = runpy.run_path(str(Path(__file__).parents[2] / "docs/update_figures.py"))
+    script = runpy.run_path(str(Path(__file__).parents[3] / "docs/update_figures.py"))
     assert json.loads(script["drift_to_ship"](tmp_path / "drift.json")) == {"crae_px": {"median": 0.02, "p90": 0.06}}
 
 
@@ -58,7 +58,7 @@ def test_figures_stand_beside_their_columns():
 
 
 def test_the_manuals_table_is_current():
-    page = (Path(__file__).parents[2] / "docs/measurements.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/measurements.md").read_text("utf-8")
     assert page.endswith(markdown(shipped_study(), shipped_drift()) + "\n"), "Run python docs/update_figures.py"
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi.checks import positive_data_acceptance
 
+from service.api.admission import accepted_format
 from service.api.schemas import DiscCupReply, VesselReply
-from service.api.segment import accepted_format
 from tests.support.pictures import DISC, fundus, jpeg, mask_of, opened
 from tests.support.serving import assert_problem, metric, until
 

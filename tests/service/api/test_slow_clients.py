@@ -1,4 +1,4 @@
-"""The real desk and connections on a real socket, with a stand-in for the segmentation."""
+"""The real admission and connections on a real socket, with a stand-in for the segmentation."""
 
 import socket
 import threading
@@ -12,11 +12,11 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 
 from model_store.store import Store
+from service.api.admission import Admission
 from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
-from service.api.record import Record
-from service.api.schemas import Options
-from service.api.segment import Desk
+from service.api.request_log import RequestLog
+from service.api.schemas import SegmentQuery
 from service.metrics import Metrics
 from service.settings import MIB, Settings
 from tests.support.serving import assert_problem, raw_post, status_of, until
@@ -27,7 +27,7 @@ LARGE = 24 * MIB  # more than the sockets' buffers hold
 NEVER = 3600
 
 
-class Measuring(Desk):
+class Measuring(Admission):
     async def handle(self, request, *_):
         return await self._admit(request, lambda chunks, _: Response(str(sum(map(len, chunks)))))
 
@@ -35,13 +35,13 @@ class Measuring(Desk):
 @contextmanager
 def serving(patience=NEVER, **limits):
     settings, metrics, app = Settings(upload_timeout=NEVER, request_timeout=NEVER, **limits), Metrics(), FastAPI()
-    desk = Measuring(SimpleNamespace(settings=settings, store=Store(), hopeless=False), metrics)
-    app.add_middleware(Record, metrics=metrics)
+    admission = Measuring(SimpleNamespace(settings=settings, store=Store(), hopeless=False), metrics)
+    app.add_middleware(RequestLog, metrics=metrics)
     answer_with_problems(app)
 
     @app.post("/size")
     async def size(request: Request):
-        return await desk.handle(request, "vessel", Options())
+        return await admission.handle(request, "vessel", SegmentQuery())
 
     @app.post("/large")
     async def large():
@@ -55,7 +55,9 @@ def serving(patience=NEVER, **limits):
     try:
         with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
             connections = server.server_state.connections
-            yield SimpleNamespace(url=url, client=client, desk=desk, server=server, thread=thread, open=connections)
+            yield SimpleNamespace(
+                url=url, client=client, admission=admission, server=server, thread=thread, open=connections
+            )
     finally:
         server.should_exit = server.force_exit = True
         thread.join()
@@ -74,14 +76,14 @@ def test_bytes_count_once_they_have_arrived(monkeypatch):
     monkeypatch.setattr("service.api.stalls.STALL_SECONDS", NEVER)
     with serving(max_mib_in_flight=2) as served:
         stalled = [raw_post(served, "/size", {"Content-Length": 64 * MIB}, b"x") for _ in range(4)]
-        until(lambda: served.desk._requests.used == 4)
+        until(lambda: served.admission._requests.used == 4)
         assert served.client.post("/size", content=bytes(MIB)).text == str(MIB)
         stalled[0].sendall(bytes(3 * MIB // 2))
-        until(lambda: served.desk._bytes.used > 3 * MIB // 2)
+        until(lambda: served.admission._bytes.used > 3 * MIB // 2)
         assert_problem(served.client.post("/size", content=bytes(MIB)), 503, "overloaded")
         for connection in stalled:
             connection.close()
-        until(lambda: served.desk._bytes.used == served.desk._requests.used == 0)
+        until(lambda: served.admission._bytes.used == served.admission._requests.used == 0)
 
 
 @pytest.mark.parametrize("trickle", [b"", b"x"], ids=["silent", "trickling"])
@@ -90,7 +92,7 @@ def test_a_stalled_upload_gives_way(monkeypatch, limit, sent, trickle):
     monkeypatch.setattr("service.api.stalls.STALL_SECONDS", 0.5)
     with serving(**{limit: 1}) as served:
         stalled = raw_post(served, "/size", {"Content-Length": 64 * MIB}, bytes(sent))
-        until(lambda: served.desk._bytes.used >= sent)
+        until(lambda: served.admission._bytes.used >= sent)
         until(lambda: stalled.sendall(trickle) or served.client.post("/size", content=b"abc").text == "3")
         assert status_of(stalled) == 504
 
@@ -99,7 +101,7 @@ def test_a_stalled_upload_is_left_alone_while_there_is_room(monkeypatch):
     monkeypatch.setattr("service.api.stalls.STALL_SECONDS", 0)
     with serving() as served:
         paused = raw_post(served, "/size", {"Content-Length": 2}, b"x")
-        until(lambda: served.desk._bytes.used)
+        until(lambda: served.admission._bytes.used)
         assert served.client.post("/size", content=b"abc").text == "3"
         paused.sendall(b"y")
         assert status_of(paused) == 200
@@ -145,6 +147,6 @@ def test_stalled_clients_do_not_hold_up_the_end(monkeypatch):
         raw_post(served, "/size", {"Content-Length": 9}, b"x"),
     ):
         deaf.recv(1)
-        until(lambda: served.desk._bytes.used)
+        until(lambda: served.admission._bytes.used)
         served.server.should_exit = True
         assert until(lambda: not served.thread.is_alive())

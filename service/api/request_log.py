@@ -22,7 +22,7 @@ METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 log = logging.getLogger(__name__)
 
 
-class Record:
+class RequestLog:
     """The log gets the route that matched, not the path or the query: those may hold a patient's name."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
@@ -45,7 +45,9 @@ class Record:
         async def marked(message: Message) -> None:
             if message["type"] == "http.response.start":
                 line["status"] = message["status"]
-                MutableHeaders(scope=message).update({"X-Request-ID": identity, "X-Content-Type-Options": "nosniff"})
+                MutableHeaders(scope=message).update(
+                    {"X-Request-ID": identity, "X-Content-Type-SegmentQuery": "nosniff"}
+                )
             await send(message)
 
         fault = None

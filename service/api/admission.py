@@ -13,13 +13,13 @@ from python_multipart.multipart import parse_options_header
 from model_store.errors import Refusal
 from model_store.manifest import Task
 from retinaseg import dicom
-from retinaseg.options import Known
+from retinaseg.options import MeasureOptions
 from service.api import table
 from service.api.replies import unknown_parameters
-from service.api.schemas import AnalyseOptions, Format, Options, PictureOptions
+from service.api.schemas import AnalyseQuery, Format, PictureQuery, SegmentQuery
 from service.api.stalls import Uploads
 from service.api.upload import read_body, take_file, take_masks
-from service.api.work import Asked, Work
+from service.api.work import PhotographQuery, Work
 from service.errors import ClientGone, Overloaded, Timeout, WorkerFailed
 from service.metrics import Metrics
 from service.settings import MIB
@@ -38,7 +38,7 @@ def accepted_format(accept: str) -> Format:
     return "png" if weights.get(b"image/png", b"") > weights.get(b"application/json", b"") else "json"
 
 
-class Desk:
+class Admission:
     def __init__(self, pool: Pool, metrics: Metrics) -> None:
         self._pool, self._metrics, self._settings = pool, metrics, pool.settings
         self._segmenter = Segmenter(pool)
@@ -48,24 +48,24 @@ class Desk:
         self._threads = ThreadPoolExecutor(self._settings.max_queue, "request")
         metrics.in_flight.set_function(lambda: self._requests.used)
 
-    async def handle(self, request: Request, task: Task, options: Options | PictureOptions) -> Response:
+    async def handle(self, request: Request, task: Task, options: SegmentQuery | PictureQuery) -> Response:
         form = options.format or accepted_format(request.headers.get("accept", ""))
         return await self._photograph(request, {task: options.model}, options, form)
 
-    async def analyse(self, request: Request, options: AnalyseOptions) -> Response:
+    async def analyse(self, request: Request, options: AnalyseQuery) -> Response:
         names: dict[Task, str | None] = {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model}
         return await self._photograph(request, names, options, options.format)
 
-    async def measure(self, request: Request, known: Known) -> Response:
-        work = self._work_of(request, known)
-        return await self._admit(request, lambda *body: work.measure(take_masks(*body), known))
+    async def measure(self, request: Request, options: MeasureOptions) -> Response:
+        work = self._work_of(request, options)
+        return await self._admit(request, lambda *body: work.measure(take_masks(*body), options))
 
     async def tabulate(self, request: Request) -> Response:
         table.check_size(int(request.headers.get("content-length", 0)))
         return await self._admit(request, table.tabulate)
 
     async def _photograph(
-        self, request: Request, names: dict[Task, str | None], options: Asked, form: Format
+        self, request: Request, names: dict[Task, str | None], options: PhotographQuery, form: Format
     ) -> Response:
         models = {task: self._pool.store.model(task, name) for task, name in names.items()}
         request.state.log["model"] = ",".join(str(model.manifest.reference) for model in models.values())
@@ -76,9 +76,9 @@ class Desk:
         work = self._work_of(request, options)
         return await self._admit(request, lambda *body: work.analyse(take_file(*body), models, options, form))
 
-    def _work_of(self, request: Request, options: Known) -> Work:
-        notices = unknown_parameters(request.query_params, options)
-        return Work(self._segmenter, self._metrics, request.state.ticket, request.state.log, notices)
+    def _work_of(self, request: Request, options: MeasureOptions) -> Work:
+        warnings = unknown_parameters(request.query_params, options)
+        return Work(self._segmenter, self._metrics, request.state.ticket, request.state.log, warnings)
 
     async def _admit(self, request: Request, answer_to: Callable[[list[bytes], str], Response]) -> Response:
         ticket, settings = request.state.ticket, self._settings
