@@ -4,4 +4,4 @@ resources: [../base]
 patches:
   - path: deployment.yaml
 images:
-  - {name: retinaseg, newTag: 0.3.0-cuda}
+  - {name: retinaseg, newTag: 0.4.0-cuda}
