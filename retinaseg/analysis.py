@@ -1,10 +1,13 @@
-"""A photograph to its result. The library, the routes and a cohort all come here, and differ only in the `Runner`."""
+"""From a photograph to its result.
 
-from collections.abc import Mapping, Sequence
+The library, the routes and a cohort all call `analyse_photograph`. They differ only in the `Runner`, which decides
+where the networks run.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
-from functools import cache
-from typing import Any, Protocol
+from dataclasses import asdict, dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -22,7 +25,23 @@ from retinaseg.measures.landmarks import measure_disc_fovea, place_in
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import FAINT, SIZE, gaps, measure_vessels, with_densities
 from retinaseg.options import Options
-from retinaseg.result.records import NO_CDR, DiscCupNumbers, EyeSource, Overview, VesselMeasures, VesselNumbers
+from retinaseg.result.records import (
+    NO_CDR,
+    Cdr,
+    CdrInterval,
+    DiscCupNumbers,
+    EyeSource,
+    Locator,
+    ModelUsed,
+    Overview,
+    Point,
+    Provenance,
+    Quality,
+    Region,
+    Size,
+    VesselMeasures,
+    VesselNumbers,
+)
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.result.warnings import (
     NO_ARTERIES,
@@ -36,7 +55,7 @@ from retinaseg.result.warnings import (
 
 
 class Runner(Protocol):
-    """A pipeline's `Run` that can say afterwards where and how the networks ran."""
+    """Runs a network on a picture, and says afterwards on which device and in which precision it ran."""
 
     def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]: ...
 
@@ -45,6 +64,15 @@ class Runner(Protocol):
 
     @property
     def precision(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class FirstLook:
+    """What a locator saw, and the warnings that hold for every task that builds on it."""
+
+    locator: Checkpoint
+    scene: Scene
+    warnings: list[ResultWarning]
 
 
 def analyse_photograph(
@@ -56,119 +84,139 @@ def analyse_photograph(
     measure: bool = True,
     warnings: Sequence[ResultWarning] = (),
 ) -> Result:
-    """`models` holds the tasks to run. With no disc in view, the vessels are still given if they were asked for."""
+    """Locates the retina, segments and measures the vessels, then the disc and cup, and gathers the result.
 
-    @cache
-    def first_look(locator: Checkpoint) -> tuple[Scene, list[ResultWarning]]:
-        scene = locate(photograph, locator, run)
-        return scene, [*warnings, *require_fundus(scene, options.force), *about_scene(scene, options)]
+    `models` holds the tasks to run. `measure=False` skips the vessel measures other than the density. The caller's
+    `warnings` are added to the result's. A missing disc is a refusal only if the vessels were not asked for.
+    """
+    locators = dict.fromkeys(model.locator for model in models.values())  # the tasks usually share one
+    looks = {locator: first_look(photograph, locator, options, run, warnings) for locator in locators}
 
-    def shared(locator: Checkpoint, used: Sequence[Checkpoint], more: Sequence[ResultWarning]) -> dict[str, Any]:
-        scene, seen = first_look(locator)
-        weights = {str(checkpoint.manifest.reference): checkpoint.manifest.sha256 for checkpoint in used}
-        made = {"version": __version__, "input_sha256": input_sha256, "weights_sha256": weights}
-        made |= {"device": str(run.device), "precision": run.precision}
-        return overview(scene, locator, options, [*seen, *more]) | {"provenance": made}
-
-    def numbers(model: Model, fields: dict[str, Any], more: list[ResultWarning]) -> dict[str, Any]:
-        everything.extend([*first_look(model.locator)[1], *more])
-        return fields | model_used(model) | shared(model.locator, (model.locator, model.segmenter), more)
-
-    vessel = disc_cup = None
+    measuring, disc_cup = None, None
     errors: dict[Task, Refusal] = {}
-    everything: list[ResultWarning] = []
     with ThreadPoolExecutor(1, "measuring") as aside:  # the vessels are measured while the disc's network runs
-        if vessel_model := models.get("vessel"):
-            scene = first_look(vessel_model.locator)[0]
-            found = segment_vessels(scene, vessel_model.segmenter, run)
-            mask = found.mask()
-            arteries = cache(lambda: None if (artery := found.artery()) is None else mask & artery)
-            about = aside.submit(
-                describe_vessels, scene, found, mask, arteries() if measure else None, options, measure
-            )
+        if model := models.get("vessel"):
+            look = looks[model.locator]
+            vessels = segment_vessels(look.scene, model.segmenter, run)
+            origin = provenance(input_sha256, [model], run)
+            measuring = aside.submit(vessel_result, vessels, look, model, options, origin, measure)
         if model := models.get("disc-cup"):
-            scene = first_look(model.locator)[0]
+            look = looks[model.locator]
             try:
-                outlines = segment_disc_cup(scene, model.segmenter, run, options.cup_style or "narrow")
+                outlines = segment_disc_cup(look.scene, model.segmenter, run, options.cup_style or "narrow")
             except DiscNotFound as error:
-                if vessel_model is None:
+                if "vessel" not in models:
                     raise
                 errors["disc-cup"] = DiscNotFound(error.detail)  # without the traceback, which holds this frame
-                everything.append(NO_DISC)
             else:
-                fields = numbers(model, *describe_disc_cup(scene, outlines, options))
-                disc_cup = DiscCupResult(
-                    DiscCupNumbers(**fields), outlines.disc, outlines.cup, outlines.probability_map
-                )
-    if vessel_model:
-        vessel = VesselResult(
-            VesselNumbers(**numbers(vessel_model, *about.result())), mask, arteries, found.probability_map
-        )
-    used = [checkpoint for model in models.values() for checkpoint in (model.locator, model.segmenter)]
-    wisest = max((model.locator for model in models.values()), key=lambda locator: bool(locator.manifest.grading))
-    return Result(photograph.pixels, Overview(**shared(wisest, used, everything)), vessel, disc_cup, errors)
+                disc_cup = disc_cup_result(outlines, look, model, options, provenance(input_sha256, [model], run))
+    vessel = measuring.result() if measuring else None
+
+    all_warnings = [NO_DISC] if errors else []
+    all_warnings += [warning for part in (disc_cup, vessel) if part for warning in part.numbers.warnings]
+    look = max(looks.values(), key=lambda look: look.scene.quality is not None)  # prefer a locator that grades
+    whole = overview(look, options, provenance(input_sha256, models.values(), run), all_warnings)
+    return Result(photograph.pixels, whole, vessel, disc_cup, errors)
 
 
-def overview(scene: Scene, locator: Checkpoint, options: Options, warnings: Sequence[ResultWarning]) -> dict[str, Any]:
-    height, width = scene.photograph.shape
-    return {
-        "locator": locator.manifest.reference.model_dump(),
-        "image": {"width": width, "height": height},
-        "pixel_size_um": options.pixel_size_um or scene.photograph.pixel_size_um,
-        "warnings": list(dict.fromkeys(warnings)),
-        "quality": scene.quality and asdict(scene.quality),
-        "fovea": scene.fovea and dict(zip("xy", scene.fovea, strict=True)),
-        "disc_fovea": measure_disc_fovea(scene.disc, scene.fovea, plausible_pixel_size(scene, options)),
-        "field": scene.centring,
-    }
+def first_look(
+    photograph: Photograph, locator: Checkpoint, options: Options, run: Runner, warnings: Sequence[ResultWarning]
+) -> FirstLook:
+    """Raises `NotAFundus` before any other network runs."""
+    scene = locate(photograph, locator, run)
+    return FirstLook(locator, scene, [*warnings, *require_fundus(scene, options.force), *about_scene(scene, options)])
 
 
-def model_used(model: Model) -> dict[str, Any]:
-    return {"model": model.manifest.reference.model_dump() | {"architecture": model.manifest.network.architecture}}
+def vessel_result(
+    found: Vessels, look: FirstLook, model: Model, options: Options, origin: Provenance, measure: bool
+) -> VesselResult:
+    scene, mask = look.scene, found.mask()
+    arteries, measures, warnings = None, None, list(look.warnings)
+    if measure:
+        artery = found.artery()
+        arteries = None if artery is None else mask & artery
+        measures = with_densities(_vessel_measures(scene, found, options), mask, arteries, scene.field.area)
+        warnings += [NO_ARTERIES] * (arteries is None) + gaps(measures)
+        if scene.disc:
+            warnings += edge_warnings(circle_outline(scene.disc), scene.field)
+    numbers = VesselNumbers(
+        **dict(overview(look, options, origin, warnings)),
+        model=model_used(model),
+        vessel_density=min(1.0, np.count_nonzero(mask) / scene.field.area),
+    )
+    if measure:  # otherwise the field stays unset, and a reply leaves it out
+        numbers.measurements = measures
+    return VesselResult(numbers, mask, arteries, found)
 
 
-def describe_vessels(
-    scene: Scene, found: Vessels, mask: np.ndarray, arteries: np.ndarray | None, options: Options, measure: bool
-) -> tuple[dict[str, Any], list[ResultWarning]]:
-    fields: dict[str, Any] = {"vessel_density": min(1.0, np.count_nonzero(mask) / scene.field.area)}
-    if not measure:
-        return fields, []
-    measures = with_densities(_measures(scene, found, options), mask, arteries, scene.field.area)
-    warnings = [NO_ARTERIES] * (found.artery_logits is None) + gaps(measures)
-    if scene.disc:
-        warnings += edge_warnings(circle_outline(scene.disc), scene.field)
-    return fields | {"measurements": measures}, warnings
-
-
-def _measures(scene: Scene, found: Vessels, options: Options) -> VesselMeasures:
+def _vessel_measures(scene: Scene, found: Vessels, options: Options) -> VesselMeasures:
+    """Measures in the network's square at a fixed size, so that the photograph's resolution does not matter."""
     thresholds, artery = found.manifest.thresholds, None
     if found.artery_logits is not None:
         artery = resize(probability(found.artery_logits), (SIZE, SIZE)) > thresholds["artery"]
-    chance, scale = resize(found.vessel, (SIZE, SIZE)), found.square.side / SIZE
+    vessel_probability, scale = resize(found.vessel, (SIZE, SIZE)), found.square.side / SIZE
     area, circle = scene.field.area / scale**2, scene.disc.into(found.square, SIZE) if scene.disc else None
-    vessel, faint = chance > thresholds["vessel"], chance > FAINT
+    vessel, faint = vessel_probability > thresholds["vessel"], vessel_probability > FAINT
     field, fovea = scene.field.mask(found.square, SIZE) > 0, place_in(scene.fovea, found.square, SIZE)
     green = scene.field.cut(scene.photograph.pixels, found.square, SIZE)[..., 1] if circle else None
     pixel_size = plausible_pixel_size(scene, options)
     return measure_vessels(vessel, artery, area, circle, scale, pixel_size, faint, field, fovea, green)
 
 
+def disc_cup_result(
+    found: DiscCup, look: FirstLook, model: Model, options: Options, origin: Provenance
+) -> DiscCupResult:
+    scene, window, interval = look.scene, found.disc_extent.window, found.cdr_interval
+    (eye, eye_source), pixel_size = which_eye(scene, options), plausible_pixel_size(scene, options)
+    warnings = look.warnings + about_disc_cup(scene, found, options, eye)
+    numbers = DiscCupNumbers(
+        **dict(overview(look, options, origin, warnings)),
+        model=model_used(model),
+        eye=eye,
+        eye_source=eye_source,
+        cup_style=found.cup_style,
+        cdr=Cdr(**asdict(found.cdr)) if found.cdr else NO_CDR,
+        cdr_interval=CdrInterval(low=interval[0], high=interval[1], level=0.9) if interval else None,
+        disc=Region(**asdict(found.disc_extent)),
+        cup=Region(**asdict(found.cup_extent)) if found.cup_extent else None,
+        rim=measure_rim(found.disc[window], found.cup[window], eye, pixel_size) if found.cdr else None,
+    )
+    return DiscCupResult(numbers, found.disc, found.cup, found)
+
+
 def which_eye(scene: Scene, options: Options) -> tuple[Eye | None, EyeSource | None]:
-    told: dict[EyeSource, Eye | None] = {"caller": options.eye, "dicom": scene.photograph.eye, "photograph": scene.eye}
-    return next(((eye, source) for source, eye in told.items() if eye), (None, None))
+    """The caller overrules the DICOM tag, and the tag overrules the locator."""
+    eyes: dict[EyeSource, Eye | None] = {"caller": options.eye, "dicom": scene.photograph.eye, "photograph": scene.eye}
+    return next(((eye, source) for source, eye in eyes.items() if eye), (None, None))
 
 
-def describe_disc_cup(scene: Scene, found: DiscCup, options: Options) -> tuple[dict[str, Any], list[ResultWarning]]:
-    (eye, source), pixel_size = which_eye(scene, options), plausible_pixel_size(scene, options)
-    window, interval = found.disc_extent.window, found.cdr_interval
-    fields = {
-        "eye": eye,
-        "eye_source": source,
-        "cup_style": found.cup_style,
-        "cdr": asdict(found.cdr) if found.cdr else NO_CDR,
-        "cdr_interval": interval and {"low": interval[0], "high": interval[1], "level": 0.9},
-        "disc": asdict(found.disc_extent),
-        "cup": found.cup_extent and asdict(found.cup_extent),
-        "rim": found.cdr and measure_rim(found.disc[window], found.cup[window], eye, pixel_size),
-    }
-    return fields, about_disc_cup(scene, found, options, eye)
+def overview(look: FirstLook, options: Options, origin: Provenance, warnings: Sequence[ResultWarning]) -> Overview:
+    """The fields that describe the photograph as a whole. Each task's numbers repeat them."""
+    scene, (height, width) = look.scene, look.scene.photograph.shape
+    return Overview(
+        locator=Locator(name=look.locator.manifest.name, version=look.locator.manifest.version),
+        image=Size(width=width, height=height),
+        pixel_size_um=options.pixel_size_um or scene.photograph.pixel_size_um,
+        warnings=list(dict.fromkeys(warnings)),
+        quality=Quality(**asdict(scene.quality)) if scene.quality else None,
+        fovea=Point(x=scene.fovea[0], y=scene.fovea[1]) if scene.fovea else None,
+        disc_fovea=measure_disc_fovea(scene.disc, scene.fovea, plausible_pixel_size(scene, options)),
+        field=scene.centring,
+        provenance=origin,
+    )
+
+
+def model_used(model: Model) -> ModelUsed:
+    manifest = model.manifest
+    return ModelUsed(name=manifest.name, version=manifest.version, architecture=manifest.network.architecture)
+
+
+def provenance(input_sha256: str, models: Iterable[Model], run: Runner) -> Provenance:
+    manifests = [checkpoint.manifest for model in models for checkpoint in (model.locator, model.segmenter)]
+    return Provenance(
+        version=__version__,
+        input_sha256=input_sha256,
+        weights_sha256={str(manifest.reference): manifest.sha256 for manifest in manifests},
+        device=str(run.device),
+        precision=run.precision,
+    )

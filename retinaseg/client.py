@@ -132,7 +132,7 @@ def result_of(pixels: np.ndarray, replies: Mapping[Task, Json | None], overview:
     vessel = disc_cup = None
     if reply := replies.get("vessel"):
         arteries = _mask(reply["artery_mask"]) if reply.get("artery_mask") else None
-        vessel = VesselResult(VesselNumbers.model_validate(reply), _mask(reply["mask"]), lambda: arteries)
+        vessel = VesselResult(VesselNumbers.model_validate(reply), _mask(reply["mask"]), arteries)
     if reply := replies.get("disc-cup"):
         masks = _mask(reply["disc_mask"]), _mask(reply["cup_mask"])
         disc_cup = DiscCupResult(DiscCupNumbers.model_validate(reply), *masks)

@@ -1,6 +1,5 @@
 """What an analysis gives: each task's masks and numbers, and the two together."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,25 +10,32 @@ from model_store.errors import Refusal, ResultWarning
 from model_store.imaging import overlay
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
+from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.locate import Centring
+from model_store.pipelines.vessels import Vessels
 from retinaseg import encoding
 from retinaseg.result import records
 from retinaseg.result.row import COLUMNS, flatten
 
 NOTEBOOK_SIDE = 800
-ProbabilityMap = Callable[[str], np.ndarray | None]  # a probability map by name, restored only when it is asked for
 
 
 @dataclass(frozen=True, eq=False)
 class VesselResult:
+    """`maps` holds the network's output, and is None for a result that came from a server."""
+
     numbers: records.VesselNumbers
     mask: np.ndarray
-    arteries: Callable[[], np.ndarray | None]
-    probability_map: ProbabilityMap = lambda _: None
+    arteries: np.ndarray | None = None
+    maps: Vessels | None = None
 
     @cached_property
     def artery_mask(self) -> np.ndarray | None:
-        return self.arteries()
+        """Restored from the maps on first use, unless the analysis has already needed it."""
+        if self.arteries is not None or self.maps is None:
+            return self.arteries
+        artery = self.maps.artery()
+        return None if artery is None else self.mask & artery
 
     @property
     def vein_mask(self) -> np.ndarray | None:
@@ -38,10 +44,12 @@ class VesselResult:
 
 @dataclass(frozen=True, eq=False)
 class DiscCupResult:
+    """`maps` holds the network's output, and is None for a result that came from a server."""
+
     numbers: records.DiscCupNumbers
     disc_mask: np.ndarray
     cup_mask: np.ndarray
-    probability_map: ProbabilityMap = lambda _: None
+    maps: DiscCup | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +57,7 @@ class Result:
     """Masks are boolean and probabilities float32, at the photograph's size. What a task didn't give is None.
 
     `errors` says why a task that was asked for has no result. A server sends no probabilities.
+    A result holds only plain data, so that it can be pickled and sent between processes.
     """
 
     pixels: np.ndarray
@@ -130,7 +139,8 @@ class Result:
         parts = {"vessel": self.vessel, "artery": self.vessel, "disc": self.disc_cup, "cup": self.disc_cup}
         if name not in parts:
             raise ValueError(f"There is no probability {name!r}. Use one of: {', '.join(parts)}.")
-        return part.probability_map(name) if (part := parts[name]) else None
+        part = parts[name]
+        return part.maps.probability_map(name) if part and part.maps else None
 
     @property
     def numbers(self) -> dict[Task, records.VesselNumbers | records.DiscCupNumbers]:
