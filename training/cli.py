@@ -72,9 +72,9 @@ def fit(
     """Train a recipe and publish its checkpoint. After a kill, the same command resumes."""
     with _plain_errors(), folder_or_archive(data) as data:
         parsed = read_recipe(recipe)
-        from training.fitting import loop
+        from training.fitting import run
 
-        if checkpoint := loop.fit(parsed.model_copy(update={"start": start or parsed.start}), data, store):
+        if checkpoint := run.fit(parsed.model_copy(update={"start": start or parsed.start}), data, store):
             typer.echo(f"Published {checkpoint.manifest.reference} in {checkpoint.folder}")
 
 

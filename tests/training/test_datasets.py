@@ -12,7 +12,7 @@ from tests.support.pictures import dice, ellipse, saved
 from training.datasets import load, read_set, read_unlabelled
 from training.datasets.patients import patients_and_eyes
 from training.errors import TrainingError
-from training.fitting.loop import fit
+from training.fitting.run import fit
 from training.recipe import read_recipe
 
 VESSEL = drawn_vessels(0)[1] > 0

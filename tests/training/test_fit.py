@@ -20,8 +20,8 @@ from tests.support.serving import until
 from training.cli import app
 from training.comparison.runs import narrowed
 from training.errors import TrainingError
-from training.fitting.loop import fit
 from training.fitting.losses import structure_loss
+from training.fitting.run import fit
 from training.fitting.starting import take_weights, warn_of_other_levelling
 from training.fitting.trainer import Trainer
 from training.recipe import read_recipe, shipped_recipe

@@ -15,8 +15,8 @@ from training.errors import TrainingError
 from training.examples import Examples, vessels
 from training.examples.spoilt_vessels import painted_over, spoilt
 from training.examples.teaching import Teacher
-from training.fitting.loop import fit
 from training.fitting.muon import orthogonalised
+from training.fitting.run import fit
 from training.fitting.starting import take_weights
 from training.fitting.trainer import Trainer
 from training.recipe import read_recipe

@@ -8,7 +8,8 @@ from training.datasets import fingerprint, read_set
 from training.datasets.public import VESSEL_SETS
 from training.evaluation import evaluate
 from training.evaluation.report import Report
-from training.fitting.loop import fit, sets_fingerprint
+from training.fitting.manifests import sets_fingerprint
+from training.fitting.run import fit
 from training.recipe import Recipe, merged, read_recipe
 
 SHIPPED_DEFAULT = "vessel-ag-net"  # the default's start, which learnt from graders' labels as the rows do
