@@ -17,7 +17,7 @@ from model_store.imaging.decoding.limits import check_size, damage_reported
 from model_store.imaging.decoding.raster import FORMATS
 from model_store.imaging.photograph import Photograph
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
-from retinaseg.labelled.masks import colourless_marks, from_background
+from retinaseg.files.masks import colourless_marks, from_background
 
 Picture = str | PathLike[str] | bytes | Image.Image | np.ndarray
 FLAT = 8  # levels: colours that differ by no more may be one, rounded

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from model_store.errors import BadCheckpoint, Refusal
 from model_store.imaging.cup_style import CupStyle, parse_style
 from model_store.store import Checkpoint, Store
-from retinaseg.labelled.archive import folder_or_archive
+from retinaseg.files.archive import folder_or_archive
 from retinaseg.version_flag import version_flag
 from training.console import console
 from training.errors import NoSuchSplit, TrainingError

@@ -14,7 +14,7 @@ from retinaseg.calibration.fitting import Calibration, fit, require_enough
 from retinaseg.calibration.grades import Graded, LeftOut, from_masks, from_table
 from retinaseg.calibration.readings import Reading, read
 from retinaseg.errors import InvalidParameter
-from retinaseg.labelled.archive import folder_or_archive
+from retinaseg.files.archive import folder_or_archive
 from retinaseg.options import Options
 
 __all__ = ["Calibration", "calibrate"]

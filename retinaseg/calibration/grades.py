@@ -8,14 +8,14 @@ from statistics import fmean
 
 from model_store.errors import Refusal
 from model_store.imaging.cdr import extent, ratios
-from retinaseg.cohort.entry import UNKNOWN, Entry
-from retinaseg.cohort.files import find_photographs, printable
-from retinaseg.cohort.headings import HEADINGS, plain
-from retinaseg.cohort.manifest import manifest_lines
-from retinaseg.cohort.matching import match
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
-from retinaseg.labelled.folders import Pair, child, pairs, parts
-from retinaseg.labelled.masks import read_disc_and_cup
+from retinaseg.files.entry import UNKNOWN, Entry
+from retinaseg.files.headings import HEADINGS, plain
+from retinaseg.files.labelled import Pair, child, pairs, parts
+from retinaseg.files.manifest import manifest_lines
+from retinaseg.files.masks import read_disc_and_cup
+from retinaseg.files.matching import match
+from retinaseg.files.photographs import find_photographs, printable
 
 CDR = re.compile(r"cdr|cup(to)?dis[ck]|^(v|vert|vertical)?cd(v|vert|vertical)?$")
 NOT_VERTICAL = re.compile(r"horiz|area|\b(h|hor|hz)( ?cdr?)?\b|\bacdr|^a cdr|cdr ?[ha]\b")  # in `_words`

@@ -9,7 +9,7 @@ from string import Template
 from retinaseg import NOTICE
 from retinaseg.calibration import advice
 from retinaseg.calibration.fitting import Agreement, Calibration
-from retinaseg.cohort.drafts import drafted
+from retinaseg.files.writing import drafted
 
 LEFT, TOP, WIDTH, HEIGHT = 62, 10, 340, 260  # the plot's frame, within the picture
 

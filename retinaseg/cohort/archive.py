@@ -2,10 +2,10 @@
 
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.imaging.photograph import Eye
-from retinaseg.cohort.files import Source
 from retinaseg.cohort.pictures import OBJECT_COLUMNS, Pictures, object_name
 from retinaseg.dicom import FORMATS, encoded
 from retinaseg.errors import MissingDicomTag
+from retinaseg.files.photographs import Source
 from retinaseg.result.result import Result
 from retinaseg.result.row import Row, failed
 

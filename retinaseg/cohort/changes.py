@@ -7,12 +7,13 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from model_store.manifest import Task
-from retinaseg.cohort.entry import UNKNOWN
 from retinaseg.cohort.models import has_older_measures
 from retinaseg.cohort.pairs import Cases, visit_of
 from retinaseg.cohort.shelves import Shelf
-from retinaseg.cohort.table import begins_with, make_way, write_table
+from retinaseg.cohort.table import begins_with, make_way
 from retinaseg.cohort.visits import visit_order
+from retinaseg.files.entry import UNKNOWN
+from retinaseg.files.writing import write_table
 from retinaseg.result.columns import Column
 from retinaseg.result.row import COLUMNS, MODEL_COLUMNS, Row
 

@@ -5,7 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from retinaseg.cohort.pictures import KINDS
-from retinaseg.cohort.table import begins_with, make_way, write_table
+from retinaseg.cohort.table import begins_with, make_way
+from retinaseg.files.writing import write_table
 from retinaseg.result.columns import Column, dictionary
 from retinaseg.result.figures import shipped_study
 from retinaseg.result.row import Row

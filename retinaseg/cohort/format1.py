@@ -8,10 +8,11 @@ from pathlib import Path
 
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
-from retinaseg.cohort.entry import Entry
 from retinaseg.cohort.journal import Absent, Journal, Place, Record
 from retinaseg.cohort.stamps import Order, Stamp
-from retinaseg.cohort.table import TABLE, cell, set_aside
+from retinaseg.cohort.table import TABLE, set_aside
+from retinaseg.files.entry import Entry
+from retinaseg.files.writing import cell
 
 # Shipped with format 1 and unchanged since. Of any other checkpoint, a name doesn't prove the weights.
 SHIPPED = {"vessel-ag-net:1", "vessel-m-net:1", "vessel-std-net:1", "disc-cup-ag-net:1", "disc-cup-std-net:1"}

@@ -11,14 +11,14 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from retinaseg.cohort.entry import Entry
 from retinaseg.cohort.faults import explained
 from retinaseg.cohort.shelves import Shelf, Spool
 from retinaseg.cohort.stamps import Stamp, read_stamp
 from retinaseg.errors import UsageError
+from retinaseg.files.entry import Entry
+from retinaseg.files.photographs import JOURNAL
 from retinaseg.result.row import Row
 
-JOURNAL = ".journal.sqlite"
 FORMAT_VERSION = 2
 TABLES = (
     "rows (name TEXT PRIMARY KEY, stamp TEXT, row TEXT)",

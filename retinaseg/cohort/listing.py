@@ -9,7 +9,6 @@ from typing import Any
 from model_store.manifest import Task
 from retinaseg.cohort.changes import CHANGES, WEIGHTS, write_changes
 from retinaseg.cohort.dictionary import DICTIONARY, described, write_dictionary
-from retinaseg.cohort.entry import Entry
 from retinaseg.cohort.journal import Journal, Place
 from retinaseg.cohort.models import ages, mixtures
 from retinaseg.cohort.names import AnyRecords, spooled_in_order
@@ -18,9 +17,11 @@ from retinaseg.cohort.parquet import PARQUET, write_parquet
 from retinaseg.cohort.record import write_record
 from retinaseg.cohort.report import REPORT, write_report
 from retinaseg.cohort.shelves import Spool
-from retinaseg.cohort.table import TABLE, columns, write_table
+from retinaseg.cohort.table import TABLE, columns
 from retinaseg.cohort.wording import for_the_command
 from retinaseg.errors import refusal
+from retinaseg.files.entry import Entry
+from retinaseg.files.writing import write_table
 from retinaseg.result.records import Models
 from retinaseg.result.row import Row, failed
 

@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from model_store.errors import Refusal, UnknownModel
 from model_store.manifest import Task
 from retinaseg.cohort.archive import make_objects
-from retinaseg.cohort.files import Source
 from retinaseg.cohort.pictures import Pictures, draw_maps, draw_pictures
 from retinaseg.cohort.stamps import Order, options_of
 from retinaseg.errors import UsageError, refusal
+from retinaseg.files.photographs import Source
 from retinaseg.options import Options
 from retinaseg.result.result import Result
 from retinaseg.result.row import Row, failed

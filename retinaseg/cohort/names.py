@@ -11,9 +11,9 @@ from functools import lru_cache, partial
 from itertools import chain, count
 from pathlib import Path
 
-from retinaseg.cohort.files import Source, printable
 from retinaseg.cohort.journal import Record
 from retinaseg.cohort.shelves import Shelf, Spool, path_key, shelved
+from retinaseg.files.photographs import Source, printable
 
 SAMPLE = 12  # photographs whose content is compared, to tell that a folder is the cohort's
 TELLING_SIZES = {".jpg", ".jpeg", ".png", ".webp", ".jp2"}  # uncompressed files of one camera all have one size

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from statistics import fmean
 
-from retinaseg.cohort.entry import UNKNOWN
 from retinaseg.cohort.shelves import Shelf, shelved
+from retinaseg.files.entry import UNKNOWN
 from retinaseg.result.row import Row
 
 NAMED = 5  # cases a warning

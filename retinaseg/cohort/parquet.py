@@ -7,8 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.table import make_way
+from retinaseg.files.writing import drafted
 from retinaseg.result.columns import Column
 from retinaseg.result.row import Row
 

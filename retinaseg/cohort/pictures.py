@@ -9,7 +9,7 @@ import numpy as np
 from model_store.imaging import overlay
 from model_store.imaging.geometry import resize
 from retinaseg import encoding
-from retinaseg.cohort.files import MAPS, OBJECTS, Source
+from retinaseg.files.photographs import MAPS, OBJECTS, Source
 from retinaseg.result.result import Result
 from retinaseg.result.row import Row
 

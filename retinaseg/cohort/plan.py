@@ -6,14 +6,14 @@ from itertools import chain
 from pathlib import Path
 
 from model_store.manifest import Task
-from retinaseg.cohort.entry import Entry
-from retinaseg.cohort.files import Source
 from retinaseg.cohort.journal import Absent, Place, Record
-from retinaseg.cohort.matching import Finder, shelved_match
 from retinaseg.cohort.names import AnyRecords, Records, shelved_names, shelved_without_removed
 from retinaseg.cohort.segmenting import Job
 from retinaseg.cohort.shelves import Shelf, Spool, shelved
 from retinaseg.cohort.stamps import Manner, Order
+from retinaseg.files.entry import Entry
+from retinaseg.files.matching import Finder, match
+from retinaseg.files.photographs import Source
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def shelved_plan(
     others = Shelf((name, located[name]) for name in located if name not in names)
     staying = Spool(Source(r.place.file or Path(r.name), r.name) for r in others.values() if r.place.listed)
     everyone = Spool(chain(sources, staying)) if staying else sources
-    entries, missing = shelved_match(lines, everyone, manifest, given) if manifest else (Shelf[Entry](), Spool[Entry]())
+    entries, missing = match(lines, everyone, manifest, given) if manifest else (Shelf[Entry](), Spool[Entry]())
 
     if removed := _some(r.name for r in others.values() if not r.place.listed and records[r.name].place.listed):
         say(f"No longer among the photographs, and so left out of the table: {removed}.")

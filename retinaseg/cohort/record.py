@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from retinaseg import __version__
-from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.shelves import Spool
+from retinaseg.files.writing import drafted
 from retinaseg.result.records import Models
 from retinaseg.result.row import MODEL_COLUMNS, Row
 

@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 from retinaseg import NOTICE
 from retinaseg.cohort.changes import CHANGES, Tally
-from retinaseg.cohort.drafts import drafted
 from retinaseg.cohort.histogram import histogram
 from retinaseg.cohort.wording import WORDS, in_words
+from retinaseg.files.writing import drafted
 from retinaseg.result.row import Row
 
 REPORT = "report.html"

@@ -9,11 +9,8 @@ from model_store.manifest import Task
 from retinaseg.cohort import format1
 from retinaseg.cohort.backend import Backend, Maker
 from retinaseg.cohort.faults import explained
-from retinaseg.cohort.files import photographs_in
 from retinaseg.cohort.journal import JOURNAL, Journal, Record
 from retinaseg.cohort.listing import write_listing
-from retinaseg.cohort.manifest import manifest_lines
-from retinaseg.cohort.matching import shelved_match
 from retinaseg.cohort.models import choose, weights_of
 from retinaseg.cohort.plan import jobs_of, shelved_plan
 from retinaseg.cohort.report import REPORT
@@ -23,6 +20,9 @@ from retinaseg.cohort.stamps import Manner
 from retinaseg.cohort.table import TABLE, set_aside
 from retinaseg.dicom import require_extra
 from retinaseg.errors import UsageError
+from retinaseg.files.manifest import manifest_lines
+from retinaseg.files.matching import match
+from retinaseg.files.photographs import find_photographs
 
 
 def _check_for_passing_errors(run: Iterable[Record], table: Path, say: Callable[[str], object]) -> None:
@@ -49,12 +49,12 @@ def run_on(
     """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
     if dicom:
         require_extra()
-    if not (given := photographs_in(paths, out)):
+    if not (given := find_photographs(paths, out)):
         raise UsageError(f"No photographs were found in {', '.join(map(str, paths))}.")
     lines = Spool(manifest_lines(manifest, say) if manifest else ())
     with explained(out / JOURNAL):
         if manifest and not out.exists():
-            shelved_match(lines, given, manifest)  # one that doesn't fit leaves no folder behind
+            match(lines, given, manifest)  # one that doesn't fit leaves no folder behind
         out.mkdir(parents=True, exist_ok=True)
 
     with closing(Journal(out)) as journal:

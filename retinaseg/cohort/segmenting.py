@@ -14,13 +14,13 @@ from model_store.manifest import Task
 from retinaseg.cohort import format1
 from retinaseg.cohort.archive import lacks_objects
 from retinaseg.cohort.backend import Backend, Maker
-from retinaseg.cohort.files import Source
 from retinaseg.cohort.journal import Journal, Place, Record
 from retinaseg.cohort.making import Made, Request, failure, make
 from retinaseg.cohort.pictures import MAP_COLUMNS, OBJECT_COLUMNS, Pictures, has_maps, has_pictures, replace_pictures
 from retinaseg.cohort.stamps import Order, Stamp, digest
 from retinaseg.cohort.threads import as_finished
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, refusal
+from retinaseg.files.photographs import Source
 from retinaseg.result.row import Row, failed
 
 # What lies in the photograph itself. After any other error, the next run tries it again.

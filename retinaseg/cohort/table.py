@@ -1,31 +1,14 @@
 """results.csv, for a spreadsheet as well as for a program."""
 
-import csv
 import io
-import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
-from typing import TextIO
 
 from model_store.manifest import Task
-from retinaseg.cohort.drafts import drafted
-from retinaseg.cohort.pairs import with_differences
 from retinaseg.cohort.pictures import MAP_COLUMNS, OBJECT_COLUMNS, PICTURE_COLUMNS
+from retinaseg.files.writing import write_csv
 from retinaseg.result.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS, Row
-
-__all__ = [
-    "FIRST",
-    "TABLE",
-    "begins_with",
-    "cell",
-    "columns",
-    "make_way",
-    "set_aside",
-    "table_text",
-    "with_differences",
-    "write_table",
-]
 
 TABLE = "results.csv"
 FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "cdr_vertical", "cdr_difference")
@@ -39,33 +22,10 @@ def columns(tasks: Sequence[Task]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def cell(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a quote in front. A signed number is no formula."""
-    if value is None or isinstance(value, float):  # nearly every cell
-        return value
-    if isinstance(value, list):
-        return " ".join(f"{number:g}" for number in value)
-    if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) and not re.fullmatch(r"[-+][\d.,]*", value):
-        return f"'{value}"
-    return str(value).lower() if isinstance(value, bool) else value
-
-
-def _write(stream: TextIO, header: Sequence[str], rows: Iterable[Row]) -> None:
-    stream.write("\ufeff")  # without the byte order mark, Excel garbles accents
-    writer = csv.writer(stream)
-    writer.writerow(map(cell, header))
-    writer.writerows([cell(row.get(name)) for name in header] for row in rows)
-
-
 def table_text(rows: Iterable[Row]) -> str:
     """results.csv without a result folder, to be encoded as UTF-8. A row is a `Result.row()` with its `path`."""
-    _write(stream := io.StringIO(newline=""), columns(("vessel", "disc-cup")), rows)
+    write_csv(stream := io.StringIO(newline=""), columns(("vessel", "disc-cup")), rows)
     return stream.getvalue()
-
-
-def write_table(file: Path, header: Sequence[str], rows: Iterable[Row]) -> None:
-    with drafted(file) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
-        _write(stream, header, rows)
 
 
 def set_aside(file: Path) -> Path:

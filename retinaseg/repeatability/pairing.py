@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from filecmp import cmp
 from pathlib import Path, PurePosixPath
 
-from retinaseg.cohort.files import Source
 from retinaseg.errors import UsageError
+from retinaseg.files.photographs import Source
 from retinaseg.repeatability.statistics import FEWEST
 from retinaseg.result.figures import Half
 

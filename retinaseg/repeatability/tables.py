@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from retinaseg.cohort.drafts import drafted
-from retinaseg.cohort.table import write_table
+from retinaseg.files.writing import drafted, write_table
 from retinaseg.result.columns import CAMERA_UNITS, Column, describe, dictionary
 from retinaseg.result.figures import FEWEST_PAIRS, RELIABLE, Drift, Figures, Study
 

@@ -17,12 +17,12 @@ import psutil
 
 from model_store.store import Store
 from retinaseg.analyser import Analyser
-from retinaseg.cohort.files import Source
 from retinaseg.cohort.making import Made, Request
 from retinaseg.cohort.pictures import draw_pictures, file_name
 from retinaseg.cohort.run import run_on
 from retinaseg.cohort.stamps import Manner
 from retinaseg.errors import UsageError
+from retinaseg.files.photographs import Source
 from retinaseg.options import TASKS
 from retinaseg.result.records import Models
 from service import SAMPLE

@@ -39,7 +39,7 @@ def measure(
     ] = None,
 ) -> None:
     """Measure your own masks: one set of files, or folders of them matched by name."""
-    from retinaseg.labelled.measuring import measure_files, measure_folders
+    from retinaseg.mask_tables import measure_files, measure_folders
     from retinaseg.options import MeasureOptions
 
     offered = {"vessel": vessel, "artery": artery, "vein": vein, "disc": disc, "cup": cup, "disc_cup": disc_cup}

@@ -34,7 +34,7 @@ def repeatability(
 
     With --out, the same command resumes after a kill.
     """
-    from retinaseg.cohort.files import find_photographs
+    from retinaseg.files.photographs import find_photographs
     from retinaseg.options import Options
     from retinaseg.repeatability.pairing import find_pairs
     from retinaseg.repeatability.study import read_rows, study_rows

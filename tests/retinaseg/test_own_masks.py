@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 import retinaseg
+from retinaseg.files.masks import read_binary
 from retinaseg.inputs import as_mask, file_or_array
-from retinaseg.labelled.masks import read_binary
 from retinaseg.result.columns import dictionary
 from tests.support.pictures import ellipse, saved
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from retinaseg.cohort.journal import JOURNAL
-from retinaseg.labelled.masks import read_binary, read_disc_and_cup
+from retinaseg.files.masks import read_binary, read_disc_and_cup
 from tests.support.drawn import drawn_vessels, write_recipe, write_set
 from tests.support.pictures import dice, ellipse, saved
 from training.datasets import load, read_set, read_unlabelled

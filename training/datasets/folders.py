@@ -5,8 +5,8 @@ from pathlib import Path
 
 from model_store.manifest import Task
 from retinaseg.errors import InvalidParameter
-from retinaseg.labelled.folders import pairs, parts
-from retinaseg.labelled.masks import read_binary, read_disc_and_cup
+from retinaseg.files.labelled import pairs, parts
+from retinaseg.files.masks import read_binary, read_disc_and_cup
 from training.datasets.patients import patients_and_eyes
 from training.datasets.sample import Labels, Sample
 from training.errors import TrainingError

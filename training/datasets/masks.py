@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from retinaseg.labelled.masks import read_samples
+from retinaseg.files.masks import read_samples
 
 
 def read_colours(path: Path) -> np.ndarray:

@@ -14,8 +14,8 @@ from scipy.io import loadmat
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.decoding import MIN_SIDE
 from model_store.imaging.photograph import Eye
-from retinaseg.labelled.folders import SPLITS, child, pictures
-from retinaseg.labelled.masks import read_binary, read_disc_and_cup
+from retinaseg.files.labelled import SPLITS, child, pictures
+from retinaseg.files.masks import read_binary, read_disc_and_cup
 from training.datasets.folders import existing, read_folders
 from training.datasets.masks import read_arteries_and_veins, read_level
 from training.datasets.patients import patient_and_eye

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from model_store.imaging.decoding import SUFFIXES
-from retinaseg.cohort.files import UNREAD_PICTURES, find_photographs
-from retinaseg.labelled.folders import SPLITS, child
+from retinaseg.files.labelled import SPLITS, child
+from retinaseg.files.photographs import UNREAD_PICTURES, find_photographs
 from training.datasets.patients import patients_and_eyes
 from training.datasets.sample import Labels, Sample, Split
 

@@ -16,7 +16,7 @@ from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
 from model_store.store import Checkpoint, Model, Store
 from retinaseg.analysis import analyse_photograph
-from retinaseg.cohort.files import printable
+from retinaseg.files.photographs import printable
 from retinaseg.options import Options
 from retinaseg.result.columns import SIGNED, dictionary
 from retinaseg.result.result import Result

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from retinaseg.cohort.files import Source
 from retinaseg.cohort.histogram import histogram
 from retinaseg.cohort.pictures import draw_pictures
 from retinaseg.cohort.report import write_report
+from retinaseg.files.photographs import Source
 from tests.support.pictures import ellipse, opened
 
 CLEAN = {"locator": "l:1", "quality_grade": "good", "cdr_vertical": 0.4, "cdr_low": 0.27, "cdr_high": 0.53}

@@ -9,7 +9,7 @@ import torch
 from typer.testing import CliRunner
 
 from model_store.store import DEFAULTS
-from retinaseg.cohort.files import find_photographs
+from retinaseg.files.photographs import find_photographs
 from service.cli import app
 from tests.support.cohort import rows_of, write
 from tests.support.dicom import dicom

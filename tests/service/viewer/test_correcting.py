@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import retinaseg
 from model_store.imaging.cdr import extent
 from model_store.imaging.geometry import main_blob
-from retinaseg.labelled.archive import folder_or_archive
+from retinaseg.files.archive import folder_or_archive
 from service.cli import app
 from tests.support.pictures import ellipse, fundus, jpeg, mask_of, opened, saved
 from tests.support.viewer import (

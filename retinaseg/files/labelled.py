@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from model_store.imaging.decoding import SUFFIXES
-from retinaseg.cohort.files import SYSTEM, find_photographs
 from retinaseg.errors import InvalidParameter
+from retinaseg.files.photographs import SYSTEM, find_photographs
 
 Split = Literal["train", "validation", "test"]
 SPLITS: dict[str, Split] = {

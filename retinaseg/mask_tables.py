@@ -10,15 +10,16 @@ import numpy as np
 
 from model_store.errors import CorruptImage, Refusal
 from model_store.imaging.decoding import SUFFIXES
-from retinaseg.cohort.entry import UNKNOWN, Entry
-from retinaseg.cohort.files import Source
-from retinaseg.cohort.headings import plain
-from retinaseg.cohort.manifest import read_manifest
-from retinaseg.cohort.matching import Finder, match
-from retinaseg.cohort.table import columns, write_table
+from retinaseg.cohort.table import columns
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
-from retinaseg.labelled.masks import read_disc_and_cup
-from retinaseg.labelled.sets import MaskSet, mask_sets, name_and_kind
+from retinaseg.files.entry import UNKNOWN, Entry
+from retinaseg.files.headings import plain
+from retinaseg.files.manifest import read_manifest
+from retinaseg.files.mask_sets import MaskSet, mask_sets, name_and_kind
+from retinaseg.files.masks import read_disc_and_cup
+from retinaseg.files.matching import Finder, match
+from retinaseg.files.photographs import Source
+from retinaseg.files.writing import write_table
 from retinaseg.options import TASKS, MeasureOptions
 from retinaseg.own_masks import measure
 from retinaseg.result.measured import Measured

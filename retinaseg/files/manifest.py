@@ -10,20 +10,15 @@ from pathlib import Path, PurePosixPath
 
 from model_store.imaging.decoding import SUFFIXES
 from model_store.imaging.photograph import Eye
-from retinaseg.cohort.entry import UNKNOWN, Entry
-from retinaseg.cohort.headings import HEADINGS, in_millimetres, known_columns, plain, rank, resembles
-from retinaseg.cohort.matching import match
-from retinaseg.cohort.shelves import Spool
 from retinaseg.errors import UsageError
-
-__all__ = ["EYES", "HEADINGS", "UNKNOWN", "Entry", "manifest_lines", "match", "read_manifest"]
+from retinaseg.files.entry import UNKNOWN, Entry
+from retinaseg.files.headings import HEADINGS, in_millimetres, known_columns, plain, rank, resembles
 
 EYES: dict[str, Eye] = dict.fromkeys(("right", "r", "od", "re"), "right")
 EYES |= dict.fromkeys(("left", "l", "os", "le"), "left")
 TITLE_LINES = 50
 
 Line = tuple[int, list[str]]
-Lines = list[Line]  # kept for programs written against 0.2.0
 
 
 def _cells(line: str, mark: str) -> list[str]:
@@ -138,7 +133,7 @@ def manifest_lines(file: Path, say: Callable[[str], object], unused: Sequence[st
     if twice := [name for name, count in Counter(map(str.lower, header)).items() if name and count > 1]:
         raise UsageError(f"{file} has two columns named {twice[0]}. Rename one.")
     filled = ((line, cells) for line, cells in lines if any(cells) and cells != header)
-    rows = Spool((line, cells + [""] * (len(header) - len(cells))) for line, cells in filled)
+    rows = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in filled]
     columns = _columns(header, rows)
     others = {
         index: name or f"column_{index + 1}"

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from retinaseg.cohort.files import printable
 from retinaseg.errors import InvalidParameter, MissingFile
-from retinaseg.labelled.folders import folded, pictures, require_distinct
+from retinaseg.files.labelled import folded, pictures, require_distinct
+from retinaseg.files.photographs import printable
 
 KINDS = {
     "vessel": "vessels?",

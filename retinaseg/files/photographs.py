@@ -9,11 +9,10 @@ from pathlib import Path, PurePosixPath
 from model_store.imaging.decoding import SUFFIXES
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.imaging.decoding.raster import SIGNATURES
-from retinaseg.cohort.journal import JOURNAL
-from retinaseg.cohort.shelves import Shelf, Spool, path_key, shelved
 
 SYSTEM = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
 UNREAD_PICTURES = {".heic", ".heif", ".avif", ".jxl", ".cr2", ".nef", ".dng"}  # each gets a row that says so
+JOURNAL = ".journal.sqlite"  # marks a result folder
 OBJECTS = "dicom-results"  # not "dicom", which is where many keep their photographs
 MAPS = "probabilities"
 OUTPUTS = ("masks", "overlays", MAPS, OBJECTS)
@@ -56,26 +55,22 @@ def _walk(folder: Path, out: Path) -> Iterator[Path]:
     def shown(names: list[str]) -> list[str]:
         return sorted(name for name in names if not name.startswith((".", "~$")) and name.lower() not in SYSTEM)
 
-    seen = shelved(str(out / name) for name in OUTPUTS)
+    seen = {str(out / name) for name in OUTPUTS}
     unreadable: list[OSError] = []
     for root, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
         here = Path(root)
         if (real := os.path.realpath(here)) in seen:  # a loop of links, or this run's results
             folders.clear()
             continue
-        seen[real] = None
+        seen.add(real)
         folders[:] = [name for name in shown(folders) if not (JOURNAL in files and name in OUTPUTS)]
         yield from (here / name for name in shown(files) if _is_photograph(here / name))
     yield from (Path(error.filename) for error in unreadable)  # each gets a row that says so
 
 
-def photographs_in(paths: Sequence[Path], out: Path) -> Spool[Source]:
+def find_photographs(paths: Sequence[Path], out: Path) -> list[Source]:
     given = [Path(os.path.abspath(path)) for path in paths]
     base = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
     found = (file for path in given for file in (_walk(path, out.resolve()) if path.is_dir() else [path]))
-    files = Shelf((path_key(file.as_posix()), file) for file in found)
-    return Spool(Source(file, printable(file.relative_to(base).as_posix())) for file in files.under())
-
-
-def find_photographs(paths: Sequence[Path], out: Path) -> list[Source]:
-    return list(photographs_in(paths, out))
+    files = sorted(set(found), key=lambda file: file.as_posix().split("/"))
+    return [Source(file, printable(file.relative_to(base).as_posix())) for file in files]

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 from retinaseg import Refusal
-from retinaseg.labelled import archive
-from retinaseg.labelled.archive import folder_or_archive
-from retinaseg.labelled.folders import pairs
-from retinaseg.labelled.masks import read_disc_and_cup
+from retinaseg.files import archive
+from retinaseg.files.archive import folder_or_archive
+from retinaseg.files.labelled import pairs
+from retinaseg.files.masks import read_disc_and_cup
 from tests.support.corrections import canvas_mask, zipped
 from tests.support.dicom import dicom
 from tests.support.pictures import black_png, ellipse, saved
