@@ -10,7 +10,7 @@ import numpy as np
 
 from model_store.errors import CorruptImage, Refusal
 from model_store.imaging.decoding import SUFFIXES
-from retinaseg.cohort.table import columns
+from retinaseg.cohort.outputs.table import columns
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import plain

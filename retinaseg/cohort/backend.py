@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol, runtime_checkable
 
 from model_store.manifest import Task
-from retinaseg.cohort.making import Made, Request
+from retinaseg.cohort.jobs import Made, Request
 from retinaseg.options import Options
 from retinaseg.result.records import Models
 from retinaseg.result.result import Result

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from model_store.errors import UnknownModel
 from model_store.manifest import Task
-from retinaseg.cohort.journal import Record
-from retinaseg.cohort.stamps import Order
+from retinaseg.cohort.folder.journal import Record
+from retinaseg.cohort.folder.stamps import Order
 from retinaseg.errors import UsageError
 from retinaseg.result.records import Locator, ModelEntry, Models
 from retinaseg.result.row import MODEL_COLUMNS, Row

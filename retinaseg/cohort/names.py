@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 from itertools import chain, count
 from pathlib import Path
 
-from retinaseg.cohort.journal import Record
+from retinaseg.cohort.folder.journal import Record
 from retinaseg.cohort.shelves import Shelf, Spool, path_key, shelved
 from retinaseg.files.photographs import Source, printable
 

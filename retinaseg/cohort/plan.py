@@ -6,11 +6,11 @@ from itertools import chain
 from pathlib import Path
 
 from model_store.manifest import Task
-from retinaseg.cohort.journal import Absent, Place, Record
+from retinaseg.cohort.folder.journal import Absent, Place, Record
+from retinaseg.cohort.folder.stamps import Manner, Order
 from retinaseg.cohort.names import AnyRecords, Records, shelved_names, shelved_without_removed
 from retinaseg.cohort.segmenting import Job
 from retinaseg.cohort.shelves import Shelf, Spool, shelved
-from retinaseg.cohort.stamps import Manner, Order
 from retinaseg.files.entry import Entry
 from retinaseg.files.matching import Finder, match
 from retinaseg.files.photographs import Source

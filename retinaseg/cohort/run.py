@@ -6,18 +6,18 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 from model_store.manifest import Task
-from retinaseg.cohort import format1
 from retinaseg.cohort.backend import Backend, Maker
-from retinaseg.cohort.faults import explained
-from retinaseg.cohort.journal import JOURNAL, Journal, Record
-from retinaseg.cohort.listing import write_listing
+from retinaseg.cohort.folder import upgrades
+from retinaseg.cohort.folder.faults import explained
+from retinaseg.cohort.folder.journal import JOURNAL, Journal, Record
+from retinaseg.cohort.folder.stamps import Manner
 from retinaseg.cohort.models import choose, weights_of
+from retinaseg.cohort.outputs.report import REPORT
+from retinaseg.cohort.outputs.rows import write_listing
+from retinaseg.cohort.outputs.table import TABLE, set_aside
 from retinaseg.cohort.plan import jobs_of, shelved_plan
-from retinaseg.cohort.report import REPORT
 from retinaseg.cohort.segmenting import LASTING, segment_all
 from retinaseg.cohort.shelves import Spool
-from retinaseg.cohort.stamps import Manner
-from retinaseg.cohort.table import TABLE, set_aside
 from retinaseg.dicom import require_extra
 from retinaseg.errors import UsageError
 from retinaseg.files.manifest import manifest_lines
@@ -59,7 +59,7 @@ def run_on(
 
     with closing(Journal(out)) as journal:
         with explained(out / JOURNAL):
-            format1.migrate(journal, out, say)
+            upgrades.migrate(journal, out, say)
             records = journal.shelved_records()
             plan = shelved_plan(paths, given, manifest, lines, records, journal.spooled_absent(), say)
 

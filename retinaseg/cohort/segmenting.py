@@ -11,13 +11,13 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
-from retinaseg.cohort import format1
 from retinaseg.cohort.archive import lacks_objects
 from retinaseg.cohort.backend import Backend, Maker
-from retinaseg.cohort.journal import Journal, Place, Record
-from retinaseg.cohort.making import Made, Request, failure, make
+from retinaseg.cohort.folder import upgrades
+from retinaseg.cohort.folder.journal import Journal, Place, Record
+from retinaseg.cohort.folder.stamps import Order, Stamp, digest
+from retinaseg.cohort.jobs import Made, Request, failure, make
 from retinaseg.cohort.pictures import MAP_COLUMNS, OBJECT_COLUMNS, Pictures, has_maps, has_pictures, replace_pictures
-from retinaseg.cohort.stamps import Order, Stamp, digest
 from retinaseg.cohort.threads import as_finished
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, refusal
 from retinaseg.files.photographs import Source
@@ -69,7 +69,7 @@ def _kept(record: Record | None, journal: Journal, out: Path) -> Kept:
 
 def _holds(record: Record, now: Stamp, content: bytes) -> bool:
     same = record.stamp and (record.stamp.sha256, record.stamp.orders) == (now.sha256, now.orders)
-    return bool(same or format1.still_holds(record, now, content))
+    return bool(same or upgrades.still_holds(record, now, content))
 
 
 def _segment(maker: Callable[[Request, bytes], Made], job: Job, kept: Kept, dicom: bool, maps: bool) -> Outcome:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
-from retinaseg.cohort.table import table_text
+from retinaseg.cohort.outputs.table import table_text
 from retinaseg.errors import InvalidParameter, refusal
 from retinaseg.result.records import DiscCupNumbers, VesselNumbers, means
 from retinaseg.result.row import Row, flatten

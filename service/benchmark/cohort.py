@@ -17,10 +17,10 @@ import psutil
 
 from model_store.store import Store
 from retinaseg.analyser import Analyser
-from retinaseg.cohort.making import Made, Request
+from retinaseg.cohort.folder.stamps import Manner
+from retinaseg.cohort.jobs import Made, Request
 from retinaseg.cohort.pictures import draw_pictures, file_name
 from retinaseg.cohort.run import run_on
-from retinaseg.cohort.stamps import Manner
 from retinaseg.errors import UsageError
 from retinaseg.files.photographs import Source
 from retinaseg.options import TASKS

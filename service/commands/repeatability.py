@@ -39,7 +39,7 @@ def repeatability(
     from retinaseg.repeatability.pairing import find_pairs
     from retinaseg.repeatability.study import read_rows, study_rows
     from retinaseg.repeatability.tables import CSV, JSON, write_study
-    from service.cohort.run import run_cohort
+    from service.backends.run import run_cohort
 
     models: dict[Any, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
     with plain_errors(), nullcontext(out) if out else TemporaryDirectory(prefix="retinaseg-") as kept:

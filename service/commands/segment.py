@@ -38,7 +38,7 @@ def segment(
     """Segment and measure many photographs. After a kill, the same command resumes."""
     from retinaseg.errors import UsageError
     from retinaseg.options import Options
-    from service.cohort.run import run_cohort
+    from service.backends.run import run_cohort
 
     asked: dict[Any, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
     with plain_errors():

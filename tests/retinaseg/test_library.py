@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import retinaseg
-from retinaseg.cohort.table import columns
+from retinaseg.cohort.outputs.table import columns
 from retinaseg.result.warnings import CODES
 from tests.support.dicom import dicom
 from tests.support.pictures import FOVEA, dice, fundus, opened, saved

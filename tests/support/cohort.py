@@ -49,7 +49,7 @@ class StandIn:
     def __init__(self, monkeypatch):
         self.weights, self.defaults = dict.fromkeys(TASKS, "aa"), {"vessel-ag-net", "disc-cup-ag-net"}
         self.sent, self.failure = [], None
-        monkeypatch.setattr("service.cohort.run.backend", lambda *_: nullcontext(self))
+        monkeypatch.setattr("service.backends.run.backend", lambda *_: nullcontext(self))
 
     def run(self, *arguments, status=0):
         """Returns what the command printed."""

@@ -3,8 +3,8 @@ from itertools import pairwise
 
 import pytest
 
-from retinaseg.cohort.changes import WEIGHTS, compared, write_changes
-from retinaseg.cohort.visits import visit_order
+from retinaseg.cohort.outputs.changes import WEIGHTS, compared, write_changes
+from retinaseg.cohort.outputs.visit_order import visit_order
 from retinaseg.result.columns import Column, dictionary
 from retinaseg.result.row import COLUMNS
 from tests.support.cohort import write
@@ -157,7 +157,7 @@ def test_a_photograph_meets_the_best_of_its_eyes_last_usable_visit(tmp_path):
 
 def test_a_run_writes_the_changes_and_spares_a_file_of_the_users(stand_in, tmp_path, monkeypatch):
     known = {**dictionary(), "cdr_vertical": Column("cdr_vertical", "", "", float, True, smallest_change=0.1)}
-    monkeypatch.setattr("retinaseg.cohort.dictionary.dictionary", lambda: known)
+    monkeypatch.setattr("retinaseg.cohort.outputs.dictionary.dictionary", lambda: known)
     manifest = "path,subject,visit,eye\na.jpg,=A,V10,R\nb.jpg,=A,V9,R\n"
     write(tmp_path, {"a.jpg": "0.7", "b.jpg": "0.4", "m.csv": manifest, "changes.csv": "mine"})
     assert "changes" not in stand_in.run(tmp_path, "--out", tmp_path).replace(str(tmp_path), "")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from retinaseg.cohort.journal import JOURNAL, Journal
+from retinaseg.cohort.folder.journal import JOURNAL, Journal
 from tests.support.cohort import column, rows_of, write
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from retinaseg.cohort.pairs import Pairs
+from retinaseg.cohort.outputs.eyes import Pairs
 from tests.support.cohort import rows_of, write
 
 

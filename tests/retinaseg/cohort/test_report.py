@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from retinaseg.cohort.histogram import histogram
+from retinaseg.cohort.outputs.histogram import histogram
+from retinaseg.cohort.outputs.report import write_report
 from retinaseg.cohort.pictures import draw_pictures
-from retinaseg.cohort.report import write_report
 from retinaseg.files.photographs import Source
 from tests.support.pictures import ellipse, opened
 

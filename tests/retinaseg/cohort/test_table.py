@@ -4,8 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from retinaseg.cohort.parquet import write_parquet
-from retinaseg.cohort.table import table_text
+from retinaseg.cohort.outputs.parquet import write_parquet
+from retinaseg.cohort.outputs.table import table_text
 from retinaseg.options import Options
 from retinaseg.result.columns import Column, dictionary
 from tests.support.cohort import rows_of, write

@@ -225,5 +225,5 @@ def test_a_missing_extra_is_named(result, monkeypatch):
 @pytest.mark.slow
 def test_nothing_loads_the_extra_before_it_is_used():
     program = "import sys, retinaseg; assert 'pydicom' not in sys.modules; retinaseg.dicom.report; "
-    program += "import service.api.app, service.cohort.run; assert not {'highdicom', 'torch'} & set(sys.modules)"
+    program += "import service.api.app, service.backends.run; assert not {'highdicom', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)

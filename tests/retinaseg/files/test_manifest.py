@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from retinaseg.cohort.pairs import with_differences
+from retinaseg.cohort.outputs.eyes import with_differences
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
 from retinaseg.files.manifest import read_manifest

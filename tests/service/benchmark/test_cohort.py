@@ -1,6 +1,6 @@
 import pytest
 
-from retinaseg.cohort.making import Made
+from retinaseg.cohort.jobs import Made
 from service.benchmark.cohort import cohort_cost
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
-from retinaseg.cohort.journal import Absent, Journal, Place, Record
-from retinaseg.cohort.stamps import Order, Stamp
-from retinaseg.cohort.table import TABLE, set_aside
+from retinaseg.cohort.folder.journal import Absent, Journal, Place, Record
+from retinaseg.cohort.folder.stamps import Order, Stamp
+from retinaseg.cohort.outputs.table import TABLE, set_aside
 from retinaseg.files.entry import Entry
 from retinaseg.files.writing import cell
 

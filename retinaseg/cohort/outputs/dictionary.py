@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from retinaseg.cohort.outputs.table import begins_with, make_way
 from retinaseg.cohort.pictures import KINDS
-from retinaseg.cohort.table import begins_with, make_way
 from retinaseg.files.writing import write_table
 from retinaseg.result.columns import Column, dictionary
 from retinaseg.result.figures import shipped_study

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from retinaseg.cohort.table import make_way
+from retinaseg.cohort.outputs.table import make_way
 from retinaseg.files.writing import drafted
 from retinaseg.result.columns import Column
 from retinaseg.result.row import Row

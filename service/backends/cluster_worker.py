@@ -13,7 +13,7 @@ from model_store.errors import BadCheckpoint, UnknownModel
 from model_store.manifest import Precision, Task
 from model_store.store import Checkpoint, Model, Store, explain
 from retinaseg.analysis import Runner, analyse_photograph
-from retinaseg.cohort.making import Request, failure, make
+from retinaseg.cohort.jobs import Request, failure, make
 from retinaseg.errors import MissingExtra, UsageError
 from retinaseg.inputs import decoded
 from retinaseg.options import Options

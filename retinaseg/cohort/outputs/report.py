@@ -11,8 +11,8 @@ from string import Template
 from urllib.parse import quote
 
 from retinaseg import NOTICE
-from retinaseg.cohort.changes import CHANGES, Tally
-from retinaseg.cohort.histogram import histogram
+from retinaseg.cohort.outputs.changes import CHANGES, Tally
+from retinaseg.cohort.outputs.histogram import histogram
 from retinaseg.cohort.wording import WORDS, in_words
 from retinaseg.files.writing import drafted
 from retinaseg.result.row import Row

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from retinaseg.cohort.faults import explained
+from retinaseg.cohort.folder.faults import explained
+from retinaseg.cohort.folder.stamps import Stamp, read_stamp
 from retinaseg.cohort.shelves import Shelf, Spool
-from retinaseg.cohort.stamps import Stamp, read_stamp
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
 from retinaseg.files.photographs import JOURNAL

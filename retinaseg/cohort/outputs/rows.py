@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from model_store.manifest import Task
-from retinaseg.cohort.changes import CHANGES, WEIGHTS, write_changes
-from retinaseg.cohort.dictionary import DICTIONARY, described, write_dictionary
-from retinaseg.cohort.journal import Journal, Place
+from retinaseg.cohort.folder.journal import Journal, Place
 from retinaseg.cohort.models import ages, mixtures
 from retinaseg.cohort.names import AnyRecords, spooled_in_order
-from retinaseg.cohort.pairs import Pairs
-from retinaseg.cohort.parquet import PARQUET, write_parquet
-from retinaseg.cohort.record import write_record
-from retinaseg.cohort.report import REPORT, write_report
+from retinaseg.cohort.outputs.changes import CHANGES, WEIGHTS, write_changes
+from retinaseg.cohort.outputs.dictionary import DICTIONARY, described, write_dictionary
+from retinaseg.cohort.outputs.eyes import Pairs
+from retinaseg.cohort.outputs.parquet import PARQUET, write_parquet
+from retinaseg.cohort.outputs.record import write_record
+from retinaseg.cohort.outputs.report import REPORT, write_report
+from retinaseg.cohort.outputs.table import TABLE, columns
 from retinaseg.cohort.shelves import Spool
-from retinaseg.cohort.table import TABLE, columns
 from retinaseg.cohort.wording import for_the_command
 from retinaseg.errors import refusal
 from retinaseg.files.entry import Entry

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from model_store.errors import Refusal, UnknownModel
 from model_store.manifest import Task
 from retinaseg.cohort.archive import make_objects
+from retinaseg.cohort.folder.stamps import Order, options_of
 from retinaseg.cohort.pictures import Pictures, draw_maps, draw_pictures
-from retinaseg.cohort.stamps import Order, options_of
 from retinaseg.errors import UsageError, refusal
 from retinaseg.files.photographs import Source
 from retinaseg.options import Options

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from model_store.manifest import Task
 from retinaseg.cohort.models import has_older_measures
-from retinaseg.cohort.pairs import Cases, visit_of
+from retinaseg.cohort.outputs.eyes import Cases, visit_of
+from retinaseg.cohort.outputs.table import begins_with, make_way
+from retinaseg.cohort.outputs.visit_order import visit_order
 from retinaseg.cohort.shelves import Shelf
-from retinaseg.cohort.table import begins_with, make_way
-from retinaseg.cohort.visits import visit_order
 from retinaseg.files.entry import UNKNOWN
 from retinaseg.files.writing import write_table
 from retinaseg.result.columns import Column

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Task
+from retinaseg.cohort.folder.stamps import Manner
 from retinaseg.cohort.run import run_on
-from retinaseg.cohort.stamps import Manner
 from retinaseg.errors import UsageError
-from service.cohort.backends import backend
-from service.cohort.cluster import cluster
+from service.backends.backends import backend
+from service.backends.cluster import cluster
 from service.settings import Settings
 
 # The usual errors that a later run may not meet. Any that is not `segmenting.LASTING` is tried again.

@@ -7,7 +7,7 @@ import pytest
 
 from retinaseg.loopback import is_loopback
 from service.api.catalogue import catalogue
-from service.cohort.backends import backend
+from service.backends.backends import backend
 from service.settings import Settings
 from tests.support.cohort import write
 from tests.support.listening import listening, through

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from model_store.store import publish
+from service.backends.cluster import Cluster as Backend
 from service.cli import app
-from service.cohort.cluster import Cluster as Backend
 from service.settings import Settings
 from tests.support.cluster import Cluster
 from tests.support.cohort import column, pictures_match_the_table, rows_of, write
@@ -20,7 +20,7 @@ from tests.support.serving import until
 WATCHED = """
 import json, os, pathlib, time
 from model_store.engines import runtime
-from service.cohort import cluster_worker
+from service.backends import cluster_worker
 
 here, load_network, work = pathlib.Path({folder!r}), runtime.load_network, cluster_worker.work
 
@@ -49,7 +49,7 @@ def work(setup, request, content):
     time.sleep(0.2)
     return os._exit(1) if content == b"poison" else {"row": {"overlay": "x", "width": len(content)}, "pictures": {}}
 
-sys.modules["service.cohort.cluster_worker"] = types.SimpleNamespace(work=work)
+sys.modules["service.backends.cluster_worker"] = types.SimpleNamespace(work=work)
 """
 
 
@@ -152,7 +152,7 @@ def test_a_worker_with_other_checkpoints_stops_the_run_until_it_is_mended(cluste
 
 @pytest.mark.slow
 def test_a_worker_of_another_version_stops_the_run(cluster, study, tmp_path, monkeypatch):
-    monkeypatch.setattr("service.cohort.cluster.__version__", "9.9")
+    monkeypatch.setattr("service.backends.cluster.__version__", "9.9")
     said = segment(study, "--out", tmp_path, *cluster.flags, status=1)
     assert "The worker tcp://127.0.0.1:" in said and "the command 9.9" in said
 
@@ -178,7 +178,7 @@ def test_no_workers_yet_then_a_deadly_photograph_then_no_scheduler(tmp_path):
 
 @pytest.mark.slow
 def test_an_address_with_no_scheduler_is_named(study, tmp_path, monkeypatch):
-    monkeypatch.setattr("service.cohort.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("service.backends.cluster.CONNECT_SECONDS", 0.5)
     with socket.socket() as deaf, socket.create_server(("127.0.0.1", 0)) as silent:
         deaf.bind(("127.0.0.1", 0))
         for port in (deaf.getsockname()[1], silent.getsockname()[1]):

@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from retinaseg import __version__
-from retinaseg.cohort.making import Made, Request
+from retinaseg.cohort.jobs import Made, Request
 from retinaseg.errors import MAX_FILE_BYTES, MissingExtra, UsageError
 from retinaseg.result.records import Models
 from service.api.catalogue import catalogue, open_store
-from service.cohort.cluster_worker import Setup, fingerprint
+from service.backends.cluster_worker import Setup, fingerprint
 from service.errors import WorkerFailed
 from service.settings import Settings
 
@@ -43,7 +43,7 @@ def _task() -> Callable[[str, str, str, bytes], dict[str, Any]]:
 
         try:
             if (theirs := import_module("retinaseg").__version__) == version:
-                answer = import_module("service.cohort.cluster_worker").work(setup, request, content)
+                answer = import_module("service.backends.cluster_worker").work(setup, request, content)
             else:
                 answer = {"stop": f"It has retinaseg {theirs}, and the command {version}. Install the same."}
         except ImportError as error:

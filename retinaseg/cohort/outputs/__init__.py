@@ -1,0 +1,1 @@
+"""The files that describe the whole cohort: the tables, the report, the run's record and the methods paragraph."""
