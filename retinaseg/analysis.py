@@ -22,8 +22,9 @@ from model_store.pipelines.vessels import Vessels, segment_vessels
 from model_store.store import Checkpoint, Model
 from retinaseg import __version__
 from retinaseg.measures.landmarks import measure_disc_fovea, place_in
+from retinaseg.measures.maps import FAINT, SIZE, VesselMaps
 from retinaseg.measures.rim import measure_rim
-from retinaseg.measures.vessels import FAINT, SIZE, gaps, measure_vessels, with_densities
+from retinaseg.measures.vessels import gaps, measure_vessels, with_densities
 from retinaseg.options import Options
 from retinaseg.result.records import (
     NO_CDR,
@@ -39,7 +40,6 @@ from retinaseg.result.records import (
     Quality,
     Region,
     Size,
-    VesselMeasures,
     VesselNumbers,
 )
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
@@ -135,7 +135,7 @@ def vessel_result(
     if measure:
         artery = found.artery()
         arteries = None if artery is None else mask & artery
-        measures = with_densities(_vessel_measures(scene, found, options), mask, arteries, scene.field.area)
+        measures = with_densities(measure_vessels(vessel_maps(scene, found, options)), mask, arteries, scene.field.area)
         warnings += [NO_ARTERIES] * (arteries is None) + gaps(measures)
         if scene.disc:
             warnings += edge_warnings(circle_outline(scene.disc), scene.field)
@@ -149,18 +149,24 @@ def vessel_result(
     return VesselResult(numbers, mask, arteries, found)
 
 
-def _vessel_measures(scene: Scene, found: Vessels, options: Options) -> VesselMeasures:
-    """Measures in the network's square at a fixed size, so that the photograph's resolution does not matter."""
-    thresholds, artery = found.manifest.thresholds, None
+def vessel_maps(scene: Scene, found: Vessels, options: Options) -> VesselMaps:
+    """The network's square at a fixed size, so that the photograph's resolution does not matter to the measures."""
+    square, size, thresholds, artery = found.square, SIZE, found.manifest.thresholds, None
     if found.artery_logits is not None:
-        artery = resize(probability(found.artery_logits), (SIZE, SIZE)) > thresholds["artery"]
-    vessel_probability, scale = resize(found.vessel, (SIZE, SIZE)), found.square.side / SIZE
-    area, circle = scene.field.area / scale**2, scene.disc.into(found.square, SIZE) if scene.disc else None
-    vessel, faint = vessel_probability > thresholds["vessel"], vessel_probability > FAINT
-    field, fovea = scene.field.mask(found.square, SIZE) > 0, place_in(scene.fovea, found.square, SIZE)
-    green = scene.field.cut(scene.photograph.pixels, found.square, SIZE)[..., 1] if circle else None
-    pixel_size = plausible_pixel_size(scene, options)
-    return measure_vessels(vessel, artery, area, circle, scale, pixel_size, faint, field, fovea, green)
+        artery = resize(probability(found.artery_logits), (size, size)) > thresholds["artery"]
+    vessel_probability = resize(found.vessel, (size, size))
+    return VesselMaps(
+        square=square,
+        vessel=vessel_probability > thresholds["vessel"],
+        field=scene.field.mask(square, size) > 0,
+        field_area=scene.field.area * (size / square.side) ** 2,
+        artery=artery,
+        faint=vessel_probability > FAINT,
+        picture=scene.field.cut(scene.photograph.pixels, square, size),
+        disc=scene.disc.into(square, size) if scene.disc else None,
+        fovea=place_in(scene.fovea, square, size),
+        pixel_size_um=plausible_pixel_size(scene, options),
+    )
 
 
 def disc_cup_result(

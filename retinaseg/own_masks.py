@@ -14,8 +14,9 @@ from retinaseg import __version__
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
 from retinaseg.measures.landmarks import Axis, Place, measure_disc_fovea, place_in
+from retinaseg.measures.maps import SIZE, VesselMaps
 from retinaseg.measures.rim import measure_rim
-from retinaseg.measures.vessels import SIZE, gaps, measure_vessels, with_densities
+from retinaseg.measures.vessels import gaps, measure_vessels, with_densities
 from retinaseg.options import MeasureOptions
 from retinaseg.result.measured import Measured
 from retinaseg.result.records import NO_CDR, Point, Provenance, Size, VesselMeasures
@@ -139,12 +140,17 @@ def _vessels(
     def scaled(mask: np.ndarray) -> np.ndarray:
         return square.cut(mask * np.uint8(255), SIZE, cv2.INTER_LINEAR) > 127
 
-    scale, circle = square.side / SIZE, disc.into(square, SIZE) if disc else None
-    kinds = None if artery is None else scaled(artery)
-    seen, centre = scaled(lit), place_in(fovea, square, SIZE)
-    measures = measure_vessels(
-        scaled(vessel), kinds, area / scale**2, circle, scale, pixel_size_um, field=seen, fovea=centre
+    maps = VesselMaps(
+        square=square,
+        vessel=scaled(vessel),
+        field=scaled(lit),
+        field_area=area * (SIZE / square.side) ** 2,
+        artery=None if artery is None else scaled(artery),
+        disc=disc.into(square, SIZE) if disc else None,
+        fovea=place_in(fovea, square, SIZE),
+        pixel_size_um=pixel_size_um,
     )
+    measures = measure_vessels(maps)
     return with_densities(measures, vessel, None if artery is None else vessel & artery, area)
 
 

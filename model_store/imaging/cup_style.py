@@ -3,11 +3,10 @@
 from contextlib import suppress
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from model_store.imaging.cdr import extent
-from model_store.imaging.geometry import Circle
+from model_store.imaging.geometry import Circle, sample_rays
 
 CupStyle = Literal["narrow", "wide"] | float
 POWERS = {"narrow": 1.0, "wide": 1 / 1.3}  # REFUGE's graders and ORIGA's, from the two sets' median CDRs
@@ -27,8 +26,7 @@ def nearest_style(power: float) -> str:
 def radii(mask: np.ndarray, x: float, y: float) -> np.ndarray:
     """How far a mask of 0 to 255 reaches from (x, y) at each of `ANGLES`, finer than a pixel."""
     steps = np.linspace(0, np.hypot(*mask.shape), 1024, dtype=np.float32)
-    columns, rows = (np.outer(f(ANGLES), steps).astype(np.float32) + at - 0.5 for f, at in ((np.cos, x), (np.sin, y)))
-    along = cv2.remap(mask, columns, rows, cv2.INTER_LINEAR) / 255
+    along = sample_rays(mask, x, y, ANGLES, steps) / 255
     return np.maximum((along.sum(1) - along[:, 0] / 2) * steps[1], 1e-3)
 
 

@@ -94,6 +94,13 @@ class Circle:
         return Circle((self.x - square.left) * scale, (self.y - square.top) * scale, self.diameter * scale)
 
 
+def sample_rays(picture: np.ndarray, x: float, y: float, angles: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """The picture along rays from (x, y), with one row for each angle. Angles are radians, clockwise from the right."""
+    directions = (np.cos(angles), x), (np.sin(angles), y)
+    columns, rows = (np.outer(direction, radii).astype(np.float32) + (at - 0.5) for direction, at in directions)
+    return cv2.remap(picture, columns, rows, cv2.INTER_LINEAR)
+
+
 def main_blob(weight: np.ndarray, threshold: float = 0.5) -> np.ndarray:
     """The connected region above the threshold that has the most weight, with its holes filled."""
     count, regions = cv2.connectedComponents((weight > threshold).view(np.uint8), connectivity=4)

@@ -1,1 +1,6 @@
-"""Measurements on masks. docs/measurements.md defines each."""
+"""From masks to numbers. docs/measurements.md defines each measure.
+
+The vessels: `maps` holds the masks at a standard scale, `tracing/` turns them into centre lines, and `vessels` gathers
+the measures of `trees`, `tortuosity`, `coverage`, `angles`, `regions` and `calibre/` into one record.
+The disc: `rim`, and `landmarks` for the line to the fovea. `units` converts every length.
+"""

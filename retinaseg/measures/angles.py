@@ -1,48 +1,66 @@
 """The angles of the bifurcations and of the temporal arcades, in degrees."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from model_store.imaging.geometry import Circle
-from retinaseg.measures.junctions import Junctions
 from retinaseg.measures.landmarks import Axis
-from retinaseg.measures.lines import Lines
+from retinaseg.measures.tracing.junctions import Junctions
+from retinaseg.measures.tracing.skeleton import Skeleton
 
 SHORTEST_ARM = 15  # pixels
-ARCADE_REACH = 0.5, 0.9  # from the disc's centre, in distances to the fovea
-ARCADE_SECTOR = 10, 100  # degrees from the fovea's direction
-DOMINANCE = 4  # a vessel's say goes by this power of its width, as its flow does
+ARCADE_REACH = 0.5, 0.9  # from the disc's centre, as shares of the distance to the fovea
+ARCADE_SECTOR = 10, 100  # degrees from the direction of the fovea
+FLOW_POWER = 4  # a vessel is weighted by this power of its width, as its blood flow is
 
 
-def bifurcation_angle(lines: Lines, junctions: Junctions, disc: Circle | None) -> tuple[float | None, int]:
-    """The mean, weighted by the thinner branch's width; and of how many. A bifurcation has three arms of one kind."""
+@dataclass(frozen=True, eq=False)
+class Bifurcations:
+    """Junctions with three arms of one kind. Each array has one row for each of them."""
+
+    places: np.ndarray  # (x, y)
+    branches: np.ndarray  # the unit vectors of its two branches
+    weights: np.ndarray  # the width of its thinner branch
+    is_artery: np.ndarray
+
+    @property
+    def angles(self) -> np.ndarray:
+        return np.degrees(np.arccos(self.branches.prod(1).sum(1).clip(-1, 1)))
+
+    def mean_angle(self, chosen: np.ndarray | slice = slice(None)) -> float | None:
+        weights = self.weights[chosen]
+        return float(np.average(self.angles[chosen], weights=weights)) if len(weights) else None
+
+
+def find_bifurcations(skeleton: Skeleton, junctions: Junctions, disc: Circle | None) -> Bifurcations:
     ends = np.array([ends for ends in junctions.ends if len(ends) == 3], int).reshape(-1, 3)
-    is_red = lines.redness[ends // 2] > 0.5
-    ends = ends[(is_red == is_red[:, :1]).all(1) & (lines.arcs[ends // 2] >= SHORTEST_ARM).all(1)]
-    if not len(ends):
-        return None, 0
-    arms, widths = junctions.directions[ends], lines.widths[ends // 2]
-    # The trunk is wide, points away from the other two, and leads to the disc.
-    away = -arms.sum(1)
+    kinds = skeleton.is_artery[ends // 2]
+    ends = ends[(kinds == kinds[:, :1]).all(1) & (skeleton.arcs[ends // 2] >= SHORTEST_ARM).all(1)]
+    arms, widths = junctions.directions[ends], skeleton.widths[ends // 2]
+    places = skeleton.points[skeleton.layout.ends.ravel()[ends[:, 0]]]
+    # The trunk is the arm that is wide, points away from the other two, and leads to the disc.
+    upstream = -arms.sum(1)
     if disc:
-        inward = (disc.x, disc.y) - lines.points[
-            np.column_stack([lines.layout.first, lines.layout.last]).flat[ends[:, 0]]
-        ]
-        away += inward / np.hypot(*inward.T).clip(min=1)[:, None]
-    trunk, each = (np.log(widths) + (arms * away[:, None]).sum(2)).argmax(1), np.arange(len(ends))
-    one, other = (each, (trunk + 1) % 3), (each, (trunk + 2) % 3)
-    angles = np.degrees(np.arccos((arms[one] * arms[other]).sum(1).clip(-1, 1)))
-    return float(np.average(angles, weights=np.minimum(widths[one], widths[other]))), len(ends)
+        inward = (disc.x, disc.y) - places
+        upstream += inward / np.hypot(*inward.T).clip(min=1)[:, None]
+    trunk = (np.log(widths) + (arms * upstream[:, None]).sum(2)).argmax(1)
+    branches = np.arange(len(ends))[:, None], (trunk[:, None] + (1, 2)) % 3
+    return Bifurcations(places, arms[branches], widths[branches].min(1), skeleton.is_artery[ends[:, 0] // 2])
 
 
-def arcade_angle(lines: Lines, axis: Axis) -> float | None:
-    """On each side, the weighted median of the directions in which the vessels lie from the disc's centre."""
-    temporal, up = axis.from_disc(lines.points + 0.5)
+def arcade_directions(skeleton: Skeleton, axis: Axis) -> tuple[float, float] | None:
+    """How far the superior and the inferior arcade lie from the line to the fovea, as seen from the disc's centre.
+
+    Each is the weighted median direction of the vessels on its side. Their sum is the arcade angle.
+    """
+    temporal, up = axis.from_disc(skeleton.points + 0.5)
     reach, angles = np.hypot(temporal, up) / axis.length, np.degrees(np.arctan2(up, temporal))
-    weights = np.abs(lines.layout.span(reach)) * lines.widths[lines.layout.owner] ** DOMINANCE
+    weights = np.abs(skeleton.layout.difference(reach)) * (skeleton.widths**FLOW_POWER)[skeleton.layout.owner]
     is_near = (reach > ARCADE_REACH[0]) & (reach < ARCADE_REACH[1]) & (weights > 0)
-    total = 0.0
+    medians = []
     for side in (angles, -angles):
         if not (used := is_near & (side > ARCADE_SECTOR[0]) & (side < ARCADE_SECTOR[1])).any():
             return None
-        total += float(np.quantile(side[used], 0.5, weights=weights[used], method="inverted_cdf"))
-    return total
+        medians.append(float(np.quantile(side[used], 0.5, weights=weights[used], method="inverted_cdf")))
+    return medians[0], medians[1]

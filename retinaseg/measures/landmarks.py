@@ -19,7 +19,7 @@ class Axis:
 
     @classmethod
     def between(cls, disc: Circle | None, fovea: Place | None) -> "Axis | None":
-        """None without both, or for a fovea that lies on the disc."""
+        """Returns None if either landmark is missing, or if the fovea lies on the disc."""
         axis = cls(disc, fovea) if disc and fovea else None
         return axis if axis and axis.length > axis.disc.diameter / 2 else None
 
@@ -35,7 +35,7 @@ class Axis:
 
 
 def place_in(place: Place | None, square: Square, size: int) -> Place | None:
-    """From the photograph to the square drawn `size` wide."""
+    """Moves a point from the photograph's pixels to those of the square drawn `size` wide."""
     moved = Circle(*place, 0).into(square, size) if place else None
     return (moved.x, moved.y) if moved else None
 

@@ -1,30 +1,27 @@
-"""The neuroretinal rim, along rays from the disc's centre."""
+"""The neuroretinal rim: the distance from the cup's edge to the disc's, along rays from the disc's centre."""
 
-import cv2
 import numpy as np
 
-from model_store.imaging.geometry import Circle
+from model_store.imaging.geometry import Circle, sample_rays
 from model_store.imaging.photograph import Eye
 from retinaseg.measures.units import Units
 from retinaseg.result.records import Rim
 
-ANGLES = np.arange(360)  # degrees clockwise from the top of the picture
-STEPS = 600
+RAYS = np.radians(np.arange(360) - 90)  # ray k points k degrees clockwise from the top of the picture
+STEPS = 600  # samples along each ray
 
 
-def _reach(mask: np.ndarray, centre: Circle, length: float) -> np.ndarray:
-    """How far out each ray leaves the mask for the last time; 0 where it never meets it."""
-    radii = (np.arange(STEPS) + 0.5) * length / STEPS
-    x = centre.x - 0.5 + np.outer(np.sin(np.radians(ANGLES)), radii)
-    y = centre.y - 0.5 - np.outer(np.cos(np.radians(ANGLES)), radii)
-    inside = cv2.remap(mask * np.uint8(255), x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR) > 127
-    return np.where(inside.any(1), STEPS - inside[:, ::-1].argmax(1), 0) * length / STEPS
+def edge_distances(mask: np.ndarray, centre: Circle) -> np.ndarray:
+    """How far from the centre each ray leaves the mask for the last time, or 0 where the ray never meets it."""
+    step = 0.75 * max(mask.shape) / STEPS
+    inside = sample_rays(mask * np.uint8(255), centre.x, centre.y, RAYS, (np.arange(STEPS) + 0.5) * step) > 127
+    return np.where(inside.any(1), STEPS - inside[:, ::-1].argmax(1), 0) * step
 
 
 def measure_rim(disc: np.ndarray, cup: np.ndarray, eye: Eye | None, pixel_size_um: float | None) -> Rim:
-    """The masks may be cut to the disc's bounding box."""
+    """The masks should be cut to the disc's bounding box, because the steps along a ray grow with their size."""
     centre = Circle.of(disc)
-    outer, inner = (_reach(mask, centre, 0.75 * max(disc.shape)) for mask in (disc, cup))
+    outer, inner = edge_distances(disc, centre), edge_distances(cup, centre)
     widths, units = (outer - inner).clip(min=0), Units(1, centre.diameter, pixel_size_um)
     ratios = (widths / (outer + np.roll(outer, 180)).clip(min=1)).clip(max=0.5)
 

@@ -1,69 +1,91 @@
-"""The measures that can be taken of any part of the vessels: one kind, or one region."""
+"""The traced vessels of a photograph, and the measures that apply to any part of them: one kind, or one region."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from retinaseg.measures.bends import Bends
-from retinaseg.measures.courses import Courses
-from retinaseg.measures.lines import Lines
-from retinaseg.measures.regions import Chart, pixels_of
-from retinaseg.measures.units import Units
-from retinaseg.result.records import REGIONS, Regions, Tree
-
-SHORTEST_ARC = 20  # pixels: the bend of a shorter segment is mostly noise
-HAIRPIN = 2  # arc over chord: such a segment is two vessels whose tips touch
-
-
-def arc_over_chord(lines: Lines, chosen: np.ndarray | bool = True) -> float | None:
-    """The arcs' sum over the chords', which one odd segment moves less than it does a mean of ratios.
-
-    A segment counts by the share of it that is `chosen`.
-    """
-    is_used = (lines.arcs >= SHORTEST_ARC) & (lines.arcs < HAIRPIN * lines.chords)
-    shares = is_used * lines.layout.sums(lines.steps * chosen) / lines.arcs.clip(min=1)
-    return float(lines.arcs @ shares / chords) if (chords := lines.chords @ shares) else None
-
-
-def area_over_length(lines: Lines, chosen: np.ndarray | bool = True) -> float | None:
-    used = lines.clear & chosen
-    return float(lines.areas @ used / length) if (length := lines.steps @ used) else None
+from retinaseg.measures.maps import VesselMaps
+from retinaseg.measures.regions import RegionGrid
+from retinaseg.measures.tortuosity import Bends, arc_over_chord, find_bends
+from retinaseg.measures.tracing.courses import Courses, follow
+from retinaseg.measures.tracing.junctions import Junctions, find_junctions
+from retinaseg.measures.tracing.polylines import pixels_of
+from retinaseg.measures.tracing.skeleton import Skeleton, trace
+from retinaseg.result.records import REGIONS, PerLength, Regions, Tree
 
 
 @dataclass(frozen=True, eq=False)
 class Tracing:
-    """Lengths are taken of the `whole` lines, which run on through faint pixels. Bends aren't: there a line wanders."""
+    """The vessels are traced twice.
 
-    whole: Lines
-    sure: Lines
+    The mask loses the faintest vessels, so lengths and counts come from `extended`, which continues through the faint
+    pixels. There a centre line wanders and neighbouring trunks merge, so everything else comes from `skeleton`.
+    """
+
+    maps: VesselMaps
+    skeleton: Skeleton
+    extended: Skeleton
+    junctions: Junctions
     courses: Courses
     bends: Bends
-    units: Units
 
-    def _tree(self, count: float, area: float, whole: np.ndarray, sure: np.ndarray, courses: np.ndarray) -> Tree:
-        """`count` vessel pixels lie in `area`. The arrays choose among the points of each tracing."""
-        calibre, bends = area_over_length(self.whole, whole), self.bends
-        curvature, inflections = (bends.per_length(values, courses) for values in (bends.turns, bends.inflections))
-        return Tree(
-            density=min(1.0, count / area),
-            length_density=self.units.per_length(float(self.whole.steps @ whole) / area),
-            mean_calibre=None if calibre is None else self.units.length(calibre),
-            tortuosity=arc_over_chord(self.sure, sure),
-            curvature=None if curvature is None else self.units.per_length(curvature),
-            inflections=None if inflections is None else self.units.per_length(inflections),
-        )
+    @classmethod
+    def of(cls, maps: VesselMaps) -> "Tracing":
+        skeleton = trace(maps.vessel, maps.artery)
+        extended = skeleton if maps.faint is None else trace(maps.vessel, maps.artery, maps.faint)
+        junctions = find_junctions(skeleton)
+        courses = follow(skeleton, junctions)
+        return cls(maps, skeleton, extended, junctions, courses, find_bends(courses))
 
-    def of_kind(self, mask: np.ndarray, area: float, is_artery: bool | None = None) -> Tree:
-        """With no kind, of all vessels."""
-        parts: tuple[Lines | Courses, ...] = self.whole, self.sure, self.courses
-        chosen = ((((part.redness > 0.5) == is_artery) | (is_artery is None))[part.layout.owner] for part in parts)
-        return self._tree(int(np.count_nonzero(mask)), area, *chosen)
 
-    def by_region(self, vessel: np.ndarray, field: np.ndarray, chart: Chart) -> Regions:
-        places = pixels_of(vessel & field), self.whole.points, self.sure.points, self.courses.points
-        pixels, *members = map(chart.members, places)
-        trees = {
-            name: self._tree(int(np.count_nonzero(pixels[name])), area, *(member[name] for member in members))
-            for name, area in chart.visible_areas(field).items()
-        }
-        return Regions(**dict.fromkeys(REGIONS) | trees, scale_assumed=chart.millimetre is None if chart.axis else None)
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some of the vessels. The arrays mark its points in the `Tracing`'s lines of the same names."""
+
+    density: float
+    area: float  # of the retina that it lies in
+    skeleton: np.ndarray
+    extended: np.ndarray
+    courses: np.ndarray
+
+
+def part_of_kind(tracing: Tracing, is_artery: bool | None) -> Part:
+    """The arteries, the veins or, for None, all vessels."""
+    maps = tracing.maps
+    mask = maps.vessel if is_artery is None else maps.vessel & (maps.artery == is_artery)
+    traced: tuple[Skeleton | Courses, ...] = tracing.skeleton, tracing.extended, tracing.courses
+    chosen = (((lines.is_artery == is_artery) | (is_artery is None))[lines.layout.owner] for lines in traced)
+    return Part(np.count_nonzero(mask) / maps.field_area, maps.field_area, *chosen)
+
+
+def measure_tree(tracing: Tracing, part: Part) -> Tree:
+    units, extended, bends = tracing.maps.units, tracing.extended, tracing.bends
+    clear = extended.is_clear & part.extended
+    clear_length = extended.lengths @ clear
+    weights = tracing.courses.widths * part.courses  # thin twigs come and go with the photograph's quality
+    course_length = bends.lengths @ weights
+
+    def per_length(values: np.ndarray) -> PerLength | None:
+        return units.per_length(float(values @ weights / course_length)) if course_length else None
+
+    return Tree(
+        density=min(1.0, part.density),
+        length_density=units.per_length(float(extended.lengths @ part.extended) / part.area),
+        mean_calibre=units.length(float(extended.areas @ clear / clear_length)) if clear_length else None,
+        tortuosity=arc_over_chord(tracing.skeleton, part.skeleton),
+        curvature=per_length(bends.turns),
+        inflections=per_length(bends.inflections),
+    )
+
+
+def measure_regions(tracing: Tracing) -> Regions | None:
+    maps = tracing.maps
+    if not (grid := RegionGrid.of(maps)):
+        return None
+    pixels = grid.members(pixels_of(maps.vessel & maps.field))
+    members = [grid.members(lines.points) for lines in (tracing.skeleton, tracing.extended, tracing.courses)]
+    trees = {
+        name: measure_tree(tracing, Part(np.count_nonzero(pixels[name]) / area, area, *(of[name] for of in members)))
+        for name, area in grid.visible_areas(maps.field).items()
+    }
+    return Regions(**dict.fromkeys(REGIONS) | trees, scale_assumed=maps.pixel_size_um is None if grid.axis else None)

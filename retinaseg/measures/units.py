@@ -1,4 +1,4 @@
-"""Lengths in each unit that is known."""
+"""Converts a length in a mask to pixels of the photograph, disc diameters and micrometres."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from retinaseg.result.records import Length, PerLength
 
 @dataclass(frozen=True)
 class Units:
-    """`scale` is the photograph's pixels to one of the mask that is measured. The disc is in the photograph's."""
+    """`scale` is the photograph's pixels per pixel of the measured mask. The other two are of the photograph."""
 
     scale: float = 1
     disc_diameter: float | None = None

@@ -1,129 +1,70 @@
-"""The vessel measurements. All are taken with the field drawn at one size, so that the camera's doesn't matter."""
-
-from collections.abc import Sequence
+"""All vessel measures of one photograph, and the reason for each one that is missing."""
 
 import numpy as np
 
 from model_store.errors import ResultWarning
-from model_store.imaging.geometry import Circle
-from retinaseg.measures import knudtson
-from retinaseg.measures.angles import arcade_angle, bifurcation_angle
-from retinaseg.measures.bends import find_bends
-from retinaseg.measures.courses import follow
-from retinaseg.measures.junctions import find_junctions
-from retinaseg.measures.landmarks import Axis, Place
-from retinaseg.measures.lines import Lines
-from retinaseg.measures.regions import Chart, pixels_of
-from retinaseg.measures.skeleton import Segment, trace
-from retinaseg.measures.trees import Tracing, arc_over_chord, area_over_length
+from retinaseg.measures.angles import arcade_directions, find_bifurcations
+from retinaseg.measures.calibre import knudtson
+from retinaseg.measures.coverage import fractal_dimension
+from retinaseg.measures.maps import VesselMaps
+from retinaseg.measures.trees import Tracing, measure_regions, measure_tree, part_of_kind
 from retinaseg.measures.units import Units
 from retinaseg.result.columns import experimental_measures
-from retinaseg.result.records import Equivalent, Tree, VesselMeasures
+from retinaseg.result.records import Equivalent, VesselMeasures
 from retinaseg.result.warnings import NO_DISC
 
-SIZE = 1024
-BOXES = (4, 8, 16, 32, 64, 128)
-FAINT = 0.05  # the probability down to which a centre line is followed; chosen on the training photographs
-EXPERIMENTAL = experimental_measures()
 RING_CUT = ResultWarning("disc_at_edge", "Too little is in view around the disc for CRAE, CRVE and AVR.")
 
 
-def tortuosity(segments: Sequence[Segment]) -> float | None:
-    return arc_over_chord(Lines.of(segments))
-
-
-def mean_calibre(segments: Sequence[Segment]) -> float | None:
-    return area_over_length(Lines.of(segments))
-
-
-def _fewest_boxes(y: np.ndarray, x: np.ndarray, box: int) -> int:
-    """Over 16 placings of the grid: a single one counts a line twice where it runs along a seam."""
-    shifts, stride = range(0, box, box // 4), x.max() // box + 2
-    rows, columns = ([(axis + shift) // box for shift in shifts] for axis in (y, x))
-    return int(min(np.count_nonzero(np.bincount(row * stride + column)) for row in rows for column in columns))
-
-
-def fractal_dimension(line: np.ndarray) -> float | None:
-    if not line.any():
-        return None
-    x, y = pixels_of(line).T
-    counts = [_fewest_boxes(y - y.min(), x - x.min(), box) for box in BOXES]
-    return float(-np.polyfit(np.log(BOXES), np.log(counts), 1)[0])
-
-
-def _equivalent(circles: Sequence[knudtson.Widths], factor: float, in_view: float, units: Units) -> Equivalent:
-    widths = knudtson.median_circle(circles, factor)
-    used, value = widths[: knudtson.VESSELS], None
-    if len(used) >= knudtson.FEWEST and in_view >= knudtson.LEAST_IN_VIEW:
-        value = units.length(knudtson.equivalent(used, factor) / in_view**knudtson.UNSEEN)
-    return Equivalent(
-        value=value, count=len(widths), widths_px=[width * units.scale for width in used], in_view=in_view
-    )
-
-
-def measure_vessels(
-    vessel: np.ndarray,
-    artery: np.ndarray | None,
-    field_area: float,
-    disc: Circle | None,
-    scale: float = 1,
-    pixel_size_um: float | None = None,
-    faint: np.ndarray | None = None,
-    field: np.ndarray | None = None,
-    fovea: Place | None = None,
-    green: np.ndarray | None = None,
-) -> VesselMeasures:
-    """The masks, the area and the landmarks share one frame, each of whose pixels is `scale` of the photograph's.
-
-    Lengths take in the `faint` pixels. Bends and trunk widths don't: there a line wanders, and two trunks merge.
-    `field` is what is in view, by default all. The trunks' widths come from `green`, the picture's, if it is given.
-    """
-    units, skeleton = Units(scale, disc.diameter * scale if disc else None, pixel_size_um), trace(vessel)
-    whole = sure = Lines.of(skeleton.segments, artery)
-    if faint is not None:
-        skeleton = trace(vessel, faint)
-        whole = Lines.of(skeleton.segments, artery)
-    junctions, axis = find_junctions(sure), Axis.between(disc, fovea)
-    courses, field = follow(sure, junctions), np.ones_like(vessel) if field is None else field
-    tracing = Tracing(whole, sure, courses, find_bends(courses), units)
-
-    arteries = veins = crae = crve = regions = None
-    if artery is not None:
-        arteries = tracing.of_kind(vessel & artery, field_area, is_artery=True)
-        veins = tracing.of_kind(vessel & ~artery, field_area, is_artery=False)
-    if disc and artery is not None:
-        red, blue = knudtson.circle_widths(sure, disc, vessel, artery, field, green)
-        seen = knudtson.share_in_view(disc, field)
-        crae, crve = _equivalent(red, knudtson.ARTERY, seen, units), _equivalent(blue, knudtson.VEIN, seen, units)
-    if disc:
-        regions = tracing.by_region(vessel, field, Chart(disc, axis, pixel_size_um and 1000 / pixel_size_um / scale))
-    angle, bifurcations = bifurcation_angle(sure, junctions, disc)
+def measure_vessels(maps: VesselMaps) -> VesselMeasures:
+    tracing = Tracing.of(maps)
+    arteries = veins = crae = crve = None
+    if maps.artery is not None:
+        arteries, veins = (measure_tree(tracing, part_of_kind(tracing, is_artery)) for is_artery in (True, False))
+    if maps.artery is not None and maps.disc:
+        in_view = knudtson.share_in_view(maps.disc, maps.field)
+        crossings = knudtson.find_crossings(tracing.skeleton, maps, maps.disc)
+        crae, crve = (_equivalent(found, in_view, maps.units) for found in crossings)
+    bifurcations = find_bifurcations(tracing.skeleton, tracing.junctions, maps.disc)
+    arcades = arcade_directions(tracing.skeleton, maps.axis) if maps.axis else None
     return VesselMeasures(
-        vessels=tracing.of_kind(vessel, field_area),
+        vessels=measure_tree(tracing, part_of_kind(tracing, None)),
         arteries=arteries,
         veins=veins,
-        fractal_dimension=fractal_dimension(skeleton.line),
-        branch_points=skeleton.branch_points,
+        fractal_dimension=fractal_dimension(tracing.extended.pixels),
+        branch_points=len(tracing.extended.branch_points),
         crae=crae,
         crve=crve,
-        avr=crae.value.px / crve.value.px if crae and crve and crae.value and crve.value else None,
-        disc_diameter_px=units.disc_diameter,
-        bifurcation_angle=angle,
-        bifurcations=bifurcations,
-        arcade_angle=arcade_angle(sure, axis) if axis else None,
-        regions=regions,
-        experimental=list(EXPERIMENTAL),
+        avr=_ratio(crae, crve),
+        disc_diameter_px=maps.units.disc_diameter,
+        bifurcation_angle=bifurcations.mean_angle(),
+        bifurcations=len(bifurcations.places),
+        arcade_angle=sum(arcades) if arcades else None,
+        regions=measure_regions(tracing),
+        experimental=list(experimental_measures()),
     )
+
+
+def _equivalent(found: knudtson.Crossings, in_view: float, units: Units) -> Equivalent:
+    value = None
+    if len(found.widths) >= knudtson.FEWEST_VESSELS and in_view >= knudtson.LEAST_IN_VIEW:
+        value = units.length(found.equivalent / in_view**knudtson.IN_VIEW_POWER)
+    widths = found.widths[: knudtson.MOST_VESSELS] * units.scale
+    return Equivalent(value=value, count=len(found.widths), widths_px=widths.tolist(), in_view=in_view)
+
+
+def _ratio(crae: Equivalent | None, crve: Equivalent | None) -> float | None:
+    return crae.value.px / crve.value.px if crae and crve and crae.value and crve.value else None
 
 
 def with_densities(
     measures: VesselMeasures, vessel: np.ndarray, arteries: np.ndarray | None, field_area: float
 ) -> VesselMeasures:
-    """The densities counted in the masks that the caller gets, and not in their resized copies."""
-    whole, red = np.count_nonzero(vessel), 0 if arteries is None else np.count_nonzero(arteries)
-    counts = {"vessels": whole, "arteries": red, "veins": whole - red}
+    """Replaces the densities by those of the full-size masks, so that a caller who counts pixels gets the same."""
+    total, in_arteries = np.count_nonzero(vessel), 0 if arteries is None else np.count_nonzero(arteries)
+    counts = {"vessels": total, "arteries": in_arteries, "veins": total - in_arteries}
     trees = {
-        name: Tree(**dict(tree) | {"density": min(1.0, count / field_area)})
+        name: type(tree)(**dict(tree) | {"density": min(1.0, count / field_area)})
         for name, count in counts.items()
         if (tree := getattr(measures, name))
     }
@@ -131,7 +72,7 @@ def with_densities(
 
 
 def gaps(measures: VesselMeasures) -> list[ResultWarning]:
-    """Why each null is null."""
+    """The warnings that say why a measure is null."""
     warnings = []
     if measures.disc_diameter_px is None:
         warnings.append(NO_DISC)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from model_store.imaging.geometry import Circle
-from retinaseg.measures.vessels import SIZE, measure_vessels
+from model_store.imaging.geometry import Circle, Square
+from retinaseg.measures.maps import SIZE, VesselMaps
+from retinaseg.measures.vessels import measure_vessels
 
 Y, X = (np.mgrid[:SIZE, :SIZE] - 512.2).astype(np.float32)
 DISC = Circle(512.7, 512.7, 160)
@@ -24,5 +25,11 @@ def spokes(first, widths):
     return np.any([bar(first + 50 * k, width, 90, 400) for k, width in enumerate(widths)], 0)
 
 
-def measured(vessel, artery=None, disc=None, **more):
-    return measure_vessels(vessel, artery, 1e6, disc, **more)
+def drawn_maps(vessel, artery=None, disc=None, scale=1, field=None, green=None, **more):
+    field = np.ones_like(vessel) if field is None else field
+    picture = None if green is None else np.dstack([green] * 3)
+    return VesselMaps(Square(0, 0, scale * len(vessel)), vessel, field, 1e6, artery, picture=picture, disc=disc, **more)
+
+
+def measured(*masks, **more):
+    return measure_vessels(drawn_maps(*masks, **more))

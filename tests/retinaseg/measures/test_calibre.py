@@ -31,7 +31,7 @@ def test_widths_finer_than_a_pixel(light):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "blur", "most"),
+    ("degrade", "blur", "most"),
     [
         (lambda light: 0.4 * light + 100, 0.8, 0.03),
         (lambda light: light * (0.6 + X / 900).clip(0.2, 1), 0.8, 0.03),
@@ -40,8 +40,8 @@ def test_widths_finer_than_a_pixel(light):
     ],
     ids=["haze", "shadow", "blur", "strong blur"],
 )
-def test_what_spoils_a_picture_leaves_the_widths(light, spoil, blur, most):
-    assert crae(spoil(light), blur).value.px == pytest.approx(crae(light).value.px, rel=most)
+def test_degrading_a_picture_leaves_the_widths(light, degrade, blur, most):
+    assert crae(degrade(light), blur).value.px == pytest.approx(crae(light).value.px, rel=most)
 
 
 def test_a_picture_that_shows_nothing_leaves_the_masks_widths():

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from retinaseg.measures.knudtson import ARTERY, VEIN, equivalent, ring_widths
+from retinaseg.measures.calibre.knudtson import ARTERY, VEIN, equivalent
+from retinaseg.measures.coverage import fractal_dimension
+from retinaseg.measures.maps import SIZE
 from retinaseg.measures.rim import measure_rim
-from retinaseg.measures.skeleton import trace
-from retinaseg.measures.vessels import SIZE, fractal_dimension, gaps, mean_calibre, tortuosity
+from retinaseg.measures.vessels import gaps
 from tests.support.pictures import ellipse
 from tests.support.vessels import DISC, X, Y, bar, measured, spokes
 
@@ -41,7 +42,7 @@ def test_faint_pixels_add_length_but_no_area_and_only_where_they_touch_a_vessel(
 
 def test_the_fractal_dimension_of_sierpinskis_triangle():
     rows, columns = np.mgrid[:SIZE, :SIZE]
-    assert fractal_dimension((rows & columns) == 0) == pytest.approx(np.log2(3), abs=0.001)
+    assert fractal_dimension(np.argwhere((rows & columns) == 0)) == pytest.approx(np.log2(3), abs=0.001)
 
 
 def test_knudtsons_formula():
@@ -109,12 +110,6 @@ def test_a_null_equivalent_has_its_code_even_with_enough_vessels():
     found = measured(arteries, arteries, DISC, field=X < 20)
     assert (found.crae.count, found.crae.value) == (4, None)
     assert {"too_few_arteries", "too_few_veins", "disc_at_edge"} <= {gap.code for gap in gaps(found)}
-
-
-def test_the_measures_of_bare_segments():
-    segments = trace(spokes(7, [6, 10])).segments
-    assert ring_widths(segments, DISC) == pytest.approx([10, 6], rel=0.03)
-    assert (mean_calibre(segments), tortuosity(segments)) == pytest.approx((8, 1), rel=0.02)
 
 
 def test_noise_is_measured_without_a_fault():

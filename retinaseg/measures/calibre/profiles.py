@@ -1,0 +1,144 @@
+"""A vessel's width from the photograph's brightness profile across it, to a fraction of a pixel.
+
+The width of a mask follows the photograph's contrast and sharpness. So a model is fitted to the logarithm of the green
+channel instead: a dark bar of any depth on a sloping background, under a Gaussian blur. Haze and shadow change only the
+depth and the background. All vessels of a photograph share one blur, which is how it can be told from their widths.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+from scipy.special import ndtr, softmax
+
+from retinaseg.measures.maps import VesselMaps
+from retinaseg.measures.tracing.polylines import Layout
+from retinaseg.measures.tracing.skeleton import Skeleton
+
+ACROSS = np.arange(-24, 25, dtype=np.float32)  # a profile's samples, in pixels from the centre line
+STRETCH = 16  # the profiles of about this many points in a row are averaged, and fitted as one
+WIDTHS, BLURS, SHIFTS = np.geomspace(1.5, 36, 64), np.linspace(0.6, 5.2, 24), np.linspace(-1, 1, 5)
+ROUNDNESS = 0.12  # a vessel's own soft edge, as a blur over its width
+BACKGROUND = 7  # pixels of retina that are fitted on each side of the vessel
+GOOD_FIT = 0.9  # the least correlation between a profile and its best bar
+MISFIT = 0.003  # the share of a profile's variance that no bar explains
+EVIDENCE = 4  # half the number of independent samples in a profile
+MASK_ERROR = 0.25  # the standard deviation of the logarithm of a mask's width from that of the true width
+BATCH = 32  # stretches are sampled and fitted this many at a time, which bounds the memory
+
+
+@dataclass(frozen=True, eq=False)
+class Calibres:
+    """Each array has one row for each point that was measured."""
+
+    widths: np.ndarray
+    is_pair: np.ndarray  # whether an artery and a vein lie side by side here, and share one centre line
+    artery_shares: np.ndarray  # of the width
+
+
+def measure_calibres(skeleton: Skeleton, chosen: np.ndarray, maps: VesselMaps) -> Calibres:
+    """Measures at the points whose indices are `chosen`, which ascend. Without a picture, the mask's widths stand."""
+    stretches = _stretches(skeleton, chosen)
+    starts = chosen[stretches.first]
+    is_clear = skeleton.is_clear[starts] & (stretches.counts >= STRETCH / 3)
+    own = stretches.sums(skeleton.areas[chosen]) / stretches.sums(skeleton.lengths[chosen]).clip(min=1)
+    widths = np.where(is_clear, own, skeleton.widths[skeleton.layout.owner[starts]]).clip(min=1)
+
+    vessel, artery, green, black = _profiles(skeleton, chosen, stretches, maps)
+    inside = np.abs(ACROSS) <= widths[:, None] / 2 + 0.5
+    left, right, shares = (
+        (artery * part).sum(1) / (vessel * part).sum(1).clip(min=1e-3)
+        for part in (inside & (ACROSS < 0), inside & (ACROSS > 0), inside)
+    )
+    is_pair = np.abs(left - right) > 0.5
+    if maps.picture is not None:
+        near_another = maximum_filter1d(vessel * (np.abs(ACROSS) > widths[:, None] / 2 + 2), 7, 1) > 0.25
+        is_usable = (inside | ~near_another) & (black < 0.01)
+        widths = _fitted_widths(green, is_usable, widths, np.flatnonzero(is_clear & ~is_pair))
+    return Calibres(widths[stretches.owner], is_pair[stretches.owner], shares[stretches.owner])
+
+
+def _stretches(skeleton: Skeleton, chosen: np.ndarray) -> Layout:
+    """Splits the chosen points into stretches, each within one segment and either all clear of its ends or not."""
+    breaks = (np.diff(chosen) > 1) | (np.diff(skeleton.layout.owner[chosen]) > 0) | np.diff(skeleton.is_clear[chosen])
+    runs = Layout(np.diff(np.flatnonzero(np.concatenate([[True], breaks, [True]]))))
+    pieces = (runs.counts / STRETCH).round().clip(min=1).astype(int)
+    piece = runs.position * pieces[runs.owner] // runs.counts[runs.owner]
+    return Layout(np.bincount(Layout(pieces).first[runs.owner] + piece))
+
+
+def _profiles(skeleton: Skeleton, chosen: np.ndarray, stretches: Layout, maps: VesselMaps) -> np.ndarray:
+    """Each stretch's mean profile in four layers: the vessel mask, the artery mask, green, and where green is 0."""
+    ahead = skeleton.layout.difference(skeleton.points, 2)[chosen]
+    normal = ahead[:, ::-1] * (1, -1) / np.hypot(*ahead.T).clip(min=1e-9)[:, None]
+    assert maps.artery is not None
+    green = np.zeros(maps.vessel.shape, np.uint8) if maps.picture is None else cv2.extractChannel(maps.picture, 1)
+    layers = (maps.vessel, maps.vessel & maps.artery, green, green == 0)
+    source = cv2.merge([layer.view(np.uint8) for layer in layers]).astype(np.float32)
+    sums = []
+    for start in range(0, len(stretches.counts), BATCH):
+        first, last = stretches.first[start : start + BATCH], stretches.last[start : start + BATCH]
+        rows = slice(first[0], last[-1] + 1)
+        x, y = (skeleton.points[chosen[rows]].T[..., None] + normal[rows].T[..., None] * ACROSS).astype(np.float32)
+        sums.append(np.add.reduceat(cv2.remap(source, x, y, cv2.INTER_LINEAR), first - first[0]))
+    return np.moveaxis(np.concatenate(sums), 2, 0) / stretches.counts[:, None]
+
+
+def _fitted_widths(green: np.ndarray, is_usable: np.ndarray, masked: np.ndarray, tried: np.ndarray) -> np.ndarray:
+    """Fits the stretches whose indices are `tried`, with the mask's widths as the prior.
+
+    A stretch that no bar fits keeps the mask's width, times the mean correction of the stretches that were fitted.
+    """
+    weights = is_usable * ((masked[:, None] / 2 + BACKGROUND - np.abs(ACROSS)) / 4 + 0.5).clip(0, 1) + 1e-6
+    fitted, by_blur, blur_evidence = [], [], np.zeros(len(BLURS))
+    for start in range(0, len(tried), BATCH):
+        batch = tried[start : start + BATCH]
+        fits = _correlations(-np.log1p(green[batch]), weights[batch]).clip(0, 1)
+        is_good = fits.max((1, 2)) > GOOD_FIT
+        prior = np.exp(-(np.log(WIDTHS / masked[batch[is_good], None, None]) ** 2) / (2 * MASK_ERROR**2))
+        posterior = prior * (1 - fits[is_good] ** 2 + MISFIT) ** -EVIDENCE  # by stretch, blur and width
+        fitted += batch[is_good].tolist()
+        by_blur.append(posterior @ WIDTHS / posterior.sum(2))
+        blur_evidence += np.log(posterior.sum(2)).sum(0)
+    if not fitted:
+        return masked
+    found = np.concatenate(by_blur) @ softmax(blur_evidence)
+    widths = masked * np.exp(np.average(np.log(found / masked[fitted]), weights=masked[fitted] ** 2))
+    widths[fitted] = found
+    return widths
+
+
+@cache
+def _bars() -> tuple[np.ndarray, np.ndarray]:
+    """The model's profile for each shift, blur and width, as the columns of a matrix; and the square of that matrix."""
+    x, shift, blur, width = np.ix_(ACROSS, SHIFTS, BLURS, WIDTHS)
+    edge = np.hypot(blur, ROUNDNESS * width)
+    bars = ndtr((x - shift + width / 2) / edge) - ndtr((x - shift - width / 2) / edge)
+    bars = bars.reshape(len(ACROSS), -1).round(6).astype(np.float32)  # rounded, because subnormal numbers are slow
+    return bars, bars**2
+
+
+def _correlations(darkness: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted correlation of each profile with the bar of each blur and width, at the bar's best shift.
+
+    The background's level and slope are first projected out of both the profile and the bar.
+    """
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return (weights * values).sum(1, keepdims=True)
+
+    level = total(np.ones(1)) ** -0.5
+    slope = ACROSS - total(ACROSS) * level**2
+    slope /= np.sqrt(total(slope**2))
+    rest = darkness - level * total(level * darkness) - slope * total(slope * darkness)
+    rest /= np.sqrt(total(rest**2) + 1e-12)
+
+    bars, squares = _bars()
+    on_level, on_slope, on_rest = ((weights * part).astype(np.float32) @ bars for part in (level, slope, rest))
+    variance = weights.astype(np.float32) @ squares
+    variance -= np.square(on_level, out=on_level)  # in place, because these arrays are the bulk of the work
+    variance -= np.square(on_slope, out=on_slope)
+    on_rest /= np.sqrt(variance.clip(1e-4, None, variance), out=variance)
+    return on_rest.reshape(len(rest), len(SHIFTS), -1, len(WIDTHS)).max(1)
