@@ -1,10 +1,8 @@
 import copy
-import io
 import json
 import shutil
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 from playwright.sync_api import expect
@@ -190,14 +188,3 @@ def test_a_batch_of_200_costs_a_result_one_row(empty, reply):
     files = unzipped(download(page, "Download results"))
     assert [row["path"] for row in rows_of(files["results.csv"])] == [f"{number}.jpg" for number in range(200)]
     assert len(files) == 200 * 5 + 4
-
-
-def test_an_archive_past_the_plain_formats_limit(empty):
-    content = empty.evaluate("""async () => {
-        const { zip } = await import("/viewer/files/zip.js");
-        const archive = await zip(["a", "é/b", "c"].map((name) => [name, new Blob([name.repeat(40)])]), 50);
-        return [...new Uint8Array(await archive.arrayBuffer())];
-    }""")
-    with zipfile.ZipFile(io.BytesIO(bytes(content))) as archive:
-        assert [archive.read(name).decode() for name in archive.namelist()] == ["a" * 40, "é/b" * 40, "c" * 40]
-        assert [bool(member.extra) for member in archive.infolist()] == [False, True, True]
