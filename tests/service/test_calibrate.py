@@ -43,7 +43,7 @@ def test_an_archive_of_corrections_gives_back_their_style(calibrate, corrected, 
     assert found["cases"][0]["after"] == corrected.cdr.vertical and len(found["cases"]) == 5
     for said in ("blurred.jpg: It is too poor", "torn.jpg: The picture file is damaged", "its mask is 640 x 664"):
         assert said in output
-    assert (tmp_path / "calibration.html").read_text().count("<circle") == 10
+    assert (tmp_path / "calibration.html").read_text().count("Each dot is a photograph") == 1
 
 
 def test_grades_that_the_style_in_use_meets_give_no_gain(calibrate, corrected, tmp_path):

@@ -1,5 +1,4 @@
 import re
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ from retinaseg import Refusal
 from retinaseg.calibration import advice
 from retinaseg.calibration.fitting import fit
 from retinaseg.calibration.grades import LeftOut
-from retinaseg.calibration.page import write_page
+from retinaseg.calibration.page import bland_altman_plots, write_page
 from retinaseg.calibration.readings import POWERS, Reading
 
 OURS = np.linspace(0.25, 0.75, 20)
@@ -81,13 +80,9 @@ def test_the_page_plots_each_difference_against_the_mean_and_keeps_names_as_text
     named = [Reading(name, reading.graders, reading.ours) for reading in readings(graders)]
     write_page(found := fit(named, "model:1", left_out=[LeftOut(name, name)]), tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert "<img" not in page and "http" not in page and f"--cup-style {found.fitted}" in page
-    plots = [ElementTree.fromstring(svg) for svg in re.findall("<svg.*?</svg>", page)]
-    for plot, ours in zip(plots, (OURS, np.array([case.after for case in found.cases])), strict=True):
-        labels = [(text.text, float(text.get("y")) - 4) for text in plot.iterfind("text[@text-anchor='end']")]
-        left, width = (float(plot.find("rect").get(key)) for key in ("x", "width"))
-        x, y = np.array([(dot.get("cx"), dot.get("cy")) for dot in plot.iter("circle")], float).T
-        assert (x - left) / width == pytest.approx((ours + graders) / 2, abs=0.001)
-        read_off = np.polyval(np.polyfit(*np.array(labels, float).T[::-1], 1), y)
-        assert read_off == pytest.approx(ours - graders, abs=0.001) and 10 < y.min() < y.max() < 270
-        assert plot.find("circle/title").text.startswith(name)
+    assert "<img onerror" not in page and "&lt;img onerror&gt;$x&amp;.jpg" in page and 'src="http' not in page
+    assert f"--cup-style {found.fitted}" in page
+    for plot, ours in zip(bland_altman_plots(found), (OURS, [case.after for case in found.cases]), strict=True):
+        x, y = np.array(plot.axes.collections[0].get_offsets()).T
+        assert (x, y) == (pytest.approx((ours + graders) / 2, abs=1e-4), pytest.approx(ours - graders, abs=1e-4))
+        assert np.abs(y).max() < plot.axes.get_ylim()[1] and plot.uri in page

@@ -1,0 +1,26 @@
+"""The HTML pages that commands write: a cohort's report and a calibration.
+
+A page is a Jinja2 template that extends `base.html`. `plots` draws its figures, which are embedded in the page, so that
+the page needs no network. Every value is escaped, so a user's text stays text.
+"""
+
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from retinaseg import NOTICE
+from retinaseg.files.writing import drafted
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("retinaseg", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_page(file: Path, template: str, /, **values: object) -> None:
+    """`template` is a path within the package. The page is written in pieces, so a value may be a long generator."""
+    with drafted(file) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as stream:
+        stream.writelines(_TEMPLATES.get_template(template).generate(values, notice=NOTICE))
