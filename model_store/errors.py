@@ -1,7 +1,7 @@
 """Warnings about a result, and refusals of a photograph or a checkpoint. A message names the cause and the remedy."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -23,6 +23,10 @@ class Refusal(Exception):
     @property
     def detail(self) -> str:
         return str(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles without calling `__init__` again, whose arguments need not be the message."""
+        return Exception.__new__, (type(self), *self.args), self.__dict__
 
 
 class CorruptImage(Refusal):

@@ -4,6 +4,7 @@ import threading
 from functools import cache
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.photograph import Eye
@@ -19,7 +20,7 @@ _making_default = threading.Lock()
 
 
 class Analyser:
-    """Keeps its networks warm. Threads may share one.
+    """Keeps its networks warm. Threads may share one, and it can be sent to a process pool.
 
     `store` is a folder of your own checkpoints. A model is a `name` or `name:version`. `precision="float32"` gives the
     same numbers on every processor, and `auto` the quickest that this one has.
@@ -46,6 +47,12 @@ class Analyser:
             self._runtime = Runtime(named_device(device), tune=precision == "auto")
         except ValueError as error:
             raise InvalidParameter(str(error)) from None
+        references = (model.reference for model in self.models.values())
+        self._arguments = device, store and Path(store).resolve(), *references, precision
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pool sends the analyser with every task, so the receiving process builds it once and keeps it."""
+        return _shared, self._arguments
 
     def analyse(
         self,
@@ -64,8 +71,8 @@ class Analyser:
 
 
 @cache
-def _default() -> Analyser:
-    return Analyser()
+def _shared(*arguments: Any) -> Analyser:
+    return Analyser(*arguments)
 
 
 def analyse(
@@ -79,7 +86,7 @@ def analyse(
 ) -> Result:
     """A path, a file's bytes, a Pillow image or an RGB array, through the default checkpoints."""
     with _making_default:
-        analyser = _default()
+        analyser = _shared()
     return analyser.analyse(
         photograph, eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force, task=task
     )

@@ -49,6 +49,10 @@ class Client:
         self._headers = {b"Authorization": b"Bearer " + api_key.encode()} if api_key else {}
         self._models: dict[Task, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
         self._has_answered = False
+        self._arguments = url, api_key, vessel_model, disc_cup_model, timeout
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
 
     def __enter__(self) -> Self:
         return self

@@ -19,6 +19,8 @@ def is_loopback(host: str) -> bool:
 
 
 def http_client(url: str, timeout: float) -> httpx.Client:
+    # No connection is kept, because forked processes would share it and read one another's replies.
+    limits = httpx.Limits(max_keepalive_connections=0)
     # A transport of its own turns the proxy variables off, and unlike `trust_env` keeps SSL_CERT_FILE.
-    transport = httpx.HTTPTransport() if is_loopback(httpx.URL(url).host) else None
-    return httpx.Client(base_url=url, timeout=timeout, transport=transport)
+    transport = httpx.HTTPTransport(limits=limits) if is_loopback(httpx.URL(url).host) else None
+    return httpx.Client(base_url=url, timeout=timeout, transport=transport, limits=limits)

@@ -1,6 +1,7 @@
 """Runs checkpoints on a device: uint8 pictures in, float16 logits out."""
 
 import logging
+import os
 import re
 import threading
 from contextlib import AbstractContextManager, nullcontext
@@ -16,6 +17,7 @@ from model_store.networks import build
 from model_store.store import Checkpoint
 
 log = logging.getLogger(__name__)
+_LOADED_BY = os.getpid()  # any other process that has this module was forked from that one
 
 
 def load_network(checkpoint: Checkpoint) -> nn.Module:
@@ -144,19 +146,24 @@ class Engine:
 
 
 class Runtime:
-    """A pipeline's `Run` in this process. It loads each checkpoint on first use, and threads take turns."""
+    """A pipeline's `Run` in this process. It loads each checkpoint on first use, and threads take turns.
+
+    A forked process computes on one thread, because OpenMP would wait for ever on threads that only its parent has.
+    """
 
     def __init__(self, device: torch.device | None = None, tune: bool = True) -> None:
         self.device, self.tune = device or default_device(), tune
         self.engines: dict[Checkpoint, Engine] = {}
-        self._turn = threading.Lock()
+        self._turns: dict[int, threading.Lock] = {}  # by process, since a fork may copy a lock while it is held
 
     @property
     def precision(self) -> str:
         return precision(self.device) if self.tune else "float32"
 
     def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]:
-        with self._turn:
+        with self._turns.setdefault(os.getpid(), threading.Lock()):
+            if os.getpid() != _LOADED_BY and torch.get_num_threads() > 1:
+                torch.set_num_threads(1)
             if checkpoint not in self.engines:
                 self.engines[checkpoint] = Engine(load_network(checkpoint), self.device, self.tune)
             return tuple(output[0] for output in self.engines[checkpoint](picture[None]))
