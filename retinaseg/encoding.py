@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from model_store.imaging.decoding.limits import MAX_SIDE
 from model_store.imaging.geometry import resize
 
-JPEG_SIDE = 65_000  # the format's limit
 PREVIEW_SIDE = 2048
 FAST_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
 
@@ -21,6 +21,6 @@ def shrunk(picture: np.ndarray, side: int) -> np.ndarray:
     return picture if scale >= 1 else resize(picture, tuple(max(1, round(n * scale)) for n in picture.shape[:2]))
 
 
-def jpeg(picture: np.ndarray, side: int = JPEG_SIDE) -> bytes:
+def jpeg(picture: np.ndarray, side: int = MAX_SIDE) -> bytes:
     swapped = cv2.cvtColor(shrunk(picture, side), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", swapped, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()

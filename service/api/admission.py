@@ -13,6 +13,7 @@ from python_multipart.multipart import parse_options_header
 from model_store.errors import Refusal
 from model_store.manifest import Task
 from retinaseg import dicom
+from retinaseg.errors import InvalidParameter
 from retinaseg.options import MeasureOptions
 from service.api import table
 from service.api.replies import unknown_parameters
@@ -54,6 +55,13 @@ class Admission:
 
     async def analyse(self, request: Request, options: AnalyseQuery) -> Response:
         names: dict[Task, str | None] = {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model}
+        if options.model:
+            task = self._pool.store.find(options.model.partition("@")[0]).manifest.task
+            if task not in names:
+                raise InvalidParameter("model names a locator. Put it after a vessel or disc-cup model, with `@`.")
+            if names[task] not in (None, options.model):
+                raise InvalidParameter(f"Two {task} models are named. Leave out the parameter `model`.")
+            names[task] = options.model
         return await self._photograph(request, names, options, options.format)
 
     async def measure(self, request: Request, options: MeasureOptions) -> Response:

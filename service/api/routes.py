@@ -34,7 +34,8 @@ from service.workers.pool import Pool
 BINARY = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
 PHOTOGRAPH = BINARY | {"description": "The photograph."}
 UPLOAD = {
-    "description": "JPEG, PNG, TIFF, BMP, WebP, PPM, GIF, JPEG 2000 or DICOM, up to 64 MiB and 64 megapixels.",
+    "description": "JPEG, PNG, TIFF, BMP, WebP, PPM, GIF, JPEG 2000 or DICOM, "
+    "of up to 64 MiB, 64 megapixels and 16,000 pixels a side.",
     "required": True,
     "content": {
         "multipart/form-data": {"schema": {"type": "object", "properties": {"file": PHOTOGRAPH}, "required": ["file"]}},

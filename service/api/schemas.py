@@ -41,6 +41,7 @@ class PictureQuery(Options):
 
 
 class AnalyseQuery(Options):
+    model: str | None = means("A checkpoint of either task, which is used for that task.", default=None)
     vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
     disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
     format: Literal["json", "overlay", "dicom-seg", "dicom-sr"] = means(

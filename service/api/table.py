@@ -3,7 +3,8 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import Response
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, ValidationError, WithJsonSchema
+from pydantic_core import from_json, to_json
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
@@ -14,6 +15,7 @@ from retinaseg.result.row import Row, flatten
 from service.settings import MIB
 
 MAX_ROWS, MAX_BYTES = 100, 4 * MIB
+MAX_VALUES = 4000  # in one photograph's JSON. Validation takes time and memory for each value, more so for a wrong one.
 LIMITS = f"{MAX_ROWS} photographs and {MAX_BYTES // MIB} MiB"
 AS_GIVEN = WithJsonSchema({"type": "object"})  # the replies' schemas ask for the masks too
 Kind = Literal["vessel", "artery", "vein", "disc", "cup"]
@@ -39,12 +41,14 @@ class TableRow(BaseModel):
         return flatten({task: answer for task, answer in answers.items() if answer}) | files | {"path": self.path}
 
 
-ROWS = TypeAdapter(Annotated[list[TableRow], Field(max_length=MAX_ROWS, fail_fast=True)])
 REQUEST_BODY: dict[str, Any] = {
     "description": f"At most {LIMITS}.",
     "required": True,
     "content": {
-        "application/json": {"schema": {"type": "array", "items": TableRow.model_json_schema(), "maxItems": MAX_ROWS}}
+        "application/json": {
+            "schema": {"type": "array", "items": TableRow.model_json_schema(), "maxItems": MAX_ROWS},
+            "example": [{"path": "eye.jpg", "error": "not_a_fundus", "error_detail": "It is no fundus photograph."}],
+        }
     },
 }
 
@@ -54,14 +58,35 @@ def check_size(size: int) -> None:
         raise InvalidParameter(f"A request takes at most {LIMITS}. Leave the masks out, and send the rest in parts.")
 
 
-def tabulate(chunks: list[bytes], _content_type: str) -> Response:
-    check_size(sum(map(len, chunks)))
+def _count_values(text: bytes) -> int:
+    """An upper bound that needs no parsing: each JSON value but the first follows a comma or an opening bracket."""
+    return sum(map(text.count, (b",", b"[", b"{")))
+
+
+def _invalid(place: str, cause: str) -> InvalidParameter:
+    return InvalidParameter(f"{place[:80]}: {cause}. Send a JSON list of at most {LIMITS}.")
+
+
+def _row(index: int, given: object) -> TableRow:
+    if _count_values(to_json(given)) > MAX_VALUES:
+        raise _invalid(str(index), f"It holds more than {MAX_VALUES} values, which no reply does")
     try:
-        rows = ROWS.validate_json(b"".join(chunks))
+        return TableRow.model_validate(given)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        place = ".".join(map(str, first["loc"]))[:80] or "The body"
-        raise InvalidParameter(f"{place}: {first['msg']}. Send a JSON list of at most {LIMITS}.") from None
-    return Response(
-        table_text(row.flat() for row in rows), media_type="text/csv", headers={"Cache-Control": "no-store"}
-    )
+        raise _invalid(".".join(map(str, (index, *first["loc"]))), first["msg"]) from None
+
+
+def tabulate(chunks: list[bytes], _content_type: str) -> Response:
+    check_size(sum(map(len, chunks)))
+    body = b"".join(chunks)
+    if _count_values(body) > MAX_ROWS * MAX_VALUES:
+        raise _invalid("The body", f"It holds more than {MAX_VALUES} values for each photograph")
+    try:
+        given = from_json(body)
+    except ValueError as error:
+        raise _invalid("The body", f"It is not JSON ({error})") from None
+    if not isinstance(given, list) or len(given) > MAX_ROWS:
+        raise _invalid("The body", "It is not a list, or the list is too long")
+    text = table_text([_row(index, row).flat() for index, row in enumerate(given)])
+    return Response(text, media_type="text/csv", headers={"Cache-Control": "no-store"})

@@ -61,7 +61,7 @@ class Work:
         return self._response(body, form, result.overview, {"X-Model": self._log["model"]})
 
     def measure(self, masks: dict[str, bytes], options: MeasureOptions) -> Response:
-        pixels = max((file.width * file.height for file in map(open_file, masks.values())), default=0)
+        pixels = sum(file.width * file.height for file in map(open_file, masks.values()))
         fovea = options.fovea if isinstance(options, MeasureQuery) else None
         with self._segmenter.room(pixels, self._ticket):
             found = measure(**masks, eye=options.eye, pixel_size_um=options.pixel_size_um, fovea=fovea)

@@ -46,3 +46,20 @@ class Gate:
             with self._freed:
                 self._used -= amount
                 self._freed.notify()
+
+
+class Lanes:
+    """Makes large claims wait for one another, so that a small claim never queues behind a row of them.
+
+    A claim is small up to a quarter of the limit, and that much room is kept beside whatever the large ones hold.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self._limit, self._reserve = limit, limit // 4
+        self._small, self._large, self._both = Gate(limit), Gate(limit), Gate(limit + self._reserve)
+
+    @contextmanager
+    def claim(self, amount: int) -> Iterator[None]:
+        lane = self._large if amount > self._reserve else self._small
+        with lane.claim(amount), self._both.claim(min(amount, self._limit)):
+            yield

@@ -13,7 +13,7 @@ import numpy as np
 from model_store.imaging.decoding import open_file
 from model_store.imaging.photograph import Photograph
 from model_store.store import Checkpoint
-from service.workers.capacity import Budget, Gate
+from service.workers.capacity import Budget, Lanes
 from service.workers.messages import Outputs
 from service.workers.pool import Pool, cores
 from service.workers.ticket import Ticket
@@ -54,7 +54,7 @@ class Segmenter:
         self._pool, settings = pool, pool.settings
         self._cores = threading.Semaphore(settings.threads or cores())
         self._in_flight = Budget(settings.max_megapixels_in_flight * MEGAPIXEL, "pixels")
-        self._decoded = Gate(settings.max_megapixels_decoded * MEGAPIXEL)
+        self._decoded = Lanes(settings.max_megapixels_decoded * MEGAPIXEL)
 
     @contextmanager
     def room(self, pixels: int, ticket: Ticket) -> Iterator[None]:

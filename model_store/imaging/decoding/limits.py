@@ -1,4 +1,4 @@
-"""What every format shares: the limit on pixels, one frame a file, and how damage is reported."""
+"""What every format shares: the limits on size, one frame a file, and how damage is reported."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from model_store.errors import CorruptImage, ImageTooLarge, Refusal, Unsupported
 from model_store.imaging.decoding.quiet import quiet
 
 MAX_PIXELS = 64_000_000
+MAX_SIDE = 16_000  # the work on a long strip grows with the square around it, not with its pixels
 TOO_LARGE = "The picture has more than 64 megapixels. Scale it down and send it again."
 SEVERAL_FRAMES = "The file holds several frames. Send each photograph as a file of its own."
 
@@ -14,6 +15,11 @@ SEVERAL_FRAMES = "The file holds several frames. Send each photograph as a file 
 def check_size(width: int, height: int, several_frames: bool = False) -> None:
     if width * height > MAX_PIXELS:
         raise ImageTooLarge(TOO_LARGE)
+    if max(width, height) > MAX_SIDE:
+        raise ImageTooLarge(
+            f"The picture is {width} x {height} pixels, and a side may have at most {MAX_SIDE:,}. "
+            "Crop it or scale it down, and send it again."
+        )
     if several_frames:
         raise UnsupportedFormat(SEVERAL_FRAMES)
 

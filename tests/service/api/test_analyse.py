@@ -94,3 +94,12 @@ def test_masks_are_measured_with_their_fovea(client):
     assert reply["fovea"] == {"x": 210, "y": 0} and reply["warnings"] == []
     for query in ("fovea_x=210", "fovea_x=301&fovea_y=9", "fovea_x=nan&fovea_y=9", "fovea_x=inf&fovea_y=9"):
         assert_problem(client.post(f"/measure?{query}", files=files), 422, "invalid_parameter")
+
+
+def test_model_is_used_for_its_checkpoints_task(client, store):
+    reply = client.post("/analyse?model=disc-cup-ag-net", content=jpeg()).json()
+    assert reply["disc_cup"]["model"]["name"] == "disc-cup-ag-net" and "unknown_parameter" not in str(reply["warnings"])
+    assert reply["vessel"]["model"]["name"] == store.default("vessel").manifest.name
+    for query in ("model=disc-locator", "model=vessel-m-net&vessel_model=vessel-ag-net"):
+        assert client.post(f"/analyse?{query}", content=jpeg()).json()["code"] == "invalid_parameter"
+    assert client.post("/analyse?model=nothing", content=jpeg()).json()["code"] == "unknown_model"

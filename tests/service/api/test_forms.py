@@ -142,7 +142,7 @@ NO_FUNDUS = {
     "noise": np.random.default_rng(0).integers(256, size=(300, 300, 3), dtype=np.uint8),
     "document": document(),
     "head scan": (skimage.data.shepp_logan_phantom() * 255).astype(np.uint8),
-    "a strip": np.full((64, 70_000), 99, np.uint8),
+    "a strip": np.full((64, 16_000), 99, np.uint8),
 }
 
 
@@ -166,6 +166,7 @@ def test_force_segments_with_a_warning(client, name, query):
         (jpeg()[:20_000], 400, "corrupt_image", "cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(99), 400, "corrupt_image", "damaged"),
         (saved(RGB[:63]), 422, "image_too_small", "64"),
+        (black_png(16_001, 64), 413, "image_too_large", "at most 16,000"),
         (black_png(8001, 8000), 413, "image_too_large", "64 megapixels"),
         (black_png(20_000, 20_000)[:200], 413, "image_too_large", "64 megapixels"),
         (dicom(GREEN, "MONOCHROME2", Rows=60_000, Columns=60_000), 413, "image_too_large", "64 megapixels"),

@@ -5,7 +5,7 @@ import pytest
 
 from retinaseg import Client
 from retinaseg.cohort.outputs.table import table_text
-from service.api.table import MAX_BYTES, MAX_ROWS
+from service.api.table import MAX_BYTES, MAX_ROWS, MAX_VALUES
 from tests.support.pictures import jpeg
 from tests.support.serving import assert_problem, raw_post, status_of
 
@@ -40,3 +40,11 @@ def test_the_tables_limits(server):
     assert_problem(server.client.post("/table", json=[*rows, rows[0]]), 422, "invalid_parameter")
     assert_problem(server.client.post("/table", content=iter([b"[]", b" " * MAX_BYTES])), 422, "invalid_parameter")
     assert status_of(raw_post(server, "/table", {"Content-Length": MAX_BYTES + 1})) == 422
+
+
+@pytest.mark.parametrize("count", [MAX_VALUES, 1_300_000])
+def test_a_flood_of_values_is_refused_before_it_is_validated(client, count):
+    body = b'[{"path":"a","vessel":{"warnings":[' + b",".join([b"{}"] * count) + b"]}}]"
+    response = client.post("/table", content=body)
+    assert_problem(response, 422, "invalid_parameter")
+    assert f"more than {MAX_VALUES} values" in response.json()["detail"]
