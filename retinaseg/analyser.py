@@ -60,12 +60,15 @@ class Analyser:
         *,
         eye: Eye | None = None,
         pixel_size_um: float | None = None,
+        axial_length_mm: float | None = None,
         cup_style: CupStyle | None = None,
         force: bool = False,
         task: Task | None = None,
     ) -> Result:
         """Both tasks unless one is named. Raises a `Refusal`, whose `code` and `detail` are the HTTP API's."""
-        options = Options.checked(eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force)
+        options = Options.checked(
+            eye=eye, pixel_size_um=pixel_size_um, axial_length_mm=axial_length_mm, cup_style=cup_style, force=force
+        )
         models, given = {name: self.models[name] for name in chosen_tasks(task)}, file_or_array(photograph)
         return analyse_photograph(decoded(given), sha256(given), models, options, self._runtime)
 
@@ -80,6 +83,7 @@ def analyse(
     *,
     eye: Eye | None = None,
     pixel_size_um: float | None = None,
+    axial_length_mm: float | None = None,
     cup_style: CupStyle | None = None,
     force: bool = False,
     task: Task | None = None,
@@ -88,5 +92,11 @@ def analyse(
     with _making_default:
         analyser = _shared()
     return analyser.analyse(
-        photograph, eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force, task=task
+        photograph,
+        eye=eye,
+        pixel_size_um=pixel_size_um,
+        axial_length_mm=axial_length_mm,
+        cup_style=cup_style,
+        force=force,
+        task=task,
     )

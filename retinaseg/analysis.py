@@ -21,6 +21,7 @@ from model_store.pipelines.network import probability
 from model_store.pipelines.vessels import Vessels, segment_vessels
 from model_store.store import Checkpoint, Model
 from retinaseg import __version__
+from retinaseg.measures.disc_shape import measure_disc_shape, measure_region
 from retinaseg.measures.landmarks import measure_disc_fovea, place_in
 from retinaseg.measures.maps import FAINT, SIZE, VesselMaps
 from retinaseg.measures.rim import measure_rim
@@ -38,7 +39,6 @@ from retinaseg.result.records import (
     Point,
     Provenance,
     Quality,
-    Region,
     Size,
     VesselNumbers,
 )
@@ -131,11 +131,12 @@ def vessel_result(
     found: Vessels, look: FirstLook, model: Model, options: Options, origin: Provenance, measure: bool
 ) -> VesselResult:
     scene, mask = look.scene, found.mask()
-    arteries, measures, warnings = None, None, list(look.warnings)
+    arteries, maps, measures, warnings = None, None, None, list(look.warnings)
     if measure:
         artery = found.artery()
         arteries = None if artery is None else mask & artery
-        measures = with_densities(measure_vessels(vessel_maps(scene, found, options)), mask, arteries, scene.field.area)
+        maps = vessel_maps(scene, found, options)
+        measures = with_densities(measure_vessels(maps), mask, arteries, scene.field.area)
         warnings += [NO_ARTERIES] * (arteries is None) + gaps(measures)
         if scene.disc:
             warnings += edge_warnings(circle_outline(scene.disc), scene.field)
@@ -146,7 +147,7 @@ def vessel_result(
     )
     if measure:  # otherwise the field stays unset, and a reply leaves it out
         numbers.measurements = measures
-    return VesselResult(numbers, mask, arteries, found)
+    return VesselResult(numbers, mask, arteries, found, maps)
 
 
 def vessel_maps(scene: Scene, found: Vessels, options: Options) -> VesselMaps:
@@ -183,9 +184,10 @@ def disc_cup_result(
         cup_style=found.cup_style,
         cdr=Cdr(**asdict(found.cdr)) if found.cdr else NO_CDR,
         cdr_interval=CdrInterval(low=interval[0], high=interval[1], level=0.9) if interval else None,
-        disc=Region(**asdict(found.disc_extent)),
-        cup=Region(**asdict(found.cup_extent)) if found.cup_extent else None,
+        disc=measure_region(found.disc_extent, pixel_size),
+        cup=measure_region(found.cup_extent, pixel_size) if found.cup_extent else None,
         rim=measure_rim(found.disc[window], found.cup[window], eye, pixel_size) if found.cdr else None,
+        disc_shape=measure_disc_shape(found.disc, scene.fovea),
     )
     return DiscCupResult(numbers, found.disc, found.cup, found)
 
@@ -203,6 +205,7 @@ def overview(look: FirstLook, options: Options, origin: Provenance, warnings: Se
         locator=Locator(name=look.locator.manifest.name, version=look.locator.manifest.version),
         image=Size(width=width, height=height),
         pixel_size_um=options.pixel_size_um or scene.photograph.pixel_size_um,
+        axial_length_mm=options.axial_length_mm,
         warnings=list(dict.fromkeys(warnings)),
         quality=Quality(**asdict(scene.quality)) if scene.quality else None,
         fovea=Point(x=scene.fovea[0], y=scene.fovea[1]) if scene.fovea else None,

@@ -66,12 +66,15 @@ class Client:
         *,
         eye: Eye | None = None,
         pixel_size_um: float | None = None,
+        axial_length_mm: float | None = None,
         cup_style: CupStyle | None = None,
         force: bool = False,
         task: Task | None = None,
     ) -> Result:
         """As `Analyser.analyse`. Raises `UsageError` where the server can't be reached."""
-        options = Options.checked(eye=eye, pixel_size_um=pixel_size_um, cup_style=cup_style, force=force)
+        options = Options.checked(
+            eye=eye, pixel_size_um=pixel_size_um, axial_length_mm=axial_length_mm, cup_style=cup_style, force=force
+        )
         given = file_or_array(photograph)
         content = given if isinstance(given, bytes) else encoding.png(decoded(given).pixels[..., ::-1])
         return self.send(content, {name: self._models[name] for name in chosen_tasks(task)}, options)

@@ -12,6 +12,8 @@ from retinaseg.errors import InvalidParameter
 from retinaseg.result.records import means
 
 TASKS: tuple[Task, ...] = ("vessel", "disc-cup")
+USUAL_AXIAL_LENGTH = 24.0  # millimetres: the eye for which a camera's pixel size is taken to hold
+PRINCIPAL_POINT = 1.82  # millimetres from the cornea to the eye's second principal point
 STYLE_SCHEMA = {
     "anyOf": [
         {"type": "string", "enum": ["narrow", "wide"]},
@@ -27,6 +29,18 @@ class MeasureOptions(BaseModel):
     pixel_size_um: float | None = means(
         "Micrometres a pixel. Default: the DICOM tag.", default=None, ge=0.001, le=10_000
     )
+    axial_length_mm: float | None = means(
+        "The eye's axial length. It corrects the pixel size, which is taken to hold for an eye of 24 mm.",
+        default=None,
+        ge=15,
+        le=40,
+    )
+
+    def on_retina(self, pixel_size_um: float | None) -> float | None:
+        """What a pixel of the camera's size spans on the retina of this eye (Bennett et al. 1994)."""
+        if pixel_size_um is None or self.axial_length_mm is None:
+            return pixel_size_um
+        return pixel_size_um * (self.axial_length_mm - PRINCIPAL_POINT) / (USUAL_AXIAL_LENGTH - PRINCIPAL_POINT)
 
     @classmethod
     def checked(cls, **values: Any) -> Self:

@@ -13,6 +13,7 @@ from model_store.imaging.photograph import Eye
 from retinaseg import __version__
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
+from retinaseg.measures.disc_shape import measure_disc_shape, measure_region
 from retinaseg.measures.landmarks import Axis, Place, measure_disc_fovea, place_in
 from retinaseg.measures.maps import SIZE, VesselMaps
 from retinaseg.measures.rim import measure_rim
@@ -20,7 +21,7 @@ from retinaseg.measures.vessels import gaps, measure_vessels, with_densities
 from retinaseg.options import MeasureOptions
 from retinaseg.result.measured import Measured
 from retinaseg.result.records import NO_CDR, Point, Provenance, Size, VesselMeasures
-from retinaseg.result.warnings import EYE_UNKNOWN, NO_CUP, pixel_size_warnings
+from retinaseg.result.warnings import AXIAL_LENGTH_UNUSED, EYE_UNKNOWN, NO_CUP, pixel_size_warnings
 
 MASKS = ("vessel", "artery", "vein", "disc", "cup", "field")
 ASSUMED_FIELD = ResultWarning(
@@ -40,13 +41,14 @@ def measure(
     field: Picture | None = None,
     eye: Eye | None = None,
     pixel_size_um: float | None = None,
+    axial_length_mm: float | None = None,
     fovea: tuple[float, float] | None = None,
 ) -> Measured:
     """Any of the masks, all of one size: arrays, paths, bytes or Pillow images. `field` is the visible retina.
 
     `fovea` is its centre (x, y), in pixels from the masks' left and top edges.
     """
-    options = MeasureOptions.checked(eye=eye, pixel_size_um=pixel_size_um)
+    options = MeasureOptions.checked(eye=eye, pixel_size_um=pixel_size_um, axial_length_mm=axial_length_mm)
     offered = zip(MASKS, (vessel, artery, vein, disc, cup, field), strict=True)
     given = {name: file_or_array(mask, f"{name} mask") for name, mask in offered if mask is not None}
     masks = _same_size({name: as_mask(mask, name) for name, mask in given.items()})
@@ -58,15 +60,19 @@ def measure(
     if circle and centre and not Axis.between(circle, centre):
         raise InvalidParameter("The fovea ({:g}, {:g}) lies on the disc. Correct it, or leave it out.".format(*centre))
     warnings = pixel_size_warnings(options.pixel_size_um, circle.diameter) if circle else []
-    pixel_size = None if warnings else options.pixel_size_um
-    fields: dict[str, Any] = {"cdr": NO_CDR} | dict.fromkeys(("disc", "cup", "rim", "vessel_density", "measurements"))
+    pixel_size = None if warnings else options.on_retina(options.pixel_size_um)
+    warnings += [AXIAL_LENGTH_UNUSED] * bool(options.axial_length_mm and not options.pixel_size_um)
+    fields: dict[str, Any] = {"cdr": NO_CDR} | dict.fromkeys(
+        ("disc", "cup", "rim", "disc_shape", "vessel_density", "measurements")
+    )
     if outline is not None:
         found, more = _disc_and_cup(outline, masks.get("cup"), options.eye, pixel_size)
-        fields, warnings = fields | found, warnings + more
+        fields, warnings = fields | found | {"disc_shape": measure_disc_shape(outline, centre)}, warnings + more
     if masks.keys() & {"vessel", "artery", "vein"}:
         measures = _vessels(masks, circle, centre, pixel_size)
         if len(kinds := masks.keys() & {"vessel", "artery", "vein"}) == 1 and "vessel" not in kinds:
-            lacking = ("veins", "crve", "avr") if "artery" in kinds else ("arteries", "crae", "avr")
+            other, equivalent = ("veins", "crve") if "artery" in kinds else ("arteries", "crae")
+            lacking = other, equivalent, f"{equivalent}_wide", "avr", "avr_wide"
             measures, warnings = measures.model_copy(update=dict.fromkeys(lacking)), [*warnings, ONE_KIND]
         fields |= {"measurements": measures, "vessel_density": measures.vessels.density}
         warnings += gaps(measures) + [ASSUMED_FIELD] * ("field" not in masks)
@@ -117,13 +123,18 @@ def _disc_and_cup(
     outer = extent(disc)
     assert outer is not None
     if drawn is None:
-        return {"disc": asdict(outer)}, []
+        return {"disc": measure_region(outer, pixel_size_um)}, []
     cup = _solid(drawn & disc)
     warnings = [STRAY_CUP] * bool(np.count_nonzero(drawn & ~disc) > 0.02 * np.count_nonzero(drawn))
     if (inner := extent(cup)) is None:
-        return {"disc": asdict(outer)}, [*warnings, NO_CUP]
+        return {"disc": measure_region(outer, pixel_size_um)}, [*warnings, NO_CUP]
     rim = measure_rim(disc[outer.window], cup[outer.window], eye, pixel_size_um)
-    fields = {"disc": asdict(outer), "cup": asdict(inner), "cdr": asdict(ratios(outer, inner)), "rim": rim}
+    fields = {
+        "disc": measure_region(outer, pixel_size_um),
+        "cup": measure_region(inner, pixel_size_um),
+        "cdr": asdict(ratios(outer, inner)),
+        "rim": rim,
+    }
     return fields, warnings + [EYE_UNKNOWN] * (eye is None)
 
 

@@ -39,6 +39,8 @@ COUNT = Code("{counts}", "UCUM", "counts")
 DEGREES = Code("deg", "UCUM", "degrees")
 PIXELS = Code("{pixels}", "UCUM", "pixels")
 MICROMETRES = Code("um", "UCUM", "micrometer")
+MILLIMETRES = Code("mm", "UCUM", "millimeter")
+SQUARE_MILLIMETRES = Code("mm2", "UCUM", "square millimeter")
 # By the ending of a column's name.
 LENGTHS = {"px": PIXELS, "disc_diameters": Code("{disc_diam}", "UCUM", "disc diameters"), "um": MICROMETRES}
 PER_LENGTHS = {

@@ -3,7 +3,19 @@
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from retinaseg.dicom.codes import COUNT, DEGREES, LENGTHS, MICROMETRES, NO_UNIT, PER_LENGTHS, PIXELS, RATIO, private
+from retinaseg.dicom.codes import (
+    COUNT,
+    DEGREES,
+    LENGTHS,
+    MICROMETRES,
+    MILLIMETRES,
+    NO_UNIT,
+    PER_LENGTHS,
+    PIXELS,
+    RATIO,
+    SQUARE_MILLIMETRES,
+    private,
+)
 from retinaseg.result.records import REGIONS
 from retinaseg.result.row import COLUMNS
 
@@ -20,7 +32,8 @@ def _in_each(units: dict[str, Code], column: str, concept: Code) -> Quantities:
 
 def _size(shape: str) -> Quantities:
     concepts = {"width": codes.SCT.Width, "height": codes.DCM.Height, "area": codes.SCT.Area}
-    return {f"{shape}_{name}": (concept, PIXELS) for name, concept in concepts.items()}
+    in_pixels = {f"{shape}_{name}": (concept, PIXELS) for name, concept in concepts.items()}
+    return in_pixels | {f"{shape}_area_mm2": (codes.SCT.Area, SQUARE_MILLIMETRES)}
 
 
 def _rim(sector: str) -> Quantities:
@@ -35,6 +48,16 @@ def _tree(kind: str) -> Quantities:
         # SNOMED's tortuosity is a finding, not a quantity.
         f"{kind}_tortuosity": (private("tortuosity", "Tortuosity, arc over chord"), RATIO),
         **_in_each(PER_LENGTHS, f"{kind}_curvature", private("curvature", "Mean absolute curvature")),
+        **_in_each(PER_LENGTHS, f"{kind}_tortuosity_density", private("tort_density", "Tortuosity density")),
+    }
+
+
+def _branching(prefix: str) -> Quantities:
+    return {
+        f"{prefix}fractal_dimension": (codes.DCM.FractalDimension, NO_UNIT),
+        f"{prefix}branch_points": (private("branch_points", "Branch points"), COUNT),
+        f"{prefix}bifurcation_angle": (private("bifurc_angle", "Mean bifurcation angle"), DEGREES),
+        f"{prefix}bifurcations": (private("bifurcations", "Bifurcations whose angle was taken"), COUNT),
     }
 
 
@@ -50,14 +73,18 @@ def _region(name: str) -> Quantities:
 
 
 def _equivalent(name: str, kind: str) -> Quantities:
-    widths = _in_each(LENGTHS, name, private(name, f"Central retinal {kind} equivalent"))
-    return widths | _own(f"{name}_count", f"Vessels found for the {kind} equivalent", COUNT)
+    quantities: Quantities = {}
+    for column, ring in ((name, ""), (f"{name}_wide", " in the wide ring")):
+        quantities |= _in_each(LENGTHS, column, private(column, f"Central retinal {kind} equivalent{ring}"))
+        quantities |= _own(f"{column}_count", f"Vessels found for the {kind} equivalent{ring}", COUNT)
+    return quantities
 
 
 QUANTITIES: dict[str, Quantities] = {
     "photograph": {
         **_own("quality_score", "Image quality score", NO_UNIT),
         "pixel_size_um": (codes.DCM.HorizontalPixelSpacing, MICROMETRES),
+        **_own("axial_length_mm", "Axial length used to correct magnification", MILLIMETRES),
         **_own("fovea_x", "Fovea, from the left edge", PIXELS),
         **_own("fovea_y", "Fovea, from the top edge", PIXELS),
         **_in_each(LENGTHS, "disc_fovea_distance", private("disc_fovea", "Disc-to-fovea distance")),
@@ -70,6 +97,9 @@ QUANTITIES: dict[str, Quantities] = {
         **_own("cdr_horizontal", "Horizontal cup-to-disc ratio", RATIO),
         **_own("cdr_area", "Cup-to-disc area ratio", RATIO),
         **_size("disc"),
+        **_own("disc_ovality", "Disc ovality, long axis over short axis", RATIO),
+        **_own("disc_torsion", "Disc torsion, positive with the top towards the fovea", DEGREES),
+        **_in_each({"area": PIXELS, "area_mm2": SQUARE_MILLIMETRES}, "rim", private("rim_area", "Rim area")),
         **_rim("inferior"),
         **_rim("superior"),
         **_rim("nasal"),
@@ -80,19 +110,18 @@ QUANTITIES: dict[str, Quantities] = {
     "cup": _size("cup"),
     "vessel": {
         **_tree("vessel"),
-        "fractal_dimension": (codes.DCM.FractalDimension, NO_UNIT),
-        **_own("branch_points", "Branch points", COUNT),
+        **_branching(""),
+        **_in_each(LENGTHS, "sparsity", private("sparsity", "Mean distance to the nearest vessel")),
+        **_own("avr_wide", "Artery-to-vein ratio in the wide ring", RATIO),
         **_own("avr", "Artery-to-vein ratio", RATIO),
         "disc_diameter_px": (private("disc_diameter", "Disc diameter used for the vessel measures"), PIXELS),
         **_own("ring_in_view", "Share of the disc's surround in view", RATIO),
         **_in_each(PER_LENGTHS, "vessel_inflections", private("inflections", "Inflections over length")),
-        "bifurcation_angle": (private("bifurc_angle", "Mean bifurcation angle"), DEGREES),
-        **_own("bifurcations", "Bifurcations whose angle was taken", COUNT),
         **_own("arcade_angle", "Temporal arcade angle", DEGREES),
         **{column: quantity for name in REGIONS for column, quantity in _region(name).items()},
     },
-    "artery": _tree("artery") | _equivalent("crae", "artery"),
-    "vein": _tree("vein") | _equivalent("crve", "vein"),
+    "artery": _tree("artery") | _branching("artery_") | _equivalent("crae", "artery"),
+    "vein": _tree("vein") | _branching("vein_") | _equivalent("crve", "vein"),
 }
 RULES = {
     "disc": {f"rim_{rule}": private(f"rim_{rule}", f"{rule.upper()} rule holds") for rule in ("isnt", "ist", "is")},

@@ -2,5 +2,5 @@
 
 The vessels: `maps` holds the masks at a standard scale, `tracing/` turns them into centre lines, and `vessels` gathers
 the measures of `trees`, `tortuosity`, `coverage`, `angles`, `regions` and `calibre/` into one record.
-The disc: `rim`, and `landmarks` for the line to the fovea. `units` converts every length.
+The disc: `rim`, `disc_shape`, and `landmarks` for the line to the fovea. `units` converts every length.
 """

@@ -1,10 +1,14 @@
-"""How fully the vessels cover the retina."""
+"""How fully the vessels cover the retina: their fractal dimension, and their sparsity."""
 
 import cv2
 import numpy as np
 
+from model_store.imaging.geometry import Circle
+from retinaseg.measures.maps import VesselMaps
+
 BOXES = (4, 8, 16, 32, 64, 128)  # the sides of the boxes that are counted, in pixels
 SHIFTS = 4  # the grid of boxes is tried at this many offsets along each axis
+FOVEAL_ZONE = 1 / 6  # the radius that sparsity leaves out around the fovea, as a share of its distance from the disc
 
 
 def box_counts(pixels: np.ndarray) -> list[int]:
@@ -27,3 +31,19 @@ def box_counts(pixels: np.ndarray) -> list[int]:
 
 def fractal_dimension(pixels: np.ndarray) -> float | None:
     return float(-np.polyfit(np.log(BOXES), np.log(box_counts(pixels)), 1)[0]) if len(pixels) else None
+
+
+def vessel_distances(maps: VesselMaps) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's distance to the nearest vessel, and the mask of the retina over which sparsity averages it.
+
+    As in VascX, the surround of the fovea is left out, because it has no visible vessels in any eye.
+    """
+    retina = maps.field
+    if axis := maps.axis:
+        retina = retina & ~Circle(*axis.fovea, 2 * FOVEAL_ZONE * axis.length).mask((len(retina), retina.shape[1]))
+    return cv2.distanceTransform((~maps.vessel).view(np.uint8), cv2.DIST_L2, 5), retina
+
+
+def sparsity(maps: VesselMaps) -> float | None:
+    distances, retina = vessel_distances(maps)
+    return cv2.mean(distances, retina.view(np.uint8))[0] if maps.vessel.any() and retina.any() else None

@@ -9,6 +9,7 @@ from retinaseg.result.records import Rim
 
 RAYS = np.radians(np.arange(360) - 90)  # ray k points k degrees clockwise from the top of the picture
 STEPS = 600  # samples along each ray
+LEAST_WIDTH = 0.5  # pixels: a narrower sector has no rim, and so breaks every rule that it is part of
 
 
 def edge_distances(mask: np.ndarray, centre: Circle) -> np.ndarray:
@@ -38,9 +39,10 @@ def measure_rim(disc: np.ndarray, cup: np.ndarray, eye: Eye | None, pixel_size_u
             "temporal": eye and units.length(temporal),
             "narrowest_ratio": ratios.min(),
             "narrowest_angle": int(ratios.argmin()),
-            "isnt": eye and inferior >= superior >= nasal >= temporal,
-            "ist": eye and inferior >= superior >= temporal,
-            "is": inferior >= superior,
+            "isnt": eye and inferior >= superior >= nasal >= temporal >= LEAST_WIDTH,
+            "ist": eye and inferior >= superior >= temporal >= LEAST_WIDTH,
+            "is": inferior >= superior >= LEAST_WIDTH,
             "profile_px": widths[::5].round(2).tolist(),
+            **units.area_fields(int(np.count_nonzero(disc & ~cup))),
         }
     )

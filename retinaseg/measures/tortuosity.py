@@ -1,4 +1,4 @@
-"""How much the vessels wind: arc over chord for segments, and curvature and inflections for whole vessels."""
+"""How much the vessels wind: arc over chord for segments, and three measures of whole vessels."""
 
 from dataclasses import dataclass
 
@@ -33,6 +33,8 @@ class Bends:
     lengths: np.ndarray  # the length of vessel that belongs to the point
     turns: np.ndarray  # how far the vessel turns over that length, in radians
     inflections: np.ndarray  # whether a bend starts here that follows a bend to the other side
+    densities: np.ndarray  # the tortuosity density of the point's course
+    turn_starts: np.ndarray  # whether one of the turns behind that density starts here
 
 
 def find_bends(courses: Courses) -> Bends:
@@ -41,7 +43,26 @@ def find_bends(courses: Courses) -> Bends:
     turns = layout.difference(np.unwrap(np.arctan2(ahead[:, 1], ahead[:, 0]))) / 2
     # A run is a stretch of one course that turns to one side. It is a bend if it turns far enough.
     runs = np.flatnonzero(np.diff(2 * layout.owner + (turns > 0), prepend=-1))
-    starts = runs[np.abs(np.add.reduceat(turns, runs)) >= LEAST_TURN]
-    inflections = np.zeros(len(turns), bool)
-    inflections[starts[1:]] = (np.diff(layout.owner[starts]) == 0) & np.diff(turns[starts] > 0)
-    return Bends(np.hypot(*ahead.T) / 2, np.abs(turns), inflections)
+    is_bend = np.abs(np.add.reduceat(turns, runs)) >= LEAST_TURN
+    starts, stops = runs[is_bend], np.append(runs[1:], len(turns))[is_bend]
+    changes_side = (np.diff(layout.owner[starts]) == 0) & np.diff(turns[starts] > 0)
+    inflections, turn_starts = np.zeros((2, len(turns)), bool)
+    inflections[starts[1:][changes_side]] = True
+    turn_starts[layout.first] = turn_starts[(stops[:-1] + starts[1:])[changes_side] // 2] = True
+    densities = _tortuosity_densities(courses, np.flatnonzero(turn_starts))[layout.owner]
+    return Bends(np.hypot(*ahead.T) / 2, np.abs(turns), inflections, densities, turn_starts)
+
+
+def _tortuosity_densities(courses: Courses, starts: np.ndarray) -> np.ndarray:
+    """For each course of n turns, (n - 1) / n times the turns' summed (arc / chord - 1), over the course's length.
+
+    This is the measure of Grisan et al. (2008). A turn is a stretch that bends to one side only. `starts` holds the
+    first point of each, which lies halfway between two bends to opposite sides.
+    """
+    layout, owner = courses.layout, courses.layout.owner[starts]
+    stops = np.minimum(np.append(starts[1:], len(layout.owner)), layout.last[owner])
+    along = layout.distance_along(courses.points)
+    chords = np.hypot(*(courses.points[stops] - courses.points[starts]).T)
+    ratios = ((along[stops] - along[starts]) / chords.clip(min=1e-9)).clip(1, HAIRPIN)
+    counts = np.bincount(owner)
+    return (counts - 1) / counts * np.bincount(owner, ratios - 1) / along[layout.last].clip(min=1)

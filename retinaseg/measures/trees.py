@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from retinaseg.measures.angles import Bifurcations
+from retinaseg.measures.coverage import fractal_dimension
 from retinaseg.measures.maps import VesselMaps
 from retinaseg.measures.regions import RegionGrid
 from retinaseg.measures.tortuosity import Bends, arc_over_chord, find_bends
@@ -11,7 +13,7 @@ from retinaseg.measures.tracing.courses import Courses, follow
 from retinaseg.measures.tracing.junctions import Junctions, find_junctions
 from retinaseg.measures.tracing.polylines import pixels_of
 from retinaseg.measures.tracing.skeleton import Skeleton, trace
-from retinaseg.result.records import REGIONS, PerLength, Regions, Tree
+from retinaseg.result.records import REGIONS, KindTree, PerLength, Regions, Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,21 @@ class Tracing:
         junctions = find_junctions(skeleton)
         courses = follow(skeleton, junctions)
         return cls(maps, skeleton, extended, junctions, courses, find_bends(courses))
+
+    def centre_pixels(self, is_artery: bool | None) -> np.ndarray:
+        """The pixels (x, y) of the extended centre lines: of the arteries, the veins or, for None, all vessels."""
+        pixels = self.extended.pixels
+        if is_artery is None or self.maps.artery is None:
+            return pixels
+        return pixels.compress(self.maps.artery[pixels[:, 1], pixels[:, 0]] == is_artery, 0)
+
+    def branch_points(self, is_artery: bool | None) -> np.ndarray:
+        """The places (x, y). A branch point is of one kind where three or more of its segments are."""
+        places = self.extended.branch_points
+        if is_artery is None:
+            return places
+        nodes = self.extended.nodes[self.extended.is_artery == is_artery]
+        return places[np.bincount(nodes.ravel(), minlength=len(places) + 1)[1:] >= 3]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +92,18 @@ def measure_tree(tracing: Tracing, part: Part) -> Tree:
         tortuosity=arc_over_chord(tracing.skeleton, part.skeleton),
         curvature=per_length(bends.turns),
         inflections=per_length(bends.inflections),
+        tortuosity_density=per_length(bends.densities * bends.lengths),
+    )
+
+
+def measure_kind(tracing: Tracing, is_artery: bool, bifurcations: Bifurcations) -> KindTree:
+    of_kind = bifurcations.is_artery == is_artery
+    return KindTree(
+        **dict(measure_tree(tracing, part_of_kind(tracing, is_artery))),
+        fractal_dimension=fractal_dimension(tracing.centre_pixels(is_artery)),
+        branch_points=len(tracing.branch_points(is_artery)),
+        bifurcation_angle=bifurcations.mean_angle(of_kind),
+        bifurcations=int(of_kind.sum()),
     )
 
 

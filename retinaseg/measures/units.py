@@ -22,3 +22,9 @@ class Units:
         px = value / self.scale
         micrometres = {"per_um": px / self.pixel_size_um} if self.pixel_size_um else {}
         return PerLength(per_px=px, per_disc_diameter=self.disc_diameter and px * self.disc_diameter, **micrometres)
+
+    def area_fields(self, pixels: int) -> dict[str, float]:
+        """A record's `area` and, where the pixel size is known, its `area_mm2`. The area is of the photograph."""
+        return {"area": pixels} | (
+            {"area_mm2": pixels * (self.pixel_size_um / 1000) ** 2} if self.pixel_size_um else {}
+        )

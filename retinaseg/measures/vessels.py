@@ -5,9 +5,9 @@ import numpy as np
 from model_store.errors import ResultWarning
 from retinaseg.measures.angles import arcade_directions, find_bifurcations
 from retinaseg.measures.calibre import knudtson
-from retinaseg.measures.coverage import fractal_dimension
+from retinaseg.measures.coverage import fractal_dimension, sparsity
 from retinaseg.measures.maps import VesselMaps
-from retinaseg.measures.trees import Tracing, measure_regions, measure_tree, part_of_kind
+from retinaseg.measures.trees import Tracing, measure_kind, measure_regions, measure_tree, part_of_kind
 from retinaseg.measures.units import Units
 from retinaseg.result.columns import experimental_measures
 from retinaseg.result.records import Equivalent, VesselMeasures
@@ -18,14 +18,16 @@ RING_CUT = ResultWarning("disc_at_edge", "Too little is in view around the disc 
 
 def measure_vessels(maps: VesselMaps) -> VesselMeasures:
     tracing = Tracing.of(maps)
-    arteries = veins = crae = crve = None
+    bifurcations = find_bifurcations(tracing.skeleton, tracing.junctions, maps.disc)
+    arteries = veins = crae = crve = crae_wide = crve_wide = None
     if maps.artery is not None:
-        arteries, veins = (measure_tree(tracing, part_of_kind(tracing, is_artery)) for is_artery in (True, False))
+        arteries, veins = (measure_kind(tracing, is_artery, bifurcations) for is_artery in (True, False))
     if maps.artery is not None and maps.disc:
         in_view = knudtson.share_in_view(maps.disc, maps.field)
-        crossings = knudtson.find_crossings(tracing.skeleton, maps, maps.disc)
-        crae, crve = (_equivalent(found, in_view, maps.units) for found in crossings)
-    bifurcations = find_bifurcations(tracing.skeleton, tracing.junctions, maps.disc)
+        rings = knudtson.find_crossings(tracing.skeleton, maps, maps.disc)
+        crae, crve = (_equivalent(found, in_view, maps.units) for found in rings["ring_near"])
+        crae_wide, crve_wide = (_equivalent(found, in_view, maps.units) for found in rings["ring_wide"])
+    mean_distance = sparsity(maps)
     arcades = arcade_directions(tracing.skeleton, maps.axis) if maps.axis else None
     return VesselMeasures(
         vessels=measure_tree(tracing, part_of_kind(tracing, None)),
@@ -36,6 +38,10 @@ def measure_vessels(maps: VesselMaps) -> VesselMeasures:
         crae=crae,
         crve=crve,
         avr=_ratio(crae, crve),
+        crae_wide=crae_wide,
+        crve_wide=crve_wide,
+        avr_wide=_ratio(crae_wide, crve_wide),
+        sparsity=None if mean_distance is None else maps.units.length(mean_distance),
         disc_diameter_px=maps.units.disc_diameter,
         bifurcation_angle=bifurcations.mean_angle(),
         bifurcations=len(bifurcations.places),
@@ -79,9 +85,14 @@ def gaps(measures: VesselMeasures) -> list[ResultWarning]:
     trees = [tree for tree in (measures.vessels, measures.arteries, measures.veins) if tree]
     if any(tree.mean_calibre is None or tree.tortuosity is None for tree in trees):
         warnings.append(ResultWarning("too_few_vessels", "Too few vessels were found for some of the measurements."))
-    for name, kind, found in (("CRAE", "arteries", measures.crae), ("CRVE", "veins", measures.crve)):
-        if found and found.value is None:
-            message = f"{name} and AVR need four {kind} in the ring around the disc, and most of it in view."
-            warnings.append(ResultWarning(f"too_few_{kind}", f"{message} Found: {found.count}."))
+    for name, kind, near, wide in (
+        ("CRAE", "arteries", measures.crae, measures.crae_wide),
+        ("CRVE", "veins", measures.crve, measures.crve_wide),
+    ):
+        for ring, found in (("ring", near), ("wide ring", wide)):
+            if found and found.value is None:
+                message = f"{name} and AVR need four {kind} in the {ring} around the disc, and most of it in view."
+                warnings.append(ResultWarning(f"too_few_{kind}", f"{message} Found: {found.count}."))
+                break
     shares = (found.in_view for found in (measures.crae, measures.crve) if found)
     return warnings + [RING_CUT] * any(share is not None and share < knudtson.LEAST_IN_VIEW for share in shares)

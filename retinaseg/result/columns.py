@@ -13,19 +13,22 @@ from retinaseg.result.figures import FEWEST_PAIRS, Drift, Study, shipped_drift, 
 from retinaseg.result.records import REGIONS, DiscCupNumbers, Equivalent, VesselNumbers
 from retinaseg.result.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS
 
-CAMERA_UNITS = ("px", "px²", "1/px", "um", "1/um")  # a change in these holds for one camera only
+CAMERA_UNITS = ("px", "px²", "1/px", "um", "1/um", "mm²")  # a change in these holds for one camera only
 # Numbers that place or qualify a measure. They say nothing of the eye that could repeat.
 NOT_MEASURES = (
     *("disc_x", "disc_y", "cup_x", "cup_y", "cdr_low", "cdr_high"),
     *("rim_narrowest_angle", "crae_count", "crve_count", "ring_in_view", "bifurcations"),
-    *("width", "height", "pixel_size_um", "quality_score", "fovea_x", "fovea_y"),
+    *("crae_wide_count", "crve_wide_count", "artery_bifurcations", "vein_bifurcations"),
+    *("width", "height", "pixel_size_um", "axial_length_mm", "quality_score", "fovea_x", "fovea_y"),
 )
-SIGNED = ("disc_fovea_angle",)  # these pass through zero, so a relative change of them means nothing
+SIGNED = ("disc_fovea_angle", "disc_torsion")  # these pass through zero, so a relative change of them means nothing
 # What a reply's `experimental` can name, and the column that each is judged by.
 JUDGED_BY = {
     **{name: f"vessel_{name}" for name in ("density", "tortuosity")},
-    **{name: f"vessel_{name}_per_px" for name in ("length_density", "curvature", "inflections")},
-    **{"mean_calibre": "vessel_calibre_px", "crae": "crae_px", "crve": "crve_px"},
+    **{name: f"vessel_{name}_per_px" for name in ("length_density", "curvature", "inflections", "tortuosity_density")},
+    "mean_calibre": "vessel_calibre_px",
+    **{name: f"{name}_px" for name in ("crae", "crve", "crae_wide", "crve_wide", "sparsity")},
+    "avr_wide": "avr_wide",
     **{name: name for name in ("avr", "fractal_dimension", "branch_points", "bifurcation_angle", "arcade_angle")},
     **{f"regions.{name}": f"{name}_density" for name in REGIONS},
 }
@@ -96,8 +99,8 @@ def _described(name: str, record: type[BaseModel], path: str) -> Column:
 
 
 def _with_figures(column: Column, study: Study, drifts: Mapping[str, Drift]) -> Column:
-    # Micrometres are pixels times a constant of the camera, so they repeat as well.
-    name = column.name.removesuffix("um") + "px" if column.name.endswith("_um") else column.name
+    # Micrometres and millimetres are pixels times a constant of the camera, so they repeat as well.
+    name = column.name.removesuffix("um") + "px" if column.name.endswith("_um") else column.name.removesuffix("_mm2")
     column = replace(column, is_measure=True, experimental=True)
     if (found := study.columns.get(name)) and found.icc is not None and found.pairs >= FEWEST_PAIRS:
         column = replace(column, icc=found.icc, experimental=found.is_experimental)

@@ -6,7 +6,19 @@ from pydantic import BaseModel
 
 from model_store.errors import ResultWarning
 from model_store.imaging.photograph import Eye
-from retinaseg.result.records import Cdr, DiscFovea, Number, Point, Provenance, Region, Rim, Size, VesselMeasures, means
+from retinaseg.result.records import (
+    Cdr,
+    DiscFovea,
+    DiscShape,
+    Number,
+    Point,
+    Provenance,
+    Region,
+    Rim,
+    Size,
+    VesselMeasures,
+    means,
+)
 from retinaseg.result.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS, cells_of
 
 
@@ -15,6 +27,7 @@ class Measured(BaseModel):
 
     image: Size = means("The masks' size.")
     pixel_size_um: Number | None = means("Micrometres a pixel, as given.")
+    axial_length_mm: Number | None = means("The eye's axial length, as given.", default=None)
     eye: Eye | None = means("As given.")
     fovea: Point | None = means("As given.", default=None)
     disc_fovea: DiscFovea | None = means("The line from the disc's centre to the fovea. Needs both.", default=None)
@@ -22,6 +35,7 @@ class Measured(BaseModel):
     disc: Region | None = means("The disc, which includes the cup.")
     cup: Region | None = means("The part of the cup that lies in the disc.")
     rim: Rim | None = means("The neuroretinal rim.")
+    disc_shape: DiscShape | None = means("The ellipse that fits the disc.", default=None)
     vessel_density: Number | None = means("Vessel pixels over the field's, 0 to 1.")
     measurements: VesselMeasures | None = means("Of the vessels.")
     warnings: list[ResultWarning] = means("The result stands, but deserves a look.")

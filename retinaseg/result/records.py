@@ -85,6 +85,20 @@ class Tree(BaseModel):
     inflections: PerLength | None = means(
         "Inflection tortuosity: how often whole vessels change the side they turn to, weighted by width.", default=None
     )
+    tortuosity_density: PerLength | None = means(
+        "Tortuosity density (Grisan et al. 2008) of whole vessels, weighted by length and width.", default=None
+    )
+
+
+class KindTree(Tree):
+    """The arteries, or the veins."""
+
+    fractal_dimension: Number | None = means("Their skeleton's dimension by box counting, up to 2.", default=None)
+    branch_points: int | None = means("The count of places where three or more of them meet.", "count", default=None)
+    bifurcation_angle: Number | None = means(
+        "The mean angle between the two branches of their bifurcations.", "degrees", default=None
+    )
+    bifurcations: int | None = means("The count of bifurcations whose angle was taken.", "count", default=None)
 
 
 def _region(where: str) -> Any:
@@ -122,7 +136,7 @@ class Equivalent(BaseModel):
         "By Knudtson's formula, raised by up to 11% where the disc's surround is partly out of view. "
         "Null with under four vessels, or under 65% in view."
     )
-    count: int = means("The vessels that cross the ring 0.5 to 1 disc diameter from the disc's edge.", "count")
+    count: int = means("The vessels that cross its ring.", "count")
     widths_px: list[Number] = means("The widths used, widest first, in pixels.", "px")
     in_view: Number | None = means(
         "The share of the disc's surround that is in view. CRAE and CRVE are divided by its fourth root.",
@@ -132,13 +146,23 @@ class Equivalent(BaseModel):
 
 class VesselMeasures(BaseModel):
     vessels: Tree = means("Arteries and veins together.")
-    arteries: Tree | None = means("The arteries. Null where they are not told from veins.")
-    veins: Tree | None = means("The veins. Null where they are not told from arteries.")
+    arteries: KindTree | None = means("The arteries. Null where they are not told from veins.")
+    veins: KindTree | None = means("The veins. Null where they are not told from arteries.")
     fractal_dimension: Number | None = means("The skeleton's dimension by box counting, 1 to 2.")
     branch_points: int = means("The count of places where three or more segments meet, crossings included.", "count")
-    crae: Equivalent | None = means("The central retinal artery equivalent. Null without a disc.")
-    crve: Equivalent | None = means("The central retinal vein equivalent. Null without a disc.")
+    crae: Equivalent | None = means(
+        "The central retinal artery equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc."
+    )
+    crve: Equivalent | None = means(
+        "The central retinal vein equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc."
+    )
     avr: Number | None = means("CRAE over CRVE.")
+    crae_wide: Equivalent | None = means("CRAE in the ring 0.5 to 2 disc diameters from the disc's edge.", default=None)
+    crve_wide: Equivalent | None = means("CRVE in the ring 0.5 to 2 disc diameters from the disc's edge.", default=None)
+    avr_wide: Number | None = means("CRAE over CRVE in the wide ring.", default=None)
+    sparsity: Length | None = means(
+        "The mean distance from the retina to the nearest vessel, leaving out the fovea's surround.", default=None
+    )
     disc_diameter_px: Number | None = means(
         "The ruler of the vessel measures, in pixels. For a photograph it is the locator's circle, so that they don't "
         "depend on the disc-cup checkpoint. That circle differs a little from the outline behind `disc` and `rim`.",
@@ -160,6 +184,21 @@ class DiscFovea(BaseModel):
     angle: Number = means("Its angle to the horizontal, positive where the fovea lies lower than the disc.", "degrees")
 
 
+def _area_mm2() -> Any:
+    return means(
+        "Its area in square millimetres. Given when the pixel size is known and plausible.", "mm²", default=None
+    )
+
+
+class DiscShape(BaseModel):
+    ovality: Number = means("Its long axis over its short axis. Above 1.3, a disc is usually called tilted.")
+    torsion: Number | None = means(
+        "The angle from the perpendicular of the disc-to-fovea line to its long axis: -90 to 90, and positive where "
+        "the upper end leans towards the fovea. Null without a fovea, or for an ovality under 1.05.",
+        "degrees",
+    )
+
+
 class Rim(BaseModel):
     inferior: Length = means("The mean width of the lower 90 degrees.")
     superior: Length = means("The mean width of the upper 90 degrees.")
@@ -167,10 +206,12 @@ class Rim(BaseModel):
     temporal: Length | None = means("The mean width of the 90 degrees towards the temple. Null likewise.")
     narrowest_ratio: Number = means("The narrowest rim over the disc's diameter on that ray: 0 to 0.5.")
     narrowest_angle: int = means("The narrowest rim's ray, clockwise from the top of the picture.", "degrees")
-    isnt: bool | None = means("Whether inferior >= superior >= nasal >= temporal.")
-    ist: bool | None = means("Whether inferior >= superior >= temporal.")
-    is_rule: bool = means("Whether inferior >= superior.", alias="is")
+    isnt: bool | None = means("Whether inferior >= superior >= nasal >= temporal > 0.")
+    ist: bool | None = means("Whether inferior >= superior >= temporal > 0.")
+    is_rule: bool = means("Whether inferior >= superior > 0.", alias="is")
     profile_px: list[Number] = means("The rim's width in pixels every 5 degrees, clockwise from the top.", "px")
+    area: int | None = means("The disc's area less the cup's, in square pixels.", "px²", default=None)
+    area_mm2: Number | None = _area_mm2()
 
 
 class Cdr(BaseModel):
@@ -193,6 +234,7 @@ class Region(BaseModel):
     width: int = means("The box's width, in pixels.", "px")
     height: int = means("The box's height, in pixels.", "px")
     area: int = means("The shape's own area, in square pixels.", "px²")
+    area_mm2: Number | None = _area_mm2()
 
 
 class Overview(BaseModel):
@@ -201,6 +243,9 @@ class Overview(BaseModel):
     locator: Locator = means("The checkpoint that looked first.")
     image: Size = means("The photograph's size, and every mask's.")
     pixel_size_um: Number | None = means("Micrometres a pixel, as given or read.", "um/px")
+    axial_length_mm: Number | None = means(
+        "The eye's axial length as given. Micrometres and square millimetres are corrected for it.", "mm", default=None
+    )
     warnings: list[ResultWarning] = means("The result stands, but deserves a look.")
     quality: Quality | None = means("Whether the numbers can be trusted.", default=None)
     fovea: Point | None = means("The fovea's centre. Null where it is out of view.", default=None)
@@ -225,6 +270,7 @@ class DiscCupNumbers(Overview):
     disc: Region = means("The disc, which includes the cup.")
     cup: Region | None = means("The cup. Null where none is found.")
     rim: Rim | None = means("The neuroretinal rim. Its disc diameter is that of a circle of `disc.area`.")
+    disc_shape: DiscShape | None = means("The ellipse that fits the disc.", default=None)
 
 
 NO_CDR = Cdr(vertical=None, horizontal=None, area=None)

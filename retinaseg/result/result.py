@@ -14,6 +14,7 @@ from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.locate import Centring
 from model_store.pipelines.vessels import Vessels
 from retinaseg import encoding
+from retinaseg.measures.maps import VesselMaps
 from retinaseg.result import records
 from retinaseg.result.row import COLUMNS, flatten
 
@@ -28,6 +29,7 @@ class VesselResult:
     mask: np.ndarray
     arteries: np.ndarray | None = None
     maps: Vessels | None = None
+    measured_maps: VesselMaps | None = None  # what the measures were computed from
 
     @cached_property
     def artery_mask(self) -> np.ndarray | None:
@@ -105,6 +107,10 @@ class Result:
     @property
     def rim(self) -> records.Rim | None:
         return self.disc_cup.numbers.rim if self.disc_cup else None
+
+    @property
+    def disc_shape(self) -> records.DiscShape | None:
+        return self.disc_cup.numbers.disc_shape if self.disc_cup else None
 
     @property
     def vessel_density(self) -> float | None:

@@ -24,7 +24,13 @@ def _tree(column: str, path: str) -> dict[str, str]:
         | _each(f"{column}_length_density", f"{path}.length_density", PER_LENGTHS)
         | _each(f"{column}_calibre", f"{path}.mean_calibre", LENGTHS)
         | _each(f"{column}_curvature", f"{path}.curvature", PER_LENGTHS)
+        | _each(f"{column}_tortuosity_density", f"{path}.tortuosity_density", PER_LENGTHS)
     )
+
+
+def _kind(column: str, path: str) -> dict[str, str]:
+    branching = "fractal_dimension", "branch_points", "bifurcation_angle", "bifurcations"
+    return _tree(column, path) | _each(column, path, branching)
 
 
 def _region(name: str) -> dict[str, str]:
@@ -45,24 +51,30 @@ COLUMNS: dict[Task, dict[str, str]] = {
     "disc-cup": {
         **_each("cdr", "cdr", ("vertical", "horizontal", "area")),
         **_each("cdr", "cdr_interval", ("low", "high")),
-        **_each("disc", "disc", ("x", "y", "width", "height", "area")),
-        **_each("cup", "cup", ("x", "y", "width", "height", "area")),
+        **_each("disc", "disc", ("x", "y", "width", "height", "area", "area_mm2")),
+        **_each("disc", "disc_shape", ("ovality", "torsion")),
+        **_each("cup", "cup", ("x", "y", "width", "height", "area", "area_mm2")),
         **{
             column: path
             for sector in ("inferior", "superior", "nasal", "temporal")
             for column, path in _each(f"rim_{sector}", f"rim.{sector}", LENGTHS).items()
         },
         **_each("rim", "rim", ("narrowest_ratio", "narrowest_angle", "isnt", "ist", "is", "profile_px")),
+        **_each("rim", "rim", ("area", "area_mm2")),
         "cup_style": "cup_style",
     },
     "vessel": {
         **_tree("vessel", "measurements.vessels"),
         "vessel_density": "vessel_density",
-        **_tree("artery", "measurements.arteries"),
-        **_tree("vein", "measurements.veins"),
+        **_kind("artery", "measurements.arteries"),
+        **_kind("vein", "measurements.veins"),
         **_equivalent("crae"),
         **_equivalent("crve"),
         **{name: f"measurements.{name}" for name in ("avr", "fractal_dimension", "branch_points", "disc_diameter_px")},
+        **_equivalent("crae_wide"),
+        **_equivalent("crve_wide"),
+        "avr_wide": "measurements.avr_wide",
+        **_each("sparsity", "measurements.sparsity", LENGTHS),
         "ring_in_view": "measurements.crae.in_view",
         **_each("vessel_inflections", "measurements.vessels.inflections", PER_LENGTHS),
         **{name: f"measurements.{name}" for name in ("bifurcation_angle", "bifurcations", "arcade_angle")},
@@ -80,7 +92,7 @@ SHARED_COLUMNS = {
     "input_sha256": "provenance.input_sha256",
     **_each("run", "provenance", ("device", "precision")),
 }
-PLAIN_COLUMNS = {name: name for name in ("eye", "eye_source", "pixel_size_um")} | {
+PLAIN_COLUMNS = {name: name for name in ("eye", "eye_source", "pixel_size_um", "axial_length_mm")} | {
     name: f"image.{name}" for name in ("width", "height")
 }
 MODEL_COLUMNS: dict[Task, str] = {"disc-cup": "disc_cup_model", "vessel": "vessel_model"}

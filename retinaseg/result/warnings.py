@@ -26,11 +26,14 @@ CODES = (
     *("disc_not_found", "disc_at_edge", "disc_uncertain", "no_cup", "eye_unknown", "eye_conflict"),
     *("implausible_pixel_size", "unequal_pixel_spacing", "too_few_vessels", "too_few_arteries", "too_few_veins"),
     *("no_artery_output", "no_cdr_interval", "no_cup_style", "unknown_parameter", "field_assumed", "cup_outside_disc"),
-    *("swapped_colours", "one_kind_only", "red_free"),
+    *("swapped_colours", "one_kind_only", "axial_length_unused", "red_free"),
 )
 NO_DISC = ResultWarning("disc_not_found", "No disc was found, so nothing is given that depends on it.")
 NO_CUP = ResultWarning("no_cup", "No cup was found, so there are no ratios and no rim.")
 NO_ARTERIES = ResultWarning("no_artery_output", "This model doesn't tell arteries from veins.")
+AXIAL_LENGTH_UNUSED = ResultWarning(
+    "axial_length_unused", "The axial length only corrects micrometres and millimetres. Give pixel_size_um as well."
+)
 EYE_UNKNOWN = ResultWarning(
     "eye_unknown", "The eye could not be told, so nasal and temporal are unknown. Give eye=right or eye=left."
 )
@@ -114,8 +117,9 @@ def _ruler(scene: Scene) -> float:
 
 
 def plausible_pixel_size(scene: Scene, options: MeasureOptions) -> float | None:
+    """The size of a pixel on this eye's retina, or None if the camera's pixel size is unknown or implausible."""
     size = options.pixel_size_um or scene.photograph.pixel_size_um
-    return None if pixel_size_warnings(size, _ruler(scene)) else size
+    return None if pixel_size_warnings(size, _ruler(scene)) else options.on_retina(size)
 
 
 def _eye_warnings(scene: Scene, options: MeasureOptions) -> list[ResultWarning]:
@@ -143,7 +147,10 @@ def about_scene(scene: Scene, options: MeasureOptions) -> list[ResultWarning]:
         warnings.append(ResultWarning("several_discs", message))
     if not options.pixel_size_um:
         warnings += scene.photograph.warnings
-    return warnings + pixel_size_warnings(options.pixel_size_um or scene.photograph.pixel_size_um, _ruler(scene))
+    pixel_size = options.pixel_size_um or scene.photograph.pixel_size_um
+    if options.axial_length_mm and not pixel_size:
+        warnings.append(AXIAL_LENGTH_UNUSED)
+    return warnings + pixel_size_warnings(pixel_size, _ruler(scene))
 
 
 def about_disc_cup(scene: Scene, found: DiscCup, options: Options, eye: Eye | None) -> list[ResultWarning]:

@@ -64,7 +64,7 @@ class Work:
         pixels = sum(file.width * file.height for file in map(open_file, masks.values()))
         fovea = options.fovea if isinstance(options, MeasureQuery) else None
         with self._segmenter.room(pixels, self._ticket):
-            found = measure(**masks, eye=options.eye, pixel_size_um=options.pixel_size_um, fovea=fovea)
+            found = measure(**masks, **options.model_dump(include=set(MeasureOptions.model_fields)), fovea=fovea)
         found.warnings += self._warnings
         self._ticket.lap("encode")
         return self._response(replies.as_json(found), "json", found, {})

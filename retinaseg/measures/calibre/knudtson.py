@@ -10,12 +10,12 @@ import numpy as np
 from model_store.imaging.geometry import Circle
 from retinaseg.measures.calibre.profiles import measure_calibres
 from retinaseg.measures.maps import VesselMaps
+from retinaseg.measures.regions import RINGS
 from retinaseg.measures.tracing.skeleton import Skeleton
 
 ARTERY, VEIN = 0.88, 0.95  # Knudtson's branching coefficients
 MOST_VESSELS, FEWEST_VESSELS = 6, 4
 # Distances are in disc diameters from the disc's centre.
-RING = 1.0, 1.5
 CIRCLES = 11  # evenly spaced across a ring
 REACH = 0.25  # a vessel's width is averaged up to this far on each side of a circle
 NEAREST_EXIT = 0.7  # nearer to the disc than this, the vessels are too tangled to measure
@@ -69,32 +69,38 @@ def _leaves_the_field(skeleton: Skeleton, distance: np.ndarray, field: np.ndarra
     return (interior[y, x] == 0) & (skeleton.nodes[outer] == 0) & (distance[tips] > NEAREST_EXIT)
 
 
-def find_crossings(skeleton: Skeleton, maps: VesselMaps, disc: Circle) -> tuple[Crossings, Crossings]:
-    """The arteries and the veins behind CRAE and CRVE: for each kind, those of the circle with the median equivalent.
+def find_crossings(skeleton: Skeleton, maps: VesselMaps, disc: Circle) -> dict[str, tuple[Crossings, Crossings]]:
+    """For each of the `RINGS`, the arteries and the veins of the circle that has the median equivalent of that kind.
 
     A circle cuts each path out of the disc once, so either a trunk or its branches count, never both. Where a circle
     is out of view, the field's edge stands in for it.
     """
     distance = disc_distances(skeleton.points, disc)
-    chosen = np.flatnonzero((distance > NEAREST_EXIT - 0.1) & (distance < RING[1] + REACH))
+    chosen = np.flatnonzero((distance > NEAREST_EXIT - 0.1) & (distance < RINGS["ring_wide"][1] + REACH))
     if not len(chosen):
-        return Crossings(RING[0], chosen, np.zeros(0), ARTERY), Crossings(RING[0], chosen, np.zeros(0), VEIN)
-    found, owner = measure_calibres(skeleton, chosen, maps), skeleton.layout.owner[chosen]
+        empty = Crossings(1, chosen, np.zeros(0), ARTERY), Crossings(1, chosen, np.zeros(0), VEIN)
+        return dict.fromkeys(RINGS, empty)
+    found = measure_calibres(skeleton, chosen, distance[chosen] < RINGS["ring_near"][1] + REACH, maps)
     nearest, farthest = (extreme.reduceat(distance, skeleton.layout.first) for extreme in (np.minimum, np.maximum))
     leaves, trust = _leaves_the_field(skeleton, distance, maps.field), np.where(skeleton.is_clear[chosen], 1, 0.01)
-    arteries, veins = [], []
-    for radius in np.linspace(*RING, CIRCLES):
-        weights = trust * (np.abs(distance[chosen] - np.minimum(radius, farthest)[owner]) < REACH)
-        total, *sums = (
-            np.bincount(owner, weights * values, len(leaves))
-            for values in (1, found.widths, found.is_pair, found.is_pair * found.artery_shares)
-        )
-        segments = np.flatnonzero((nearest < radius) & ((radius <= farthest) | leaves) & (total > 0))
-        widths, paired, paired_share = (values[segments] / total[segments] for values in sums)
+    owner, distance = skeleton.layout.owner[chosen], distance[chosen]
+    values = np.stack([np.ones(len(chosen)), found.widths, found.is_pair, found.is_pair * found.artery_shares]) * trust
+
+    def circle(radius: float) -> tuple[Crossings, Crossings]:
+        crosses = (nearest < radius) & ((radius <= farthest) | leaves)
+        used = np.flatnonzero(crosses[owner] & (np.abs(distance - np.minimum(radius, farthest)[owner]) < REACH))
+        total, *sums = (np.bincount(owner[used], row[used], len(leaves)) for row in values)
+        segments = np.flatnonzero(total > 0)
+        widths, paired, paired_share = (row[segments] / total[segments] for row in sums)
         shares = np.where(paired > 0.5, paired_share / paired.clip(min=0.5), skeleton.is_artery[segments])
-        arteries.append(_widest_first(radius, segments, widths * shares, ARTERY))
-        veins.append(_widest_first(radius, segments, widths * (1 - shares), VEIN))
-    return _median_circle(arteries), _median_circle(veins)
+        arteries = _widest_first(radius, segments, widths * shares, ARTERY)
+        return arteries, _widest_first(radius, segments, widths * (1 - shares), VEIN)
+
+    rings = {}
+    for name, radii in RINGS.items():
+        arteries, veins = zip(*map(circle, np.linspace(*radii, CIRCLES)), strict=True)
+        rings[name] = _median_circle(arteries), _median_circle(veins)
+    return rings
 
 
 def _widest_first(radius: float, segments: np.ndarray, widths: np.ndarray, coefficient: float) -> Crossings:
@@ -102,7 +108,7 @@ def _widest_first(radius: float, segments: np.ndarray, widths: np.ndarray, coeff
     return Crossings(radius, segments[order], widths[order], coefficient)
 
 
-def _median_circle(circles: list[Crossings]) -> Crossings:
+def _median_circle(circles: Sequence[Crossings]) -> Crossings:
     """Circles with too few vessels are left out, unless all of them have too few."""
     used = [circle for circle in circles if len(circle.widths) >= FEWEST_VESSELS] or circles
     return sorted(used, key=lambda circle: circle.equivalent)[len(used) // 2]

@@ -38,9 +38,12 @@ class Calibres:
     artery_shares: np.ndarray  # of the width
 
 
-def measure_calibres(skeleton: Skeleton, chosen: np.ndarray, maps: VesselMaps) -> Calibres:
-    """Measures at the points whose indices are `chosen`, which ascend. Without a picture, the mask's widths stand."""
-    stretches = _stretches(skeleton, chosen)
+def measure_calibres(skeleton: Skeleton, chosen: np.ndarray, is_near: np.ndarray, maps: VesselMaps) -> Calibres:
+    """Measures at the points whose indices are `chosen`, which ascend. Without a picture, the mask's widths stand.
+
+    The blur is estimated from the points that are marked `is_near`, since the wide vessels near the disc show it best.
+    """
+    stretches = _stretches(skeleton, chosen, is_near)
     starts = chosen[stretches.first]
     is_clear = skeleton.is_clear[starts] & (stretches.counts >= STRETCH / 3)
     own = stretches.sums(skeleton.areas[chosen]) / stretches.sums(skeleton.lengths[chosen]).clip(min=1)
@@ -56,14 +59,16 @@ def measure_calibres(skeleton: Skeleton, chosen: np.ndarray, maps: VesselMaps) -
     if maps.picture is not None:
         near_another = maximum_filter1d(vessel * (np.abs(ACROSS) > widths[:, None] / 2 + 2), 7, 1) > 0.25
         is_usable = (inside | ~near_another) & (black < 0.01)
-        widths = _fitted_widths(green, is_usable, widths, np.flatnonzero(is_clear & ~is_pair))
+        blur, is_single = None, is_clear & ~is_pair
+        for zone in (is_near[stretches.first], ~is_near[stretches.first]):
+            widths[zone], blur = _fitted_widths(green[zone], is_usable[zone], widths[zone], is_single[zone], blur)
     return Calibres(widths[stretches.owner], is_pair[stretches.owner], shares[stretches.owner])
 
 
-def _stretches(skeleton: Skeleton, chosen: np.ndarray) -> Layout:
-    """Splits the chosen points into stretches, each within one segment and either all clear of its ends or not."""
+def _stretches(skeleton: Skeleton, chosen: np.ndarray, is_near: np.ndarray) -> Layout:
+    """Splits the chosen points into stretches, each in one segment and zone, and all clear of its ends or not."""
     breaks = (np.diff(chosen) > 1) | (np.diff(skeleton.layout.owner[chosen]) > 0) | np.diff(skeleton.is_clear[chosen])
-    runs = Layout(np.diff(np.flatnonzero(np.concatenate([[True], breaks, [True]]))))
+    runs = Layout(np.diff(np.flatnonzero(np.concatenate([[True], breaks | np.diff(is_near), [True]]))))
     pieces = (runs.counts / STRETCH).round().clip(min=1).astype(int)
     piece = runs.position * pieces[runs.owner] // runs.counts[runs.owner]
     return Layout(np.bincount(Layout(pieces).first[runs.owner] + piece))
@@ -86,41 +91,49 @@ def _profiles(skeleton: Skeleton, chosen: np.ndarray, stretches: Layout, maps: V
     return np.moveaxis(np.concatenate(sums), 2, 0) / stretches.counts[:, None]
 
 
-def _fitted_widths(green: np.ndarray, is_usable: np.ndarray, masked: np.ndarray, tried: np.ndarray) -> np.ndarray:
-    """Fits the stretches whose indices are `tried`, with the mask's widths as the prior.
+def _fitted_widths(
+    green: np.ndarray, is_usable: np.ndarray, masked: np.ndarray, is_tried: np.ndarray, blur: float | None
+) -> tuple[np.ndarray, float | None]:
+    """Fits the stretches, with the mask's widths as the prior. Returns the widths and the blur, which may be given.
 
     A stretch that no bar fits keeps the mask's width, times the mean correction of the stretches that were fitted.
     """
     weights = is_usable * ((masked[:, None] / 2 + BACKGROUND - np.abs(ACROSS)) / 4 + 0.5).clip(0, 1) + 1e-6
-    fitted, by_blur, blur_evidence = [], [], np.zeros(len(BLURS))
+    tried, blurs = np.flatnonzero(is_tried), BLURS if blur is None else np.array([blur])
+    bars = _bars_of_every_blur() if blur is None else _bars(blurs)
+    fitted, by_blur, evidence = [], [], np.zeros(len(blurs))
     for start in range(0, len(tried), BATCH):
         batch = tried[start : start + BATCH]
-        fits = _correlations(-np.log1p(green[batch]), weights[batch]).clip(0, 1)
+        fits = _correlations(-np.log1p(green[batch]), weights[batch], *bars).clip(0, 1)
         is_good = fits.max((1, 2)) > GOOD_FIT
         prior = np.exp(-(np.log(WIDTHS / masked[batch[is_good], None, None]) ** 2) / (2 * MASK_ERROR**2))
         posterior = prior * (1 - fits[is_good] ** 2 + MISFIT) ** -EVIDENCE  # by stretch, blur and width
         fitted += batch[is_good].tolist()
         by_blur.append(posterior @ WIDTHS / posterior.sum(2))
-        blur_evidence += np.log(posterior.sum(2)).sum(0)
+        evidence += np.log(posterior.sum(2)).sum(0)
     if not fitted:
-        return masked
-    found = np.concatenate(by_blur) @ softmax(blur_evidence)
+        return masked, blur
+    found = np.concatenate(by_blur) @ softmax(evidence)
     widths = masked * np.exp(np.average(np.log(found / masked[fitted]), weights=masked[fitted] ** 2))
     widths[fitted] = found
-    return widths
+    return widths, float(blurs @ softmax(evidence))
 
 
-@cache
-def _bars() -> tuple[np.ndarray, np.ndarray]:
+def _bars(blurs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The model's profile for each shift, blur and width, as the columns of a matrix; and the square of that matrix."""
-    x, shift, blur, width = np.ix_(ACROSS, SHIFTS, BLURS, WIDTHS)
+    x, shift, blur, width = np.ix_(ACROSS, SHIFTS, blurs, WIDTHS)
     edge = np.hypot(blur, ROUNDNESS * width)
     bars = ndtr((x - shift + width / 2) / edge) - ndtr((x - shift - width / 2) / edge)
     bars = bars.reshape(len(ACROSS), -1).round(6).astype(np.float32)  # rounded, because subnormal numbers are slow
     return bars, bars**2
 
 
-def _correlations(darkness: np.ndarray, weights: np.ndarray) -> np.ndarray:
+@cache
+def _bars_of_every_blur() -> tuple[np.ndarray, np.ndarray]:
+    return _bars(BLURS)
+
+
+def _correlations(darkness: np.ndarray, weights: np.ndarray, bars: np.ndarray, squares: np.ndarray) -> np.ndarray:
     """The weighted correlation of each profile with the bar of each blur and width, at the bar's best shift.
 
     The background's level and slope are first projected out of both the profile and the bar.
@@ -135,7 +148,6 @@ def _correlations(darkness: np.ndarray, weights: np.ndarray) -> np.ndarray:
     rest = darkness - level * total(level * darkness) - slope * total(slope * darkness)
     rest /= np.sqrt(total(rest**2) + 1e-12)
 
-    bars, squares = _bars()
     on_level, on_slope, on_rest = ((weights * part).astype(np.float32) @ bars for part in (level, slope, rest))
     variance = weights.astype(np.float32) @ squares
     variance -= np.square(on_level, out=on_level)  # in place, because these arrays are the bulk of the work

@@ -23,7 +23,7 @@ def archive(tmp_path_factory):
 
 def in_reply(reply, column):
     parts = [(reply["vessel"], COLUMNS["vessel"]), (reply["disc_cup"], COLUMNS["disc-cup"])]
-    parts += [(reply, SHARED_COLUMNS | {"pixel_size_um": "pixel_size_um"})]
+    parts += [(reply, SHARED_COLUMNS | {name: name for name in ("pixel_size_um", "axial_length_mm")})]
     value, path = next((part, paths[column]) for part, paths in parts if column in paths)
     for key in path.split("."):
         value = value[key]

@@ -47,3 +47,8 @@ def test_degrading_a_picture_leaves_the_widths(light, degrade, blur, most):
 def test_a_picture_that_shows_nothing_leaves_the_masks_widths():
     blank = measured(MASK, MASK, DISC, green=np.full(X.shape, 255, np.uint8))
     assert blank.crae == measured(MASK, MASK, DISC).crae
+
+
+def test_the_wide_ring_takes_its_widths_from_the_picture_too(light):
+    found = measured(MASK, MASK, DISC, green=cv2.GaussianBlur(light, (0, 0), 2).astype(np.uint8))
+    assert found.crae_wide.widths_px == pytest.approx(found.crae.widths_px, rel=0.02)

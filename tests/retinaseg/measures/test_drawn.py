@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from model_store.imaging.geometry import Circle
 from retinaseg.measures.calibre.knudtson import ARTERY, VEIN, equivalent
 from retinaseg.measures.coverage import fractal_dimension
 from retinaseg.measures.maps import SIZE
@@ -149,3 +150,46 @@ def test_the_narrowest_rim():
     assert (found.narrowest_ratio, found.narrowest_angle) == (pytest.approx(0.1, abs=0.004), pytest.approx(180, abs=12))
     assert rim((100, 0), "left", (100, 60)).narrowest_ratio == pytest.approx(0, abs=0.004)
     assert max(rim((120, 0), "left", (30, 30)).profile_px) == pytest.approx(200, abs=2)
+
+
+def test_arteries_and_veins_each_have_their_own_fractal_dimension():
+    mesh = ((X % 32 < 4) | (Y % 32 < 4)) & (np.abs(X) < 450) & (Y > -400) & (Y < 100)
+    line = bar(0, 6, origin=(0, 300))
+    found = measured(mesh | line, mesh)
+    assert found.arteries.fractal_dimension == pytest.approx(measured(mesh).fractal_dimension)
+    assert 1.4 < found.arteries.fractal_dimension < 2
+    assert found.veins.fractal_dimension == pytest.approx(1, abs=0.07)
+
+
+def test_sparsity_is_a_quarter_of_the_gap_between_parallel_vessels():
+    stripes = np.isin(np.arange(SIZE) % 64, (0, 1, 62, 63)) & (Y == Y)
+    found = measured(stripes, disc=DISC, scale=2).sparsity
+    expected = 2 * sum(range(1, 31)) / 64
+    assert (found.px, found.disc_diameters) == pytest.approx((2 * expected, expected / 160), rel=0.001)
+
+
+def test_sparsity_leaves_out_the_foveas_surround_and_what_is_not_retina():
+    field = X < 300
+    vessel = field & (np.hypot(X + 420, Y) > 68) & (X % 8 < 7)
+    assert measured(vessel, disc=DISC, field=field).sparsity.px > 0.4
+    assert measured(vessel, disc=DISC, field=field, fovea=(DISC.x - 420, DISC.y)).sparsity.px < 0.15
+
+
+def test_the_wide_ring_measures_further_out():
+    def tapering(first, width):
+        return spokes(first, [width] * 6) & (np.hypot(X, Y) < 214) | spokes(first, [width / 2] * 6)
+
+    arteries = tapering(7, 12)
+    found = measured(arteries | tapering(32, 16), arteries, DISC)
+    assert found.crae.value.px > 1.5 * found.crae_wide.value.px
+    assert (found.crae_wide.value.px, found.crve_wide.value.px) == pytest.approx((1.748 * 6, 2.138 * 8), rel=0.03)
+    assert found.avr_wide == pytest.approx(1.748 * 6 / (2.138 * 8), rel=0.03)
+
+
+def test_a_larger_square_at_the_same_scale_gives_the_same_measures():
+    arteries = spokes(7, [8] * 6)
+    small = measured(arteries, arteries, DISC)
+    large = measured(*[np.pad(arteries, (256, 0))] * 2, Circle(DISC.x + 256, DISC.y + 256, DISC.diameter))
+    assert (large.crae.value.px, large.vessels.tortuosity) == pytest.approx(
+        (small.crae.value.px, small.vessels.tortuosity)
+    )

@@ -57,3 +57,26 @@ def test_the_arcades_are_the_widest_temporal_vessels(temple):
     fovea = DISC.x + 400 * np.cos(np.radians(temple)), DISC.y + 400 * np.sin(np.radians(temple))
     assert measured(vessels, disc=DISC, fovea=fovea).arcade_angle == pytest.approx(120, abs=1)
     assert measured(bar(temple + 55, 12, 60), disc=DISC, fovea=fovea).arcade_angle is None
+
+
+@pytest.mark.parametrize("turns", [1, 2, 4])
+def test_the_tortuosity_density_of_circular_arcs_to_alternate_sides(turns):
+    radius, half = 120, np.radians(60)
+    chord, arc = 2 * radius * np.sin(half), 2 * radius * half
+    turn, within = np.divmod(X + 420, chord)
+    centre = (-1) ** turn * radius * np.cos(half)
+    on_arc = (np.abs(np.hypot(within - chord / 2, Y - centre) - radius) < 3) & ((Y - centre) * centre < 0)
+    found = measured(on_arc & (turn >= 0) & (turn < turns)).vessels.tortuosity_density
+    assert found.per_px == pytest.approx((turns - 1) / turns * turns * (arc / chord - 1) / (turns * arc), rel=0.12)
+
+
+def test_arteries_and_veins_each_have_their_own_branching():
+    def tree(y, count, degrees):
+        twigs = [bar(degrees, 5, 0, 120, (150 * k - 300, y)) for k in range(count)]
+        return bar(0, 9, origin=(0, y)) | np.any(twigs, 0)
+
+    artery = tree(-200, 4, 50)
+    found = measured(artery | tree(100, 2, 75) | bar(90, 9, origin=(350, 0)) & (Y < 0), artery)  # a vein crosses
+    assert (found.arteries.branch_points, found.arteries.bifurcations) == (4, 4)
+    assert (found.veins.branch_points, found.veins.bifurcations) == (2, 2)
+    assert (found.arteries.bifurcation_angle, found.veins.bifurcation_angle) == pytest.approx((50, 75), abs=4)

@@ -1,0 +1,52 @@
+"""The size of the disc and the cup, and the shape of the ellipse that fits the disc."""
+
+import math
+from dataclasses import asdict, dataclass
+
+import cv2
+import numpy as np
+
+from model_store.imaging.cdr import Extent, extent
+from model_store.imaging.geometry import Circle
+from retinaseg.measures.landmarks import Axis, Place
+from retinaseg.measures.units import Units
+from retinaseg.result.records import DiscShape, Region
+
+LEAST_OVALITY = 1.05  # the long axis of a rounder disc has no reliable direction
+
+
+@dataclass(frozen=True)
+class Ellipse:
+    x: float
+    y: float
+    long_axis: float  # full lengths, in pixels
+    short_axis: float
+    angle: float  # of the long axis, in radians clockwise from the right
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> "Ellipse":
+        """The ellipse with the mask's centroid and second moments."""
+        box = extent(mask)
+        assert box is not None
+        moments = cv2.moments(mask[box.window].view(np.uint8), binaryImage=True)
+        x, y, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
+        mean, spread = (xx + yy) / 2 + 1 / 12, math.hypot((xx - yy) / 2, xy)  # a pixel's own variance is 1 / 12
+        axes = 4 * math.sqrt(mean + spread), 4 * math.sqrt(mean - spread)
+        return cls(box.x + x + 0.5, box.y + y + 0.5, *axes, math.atan2(2 * xy, xx - yy) / 2)
+
+    def axis_to(self, fovea: Place | None) -> Axis | None:
+        return Axis.between(Circle(self.x, self.y, math.sqrt(self.long_axis * self.short_axis)), fovea)
+
+
+def measure_disc_shape(disc: np.ndarray, fovea: Place | None) -> DiscShape:
+    ellipse = Ellipse.of(disc)
+    ovality, torsion = ellipse.long_axis / ellipse.short_axis, None
+    if ovality >= LEAST_OVALITY and (axis := ellipse.axis_to(fovea)):
+        tip = np.array([(ellipse.x + math.cos(ellipse.angle), ellipse.y + math.sin(ellipse.angle))])
+        temporal, up = (float(part[0]) for part in axis.from_disc(tip))
+        torsion = math.degrees(math.atan2(temporal * math.copysign(1, up), abs(up)))
+    return DiscShape(ovality=ovality, torsion=torsion)
+
+
+def measure_region(shape: Extent, pixel_size_um: float | None) -> Region:
+    return Region.model_validate(asdict(shape) | Units(pixel_size_um=pixel_size_um).area_fields(shape.area))
