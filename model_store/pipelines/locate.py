@@ -137,5 +137,5 @@ def require_fundus(scene: Scene, force: bool) -> list[ResultWarning]:
         return [ResultWarning("not_a_fundus", "The picture doesn't look like a fundus, so the masks may mean nothing.")]
     raise NotAFundus(
         "The picture doesn't look like a fundus photograph. If it was filtered or enhanced, send the original. "
-        "To segment it as it is, send it with force=true."
+        "To segment it as it is, set force=true in a request, or --force in a command."
     )

@@ -8,7 +8,6 @@ from model_store.errors import Refusal
 from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER, CupStyle, power_of, vertical_cdrs
 from retinaseg.analyser import Analyser
 from retinaseg.calibration.grades import Graded, LeftOut
-from retinaseg.cohort.wording import for_the_command
 
 POWERS = np.arange(round(100 * LEAST_POWER), round(100 * MOST_POWER) + 1) / 100  # a step moves a CDR by about 0.004
 
@@ -27,7 +26,7 @@ def read(graded: Graded, analyser: Analyser, force: bool = False) -> Reading | L
     try:
         result = analyser.analyse(graded.file, task="disc-cup", force=force)
     except Refusal as refusal:
-        return LeftOut(graded.name, for_the_command(refusal.detail))
+        return LeftOut(graded.name, refusal.detail)
     disc, cup = result.disc_mask, result.cup_mask
     assert disc is not None and cup is not None
     if graded.shape and graded.shape != disc.shape:

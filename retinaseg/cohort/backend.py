@@ -1,35 +1,33 @@
-"""All that a run needs to know of whatever analyses for it."""
+"""What a run needs from whatever does its work: this machine's workers, a server or a cluster."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from model_store.manifest import Task
-from retinaseg.cohort.jobs import Made, Request
+from retinaseg.cohort.jobs import Job, Output, segment_photograph
 from retinaseg.options import Options
 from retinaseg.result.records import Models
 from retinaseg.result.result import Result
 
 
 class Backend(Protocol):
-    """It gives results, and the run draws their pictures."""
-
-    parallel: int
-
-    def models(self) -> Models: ...
-
-    def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
-        """A `Refusal` ends up in the photograph's row, and a `UsageError` ends the run."""
-
-
-@runtime_checkable
-class Maker(Protocol):
-    """It gives rows and pictures, so that all of the pixel work can be done elsewhere."""
+    """A `Refusal` that it raises ends up in the photograph's row, and a `UsageError` ends the run."""
 
     @property
     def parallel(self) -> int:
-        """How many photographs to have in flight now."""
+        """How many jobs to have in flight now."""
 
     def models(self) -> Models: ...
 
-    def make(self, request: Request, content: bytes) -> Made:
-        """Raises as `Backend.analyse` does."""
+    def segment(self, job: Job, content: bytes) -> Output: ...
+
+
+class AnalysingBackend(ABC):
+    """A backend that only analyses. The rest of each job is done in the command's own threads."""
+
+    @abstractmethod
+    def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result: ...
+
+    def segment(self, job: Job, content: bytes) -> Output:
+        return segment_photograph(self.analyse, job, content)

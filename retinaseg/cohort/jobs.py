@@ -1,18 +1,18 @@
-"""One photograph's bytes to its row and its files' contents. This touches no file, so it can run on any machine."""
+"""Turns one photograph's bytes into its row and its files' contents. No file is touched, so any machine can do it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from model_store.errors import Refusal, UnknownModel
+from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
-from retinaseg.cohort.archive import make_objects
-from retinaseg.cohort.folder.stamps import Order, options_of
-from retinaseg.cohort.pictures import Pictures, draw_maps, draw_pictures
-from retinaseg.errors import UsageError, refusal
-from retinaseg.files.photographs import Source
+from retinaseg import dicom
+from retinaseg.cohort.folder.files import EXTRAS
+from retinaseg.cohort.folder.stamps import TaskOptions
+from retinaseg.cohort.pictures import draw_pictures, draw_probabilities
+from retinaseg.errors import MissingDicomTag, UsageError, refusal
 from retinaseg.options import Options
 from retinaseg.result.result import Result
 from retinaseg.result.row import Row, failed
@@ -20,30 +20,43 @@ from retinaseg.result.row import Row, failed
 Analyse = Callable[[bytes, Mapping[Task, str | None], Options], Result]
 
 
-class Request(BaseModel):
+class Job(BaseModel):
     name: str  # in the table
     sha256: str
-    orders: dict[Task, Order]
-    dicom: bool = False
-    probabilities: bool = False
+    tasks: dict[Task, TaskOptions]
+    extras: set[str] = set()  # keys of `EXTRAS`
+
+    def options(self) -> Options:
+        """One request serves all of a photograph's tasks, so an option holds if any of them has it."""
+        asked = (
+            task.model_dump(include=set(Options.model_fields), exclude_defaults=True) for task in self.tasks.values()
+        )
+        return Options(**{name: value for fields in asked for name, value in fields.items()})
 
 
 @dataclass(frozen=True)
-class Made:
+class Output:
     row: Row
-    pictures: Pictures = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)  # by column
 
 
-def make(analyse: Analyse, request: Request, content: bytes) -> Made:
-    source, options = Source(Path(request.name), request.name), options_of(request.orders.values())
-    result = analyse(content, {task: order.model for task, order in request.orders.items()}, options)
-    refused, objects = make_objects(source, content, result, options.eye) if request.dicom else ({}, {})
-    maps = draw_maps(source, result) if request.probabilities else {}
-    return Made(result.row() | refused, draw_pictures(source, result) | maps | objects)
+def segment_photograph(analyse: Analyse, job: Job, content: bytes) -> Output:
+    options = job.options()
+    result = analyse(content, {task: asked.model for task, asked in job.tasks.items()}, options)
+    row, files = result.row(), draw_pictures(result)
+    if "probabilities" in job.extras:
+        files |= draw_probabilities(result)
+    if "dicom" in job.extras and is_dicom(content):
+        try:
+            objects = [dicom.encoded(form, result, content, options.eye) for form in dicom.FORMATS]
+            files |= zip(EXTRAS["dicom"], objects, strict=True)
+        except MissingDicomTag as error:
+            row |= failed([*result.errors.values(), error])
+    return Output(row, files)
 
 
 def failure(error: Exception) -> Row:
-    """The row of a photograph that raised this. Raises a `UsageError` for what ends the run."""
+    """The row of a photograph that raised this error. An error that must end the run is raised as a `UsageError`."""
     if isinstance(error, UsageError):
         raise error
     if isinstance(error, UnknownModel):

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from model_store.errors import UnknownModel
 from model_store.manifest import Task
-from retinaseg.cohort.folder.journal import Record
-from retinaseg.cohort.folder.stamps import Order
+from retinaseg.cohort.folder.journal import Journal, State
+from retinaseg.cohort.folder.stamps import RunOptions, TaskOptions
 from retinaseg.errors import UsageError
+from retinaseg.files.entry import Entry
+from retinaseg.options import TASKS
 from retinaseg.result.records import Locator, ModelEntry, Models
 from retinaseg.result.row import MODEL_COLUMNS, Row
 
@@ -45,22 +47,15 @@ def weights_of(models: Models) -> dict[str, str]:
     }
 
 
-def _orders(records: Iterable[Record], task: Task) -> Iterator[Order]:
-    """Those that the table's results come from."""
-    stamps = (record.stamp for record in records if record.place.listed and record.pictured)
-    return (stamp.orders[task] for stamp in stamps if stamp and task in stamp.orders)
+def options_in_table(states: Iterable[State], task: Task) -> Iterator[TaskOptions]:
+    """The options that the table's results for one task were computed with, row by row."""
+    stamps = (state.stamp for state in states if state.place.listed and state.has_masks)
+    return (stamp.tasks[task] for stamp in stamps if stamp and task in stamp.tasks)
 
 
-def choose(
-    offered: Models,
-    task: Task,
-    reference: str | None,
-    records: Collection[Record],
-    run: Collection[str],
-    say: Callable[[str], object],
-) -> str:
+def choose(offered: Models, task: Task, reference: str | None, journal: Journal, say: Callable[[str], object]) -> str:
     """With no model named, a result folder goes on with its own, whatever the default has become."""
-    used = Counter(order.model for order in _orders(records, task))
+    used = Counter(options.model for options in options_in_table(journal.states(), task))
     if reference or not used:
         return pinned(offered, task, reference)
     own, flag = used.most_common(1)[0][0], f"--{task}-model"
@@ -68,7 +63,7 @@ def choose(
         if own != pinned(offered, task, None):
             say(f"Going on with {own}, which made this folder's results. It is not the default; {flag} changes it.")
         return own
-    if any(_orders((record for record in records if record.name not in run), task)):
+    if any(options_in_table((state for state in journal.states() if not state.in_run), task)):
         raise UsageError(
             f"This folder's results come from {own}, which is not on offer. Give its --store or its server, "
             f"or name another model with {flag}."
@@ -78,11 +73,26 @@ def choose(
     return default
 
 
-def mixtures(records: Collection[Record]) -> Iterator[str]:
-    """A warning for each task whose results come from more than one checkpoint."""
-    tasks: tuple[Task, ...] = ("vessel", "disc-cup")
-    for task in tasks:
-        kinds = Counter((order.model, order.weights, order.cup_style) for order in _orders(records, task))
+def tasks_of(
+    state: State, chosen: dict[Task, str], weights: dict[str, str], run: RunOptions
+) -> dict[Task, TaskOptions]:
+    """A photograph keeps a task that it has and this run lacks, so that `--task` costs no row its other half."""
+    entry, earlier = state.place.entry or Entry(), state.stamp.tasks if state.stamp else {}
+    tasks = {task: options for task, options in earlier.items() if options.model in weights}
+    tasks |= {task: TaskOptions(**dict(run), model=model) for task, model in chosen.items()}
+    shared = {"eye": entry.eye, "pixel_size_um": entry.pixel_size_um, "precision": run.precision}
+    if "vessel" in tasks:  # or it would hand its style to a disc-cup task that has none
+        tasks["vessel"] = tasks["vessel"].model_copy(update={"cup_style": None})
+    return {
+        task: options.model_copy(update=shared | {"weights": weights.get(options.model)})
+        for task, options in sorted(tasks.items(), reverse=True)
+    }
+
+
+def mixtures(journal: Journal) -> Iterator[str]:
+    """A warning for each task whose results come from more than one checkpoint or cup style."""
+    for task in TASKS:
+        kinds = Counter((one.model, one.weights, one.cup_style) for one in options_in_table(journal.states(), task))
         used = Counter(model for model, _, _ in kinds.elements())
         remedy = f"To have one, run all of the photographs with --{task}-model."
         if len(used) > 1:
@@ -100,7 +110,7 @@ def has_older_measures(row: Row, task: Task) -> bool:
     return bool(row.get(MODEL_COLUMNS[task])) and version < MEASURED_SINCE[task]
 
 
-def ages(rows: Iterable[Row]) -> Iterator[str]:
+def older_releases(rows: Iterable[Row]) -> Iterator[str]:
     if older := sum(any(has_older_measures(row, task) for task in MODEL_COLUMNS) for row in rows):
         yield (
             f"Warning: an earlier release measured {older} of the rows. They keep its values, and their newer columns "

@@ -1,130 +1,99 @@
-"""A few photographs at a time, so that decoding overlaps inference and memory stays flat. Only the caller writes."""
+"""Segments the run's photographs a few at a time, so that decoding overlaps inference and memory stays flat.
 
-from collections.abc import Callable, Iterable, Sized
-from contextlib import closing
-from dataclasses import dataclass, field
+Threads read the photographs and wait for the backend. Only the calling thread writes to the result folder.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
-from retinaseg.cohort.archive import lacks_objects
-from retinaseg.cohort.backend import Backend, Maker
-from retinaseg.cohort.folder import upgrades
-from retinaseg.cohort.folder.journal import Journal, Place, Record
-from retinaseg.cohort.folder.stamps import Order, Stamp, digest
-from retinaseg.cohort.jobs import Made, Request, failure, make
-from retinaseg.cohort.pictures import MAP_COLUMNS, OBJECT_COLUMNS, Pictures, has_maps, has_pictures, replace_pictures
-from retinaseg.cohort.threads import as_finished
-from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, refusal
-from retinaseg.files.photographs import Source
-from retinaseg.result.row import Row, failed
+from retinaseg.cohort.backend import Backend
+from retinaseg.cohort.folder.files import EXTRAS, PICTURES, has_files, replace_files
+from retinaseg.cohort.folder.journal import Journal, State
+from retinaseg.cohort.folder.stamps import Stamp, TaskOptions, digest
+from retinaseg.cohort.folder.upgrades import format_1_row_holds
+from retinaseg.cohort.jobs import Job, Output, failure
+from retinaseg.cohort.threads import run_in_threads
+from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, MissingDicomTag, refusal
+from retinaseg.result.row import failed
 
-# What lies in the photograph itself. After any other error, the next run tries it again.
-LASTING = {"corrupt_image", "unsupported_format", "image_too_large", "image_too_small", "file_too_large"}
-LASTING |= {"not_a_fundus", "disc_not_found", "missing_dicom_tag"}
+# The errors whose cause lies in the photograph itself. After any other error, the next run tries it again.
+PERMANENT = {"corrupt_image", "unsupported_format", "image_too_large", "image_too_small", "file_too_large"}
+PERMANENT |= {"not_a_fundus", "disc_not_found", "missing_dicom_tag"}
 INTERRUPTED = refusal("interrupted", "The run stopped while this photograph's pictures were written. Run it again.")
 
 
 @dataclass(frozen=True)
-class Job:
-    source: Source
-    place: Place
-    orders: dict[Task, Order]
-    record: Record | None  # what the journal has under its name
+class Candidate:
+    """A photograph of the run, with what is asked of it and what the result folder has of it."""
+
+    state: State
+    tasks: dict[Task, TaskOptions]
+    is_complete: bool  # it has a row that another try would not improve, and that row's pictures
+    extras: set[str]  # the optional files that it has
 
 
 @dataclass(frozen=True)
 class Outcome:
-    job: Job
+    state: State
     stamp: Stamp | None
-    row: Row | None  # None where the journal's still holds
-    pictures: Pictures = field(default_factory=dict)
+    output: Output | None  # None where the journal's row still holds
 
 
-@dataclass(frozen=True)
-class Kept:
-    """What the result folder has of a photograph."""
-
-    whole: bool = False  # a row that another try would not better, with its pictures
-    lacks_objects: bool = False
-    lacks_maps: bool = False
-    objects: bool = False
-    maps: bool = False
-
-
-def _kept(record: Record | None, journal: Journal, out: Path) -> Kept:
-    if not record:
-        return Kept()
-    row = journal.row(record.name)
-    if not (maps := has_maps(row, out)) and any(map(row.get, MAP_COLUMNS)):  # deleting them costs no new analysis
-        stamp = record.stamp.model_dump_json() if record.stamp else None
-        journal.put(record.name, stamp, row | dict.fromkeys(MAP_COLUMNS))
-    whole = record.errors <= LASTING and has_pictures(row, out)
-    return Kept(whole, lacks_objects(row), record.pictured and not maps, any(map(row.get, OBJECT_COLUMNS)), maps)
+def _candidate(state: State, tasks: dict[Task, TaskOptions], journal: Journal) -> Candidate:
+    row, extras = journal.row(state.name), set()
+    for extra, columns in EXTRAS.items():
+        if not has_files(row, columns, journal.out):  # deleting optional files only empties their cells
+            journal.put_row(state.name, state.stamp, row := row | dict.fromkeys(columns))
+        elif any(map(row.get, columns)):
+            extras.add(extra)
+    is_complete = state.has_row and state.errors <= PERMANENT and has_files(row, PICTURES, journal.out)
+    return Candidate(state, tasks, is_complete, extras)
 
 
-def _holds(record: Record, now: Stamp, content: bytes) -> bool:
-    same = record.stamp and (record.stamp.sha256, record.stamp.orders) == (now.sha256, now.orders)
-    return bool(same or upgrades.still_holds(record, now, content))
+def _row_holds(state: State, now: Stamp, content: bytes) -> bool:
+    same = state.stamp and (state.stamp.sha256, state.stamp.tasks) == (now.sha256, now.tasks)
+    return bool(same) or format_1_row_holds(state, now, content)
 
 
-def _segment(maker: Callable[[Request, bytes], Made], job: Job, kept: Kept, dicom: bool, maps: bool) -> Outcome:
+def _segment(backend: Backend, extras: Collection[str], candidate: Candidate) -> Outcome:
     """Whatever is wrong with one photograph ends up in its row."""
-    stamp = None
+    state, stamp, wanted = candidate.state, None, set(extras)
+    assert state.place.file
     try:
-        if (status := job.source.file.stat()).st_size > MAX_FILE_BYTES:
+        if (status := state.place.file.stat()).st_size > MAX_FILE_BYTES:
             raise FileTooLarge
-        content = job.source.file.read_bytes()
-        sha256 = digest(content)
-        stamp = Stamp(size=len(content), sha256=sha256, mtime_ns=status.st_mtime_ns, orders=job.orders)
-        if kept.whole and job.record and _holds(job.record, stamp, content):
-            if not ((dicom and kept.lacks_objects and is_dicom(content)) or (maps and kept.lacks_maps)):
-                return Outcome(job, stamp, None)
-            dicom, maps = dicom or kept.objects, maps or kept.maps  # adding the one doesn't take the other away
-        request = Request(name=job.source.name, sha256=sha256, orders=job.orders, dicom=dicom, probabilities=maps)
-        made = maker(request, content)
-        return Outcome(job, stamp, made.row, made.pictures)
+        sha256 = digest(content := state.place.file.read_bytes())
+        stamp = Stamp(size=len(content), sha256=sha256, mtime_ns=status.st_mtime_ns, tasks=candidate.tasks)
+        if candidate.is_complete and _row_holds(state, stamp, content):
+            if not is_dicom(content) or MissingDicomTag.code in state.errors:
+                wanted.discard("dicom")
+            if not state.has_masks or wanted <= candidate.extras:
+                return Outcome(state, stamp, None)
+            wanted |= candidate.extras
+        job = Job(name=state.name, sha256=sha256, tasks=candidate.tasks, extras=wanted)
+        return Outcome(state, stamp, backend.segment(job, content))
     except Exception as error:
-        return Outcome(job, stamp, failure(error))
+        return Outcome(state, stamp, Output(failure(error)))
 
 
-def _keep(outcome: Outcome, journal: Journal, out: Path) -> None:
-    job, row, name = outcome.job, outcome.row, outcome.job.source.name
-    stamp = outcome.stamp.model_dump_json() if outcome.stamp else None
-    if row is None:
-        if job.record and (job.record.stamp, job.record.place) == (outcome.stamp, job.place):
-            return
-        row = journal.row(name)
-    else:
-        if job.record:  # or a stop in between would leave the old row with the new pictures
-            journal.put(name, stamp, failed([INTERRUPTED]))
-        row = row | replace_pictures(job.source, outcome.pictures, out)
-        row |= {"input_sha256": outcome.stamp.sha256} if outcome.stamp else {}
-    with journal.transaction():
-        journal.put(name, stamp, row)
-        journal.put_place(name, job.place)
+def _store(journal: Journal, outcome: Outcome) -> None:
+    state, stamp = outcome.state, outcome.stamp
+    if outcome.output is None:
+        if stamp != state.stamp:
+            journal.put_row(state.name, stamp, journal.row(state.name))
+        return
+    if state.has_row:  # or a kill in between would leave the old row with the new pictures
+        journal.put_row(state.name, stamp, failed([INTERRUPTED]))
+    row = outcome.output.row | replace_files(state.name, outcome.output.files, journal.out)
+    journal.put_row(state.name, stamp, row | ({"input_sha256": stamp.sha256} if stamp else {}))
 
 
 def segment_all(
-    worker: Backend | Maker,
-    jobs: Iterable[Job],
-    journal: Journal,
-    out: Path,
-    dicom: bool = False,
-    probabilities: bool = False,
-    total: int | None = None,
+    backend: Backend, journal: Journal, tasks_of: Callable[[State], dict[Task, TaskOptions]], extras: Collection[str]
 ) -> None:
-    """`total` is the number of jobs that come one by one."""
-    maker = worker.make if isinstance(worker, Maker) else partial(make, worker.analyse)
-    looked_at = ((job, _kept(job.record, journal, out)) for job in jobs)
-    outcomes = as_finished(lambda one: _segment(maker, *one, dicom, probabilities), looked_at, lambda: worker.parallel)
-    progress = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
-    with progress, closing(outcomes):
-        bar = progress.add_task("Segmenting", total=len(jobs) if isinstance(jobs, Sized) else total)
-        for outcome in outcomes:
-            _keep(outcome, journal, out)
-            progress.advance(bar)
+    candidates = (_candidate(state, tasks_of(state), journal) for state in journal.states() if state.in_run)
+    work, store = partial(_segment, backend, extras), partial(_store, journal)
+    run_in_threads("Segmenting", candidates, journal.run_size(), work, store, lambda: backend.parallel)

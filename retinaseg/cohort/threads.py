@@ -1,27 +1,35 @@
-"""A few items at a time, in threads that nobody has to wait for."""
+"""Works through a stream of items, a few at a time, with a progress bar."""
 
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-PARTING_SECONDS = 2
+EXIT_SECONDS = 2
 
 
-def as_finished(
-    work: Callable[[Item], Result], items: Iterable[Item], parallel: int | Callable[[], int]
-) -> Generator[Result, None, None]:
-    """Unlike an executor's, these threads don't keep the program from ending while one waits for a frozen server.
+def run_in_threads(
+    title: str,
+    items: Iterator[Item],
+    total: int,
+    work: Callable[[Item], Result],
+    store: Callable[[Result], None],
+    parallel: Callable[[], int],
+) -> None:
+    """Runs `work` in threads, and `store` in the calling thread as each result arrives.
 
-    A function as `parallel` is asked again and again, for a cluster that grows or shrinks.
+    These are daemon threads, unlike an executor's, so the program can end while one of them waits for a frozen server.
+    `parallel` is called repeatedly, since a cluster may grow or shrink.
     """
     finished: SimpleQueue[tuple[threading.Thread, Result | BaseException]] = SimpleQueue()
     running: set[threading.Thread] = set()
-    waiting = iter(items)
 
     def one(item: Item) -> None:
         try:
@@ -29,22 +37,25 @@ def as_finished(
         except BaseException as error:
             finished.put((threading.current_thread(), error))
 
-    try:
-        while True:
-            for item in islice(waiting, max(0, (parallel() if callable(parallel) else parallel) - len(running))):
-                (thread := threading.Thread(target=one, args=(item,), daemon=True)).start()
-                running.add(thread)
-            if not running:
-                return
-            try:
-                thread, outcome = finished.get(timeout=0.2)  # Windows can't interrupt a wait without a limit
-            except Empty:
-                continue
-            running.remove(thread)
-            if isinstance(outcome, BaseException):
-                raise outcome
-            yield outcome
-    finally:
-        end = time.monotonic() + PARTING_SECONDS  # a thread that is inside OpenCV at the exit aborts the program
-        for thread in running:
-            thread.join(max(0, end - time.monotonic()))
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as progress:
+        bar = progress.add_task(title, total=total)
+        try:
+            while True:
+                for item in islice(items, max(0, parallel() - len(running))):
+                    (thread := threading.Thread(target=one, args=(item,), daemon=True)).start()
+                    running.add(thread)
+                if not running:
+                    return
+                try:
+                    thread, outcome = finished.get(timeout=0.2)  # Windows can't interrupt a wait without a limit
+                except Empty:
+                    continue
+                running.remove(thread)
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                store(outcome)
+                progress.advance(bar)
+        finally:
+            end = time.monotonic() + EXIT_SECONDS  # a thread that is inside OpenCV at the exit aborts the program
+            for thread in running:
+                thread.join(max(0, end - time.monotonic()))

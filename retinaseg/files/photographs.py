@@ -1,10 +1,9 @@
-"""The photographs of a run, and the names of their outputs."""
+"""Finds the photographs among the files and folders that a user names."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from model_store.imaging.decoding import SUFFIXES
 from model_store.imaging.decoding.dicom import is_dicom
@@ -16,20 +15,12 @@ JOURNAL = ".journal.sqlite"  # marks a result folder
 OBJECTS = "dicom-results"  # not "dicom", which is where many keep their photographs
 MAPS = "probabilities"
 OUTPUTS = ("masks", "overlays", MAPS, OBJECTS)
-LONGEST_NAME = 200  # bytes, so that an ending still fits in a file name
 
 
 @dataclass(frozen=True)
 class Source:
     file: Path
     name: str  # the path in the table: from the folder that the given paths share
-
-    def output(self, folder: str, ending: str) -> str:
-        """The name keeps its extension, so that eye.jpg and eye.png don't overwrite each other."""
-        path = PurePosixPath(self.name)
-        if len(os.fsencode(path.name)) > LONGEST_NAME:
-            path = path.with_name(f"{path.name[:40]}-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}")
-        return f"{folder}/{path}.{ending}"
 
 
 def printable(name: str) -> str:

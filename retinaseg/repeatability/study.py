@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from retinaseg.cohort.folder.files import TABLE
 from retinaseg.cohort.folder.stamps import digest
-from retinaseg.cohort.outputs.table import TABLE
 from retinaseg.repeatability.pairing import Pair
 from retinaseg.repeatability.statistics import compare
 from retinaseg.result.columns import dictionary

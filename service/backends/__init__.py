@@ -1,1 +1,1 @@
-"""`retinaseg segment`: the library's cohort run, on this machine's workers, against a server or on Dask."""
+"""Where a cohort's work is done: on this machine (`local`), on a server (`remote`) or on Dask (`cluster`)."""

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from retinaseg import __version__
-from retinaseg.cohort.jobs import Made, Request
+from retinaseg.cohort.jobs import Job, Output
 from retinaseg.errors import MAX_FILE_BYTES, MissingExtra, UsageError
 from retinaseg.result.records import Models
 from service.api.catalogue import catalogue, open_store
@@ -36,14 +36,14 @@ RESUME = "The same command resumes the run."
 def _task() -> Callable[[str, str, str, bytes], dict[str, Any]]:
     """A nested function travels by value, so it can run, and object, where retinaseg is missing or different."""
 
-    def segment(version: str, setup: str, request: str, content: bytes) -> dict[str, Any]:
+    def segment(version: str, setup: str, job: str, content: bytes) -> dict[str, Any]:
         from importlib import import_module
 
         from distributed import get_worker
 
         try:
             if (theirs := import_module("retinaseg").__version__) == version:
-                answer = import_module("service.backends.cluster_worker").work(setup, request, content)
+                answer = import_module("service.backends.cluster_worker").work(setup, job, content)
             else:
                 answer = {"stop": f"It has retinaseg {theirs}, and the command {version}. Install the same."}
         except ImportError as error:
@@ -80,22 +80,22 @@ class Cluster:
             self._threads, self._counted = threads, time.monotonic()
         return min(TASKS_A_THREAD * max(1, self._threads), MOST_TASKS, MOST_BYTES // (self._largest or MAX_FILE_BYTES))
 
-    def make(self, request: Request, content: bytes) -> Made:
+    def segment(self, job: Job, content: bytes) -> Output:
         self._largest = max(self._largest, len(content))
-        if not (answer := self._ask(request, content)):
+        if not (answer := self._ask(job, content)):
             with self._suspects:  # Dask blames every task that a dead worker held. One at a time, the innocent pass.
-                answer = self._ask(request, content)
+                answer = self._ask(job, content)
         if not answer:
             raise WorkerFailed("Workers kept dying on this photograph. They may need more memory: see their logs.")
         if "stop" in answer:
             raise UsageError(f"The worker {answer['worker']} can't do this run. {answer['stop']} {RESUME}")
-        return Made(answer["row"], answer["pictures"])
+        return Output(answer["row"], answer["files"])
 
-    def _ask(self, request: Request, content: bytes) -> dict[str, Any] | None:
+    def _ask(self, job: Job, content: bytes) -> dict[str, Any] | None:
         """None where the scheduler has given up on it, for the workers that died."""
         from distributed import KilledWorker
 
-        arguments = __version__, self._setup, request.model_dump_json(), content
+        arguments = __version__, self._setup, job.model_dump_json(), content
         with self._ending_the_run():
             try:
                 return self._client.submit(_task(), *arguments, key=f"retinaseg-{uuid4().hex}").result()

@@ -13,7 +13,7 @@ from model_store.errors import BadCheckpoint, UnknownModel
 from model_store.manifest import Precision, Task
 from model_store.store import Checkpoint, Model, Store, explain
 from retinaseg.analysis import Runner, analyse_photograph
-from retinaseg.cohort.jobs import Request, failure, make
+from retinaseg.cohort.jobs import Job, failure, segment_photograph
 from retinaseg.errors import MissingExtra, UsageError
 from retinaseg.inputs import decoded
 from retinaseg.options import Options
@@ -63,27 +63,27 @@ def _model(store: Store, task: Task, reference: str, setup: Setup) -> Model:
     return model
 
 
-def _answer(setup_json: str, request: Request, content: bytes) -> dict[str, Any]:
+def _answer(setup_json: str, job: Job, content: bytes) -> dict[str, Any]:
     with _loading:
         setup, store, run = _loaded(setup_json)
-    models = {task: _model(store, task, order.model, setup) for task, order in request.orders.items()}
+    models = {task: _model(store, task, asked.model, setup) for task, asked in job.tasks.items()}
 
     def analyse(content: bytes, _: Mapping[Task, str | None], options: Options) -> Result:
-        return analyse_photograph(decoded(content), request.sha256, models, options, run)
+        return analyse_photograph(decoded(content), job.sha256, models, options, run)
 
     try:
-        made = make(analyse, request, content)
+        output = segment_photograph(analyse, job, content)
     except (MissingExtra, BadCheckpoint) as error:
         raise UsageError(f"{error}.") from None
     except Exception as error:
-        return {"row": failure(error), "pictures": {}}
-    return {"row": made.row, "pictures": made.pictures}
+        return {"row": failure(error), "files": {}}
+    return {"row": output.row, "files": output.files}
 
 
-def work(setup: str, request: str, content: bytes) -> dict[str, Any]:
-    """The `row` and its `pictures`, or why the run must `stop`."""
+def work(setup: str, job: str, content: bytes) -> dict[str, Any]:
+    """The `row` and its `files`, or why the run must `stop`."""
     try:
-        return _answer(setup, Request.model_validate_json(request), content)
+        return _answer(setup, Job.model_validate_json(job), content)
     except UsageError as error:
         _loaded.cache_clear()  # so that a mended store is seen without a restart
         return {"stop": str(error)}

@@ -6,15 +6,13 @@ from pathlib import Path
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Task
-from retinaseg.cohort.folder.stamps import Manner
+from retinaseg.cohort.folder.stamps import RunOptions
 from retinaseg.cohort.run import run_on
 from retinaseg.errors import UsageError
-from service.backends.backends import backend
 from service.backends.cluster import cluster
+from service.backends.local import local
+from service.backends.remote import remote
 from service.settings import Settings
-
-# The usual errors that a later run may not meet. Any that is not `segmenting.LASTING` is tried again.
-PASSING = {"overloaded", "worker_failed", "timeout", "bad_reply", "unreadable_file", "internal_error"}
 
 
 def _to_stderr(note: str) -> None:
@@ -40,6 +38,9 @@ def run_cohort(
         raise UsageError("Give --url or --scheduler, not both.")
     if url is not None and probabilities:
         raise UsageError("A server sends no probability maps. Leave out --url, or --probabilities.")
-    manner = Manner(force=force, cup_style=cup_style, precision=settings.precision)
-    where = backend(settings, url) if scheduler is None else cluster(settings, scheduler, say)
-    return run_on(where, paths, out, models, manifest, manner, say, dicom, probabilities)
+    options = RunOptions(force=force, cup_style=cup_style, precision=settings.precision)
+    extras = [name for name, wanted in {"dicom": dicom, "probabilities": probabilities}.items() if wanted]
+    if scheduler is not None:
+        return run_on(cluster(settings, scheduler, say), paths, out, models, manifest, options, say, extras)
+    connection = local(settings) if url is None else remote(settings, url)
+    return run_on(connection, paths, out, models, manifest, options, say, extras)

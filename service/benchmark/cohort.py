@@ -17,12 +17,11 @@ import psutil
 
 from model_store.store import Store
 from retinaseg.analyser import Analyser
-from retinaseg.cohort.folder.stamps import Manner
-from retinaseg.cohort.jobs import Made, Request
-from retinaseg.cohort.pictures import draw_pictures, file_name
+from retinaseg.cohort.folder.stamps import RunOptions
+from retinaseg.cohort.jobs import Job, Output
+from retinaseg.cohort.pictures import draw_pictures
 from retinaseg.cohort.run import run_on
 from retinaseg.errors import UsageError
-from retinaseg.files.photographs import Source
 from retinaseg.options import TASKS
 from retinaseg.result.records import Models
 from service import SAMPLE
@@ -41,23 +40,21 @@ class Stopped(UsageError):
 class Replay:
     parallel = 4
 
-    def __init__(self, made: Made, stop_after: int | None) -> None:
-        self._made, self._stop_after, self._count = made, stop_after, count()
+    def __init__(self, output: Output, stop_after: int | None) -> None:
+        self._output, self._stop_after, self._count = output, stop_after, count()
 
     def models(self) -> Models:
         return catalogue(Store())
 
-    def make(self, request: Request, content: bytes) -> Made:
+    def segment(self, job: Job, content: bytes) -> Output:
         if next(self._count) == self._stop_after:
             raise Stopped
-        source, pictures = Source(Path(request.name), request.name), self._made.pictures
-        return Made(self._made.row, {column: (file_name(source, column), pictures[column][1]) for column in pictures})
+        return self._output
 
 
-def real_result() -> Made:
+def real_result() -> Output:
     result = Analyser("cpu").analyse(SAMPLE)
-    pictures = draw_pictures(Source(SAMPLE, SAMPLE.name), result)
-    return Made(result.row(), {column: (name, content[:PICTURE_BYTES]) for column, (name, content) in pictures.items()})
+    return Output(result.row(), {column: content[:PICTURE_BYTES] for column, content in draw_pictures(result).items()})
 
 
 def _write_study(root: Path, rows: int) -> None:
@@ -70,12 +67,12 @@ def _write_study(root: Path, rows: int) -> None:
             manifest.write(f"{name},S{subject},{visit},{eye},site {subject % 20}\n")
 
 
-def _run(root: Path, made: Made, stop_after: int | None) -> float:
+def _run(root: Path, output: Output, stop_after: int | None) -> float:
     """Process seconds, without the imports, which would make a larger cohort seem cheaper."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the progress bar
-    replay, start = nullcontext(Replay(made, stop_after)), time.process_time()
+    replay, start = nullcontext(Replay(output, stop_after)), time.process_time()
     with suppress(Stopped):
-        run_on(replay, [root], root / "out", dict.fromkeys(TASKS), root / "manifest.csv", Manner(), lambda _: None)
+        run_on(replay, [root], root / "out", dict.fromkeys(TASKS), root / "manifest.csv", RunOptions(), lambda _: None)
     return time.process_time() - start
 
 
@@ -83,7 +80,7 @@ def _fresh() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def cohort_cost(rows: int, made: Made) -> CohortCost:
+def cohort_cost(rows: int, output: Output) -> CohortCost:
     """The memory is watched from outside: a process's own record of its peak begins at its parent's size."""
     peak, seconds = 0, 0.0
     with tempfile.TemporaryDirectory() as scratch:
@@ -91,7 +88,7 @@ def cohort_cost(rows: int, made: Made) -> CohortCost:
         for stop_after in (rows // 2, None):
             with _fresh() as apart:
                 process = psutil.Process(apart.submit(os.getpid).result())
-                running = apart.submit(_run, Path(scratch), made, stop_after)
+                running = apart.submit(_run, Path(scratch), output, stop_after)
                 while wait([running], POLL_SECONDS).not_done:
                     peak = max(peak, process.memory_info().rss)
                 seconds += running.result()
@@ -100,6 +97,6 @@ def cohort_cost(rows: int, made: Made) -> CohortCost:
 
 def cohort_scale(sizes: tuple[int, int] = SIZES) -> CohortScale:
     with _fresh() as apart:  # so that this process never loads PyTorch
-        made = apart.submit(real_result).result()
-    small, large = (cohort_cost(rows, made) for rows in sizes)
+        output = apart.submit(real_result).result()
+    small, large = (cohort_cost(rows, output) for rows in sizes)
     return CohortScale(small=small, large=large)

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from retinaseg import __version__
 from retinaseg.client import result_of
+from retinaseg.cohort.backend import AnalysingBackend
 from retinaseg.errors import refusal
 from retinaseg.result.records import Models
 from service.cli import app
@@ -41,7 +42,7 @@ def pictures_match_the_table(out):
     return named - {""} == {file.relative_to(out).as_posix() for file in out.glob("*/**/*") if file.is_file()}
 
 
-class StandIn:
+class StandIn(AnalysingBackend):
     """The backend of `retinaseg segment`. `sent` has the first word of each file that the last run segmented."""
 
     parallel = 2
@@ -49,7 +50,8 @@ class StandIn:
     def __init__(self, monkeypatch):
         self.weights, self.defaults = dict.fromkeys(TASKS, "aa"), {"vessel-ag-net", "disc-cup-ag-net"}
         self.sent, self.failure = [], None
-        monkeypatch.setattr("service.backends.run.backend", lambda *_: nullcontext(self))
+        monkeypatch.setattr("service.backends.run.local", lambda *_: nullcontext(self))
+        monkeypatch.setattr("retinaseg.cohort.outputs.report.PLOTTED", {})  # drawing would take most of each run
 
     def run(self, *arguments, status=0):
         """Returns what the command printed."""

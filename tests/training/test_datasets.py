@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from retinaseg.cohort.folder.journal import JOURNAL
 from retinaseg.files.masks import read_binary, read_disc_and_cup
+from retinaseg.files.photographs import JOURNAL
 from tests.support.drawn import drawn_vessels, write_recipe, write_set
 from tests.support.pictures import dice, ellipse, saved
 from training.datasets import load, read_set, read_unlabelled

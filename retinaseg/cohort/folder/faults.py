@@ -7,7 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from retinaseg.errors import UsageError
+from retinaseg.files.photographs import JOURNAL
 
 FULL = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, "FULL"}
 LOCKED = {errno.EROFS, errno.EACCES, errno.EPERM, "READONLY", "CANTOPEN", "PERM"}
@@ -24,22 +27,21 @@ def _kind(error: Exception) -> object:
 
 
 @contextmanager
-def explained(journal: Path) -> Iterator[None]:
-    """For what reads the journal, or writes to its folder."""
-    out = journal.parent
+def explained(out: Path) -> Iterator[None]:
+    """Wraps code that reads the journal or writes to the result folder, and turns its faults into advice."""
     try:
         yield
-    except (OSError, sqlite3.Error, json.JSONDecodeError) as error:
+    except (OSError, sqlite3.Error, json.JSONDecodeError, ValidationError) as error:
         kind, resume = _kind(error), "The same command then resumes the run."
         if kind in FULL:
-            message = f"The disk that holds {out} is full ({error}). Make room. {resume}"
+            message = f"The disk that holds {out}, or the temporary folder, is full ({error}). Make room. {resume}"
         elif kind in IN_THE_WAY:
             message = f"A file stands where a folder must, or the reverse ({error}). Move it, or choose another --out."
         elif kind in BUSY:
             message = f"Another run is writing to {out}. Wait for it, or choose another --out."
         elif kind in DAMAGED:
             message = (
-                f"The journal {journal} is damaged ({error}). Restore it from a backup, or delete it to have "
+                f"The journal {out / JOURNAL} is damaged ({error}). Restore it from a backup, or delete it to have "
                 "the photographs segmented again."
             )
         elif kind in LOCKED:

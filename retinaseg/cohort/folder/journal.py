@@ -1,30 +1,44 @@
-"""The rows finished so far, kept in SQLite, whose transactions survive a kill. It is the result folder's format 2.
+"""The journal holds all that is known of each photograph. It is SQLite, whose transactions survive a kill.
 
-`rows` has each photograph's results, `places` its file and its line of the manifest, and `absent` the manifests' lines
-that name no photograph. Format 1 had only `rows`.
+| Table | Content |
+|---|---|
+| `places` | Each photograph's file and its line of the manifest |
+| `rows` | Each photograph's results, with the stamp of what they were computed from |
+| `absent` | The manifests' lines that name no photograph |
+| `run` | The names of the photographs that the latest run was given |
+| `visits` | What the two eyes of each subject's visit give together |
 """
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from retinaseg.cohort.folder.faults import explained
-from retinaseg.cohort.folder.stamps import Stamp, read_stamp
-from retinaseg.cohort.shelves import Shelf, Spool
+from retinaseg.cohort.folder.stamps import Stamp
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
 from retinaseg.files.photographs import JOURNAL
 from retinaseg.result.row import Row
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TABLES = (
-    "rows (name TEXT PRIMARY KEY, stamp TEXT, row TEXT)",
     "places (name TEXT PRIMARY KEY, place TEXT)",
+    "rows (name TEXT PRIMARY KEY, stamp TEXT, row TEXT)",
     "absent (line TEXT)",
+    "run (name TEXT PRIMARY KEY)",
+    "visits (subject TEXT, visit TEXT, summary TEXT, PRIMARY KEY (subject, visit))",
 )
+STATES = """SELECT name, place, stamp, json_extract(row, '$.error', '$.overlay'), name IN (SELECT name FROM run)
+    FROM places LEFT JOIN rows USING (name)"""
+LISTED = "SELECT name, place FROM places WHERE json_extract(place, '$.listed') AND name IN (SELECT name FROM rows)"
+ABSENT = "SELECT NULL, line FROM absent"
+# Folder by folder. SQLite sorts before it yields, so a caller may write to the journal while it iterates.
+PATH_ORDER = "ORDER BY replace(name, '/', char(1))"
 
 
 @dataclass(frozen=True)
@@ -34,100 +48,145 @@ class Place:
     file: Path | None = None
     entry: Entry | None = None
     not_in_manifest: bool = False
-    listed: bool = True  # in the table
+    listed: bool = True  # false once the photograph has left the table
 
 
 @dataclass(frozen=True)
-class Record:
-    """What a run has to know of a row, without its measurements."""
+class State:
+    """What a run has to know of a photograph, without its measurements."""
 
     name: str
-    stamp: Stamp | None
     place: Place
+    stamp: Stamp | None
     errors: frozenset[str]
-    pictured: bool
+    has_row: bool
+    has_masks: bool
+    in_run: bool
 
 
 @dataclass(frozen=True)
-class Absent:
+class AbsentLine:
     manifest: str
     entry: Entry
 
 
-def _read_place(text: str | None) -> Place:
-    fields = json.loads(text or "{}")
-    file, entry = fields.pop("file", None), fields.pop("entry", None)
-    return Place(Path(file) if file else None, Entry(**entry) if entry else None, **fields)
+def _place(text: str) -> Place:
+    fields = json.loads(text)
+    file, entry = fields.get("file"), fields.get("entry")
+    flags = fields.get("not_in_manifest", False), fields.get("listed", True)
+    return Place(Path(file) if file else None, Entry(**entry) if entry else None, *flags)
+
+
+def _state(name: str, place: str, stamp: str | None, cells: str | None, in_run: int) -> State:
+    error, overlay = json.loads(cells) if cells else (None, None)
+    read = Stamp.model_validate_json(stamp) if stamp else None
+    return State(name, _place(place), read, frozenset((error or "").split()), bool(cells), bool(overlay), bool(in_run))
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, default=lambda part: str(part) if isinstance(part, Path) else vars(part))
 
 
 class Journal:
-    """A row counts as done only for its `stamp`: the same file, options and models."""
+    """Locks the result folder until it is closed. `format` is the folder's format before any upgrade."""
 
     def __init__(self, out: Path) -> None:
-        with explained(out / JOURNAL):
+        self.out = out
+        with explained(out):
             self._db = sqlite3.connect(out / JOURNAL, timeout=0, isolation_level=None)
             try:
-                self._open(out)
+                self._open()
             except BaseException:
                 self._db.close()
                 raise
 
-    def _open(self, out: Path) -> None:
-        self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+    def _open(self) -> None:
+        self.execute("PRAGMA locking_mode = EXCLUSIVE")
         with self.transaction():
-            if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
-                raise UsageError(f"{out} was written by a newer retinaseg. Upgrade, or choose another --out.")
-            if self._db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+            self.format: int = self._value("PRAGMA user_version")
+            if self.format > FORMAT_VERSION:
+                raise UsageError(f"{self.out} was written by a newer retinaseg. Upgrade, or choose another --out.")
+            if self._value("PRAGMA integrity_check(1)") != "ok":
                 raise sqlite3.DatabaseError("its integrity check fails")
-            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             for table in TABLES:
-                self._db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+                self.execute(f"CREATE TABLE IF NOT EXISTS {table}")
 
     def close(self) -> None:
         self._db.close()
 
+    def execute(self, query: str, *values: object) -> sqlite3.Cursor:
+        return self._db.execute(query, values)
+
+    def _value(self, query: str, *values: object) -> Any:
+        return found[0] if (found := self.execute(query, *values).fetchone()) else None
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self._db.execute("BEGIN EXCLUSIVE")
+        self.execute("BEGIN EXCLUSIVE")
         with self._db:
             yield
 
-    def has(self, name: str, stamp: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM rows WHERE name = ? AND stamp = ?", (name, stamp)).fetchone())
+    def state(self, name: str) -> State | None:
+        return _state(*found) if (found := self.execute(f"{STATES} WHERE name = ?", name).fetchone()) else None
 
-    def put(self, name: str, stamp: str | None, row: Row) -> None:
-        """With no stamp, the next run tries the photograph again."""
-        self._db.execute("INSERT OR REPLACE INTO rows VALUES (?, ?, ?)", (name, stamp, json.dumps(row)))
+    def states(self) -> Iterator[State]:
+        return (_state(*found) for found in self.execute(f"{STATES} {PATH_ORDER}"))
 
-    def row(self, name: str) -> Row:
-        return json.loads(self._db.execute("SELECT row FROM rows WHERE name = ?", (name,)).fetchone()[0])
+    def place(self, name: str) -> Place:
+        return _place(self._value("SELECT place FROM places WHERE name = ?", name) or "{}")
+
+    def places(self) -> Iterator[tuple[str, Place]]:
+        return ((name, _place(place)) for name, place in self.execute(f"SELECT name, place FROM places {PATH_ORDER}"))
 
     def put_place(self, name: str, place: Place) -> None:
-        self._db.execute("INSERT OR REPLACE INTO places VALUES (?, ?)", (name, json.dumps(asdict(place), default=str)))
+        self.execute("INSERT OR REPLACE INTO places VALUES (?, ?)", name, _json(place))
 
-    def unplaced(self) -> dict[str, str | None]:
-        """The stamps of the rows that format 1 wrote, by name."""
-        return dict(self._db.execute("SELECT name, stamp FROM rows WHERE name NOT IN (SELECT name FROM places)"))
+    def row(self, name: str) -> Row:
+        return json.loads(self._value("SELECT row FROM rows WHERE name = ?", name) or "{}")
 
-    def shelved_records(self) -> Shelf[Record]:
-        found: Shelf[Record] = Shelf()
-        query = "SELECT name, stamp, row, place FROM rows LEFT JOIN places USING (name)"
-        for name, stamp, text, place in self._db.execute(query):
-            row = json.loads(text)
-            errors = frozenset(row.get("error", "").split())
-            found[name] = Record(name, read_stamp(stamp), _read_place(place), errors, bool(row.get("overlay")))
-        return found
+    def put_row(self, name: str, stamp: Stamp | None, row: Row) -> None:
+        """With no stamp, the next run tries the photograph again."""
+        self.execute(
+            "INSERT OR REPLACE INTO rows VALUES (?, ?, ?)", name, stamp and stamp.model_dump_json(), _json(row)
+        )
 
-    def records(self) -> dict[str, Record]:
-        return dict(self.shelved_records())
+    def has_rows(self) -> bool:
+        return bool(self._value("SELECT 1 FROM rows"))
 
-    def spooled_absent(self) -> Spool[Absent]:
-        lines = (json.loads(text) for (text,) in self._db.execute("SELECT line FROM absent ORDER BY rowid"))
-        return Spool(Absent(line["manifest"], Entry(**line["entry"])) for line in lines)
+    def start_run(self, names: Iterable[str]) -> None:
+        self.execute("DELETE FROM run")
+        self._db.executemany("INSERT INTO run VALUES (?)", zip(names))
 
-    def absent(self) -> list[Absent]:
-        return list(self.spooled_absent())
+    def run_size(self) -> int:
+        return self._value("SELECT count(*) FROM run")
 
-    def put_absent(self, lines: Iterable[Absent]) -> None:
-        self._db.execute("DELETE FROM absent")
-        self._db.executemany("INSERT INTO absent VALUES (?)", ((json.dumps(asdict(line)),) for line in lines))
+    def absent(self) -> Iterator[AbsentLine]:
+        lines = (json.loads(text) for _, text in self.execute(f"{ABSENT} ORDER BY rowid"))
+        return (AbsentLine(line["manifest"], Entry(**line["entry"])) for line in lines)
+
+    def put_absent(self, lines: Iterable[AbsentLine]) -> None:
+        self.execute("DELETE FROM absent")
+        self._db.executemany("INSERT INTO absent VALUES (?)", zip(map(_json, lines)))
+
+    def table(self) -> Iterator[tuple[str | None, Place]]:
+        """The table's photographs in order, and then the absent lines, whose name is None."""
+        for query in (f"{LISTED} {PATH_ORDER}", f"{ABSENT} ORDER BY rowid"):
+            yield from ((name, _place(place)) for name, place in self.execute(query))
+
+    def table_by_subject(self, key: Callable[[str], str | None]) -> Iterator[Iterator[tuple[str | None, Place]]]:
+        """As `table`, in groups whose subjects have the same key. A subject whose key is None is left out."""
+        self._db.create_function("subject_key", 1, key, deterministic=True)
+        keyed = "subject_key(coalesce(json_extract(place, '$.entry.subject'), '')) AS key"
+        query = f"SELECT {keyed}, name, place FROM ({LISTED} UNION ALL {ABSENT}) WHERE key NOT NULL ORDER BY key, name"
+        for _, group in groupby(self.execute(query), lambda found: found[0]):
+            yield ((name, _place(place)) for _, name, place in group)
+
+    def visit(self, subject: str, visit: str) -> dict[str, Any]:
+        query = "SELECT summary FROM visits WHERE subject = ? AND visit = ?"
+        return json.loads(self._value(query, subject, visit) or "{}")
+
+    def put_visits(self, summaries: Iterable[tuple[str, str, object]]) -> None:
+        with self.transaction():
+            self.execute("DELETE FROM visits")
+            for subject, visit, summary in summaries:
+                self.execute("INSERT INTO visits VALUES (?, ?, ?)", subject, visit, _json(summary))

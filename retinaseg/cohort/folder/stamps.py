@@ -1,19 +1,17 @@
-"""What a row was made from. While that is unchanged, its photograph is not segmented again."""
+"""A stamp records what a row was computed from. While it is unchanged, the photograph is not segmented again."""
 
 import hashlib
-from collections.abc import Collection
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Precision, Task
-from retinaseg.options import Options
 
 
-class Manner(BaseModel):
-    """What a run asks of every photograph."""
+class RunOptions(BaseModel):
+    """The options that a run applies to every photograph."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -22,32 +20,26 @@ class Manner(BaseModel):
     precision: Precision = "auto"
 
 
-class Order(Manner):
-    """One task's part. `weights` holds the SHA-256 of the checkpoint and of its locator, where they are known."""
+class TaskOptions(RunOptions):
+    """Everything that one task's numbers depend on, apart from the photograph."""
 
     model: str
-    weights: str | None = None
+    weights: str | None = None  # the SHA-256 of the checkpoint and of its locator, where they are known
     eye: Eye | None = None
     pixel_size_um: float | None = None
 
 
-def options_of(orders: Collection[Order]) -> Options:
-    """One request serves all of a photograph's tasks, so what any of them asks for holds."""
-    asked = (order.model_dump(include=set(Options.model_fields), exclude_defaults=True) for order in orders)
-    return Options(**{name: value for fields in asked for name, value in fields.items()})
-
-
 class Stamp(BaseModel):
-    """A row from format 1 has no `sha256`, but the file's time."""
+    """A row from format 1 has no `sha256`, and is recognised by the file's size and time."""
 
     model_config = ConfigDict(frozen=True)
 
     size: int
     sha256: str | None = None
     mtime_ns: int | None = None
-    orders: dict[Task, Order]
+    tasks: dict[Task, TaskOptions] = Field(validation_alias=AliasChoices("tasks", "orders"))  # "orders" in format 2
 
-    def is_of(self, file: Path) -> bool:
+    def describes(self, file: Path) -> bool:
         try:
             if (status := file.stat()).st_size != self.size:
                 return False
@@ -58,10 +50,3 @@ class Stamp(BaseModel):
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def read_stamp(text: str | None) -> Stamp | None:
-    try:
-        return Stamp.model_validate_json(text or "")
-    except ValidationError:
-        return None

@@ -1,4 +1,8 @@
-"""Result folders of format 1, whose journal knew a file only by size and time, and nothing of the manifest."""
+"""Upgrades the result folders of earlier releases.
+
+Format 1 (release 0.1) had only the journal's `rows`. It recognised a file by its size and time, and only results.csv
+had the manifest's columns. Format 2 (releases 0.2 and 0.3) added `places` and `absent`.
+"""
 
 import csv
 import json
@@ -8,25 +12,35 @@ from pathlib import Path
 
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
-from retinaseg.cohort.folder.journal import Absent, Journal, Place, Record
-from retinaseg.cohort.folder.stamps import Order, Stamp
-from retinaseg.cohort.outputs.table import TABLE, set_aside
+from retinaseg.cohort.folder.files import TABLE, set_aside
+from retinaseg.cohort.folder.journal import FORMAT_VERSION, AbsentLine, Journal, Place, State
+from retinaseg.cohort.folder.stamps import Stamp, TaskOptions
 from retinaseg.files.entry import Entry
 from retinaseg.files.writing import cell
 
-# Shipped with format 1 and unchanged since. Of any other checkpoint, a name doesn't prove the weights.
+# Shipped with format 1 and unchanged since. The name of any other checkpoint doesn't prove which weights it had.
 SHIPPED = {"vessel-ag-net:1", "vessel-m-net:1", "vessel-std-net:1", "disc-cup-ag-net:1", "disc-cup-std-net:1"}
 # TIFF and JPEG 2000. The release that wrote format 1 misread some of these files, and some DICOM files.
 MISREAD = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51")
 UNDECODED = {"corrupt_image", "unsupported_format", "image_too_small"}
 
 
+def upgrade(journal: Journal, say: Callable[[str], object]) -> None:
+    if journal.format == FORMAT_VERSION:
+        return
+    with journal.transaction():
+        _from_format_1(journal, say)
+        # Earlier journals stored the HTTP API's advice, where their tables showed the command's.
+        journal.execute("UPDATE rows SET row = replace(row, 'send it with force=true', 'run the command with --force')")
+        journal.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
 def _stamp(text: str | None) -> Stamp | None:
     if not text or not text.startswith("["):
         return None
     size, mtime_ns, asked = json.loads(text)
-    orders: dict[Task, Order] = {"vessel" if "measure" in one else "disc-cup": Order(**one) for one in asked}
-    return Stamp(size=size, mtime_ns=mtime_ns, orders=orders)
+    tasks: dict[Task, TaskOptions] = {"vessel" if "measure" in one else "disc-cup": TaskOptions(**one) for one in asked}
+    return Stamp(size=size, mtime_ns=mtime_ns, tasks=tasks)
 
 
 def _lines(table: Path) -> list[dict[str, str]]:
@@ -39,24 +53,25 @@ def _lines(table: Path) -> list[dict[str, str]]:
 
 
 def _entry(line: dict[str, str], stamp: Stamp | None) -> Entry:
-    others = dict(list(line.items())[list(line).index("error_detail") + 1 :])
-    number = re.match(r"Line (\d+) of the manifest", line["error_detail"])
+    number = re.match(r"Line (\d+) of the manifest", line["error_detail"])  # format 1 stored it nowhere else
     return Entry(
-        line["path"],
-        int(number[1]) if number else 0,
-        line["subject"],
-        line["visit"],
-        ("left" if line["eye"] == "left" else "right") if line["eye_source"] == "caller" else None,
-        next(iter(stamp.orders.values())).pixel_size_um if stamp else None,
-        others,
+        path=line["path"],
+        line=int(number[1]) if number else 0,
+        subject=line["subject"],
+        visit=line["visit"],
+        eye=("left" if line["eye"] == "left" else "right") if line["eye_source"] == "caller" else None,
+        pixel_size_um=next(iter(stamp.tasks.values())).pixel_size_um if stamp else None,
+        others=dict(list(line.items())[list(line).index("error_detail") + 1 :]),
     )
 
 
-def migrate(journal: Journal, out: Path, say: Callable[[str], object]) -> None:
-    """Gives each row of format 1 its place, from the table, which alone has the manifest's columns."""
-    if not (stamps := journal.unplaced()):
+def _from_format_1(journal: Journal, say: Callable[[str], object]) -> None:
+    """Gives each row its place, from results.csv."""
+    if not (
+        stamps := dict(journal.execute("SELECT name, stamp FROM rows WHERE name NOT IN (SELECT name FROM places)"))
+    ):
         return
-    table, lines = out / TABLE, []
+    table, lines = journal.out / TABLE, []
     try:
         lines = _lines(table) if table.exists() else []
     except (ValueError, csv.Error):
@@ -65,21 +80,20 @@ def migrate(journal: Journal, out: Path, say: Callable[[str], object]) -> None:
     by_path = {line["path"]: line for line in lines if line["error"] != "missing_file"}
     if lines and (lost := sum(str(cell(name)) not in by_path for name in stamps)):
         say(f"The journal has {lost} rows that {table} lacks. To fill in their subjects, give the --manifest again.")
-    with journal.transaction():
-        for name, text in stamps.items():
-            stamp, place = _stamp(text), Place()
-            if line := by_path.get(str(cell(name))):
-                place = Place(None, _entry(line, stamp), "not_in_manifest" in line["warnings"].split())
-            journal.put(name, stamp.model_dump_json() if stamp else None, journal.row(name))
-            journal.put_place(name, place)
-        journal.put_absent([Absent("", _entry(line, None)) for line in lines if line["error"] == "missing_file"])
+    for name, text in stamps.items():
+        stamp, place = _stamp(text), Place()
+        if line := by_path.get(str(cell(name))):
+            place = Place(None, _entry(line, stamp), "not_in_manifest" in line["warnings"].split())
+        journal.put_row(name, stamp, journal.row(name))
+        journal.put_place(name, place)
+    journal.put_absent(AbsentLine("", _entry(line, None)) for line in lines if line["error"] == "missing_file")
 
 
-def still_holds(record: Record, now: Stamp, content: bytes) -> bool:
-    """Whether a row of format 1 is known to be what segmenting would give `now`."""
-    if not (then := record.stamp) or then.sha256 or (then.size, then.mtime_ns) != (now.size, now.mtime_ns):
+def format_1_row_holds(state: State, now: Stamp, content: bytes) -> bool:
+    """Whether a row of format 1 is known to come from this file, with the options and the weights of `now`."""
+    if not (then := state.stamp) or then.sha256 or (then.size, then.mtime_ns) != (now.size, now.mtime_ns):
         return False
-    if content.startswith(MISREAD) or is_dicom(content) or record.errors & UNDECODED:
+    if content.startswith(MISREAD) or is_dicom(content) or state.errors & UNDECODED:
         return False
-    unweighed = {task: order.model_copy(update={"weights": None}) for task, order in now.orders.items()}
-    return then.orders == unweighed and {order.model for order in then.orders.values()} <= SHIPPED
+    without_weights = {task: options.model_copy(update={"weights": None}) for task, options in now.tasks.items()}
+    return then.tasks == without_weights and {options.model for options in then.tasks.values()} <= SHIPPED

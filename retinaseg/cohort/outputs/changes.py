@@ -7,11 +7,11 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from model_store.manifest import Task
+from retinaseg.cohort.examples import Examples
 from retinaseg.cohort.models import has_older_measures
-from retinaseg.cohort.outputs.eyes import Cases, visit_of
+from retinaseg.cohort.outputs.eyes import visit_of
 from retinaseg.cohort.outputs.table import begins_with, make_way
 from retinaseg.cohort.outputs.visit_order import visit_order
-from retinaseg.cohort.shelves import Shelf
 from retinaseg.files.entry import UNKNOWN
 from retinaseg.files.writing import write_table
 from retinaseg.result.columns import Column
@@ -44,16 +44,15 @@ class Tally:
     doubts: list[str] = field(default_factory=list)
 
 
-def _shots(rows: Iterable[Row]) -> Iterator[Shot]:
+def _shots(subjects: Iterable[Iterable[Row]]) -> Iterator[Shot]:
     """By subject and eye."""
-    shots: Shelf[Shot] = Shelf()
-    for row in rows:
-        if (visit := visit_of(row)) and visit[1].lower() not in UNKNOWN and row.get("locator"):
-            eye, rejected = row.get("eye") or "", row.get("quality_grade") == "reject"
-            shots[f"{visit[0]}\0{eye}\0{row['path']}"] = Shot(
-                visit[0], eye, visit[1], row["path"], rejected, row.get("field_type"), row.get("quality_score") or 0
-            )
-    return shots.under()
+    for rows in subjects:
+        shots = []
+        for row in rows:
+            if (visit := visit_of(row)) and visit[1].lower() not in UNKNOWN and row.get("locator"):
+                quality = row.get("quality_grade") == "reject", row.get("field_type"), row.get("quality_score") or 0
+                shots.append(Shot(visit[0], row.get("eye") or "", visit[1], row["path"], *quality))
+        yield from sorted(shots, key=lambda shot: (shot.subject, shot.eye, shot.path))
 
 
 def _partners(shots: Sequence[Shot], order: Mapping[str, int]) -> Iterator[tuple[Shot, Shot]]:
@@ -114,16 +113,16 @@ def compared(before: Row, after: Row, measures: Iterable[Column]) -> Row:
 
 def write_changes(
     file: Path,
-    rows: Iterable[Row],
+    subjects: Iterable[Iterable[Row]],
     row_of: Callable[[str], Row],
     measures: Sequence[Column],
     say: Callable[[str], object],
 ) -> Tally:
     """`row_of` gives a path's row, with its `WEIGHTS`. With nothing to compare, there is no file."""
-    tally, unordered, eyeless = Tally(), Cases(), Cases()
+    tally, unordered, eyeless = Tally(), Examples(), Examples()
 
     def lines() -> Iterator[Row]:
-        for subject, group in groupby(_shots(rows), lambda shot: shot.subject):
+        for subject, group in groupby(_shots(subjects), lambda shot: shot.subject):
             shots = list(group)
             if len(labels := {shot.visit for shot in shots}) < 2:
                 continue

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from retinaseg.cohort.folder.files import MASKS
 from retinaseg.cohort.outputs.table import begins_with, make_way
-from retinaseg.cohort.pictures import KINDS
 from retinaseg.files.writing import write_table
 from retinaseg.result.columns import Column, dictionary
 from retinaseg.result.figures import shipped_study
@@ -15,7 +15,7 @@ DICTIONARY = "columns.csv"
 FIGURES = ("icc", "smallest_change", "smallest_relative_change", "drift", "drift_p90", "experimental")
 HEADER = ("column", "definition", "unit", "type", *FIGURES, "measured_with")
 TYPES = {float: "float", int: "integer", bool: "boolean", str: "text", list: "list of floats"}
-CHANCES = {
+PROBABILITIES = {
     "vessel": "a vessel",
     "artery": "an artery rather than a vein",
     "disc": "the disc",
@@ -30,11 +30,11 @@ OWN = (
         "The right eye's vertical CDR minus the left's, at this subject's visit. Repeats of an eye are averaged.",
         type=float,
     ),
-    *(Column(f"{kind}_mask", f"The file of the {kind} mask, from the result folder.") for kind in KINDS),
+    *(Column(f"{kind}_mask", f"The file of the {kind} mask, from the result folder.") for kind in MASKS),
     Column("overlay", "The file of the photograph with its masks drawn on it, from the result folder."),
     *(
         Column(f"{kind}_probability", f"With --probabilities: the file of the probability of {what}, times 255.")
-        for kind, what in CHANCES.items()
+        for kind, what in PROBABILITIES.items()
     ),
     Column("dicom_seg", "With --dicom: the file of a DICOM photograph's Segmentation."),
     Column("dicom_sr", "With --dicom: the file of a DICOM photograph's measurement report."),

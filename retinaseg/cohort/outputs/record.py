@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from retinaseg import __version__
-from retinaseg.cohort.shelves import Spool
 from retinaseg.files.writing import drafted
 from retinaseg.result.records import Models
 from retinaseg.result.row import MODEL_COLUMNS, Row
@@ -46,11 +45,11 @@ def _methods(seen: Mapping[str, Counter[str]], counts: dict[str, Any], weights: 
 def write_record(out: Path, rows: Iterable[Row], offered: Models, settings: dict[str, Any], doubts: list[str]) -> None:
     """`settings` are the latest run's. The rest covers every row of the table, whichever run made it."""
     seen: dict[str, Counter[str]] = {column: Counter() for column in (*WORDS, *WHOLE)}
-    inputs, failures = Spool[str](), 0
+    photographs = failures = 0
     for row in (row for row in rows if row.get("error") != "missing_file"):
         if row.get("locator") and not row.get("retinaseg_version"):
             seen["retinaseg_version"][UNSTATED_VERSION] += 1
-        inputs.append(f"{json.dumps(row['path'])}: {json.dumps(row.get('input_sha256'))}")
+        photographs += 1
         failures += bool(row.get("error"))
         for column in WORDS:
             seen[column].update(row.get(column, "").split())
@@ -58,7 +57,7 @@ def write_record(out: Path, rows: Iterable[Row], offered: Models, settings: dict
             seen[column][str(row[column])] += 1
     used = {name for column in (*MODEL_COLUMNS.values(), "locator") for name in seen[column]}
     weights = {str(entry): entry.sha256 for entry in offered.models if str(entry) in used}
-    counts = {"photographs": len(inputs), "with_an_error": failures}
+    counts = {"photographs": photographs, "with_an_error": failures}
     tallies = {"errors": seen["error"], "warnings": seen["warnings"], "quality": seen["quality_grade"]}
     record = {
         "version": __version__,
@@ -73,6 +72,8 @@ def write_record(out: Path, rows: Iterable[Row], offered: Models, settings: dict
     }
     with drafted(out / RUN) as draft, draft.open("w", encoding="utf-8") as stream:  # the hashes are too many to hold
         stream.write(json.dumps(record, indent=1).removesuffix("\n}") + ',\n "input_sha256": {')
+        present = (row for row in rows if row.get("error") != "missing_file")
+        inputs = (f"{json.dumps(row['path'])}: {json.dumps(row.get('input_sha256'))}" for row in present)
         stream.writelines(f"{',' * bool(index)}\n  {line}" for index, line in enumerate(inputs))
         stream.write("\n }\n}\n")
     with drafted(out / METHODS) as draft:

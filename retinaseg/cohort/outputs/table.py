@@ -2,15 +2,13 @@
 
 import io
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
 from pathlib import Path
 
 from model_store.manifest import Task
-from retinaseg.cohort.pictures import MAP_COLUMNS, OBJECT_COLUMNS, PICTURE_COLUMNS
+from retinaseg.cohort.folder.files import FILES, set_aside
 from retinaseg.files.writing import write_csv
 from retinaseg.result.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS, Row
 
-TABLE = "results.csv"
 FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "cdr_vertical", "cdr_difference")
 
 
@@ -18,7 +16,7 @@ def columns(tasks: Sequence[Task]) -> list[str]:
     names = [*FIRST, *(name for task in COLUMNS if task in tasks for name in COLUMNS[task])]
     names += "width", "height", "pixel_size_um", *(MODEL_COLUMNS[task] for task in tasks), "locator"
     names += SHARED_COLUMNS
-    names += *PICTURE_COLUMNS, *MAP_COLUMNS, *OBJECT_COLUMNS, "error_detail"
+    names += *FILES, "error_detail"
     return list(dict.fromkeys(names))
 
 
@@ -26,12 +24,6 @@ def table_text(rows: Iterable[Row]) -> str:
     """results.csv without a result folder, to be encoded as UTF-8. A row is a `Result.row()` with its `path`."""
     write_csv(stream := io.StringIO(newline=""), columns(("vessel", "disc-cup")), rows)
     return stream.getvalue()
-
-
-def set_aside(file: Path) -> Path:
-    """Renames a table that can't be written again from the journal."""
-    names = (file.with_suffix(f".earlier-{k}{file.suffix}") for k in count(1))
-    return file.replace(next(name for name in names if not name.exists()))
 
 
 def begins_with(file: Path, headings: Sequence[str]) -> bool:

@@ -1,88 +1,88 @@
-"""The order of a subject's visits, from their labels. Every way to read them has to give the same."""
+"""The order of a subject's visits, from their labels.
+
+A label such as 02/01/2024 or 1.10 can be read in several ways. The visits have an order only if every reading of
+their labels gives the same one.
+"""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from itertools import product
+from typing import Any
+
+from dateutil import parser
+from natsort import natsort_keygen, ns
 
 FIRST = {"screening": -2, "screen": -2} | dict.fromkeys(("baseline", "bl", "base", "pre", "preop", "before"), -1)
 DAYS = {"day": 1, "week": 7, "wk": 7, "month": 30.4375, "mo": 30.4375, "year": 365.25, "yr": 365.25}
 DAYS |= {unit[0]: days for unit, days in DAYS.items()} | {f"{unit}s": days for unit, days in DAYS.items()}
-DATES = (
-    *("%Y %m %d", "%y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%m %Y"),
-    *(form.replace("b", month) for month in "bB" for form in ("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y")),
-)
 UNSPACED_DATES = {8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"), 6: ("%y%m%d", "%d%m%y", "%m%d%y", "%Y%m", "%m%Y")}
-YEARS = range(1900, 2100)
-NUMBER = r"\N{MINUS SIGN}?\d+(?:[.,]\d+)?"
-DASH = r"[-\N{EN DASH}](?=\d)"
-SIGN, HYPHEN = rf"(?<![^\W_]){DASH}", rf"(?<=[^\W\d_]){DASH}"  # Day -7, and Day-7
-# What may be a month or a quarter, and then a year of two digits
+MINUS, DASH = "\N{MINUS SIGN}", r"[-\N{EN DASH}](?=\d)"
+SIGN, HYPHEN = rf"(?<![^\W_]){DASH}|{MINUS}", rf"(?<=[^\W\d_]){DASH}"  # as in "Day -7", and as in "Day-7"
+# A month or a quarter, and then a year of two digits.
 SHORT_DATE = r"\D*?(?:[qh](\d)\W+|(\d)[qh]|(\d\d?)[-/]|(\d\d)\.|(0[1-9]|1[0-2]))(\d\d)"
 UNSPACED_DAY_FIRST = r"(?<!\d)(?!(19|20)\d\d[01])\d{4}(19|20)\d\d"
 
-Key = tuple[float | str, ...]
-Reading = dict[str, Key]  # by label
+
+def _date(label: str, layout: str) -> datetime:
+    """Raises ValueError unless the label is a date whose fields come in the order of `layout`, such as `dmy`."""
+    parts = " ".join(re.findall(r"\d+|[^\W\d_]+", label))
+    if not re.fullmatch(r"\w+ \w+ \d+|\w+ \d{4}|\d+ \d+ \d+ (T )?\d+( \d+)+", parts) or re.search(r"^\W", label):
+        raise ValueError(label)
+    numeric = re.match(r"(\d+) (\d+) (\d+)", parts)
+    text = re.sub(r"^\d+\W+\d+\W+\d+", "/".join(numeric.groups()), label.replace("_", "/")) if numeric else parts
+    order = {"dayfirst": layout == "dmy", "yearfirst": layout == "ymd" and bool(numeric)}
+    date = parser.parse(text, default=datetime(1, 1, 1), ignoretz=True, **order)
+    fields = {"y": date.year % 100, "m": date.month, "d": date.day}
+    if numeric and [int(part) % 100 for part in numeric.groups()] != [fields[key] for key in layout]:
+        raise ValueError(label)  # the parser has fallen back on another layout
+    if numeric and len(numeric[1 + layout.index("y")]) < 2:
+        raise ValueError(label)
+    return date
 
 
-def _ranks(keys: Reading) -> dict[str, int]:
-    places = {key: place for place, key in enumerate(sorted(set(keys.values())))}
-    return {label: places[key] for label, key in keys.items()}
-
-
-def _as_dates(labels: Collection[str]) -> Iterator[Reading]:
+def _as_dates(labels: Collection[str]) -> list[dict[str, datetime]]:
     """Each way in which all of the labels can be read as dates."""
-    texts = {label: " ".join(re.findall(r"\d+|[^\W\d_]+", label)) for label in labels}
-    forms: Collection[str] = ()
-    if all(re.fullmatch(r"\w+ \w+ \d+|\w+ \d{4}", text) for text in texts.values()):
-        dotted = all(re.fullmatch(r"\d\d?\. ?\d\d?\. ?\d+", label) for label in labels)  # always has the day first
-        forms = [form for form in DATES if form.startswith("%d") or not dotted]
+    readings = []
     if all(re.fullmatch(r"\D*\d{5,8}", label) for label in labels):
         digits = {label: re.sub(r"\D", "", label) for label in labels}
-        width = max(map(len, digits.values()))
-        forms = UNSPACED_DATES.get(width := 8 if width == 7 else width, ())
-        texts = {label: text.zfill(width) for label, text in digits.items()}  # a spreadsheet drops a leading zero
-    for form in forms:
-        try:
-            dates = {label: datetime.strptime(text, form) for label, text in texts.items()}
-        except ValueError:
-            continue
-        if all(date.year in YEARS for date in dates.values()):
-            yield {label: (date.toordinal(),) for label, date in dates.items()}
+        width = 8 if (longest := max(map(len, digits.values()))) == 7 else longest  # a spreadsheet drops a leading zero
+        for form in UNSPACED_DATES.get(width, ()):
+            with suppress(ValueError):
+                readings.append({label: datetime.strptime(digits[label].zfill(width), form) for label in labels})
+    else:
+        dotted = all(re.fullmatch(r"\d\d?\. ?\d\d?\. ?\d+", label) for label in labels)  # always has the day first
+        for layout in ("dmy",) if dotted else ("ymd", "dmy", "mdy"):
+            with suppress(ValueError, OverflowError):
+                readings.append({label: _date(label, layout) for label in labels})
+    return [dates for dates in readings if all(1900 <= date.year < 2100 for date in dates.values())]
 
 
-def _counted(label: str) -> tuple[tuple[str, ...], Key]:
-    """A label's wording, and what varies in it: its numbers and single letters. A span of time is in days."""
-    parts = re.findall(rf"{NUMBER}|[^\W\d_]+", re.sub(SIGN, "\N{MINUS SIGN}", label.casefold()))
-    values = [
-        part if part.isalpha() else float(part.replace(",", ".").replace("\N{MINUS SIGN}", "-")) for part in parts
-    ]
-    numbers = [value for value in values if isinstance(value, float)]
-    words = [value for value in values if isinstance(value, str)]
-    if len(numbers) == len(words) == 1 and words[0] in DAYS:
-        return ("days",), (numbers[0] * DAYS[words[0]],)
-    if (len(numbers) > 2 and numbers[0] < 1000) or re.search(UNSPACED_DAY_FIRST, label):
-        return (label,), ()  # a date that doesn't begin with its year
-    if len(values) > 1 and isinstance(values[-2], float) and len(str(values[-1])) == 1:  # 2b follows 2
-        wording, key = _counted(label.rstrip()[:-1])
-        return wording, (*key, values[-1])
-    wording = tuple("#" if isinstance(v, float) else v if len(v) > 1 else "a" for v in values)
-    if len(numbers) == 2 and numbers[0] < 100 and values[-1] in YEARS:  # Q4 2023
-        return (*wording, "year"), (values[-1], *values[:-1])
-    return wording, tuple(values)
+def _counted(label: str, numbers: ns) -> tuple[str, Any]:
+    """A label's wording, with its numbers and single letters masked, and its sort key. A span of time is in days."""
+    parts = re.findall(rf"{MINUS}?\d+(?:[.,]\d+)?|[^\W\d_]+", re.sub(SIGN, MINUS, label.casefold()))
+    parts = [part.replace(",", ".").replace(MINUS, "-") for part in parts]
+    counts, words = [float(part) for part in parts if not part.isalpha()], list(filter(str.isalpha, parts))
+    if len(counts) == len(words) == 1 and words[0] in DAYS:
+        return "a span of time", counts[0] * DAYS[words[0]]
+    if (len(counts) > 2 and counts[0] < 1000) or re.search(UNSPACED_DAY_FIRST, label):
+        return label, ()  # a date that doesn't begin with its year
+    if len(counts) == 2 and counts[0] < 100 and re.fullmatch(r"(19|20)\d\d", parts[-1]):  # as in Q4 2023
+        parts = ["year", parts[-1], *parts[:-1]]
+    wording = " ".join("#" if not part.isalpha() else part if len(part) > 1 else "a" for part in parts)
+    return re.sub("# a$", "#", wording), natsort_keygen(alg=numbers | ns.SIGNED | ns.NOEXP)(" ".join(parts))
 
 
-def _as_counts(labels: Collection[str]) -> Iterator[Reading]:
-    """Each way in which the labels' numbers can be read. It is empty where their wordings differ."""
-    # Where every label has a hyphen it only joins. Where some do, it may be a minus.
-    signs = ["-"] if all(re.search(HYPHEN, label) for label in labels) else ["-", "\N{MINUS SIGN}"]
-    # A point may part two counts, as 1.10 after 1.9 shows. Quarters, and fractions of a span of time, are decimals.
-    tails = [
-        tail for label in labels if _counted(label)[0] != ("days",) for tail in re.findall(r"\d\.([1-9]\d+)", label)
-    ]
-    widths = [9] if any(tail.endswith("0") for tail in tails) else [0, 9] if set(tails) - {"25", "75"} else [0]
-    for sign, width in product(signs, widths):
-        counted = {label: _counted(_padded(re.sub(HYPHEN, sign, label), width)) for label in labels}
+def _as_counts(labels: Collection[str]) -> Iterator[Mapping[str, Any]]:
+    """Each way in which the labels' numbers can be read. A reading is empty where the labels' wordings differ."""
+    # A hyphen that every label has only joins. One that only some labels have may be a minus.
+    hyphens = [" "] if all(re.search(HYPHEN, label) for label in labels) else [" ", MINUS]
+    # A point may separate two counts, as in 1.9 and 1.10. In 1.25 and 1.75 it is a decimal point.
+    tails = set(re.findall(r"\d\.([1-9]\d+)", " ".join(labels))) - {"25", "75"}
+    kinds = [ns.INT] if any(tail.endswith("0") for tail in tails) else [ns.FLOAT, ns.INT] if tails else [ns.FLOAT]
+    for hyphen, numbers in product(hyphens, kinds):
+        counted = {label: _counted(re.sub(HYPHEN, hyphen, label), numbers) for label in labels}
         alike = len({wording for wording, _ in counted.values()}) == 1
         yield {label: key for label, (_, key) in counted.items()} if alike else {}
     short = {label: found for label in labels if (found := re.fullmatch(SHORT_DATE, label.casefold()))}
@@ -91,18 +91,18 @@ def _as_counts(labels: Collection[str]) -> Iterator[Reading]:
         yield {label: ((year + 30) % 100, month) for label, (month, year) in parts.items()}  # 00 follows 99
 
 
-def _padded(label: str, width: int) -> str:
-    """With zeros after each decimal point, so that 1.9 is less than 1.10."""
-    return re.sub(r"(?<=\d\.)\d+", lambda digits: digits[0].zfill(width), label)
+def _ranks(keys: Mapping[str, Any]) -> dict[str, int]:
+    ranks = {key: rank for rank, key in enumerate(sorted(set(keys.values())))}
+    return {label: ranks[key] for label, key in keys.items()}
 
 
 def visit_order(labels: Collection[str]) -> dict[str, int] | None:
-    """Each label's place, or None where the order can't be told. `1` and `01` share a place."""
+    """Each label's rank, or None where the order is ambiguous. `1` and `01` share a rank."""
     first = {label: FIRST[word] for label in labels if (word := re.sub(r"[\W_]", "", label.casefold())) in FIRST}
     rest = [label for label in labels if label not in first]
-    if FIRST["baseline"] in first.values() and any(re.search(f"{SIGN}|\N{MINUS SIGN}", label) for label in rest):
-        return None  # a baseline may be at day 0, or days before it
+    if FIRST["baseline"] in first.values() and any(re.search(SIGN, label) for label in rest):
+        return None  # a baseline may be at day 0, or some days before it
     if len(rest) < 2:
         return first | dict.fromkeys(rest, 0)
-    order, *others = map(_ranks, [*_as_dates(rest)] or _as_counts(rest))
+    order, *others = map(_ranks, _as_dates(rest) or _as_counts(rest))
     return first | order if order and all(other == order for other in others) else None

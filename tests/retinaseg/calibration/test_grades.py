@@ -1,11 +1,7 @@
-from types import SimpleNamespace
-
 import pytest
 
-from model_store.errors import NotAFundus
 from retinaseg import Refusal
 from retinaseg.calibration.grades import Graded, from_masks, from_table
-from retinaseg.calibration.readings import read
 from tests.support.corrections import canvas_mask
 from tests.support.pictures import ellipse
 
@@ -89,11 +85,3 @@ def test_masks_give_the_vertical_ratio_and_the_test_split_is_spared(tmp_path):
     assert found.pop("train/images/good.jpg") == pytest.approx(0.5, abs=0.005) and "test/ is not used" in notes[0]
     reasons = zip(("is empty", "no cup", "no mask", "can't be read"), found.values(), strict=True)
     assert all(words in reason for words, reason in reasons)
-
-
-def test_a_refusals_advice_is_for_the_command(tmp_path):
-    def refuse(*_, **__):
-        raise NotAFundus("Or send it with force=true.")
-
-    left_out = read(Graded("a.jpg", tmp_path, 0.5), SimpleNamespace(analyse=refuse))
-    assert left_out.reason == "Or run the command with --force."

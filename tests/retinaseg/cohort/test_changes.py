@@ -145,7 +145,7 @@ def test_a_photograph_meets_the_best_of_its_eyes_last_usable_visit(tmp_path):
         "autumn": {"visit": "autumn", "subject": "B"},
     }
     rows = {path: ROW | more | {"path": path} for path, more in shots.items()}
-    tally = write_changes(tmp_path / "changes.csv", rows.values(), rows.get, MEASURES, print)
+    tally = write_changes(tmp_path / "changes.csv", [rows.values()], rows.get, MEASURES, print)
     assert [
         (line["earlier_path"], line["path"], line["not_judged"]) for line in lines_of(tmp_path / "changes.csv")
     ] == [

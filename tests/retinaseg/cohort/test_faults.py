@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from retinaseg.cohort.folder.journal import JOURNAL, Journal
+from retinaseg.cohort.folder.journal import Journal
+from retinaseg.files.photographs import JOURNAL
 from tests.support.cohort import column, rows_of, write
 
 
@@ -31,18 +32,16 @@ def test_a_folder_that_takes_no_more_is_named_and_the_run_resumes(
 
 
 @pytest.mark.parametrize(
-    ("journal", "pragma", "said"),
+    ("pragma", "said"),
     [
-        (True, "max_page_count = 1", "is full"),
-        (True, "query_only = 1", "read-only"),
-        (False, "query_only = 1", "TMPDIR"),
+        ("max_page_count = 1", "is full"),
+        ("query_only = 1", "read-only"),
     ],
 )
-def test_a_database_that_takes_no_more(stand_in, photos, out, monkeypatch, journal, pragma, said):
+def test_a_database_that_takes_no_more(stand_in, photos, out, monkeypatch, pragma, said):
     def limited(file, connect=sqlite3.connect, **options):
         connection = connect(file, **options)
-        if bool(file) == journal:
-            connection.execute(f"PRAGMA {pragma}")
+        connection.execute(f"PRAGMA {pragma}")
         return connection
 
     write(photos, {f"{k}.jpg": "0.1" for k in range(12)})

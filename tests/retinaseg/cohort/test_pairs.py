@@ -1,6 +1,5 @@
 import pytest
 
-from retinaseg.cohort.outputs.eyes import Pairs
 from tests.support.cohort import rows_of, write
 
 
@@ -33,13 +32,9 @@ def test_either_form_of_an_accent_is_one_subject(stand_in, tmp_path):
 def test_a_mean_of_repeats_is_named(stand_in, tmp_path):
     said, rows = paired(stand_in, tmp_path, "<b>,1,R,0.7", "<b>,1,R,0.5", "<b>,1,L,0.3", "<b>,2,R,0.7", "<b>,2,L,0.3")
     assert rows == [("0.3", "repeated_eye")] * 3 + [("0.4", "")] * 2 and "'<b>' at visit '1'" in said
-    assert "&lt;b&gt;&#x27; at visit" in (tmp_path / "out/report.html").read_text()
+    assert "&lt;b&gt;&#39; at visit" in (tmp_path / "out/report.html").read_text()
 
 
-def test_only_the_report_leaves_out_a_difference_from_a_rejected_eye():
-    shots = [("A", "right", 0.7, "good"), ("A", "left", 0.3, "reject"), ("B", "right", 0.5, "good")]
-    shots += [("B", "left", 0.3, "usable"), ("B", "left", None, "reject")]
-    rows = [dict(zip(("subject", "eye", "cdr_vertical", "quality_grade"), shot, strict=True)) for shot in shots]
-    pairs = Pairs(rows)
-    assert [pairs.completed(row)["cdr_difference"] for row in rows] == [0.4, 0.4, 0.2, 0.2, 0.2]
-    assert [pairs.for_the_report(row)["cdr_difference"] for row in rows] == [None, None, 0.2, 0.2, 0.2]
+@pytest.mark.parametrize(("subject", "difference"), [("7", "0.4"), ("", ""), ("NA", ""), ("#N/A", "")])
+def test_only_a_known_subjects_eyes_are_paired(stand_in, tmp_path, subject, difference):
+    assert paired(stand_in, tmp_path, f"{subject},1,R,0.7", f"{subject},1,L,0.3")[1] == [(difference, "")] * 2

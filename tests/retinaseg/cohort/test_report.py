@@ -1,14 +1,11 @@
 import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from retinaseg.cohort.outputs.histogram import histogram
 from retinaseg.cohort.outputs.report import write_report
 from retinaseg.cohort.pictures import draw_pictures
-from retinaseg.files.photographs import Source
 from tests.support.pictures import ellipse, opened
 
 CLEAN = {"locator": "l:1", "quality_grade": "good", "cdr_vertical": 0.4, "cdr_low": 0.27, "cdr_high": 0.53}
@@ -25,7 +22,7 @@ ROWS = {
 @pytest.fixture
 def page(tmp_path):
     rows = ({"path": name, "overlay": f"{name}.jpg"} | row for name, row in ROWS.items())
-    summary = write_report(tmp_path / "report.html", rows, ["These differ (similar_visit): 1 and 01."])
+    summary = write_report(tmp_path / "report.html", rows, ["These differ: 1 and 01."])
     assert summary == "5 photographs, 2 with an error. 2 good, 1 usable, 1 rejected, 1 failed."
     return (tmp_path / "report.html").read_text()
 
@@ -36,20 +33,12 @@ def test_it_leads_with_the_counts(page):
 
 
 def test_only_doubtful_photographs_are_shown_as_such(page):
-    doubtful, unusual = (re.findall(r'src="(.*?).jpg"', part) for part in page.split("Unusual values"))
+    doubtful, unusual = (re.findall(r'src="([^"]*).jpg"', part) for part in page.split("Unusual values"))
     assert (doubtful, unusual) == (["poor", "no-disc"], ["cupped"])
 
 
 def test_each_doubt_counts_once_and_in_words(page):
-    assert "<td>No disc was found<td>1" in page and not re.search(r"[a-z]_[a-z]", page)
-
-
-@pytest.mark.parametrize(("count", "ticks"), [(1, "0 1"), (7, "0 2 4 6 8"), (1200, "0 500 1,000 1,500")])
-def test_a_histogram_has_a_count_axis(count, ticks):
-    figure = histogram("CDR", [0.5] * count)
-    assert re.findall(r'class="count".*?>(.*?)<', figure) == ticks.split()
-    top = int(ticks.split()[-1].replace(",", ""))
-    assert float(re.search(r'height="(.*?)"', figure)[1]) == pytest.approx(100 * count / top, abs=0.1)
+    assert ">No disc was found<td>1" in page and not re.search(r"[a-z]_[a-z]", re.sub("<.*?>", "", page))
 
 
 @pytest.mark.parametrize("side", [200, 565, 1400])
@@ -57,5 +46,5 @@ def test_an_outline_is_more_its_colour_than_black(side):
     disc, none = ellipse((side, side), (side // 2, side // 2), (side // 8, side // 8)), np.zeros((side, side), bool)
     masks = dict.fromkeys(("vessel_mask", "artery_mask", "vein_mask")) | {"disc_mask": disc, "cup_mask": none}
     result = SimpleNamespace(pixels=np.full((side, side, 3), 128, np.uint8), **masks)
-    overlay = opened(draw_pictures(Source(Path(), "a"), result)["overlay"][1])
+    overlay = opened(draw_pictures(result)["overlay"])
     assert (overlay > 190).sum() > (overlay < 66).sum() > 0

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from retinaseg.cohort.outputs.eyes import with_differences
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
 from retinaseg.files.manifest import read_manifest
@@ -74,12 +73,6 @@ def test_paths_that_do_not_tell(paths, said):
 def test_formulas_stay_text_and_numbers_stay_numbers():
     assert [cell(text) for text in ("=1+1", "+A1", "-1+A1", "@x", " =1")] == ["'=1+1", "'+A1", "'-1+A1", "'@x", "' =1"]
     assert [cell(value) for value in (-0.2, "-2.5", "é")] == [-0.2, "-2.5", "é"]
-
-
-@pytest.mark.parametrize(("subject", "difference"), [("7", 0.4), ("", None), ("NA", None), ("#N/A", None)])
-def test_only_a_known_subjects_eyes_are_paired(subject, difference):
-    rows = [{"subject": subject, "visit": "1", "eye": e, "cdr_vertical": c} for e, c in (("right", 0.7), ("left", 0.3))]
-    assert [row["cdr_difference"] for row in with_differences(lambda: rows)] == [difference] * 2
 
 
 def told(tmp_path, text):

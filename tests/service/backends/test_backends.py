@@ -7,7 +7,7 @@ import pytest
 
 from retinaseg.loopback import is_loopback
 from service.api.catalogue import catalogue
-from service.backends.backends import backend
+from service.backends.remote import remote
 from service.settings import Settings
 from tests.support.cohort import write
 from tests.support.listening import listening, through
@@ -20,8 +20,8 @@ def test_loopback_never_goes_to_a_proxy(monkeypatch, host):
     with listening(b'{"models": []}') as service, listening() as proxy:
         for name, value in through(proxy).items():
             monkeypatch.setenv(name, value)
-        with backend(Settings(api_key="sesame"), f"{host}:{service.server_port}") as remote:
-            assert remote.models().models == []
+        with remote(Settings(api_key="sesame"), f"{host}:{service.server_port}") as backend:
+            assert backend.models().models == []
     assert (service.asked, proxy.asked) == (["/models"], [])
 
 

@@ -47,7 +47,7 @@ import os, sys, time, types
 
 def work(setup, request, content):
     time.sleep(0.2)
-    return os._exit(1) if content == b"poison" else {"row": {"overlay": "x", "width": len(content)}, "pictures": {}}
+    return os._exit(1) if content == b"poison" else {"row": {"overlay": "x", "width": len(content)}, "files": {}}
 
 sys.modules["service.backends.cluster_worker"] = types.SimpleNamespace(work=work)
 """
@@ -209,5 +209,5 @@ def test_a_missing_extra_is_named(study, tmp_path, monkeypatch):
 def test_the_tasks_in_flight_are_bounded(threads, size, most):
     client = MagicMock(**{"nthreads.return_value": {"worker": threads}})
     backend = Backend(client, "there", Settings(), print)
-    backend.make(MagicMock(), bytes(size))
+    backend.segment(MagicMock(), bytes(size))
     assert backend.parallel == most

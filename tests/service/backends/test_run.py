@@ -9,6 +9,7 @@ import torch
 from typer.testing import CliRunner
 
 from model_store.store import DEFAULTS
+from retinaseg.cohort.folder.files import file_name
 from retinaseg.files.photographs import find_photographs
 from service.cli import app
 from tests.support.cohort import rows_of, write
@@ -115,7 +116,7 @@ def test_which_files_count(tmp_path):
     (tmp_path / "deep/loop").symlink_to(tmp_path)
     found = find_photographs([tmp_path, tmp_path / "a.JPG"], tmp_path / "out")
     assert [source.name[:13] for source in found] == ["IM0001", "a.JPG", "caf\\xe9.jpg", "deep/er/a.jpg", "n" * 13]
-    assert len(found[-1].output("masks", "vessel.png")) < 255
+    assert len(file_name(found[-1].name, "vessel_mask")) < 255
 
 
 def test_an_earlier_runs_results_are_skipped_but_not_its_photographs(tmp_path):

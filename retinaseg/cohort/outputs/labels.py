@@ -1,6 +1,6 @@
-"""Codes and messages in the words of someone who runs a cohort."""
+"""A short label for each code of a warning or an error, for the report and the methods paragraph."""
 
-WORDS = {
+LABELS = {
     "not_a_fundus": "Doesn't look like a fundus",
     "poor_quality": "Too poor for its numbers to be trusted",
     "low_resolution": "Very low resolution",
@@ -14,14 +14,14 @@ WORDS = {
     "disc_at_edge": "The disc touches the picture's edge",
     "disc_uncertain": "The disc's outline is unsure",
     "no_cup": "No cup was found",
-    "eye_unknown": "Right or left eye could not be told",
+    "eye_unknown": "Right or left eye could not be detected",
     "eye_conflict": "The stated eye is contradicted",
     "implausible_pixel_size": "The pixel size is implausible",
     "unequal_pixel_spacing": "The pixels aren't square",
     "too_few_vessels": "Too few vessels for a measure",
     "too_few_arteries": "Too few arteries for a measure",
     "too_few_veins": "Too few veins for a measure",
-    "no_artery_output": "The model doesn't tell arteries from veins",
+    "no_artery_output": "The model doesn't distinguish arteries from veins",
     "no_cdr_interval": "The model gives no interval for the CDR",
     "no_cup_style": "The model has no cup styles",
     "not_in_manifest": "Not in the manifest",
@@ -41,10 +41,5 @@ WORDS = {
 }
 
 
-def in_words(code: str) -> str:
-    return WORDS.get(code) or code.replace("_", " ").capitalize()
-
-
-def for_the_command(detail: str) -> str:
-    """An error's advice is written for the API, and stands so in old journals and in a server's replies."""
-    return detail.replace("send it with force=true", "run the command with --force")
+def label(code: str) -> str:
+    return LABELS.get(code) or code.replace("_", " ").capitalize()

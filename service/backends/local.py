@@ -1,0 +1,46 @@
+"""A cohort on this machine, with the same worker processes as the server has."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from model_store.manifest import Task
+from retinaseg.analysis import analyse_photograph
+from retinaseg.cohort.backend import AnalysingBackend
+from retinaseg.errors import UsageError
+from retinaseg.inputs import sha256
+from retinaseg.options import Options
+from retinaseg.result.records import Models
+from retinaseg.result.result import Result
+from service.api.catalogue import catalogue, open_store
+from service.errors import WorkerFailed
+from service.metrics import Metrics
+from service.settings import Settings
+from service.workers.devices import worker_devices
+from service.workers.pool import Pool, cores
+from service.workers.segmenter import Segmenter
+from service.workers.ticket import Ticket
+
+
+class Local(AnalysingBackend):
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._segmenter = pool, Segmenter(pool)
+        self.parallel = min(cores() + len(pool.supervisors), 7)  # eight of the largest would fill the pixel budget
+
+    def models(self) -> Models:
+        return catalogue(self._pool.store)
+
+    def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
+        chosen = {task: self._pool.store.model(task, name) for task, name in models.items()}
+        try:
+            with self._segmenter.opened(content, Ticket()) as (photograph, run):
+                return analyse_photograph(photograph, sha256(content), chosen, options, run)
+        except WorkerFailed:
+            if self._pool.hopeless:
+                raise UsageError("No worker can start. The messages above say why.") from None
+            raise
+
+
+@contextmanager
+def local(settings: Settings) -> Iterator[Local]:
+    with Pool(settings, worker_devices(settings.device, settings.workers), open_store(settings), Metrics()) as pool:
+        yield Local(pool)
