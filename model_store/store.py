@@ -21,7 +21,6 @@ DEFAULTS: dict[Task, str] = {
     "disc-cup": "retinaseg-disc-cup",
     "locator": "retinaseg-locator",
 }
-FORMER_DEFAULTS: dict[Task, str] = {"vessel": "vessel-ag-net", "disc-cup": "disc-cup-ag-net", "locator": "disc-locator"}
 
 log = logging.getLogger(__name__)
 
@@ -163,10 +162,7 @@ class Store:
         raise UnknownModel(f"There is no {task + ' ' if task else ''}model {reference[:80]!r}. Use one of: {names}.")
 
     def default(self, task: Task) -> Checkpoint:
-        """A user who published their own version of a former default keeps it as theirs."""
-        former = [c for c in self.checkpoints if (c.manifest.task, c.manifest.name) == (task, FORMER_DEFAULTS[task])]
-        theirs = former[-1].manifest.name if former and not former[-1].is_shipped else None
-        return self.find(self._chosen.get(task, "").partition("@")[0] or theirs or DEFAULTS[task], task)
+        return self.find(self._chosen.get(task, "").partition("@")[0] or DEFAULTS[task], task)
 
     def model(self, task: Task, reference: str | None = None) -> Model:
         """A named checkpoint comes with the locator that it pins, so that its results stay, unless `@locator` follows.
@@ -188,7 +184,7 @@ def publish(
     manifest: Manifest,
     weights: bytes,
     card: str | None = None,
-    pictures: Mapping[str, bytes] | None = None,
+    files: Mapping[str, bytes] | None = None,
 ) -> Checkpoint:
     """Writes the next version of the manifest's name. The folder appears whole, by one rename, or not at all."""
     taken = [int(folder.name) for root in (SHIPPED, store) for folder in _version_folders(root, manifest.name)]
@@ -209,7 +205,7 @@ def publish(
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
         if card:
             (draft / CARD).write_text(card, encoding="utf-8")
-        for name, content in (pictures or {}).items():  # the card's
+        for name, content in (files or {}).items():  # such as the card's pictures
             (draft / name).write_bytes(content)
         draft.rename(folder)
     return Checkpoint(folder, manifest)

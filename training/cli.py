@@ -68,13 +68,16 @@ def fit(
     data: Data,
     store: Annotated[Path, typer.Option(file_okay=False, help="Where the checkpoint is published.")],
     start: Annotated[str | None, typer.Option(help="Starting weights, in place of the recipe's.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Training steps, in place of the recipe's.")] = None,
 ) -> None:
     """Train a recipe and publish its checkpoint. After a kill, the same command resumes."""
     with _plain_errors(), folder_or_archive(data) as data:
         parsed = read_recipe(recipe)
         from training.fitting import run
 
-        if checkpoint := run.fit(parsed.model_copy(update={"start": start or parsed.start}), data, store):
+        schedule = parsed.train.model_copy(update={"steps": steps or parsed.train.steps})
+        parsed = parsed.model_copy(update={"start": start or parsed.start, "train": schedule})
+        if checkpoint := run.fit(parsed, data, store):
             typer.echo(f"Published {checkpoint.manifest.reference} in {checkpoint.folder}")
 
 
@@ -95,6 +98,7 @@ def evaluate(
     """Score a checkpoint through the served pipeline, and draw its best and worst cases."""
     from training import evaluation
     from training.evaluation import drift, paired, printing
+    from training.trained_on import training_photographs
 
     with _plain_errors(), folder_or_archive(data) as data, _advice_on_splits():
         if degraded and (against or cup_style or small_cups):
@@ -119,7 +123,8 @@ def evaluate(
             printing.print_scores(report)
             if other:
                 theirs = evaluation.evaluate(*other, data, names, chosen, None, style, small_cups)
-                _write(comparison := paired.compare_reports(report, theirs), scratch / evaluation.AGAINST)
+                seen = {name: training_photographs([found, other[0]], data, name) for name in names}
+                _write(comparison := paired.compare_reports(report, theirs, seen), scratch / evaluation.AGAINST)
                 printing.print_comparison(comparison)
 
 

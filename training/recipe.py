@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, ValidationError, model_validator
 
 from model_store.manifest import Geometry, Name, Network, StrictModel, Task
-from model_store.store import explain
+from model_store.store import DEFAULTS, explain
 from training.errors import TrainingError
 
 RECIPES = Path(__file__).parent / "recipes"
@@ -58,7 +58,7 @@ class Schedule(StrictModel):
     keep_start: float = Field(0.0, ge=0, lt=1)  # the starting weights' share in those validated and published
     freeze_norm: bool = False  # keep the starting weights' batch statistics, which small batches would spoil
     mixed_precision: bool = True
-    choose: Literal["best", "last"] = "best"  # which step's weights are published
+    choose: Literal["best", "last", "last-or-start"] = "best"  # which step's weights are published
     validate_every: int = Field(500, ge=1)
     save_every: int = Field(100, ge=1)
     seed: int = Field(0, ge=0)
@@ -80,7 +80,7 @@ class Recipe(StrictModel):
     description: str = ""
     start: str | None = None  # a checkpoint's name, name:version or folder
     teacher: str | None = None  # likewise. Without one, `start` teaches.
-    locator: str = "disc-locator"
+    locator: str = DEFAULTS["locator"]
     network: Network
     input: Geometry
     data: Data

@@ -95,10 +95,10 @@ def test_the_defaults_come_with_the_default_locator_and_a_name_with_its_own(stor
     assert store.model("vessel", "vessel-ag-net:1").locator.manifest.name == "disc-locator"
 
 
-def test_a_users_own_version_of_a_former_default_stays_their_default(store, tmp_path):
-    republished(store, tmp_path, "disc-cup-ag-net")
-    model = Store(tmp_path).model("disc-cup")
-    assert (model.reference, model.locator.manifest.name) == ("disc-cup-ag-net:2", "disc-locator")
+def test_a_users_own_checkpoint_is_a_default_only_when_it_is_chosen(store, tmp_path):
+    for name, task in (("disc-cup-ag-net", "disc-cup"), ("vessel-ag-net", "vessel"), ("disc-locator", "vessel")):
+        republished(store, tmp_path, name)
+        assert Store(tmp_path).model(task).reference == store.model(task).reference
     assert Store(tmp_path, {"disc-cup": "disc-cup-std-net"}).model("disc-cup").reference == "disc-cup-std-net:1"
 
 

@@ -143,18 +143,14 @@ def discs(tmp_path):
 
 
 @pytest.mark.parametrize("validated", [10, 9])
-def test_fine_tuning_never_publishes_worse_than_its_start_without_a_word(tmp_path, store, capsys, validated):
+def test_fine_tuning_never_publishes_worse_than_its_start(tmp_path, store, capsys, validated):
     write_pairs(tmp_path / "train", fundus(), disc_mask())
     write_pairs(tmp_path / "validation", fundus(), disc_mask(), range(validated))
     ruinous = {"steps": 3, "batch": 2, "rate": 0.02, "warm_up": 0, "average": 0, "mixed_precision": False}
     recipe = changed(read_recipe(Path("own-disc-cup")), train=ruinous, input={"second_look": False})
     checkpoint, said = fit(recipe, tmp_path, tmp_path / "store"), " ".join(capsys.readouterr().err.split())
-    if validated == 10:
-        assert checkpoint.manifest.provenance.chosen_step == 0
-        assert checkpoint.weights() == store.default("disc-cup").weights()
-    else:
-        assert checkpoint.manifest.provenance.chosen_step == 3
-        assert "the last is taken" in said and "validation fell" in said
+    assert checkpoint.manifest.provenance.chosen_step == 0 and "starting weights are published" in said
+    assert checkpoint.weights() == store.default("disc-cup").weights()
 
 
 def test_the_candidate_keeps_its_share_of_the_start():

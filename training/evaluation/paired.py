@@ -4,7 +4,7 @@ Pairing takes out how hard each photograph is, so it tells differences that two 
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from model_store.manifest import Manifest
 from training.errors import TrainingError
-from training.evaluation.report import Estimate, Report, SetReport, bootstrap
+from training.evaluation.report import Estimate, Report, SetReport, bootstrap, has_both_diagnoses
 from training.evaluation.scores import glaucoma_auc, sensitivity_at_90
 
 Good = Literal["higher", "lower"] | None
@@ -45,6 +45,7 @@ class Comparison(BaseModel):
     checkpoint: str
     against: str
     sets: dict[str, list[Difference]]
+    left_out: dict[str, list[str]]  # by set, the photographs that trained either checkpoint
     warnings: list[str]
 
     def verdicts(self) -> list[str]:
@@ -94,8 +95,8 @@ def _good(measure: str, case: dict[str, float]) -> Good:
     return "lower" if measure.endswith("error") else "higher" if HIGHER_IS_BETTER.fullmatch(measure) else None
 
 
-def _differences(before: SetReport, after: SetReport) -> list[Difference]:
-    pairs, found = [(before.cases[path], case) for path, case in after.cases.items()], []
+def _differences(before: SetReport, after: SetReport, left_out: Collection[str]) -> list[Difference]:
+    pairs, found = [(before.cases[path], case) for path, case in after.cases.items() if path not in left_out], []
     for name in dict.fromkeys(name for case in after.cases.values() for name in case if name not in UNCOMPARED):
         if not (rows := [(old[name], new[name]) for old, new in pairs if name in old and name in new]):
             continue
@@ -103,10 +104,9 @@ def _differences(before: SetReport, after: SetReport) -> list[Difference]:
             found.append(_difference(f"{name}_size", rows, "lower", lambda values: abs(float(np.mean(values)))))
         else:
             found.append(_difference(name, rows, _good(name, pairs[0][1])))
-    for name, score in DIAGNOSES.items():
-        if name in before.summary and name in after.summary:
-            diagnosed = [(old["cdr"], new["cdr"], new["glaucoma"]) for old, new in pairs if "glaucoma" in new]
-            found.append(_difference(name, diagnosed, "higher", score))
+    diagnosed = [(old["cdr"], new["cdr"], new["glaucoma"]) for old, new in pairs if "glaucoma" in new]
+    if has_both_diagnoses([glaucoma for *_, glaucoma in diagnosed]):
+        found += [_difference(name, diagnosed, "higher", score) for name, score in DIAGNOSES.items()]
     return found
 
 
@@ -118,8 +118,11 @@ def lost_interval(new: Manifest, old: Manifest) -> str | None:
     )
 
 
-def compare_reports(report: Report, against: Report) -> Comparison:
-    """What `report`'s checkpoint has gained over that of `against`."""
+def compare_reports(report: Report, against: Report, trained_on: Mapping[str, Collection[str]] = {}) -> Comparison:
+    """What `report`'s checkpoint has gained over that of `against`.
+
+    `trained_on` has, by set, the paths of the photographs that trained either checkpoint. They are left out.
+    """
     new, old = report.checkpoint, against.checkpoint
     if new.task != old.task:
         raise TrainingError(f"{new.reference} is a {new.task} checkpoint, but {old.reference} a {old.task} one.")
@@ -129,9 +132,21 @@ def compare_reports(report: Report, against: Report) -> Comparison:
     )
     if ours != theirs:
         raise TrainingError(f"{new.reference} and {old.reference} were not scored on the same photographs and labels.")
+    left_out = {name: sorted(scored.cases.keys() & trained_on.get(name, ())) for name, scored in report.sets.items()}
+    warnings = [
+        f"{len(paths)} of {len(report.sets[name].cases)} photographs{_on(name)} trained one of the checkpoints, or may "
+        "have. The comparison leaves them out, but the scores above include them."
+        for name, paths in left_out.items()
+        if paths
+    ]
+    if report.split in ("validation", "all"):
+        warnings.append("Validation photographs may have chosen the weights. Confirm a gain on a test split.")
+    if lost := lost_interval(new, old):
+        warnings.append(lost)
     return Comparison(
         checkpoint=str(new.reference),
         against=str(old.reference),
-        sets={name: _differences(against.sets[name], scored) for name, scored in report.sets.items()},
-        warnings=[lost] if (lost := lost_interval(new, old)) else [],
+        sets={name: _differences(against.sets[name], scored, left_out[name]) for name, scored in report.sets.items()},
+        left_out=left_out,
+        warnings=warnings,
     )

@@ -45,12 +45,17 @@ def bootstrap(*columns: np.ndarray, statistic: Callable[..., float] = np.mean) -
     return Estimate(value=float(statistic(*columns)), low=low, high=high, count=count)
 
 
+def has_both_diagnoses(glaucoma: list[float]) -> bool:
+    """With fewer than 20 cases or controls, a resample may lack one kind."""
+    return min(glaucoma.count(1), glaucoma.count(0)) >= 20
+
+
 def summarise(cases: list[dict[str, float]]) -> dict[str, Estimate]:
     """Means over the photographs that have each score, and how well the CDR tells glaucoma where that is known."""
     names = dict.fromkeys(name for case in cases for name in case if name != "glaucoma")
     summary = {name: bootstrap(np.array([case[name] for case in cases if name in case])) for name in names}
     cdr, glaucoma = np.array([(c["cdr"], c["glaucoma"]) for c in cases if "glaucoma" in c]).reshape(-1, 2).T
-    if min(glaucoma.sum(), (1 - glaucoma).sum()) >= 20:  # fewer, and a resample may lack one kind
+    if has_both_diagnoses(glaucoma.tolist()):
         summary["glaucoma_auc"] = bootstrap(cdr, glaucoma, statistic=glaucoma_auc)
         summary["glaucoma_sensitivity_at_90"] = bootstrap(cdr, glaucoma, statistic=sensitivity_at_90)
     return summary

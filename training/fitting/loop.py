@@ -22,10 +22,13 @@ from training.fitting.validation import Validation
 
 
 def batches(examples: Examples, trainer: Trainer) -> DataLoader[tuple[Tensor, Tensor]]:
-    """On a CPU the cores are the network's. A GPU needs helpers to keep it fed."""
+    """On a CPU the cores are the network's. A GPU needs helper processes to keep it fed.
+
+    The helpers are forked, so that they share the prepared photographs. Python 3.14 would otherwise start them afresh.
+    """
     helpers = min(8, (os.cpu_count() or 1) // torch.cuda.device_count()) if trainer.device.type == "cuda" else 0
-    steps = range(trainer.step, trainer.recipe.train.steps)
-    return DataLoader(examples, batch_size=None, sampler=steps, num_workers=helpers)
+    steps, context = range(trainer.step, trainer.recipe.train.steps), "fork" if helpers else None
+    return DataLoader(examples, batch_size=None, sampler=steps, num_workers=helpers, multiprocessing_context=context)
 
 
 def train(
@@ -66,6 +69,14 @@ def _overlays(pictures: Tensor, targets: Tensor, logits: Tensor) -> Tensor:
     return images
 
 
+def _is_chosen(trainer: Trainer, score: float, history: History) -> bool:
+    """Whether this step's weights replace those chosen so far. Step 0 has the starting weights."""
+    schedule = trainer.recipe.train
+    if schedule.choose == "last-or-start":
+        return trainer.step in (0, schedule.steps) and score >= history.score
+    return schedule.choose == "last" or score > history.score
+
+
 def validate(trainer: Trainer, validation: Validation, history: History, curves: SummaryWriter) -> dict[str, float]:
     candidate = trainer.candidate()
     validation.use(candidate)
@@ -75,7 +86,7 @@ def validate(trainer: Trainer, validation: Validation, history: History, curves:
         curves.add_scalar(f"validation/{name}", value, trainer.step)
     by_set = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
     console.print(f"Step {trainer.step}: validation {score:.4f} ({by_set})")
-    if score > history.score or trainer.recipe.train.choose == "last":
+    if _is_chosen(trainer, score, history):
         history.weights = serialise(candidate.state_dict())
         history.step, history.score, history.scores = trainer.step, score, scores
     return scores

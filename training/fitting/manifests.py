@@ -63,7 +63,10 @@ def _without_path(given: str | None, found: Checkpoint | None) -> str | None:
     return found.manifest.name if given and found and given != str(found.manifest.reference) else given
 
 
-def publish_chosen(store: Path, data: Path, trainer: Trainer, validation: Validation, history: History) -> Checkpoint:
+def publish_chosen(
+    store: Path, data: Path, trainer: Trainer, validation: Validation, history: History, files: dict[str, bytes]
+) -> Checkpoint:
+    """Calibrates the chosen weights and publishes them, with `files` beside them."""
     network = build(trainer.recipe.network)
     network.load_state_dict(safetensors.torch.load(history.weights))
     validation.use(network)
@@ -81,4 +84,4 @@ def publish_chosen(store: Path, data: Path, trainer: Trainer, validation: Valida
         update["grading"] = fit_grading(rows)
         if found := cross_validated(rows):
             update["scores"]["cross-validation"] = {" and ".join(wanted.graded): found}
-    return publish(store, manifest.model_copy(update=update), history.weights)
+    return publish(store, manifest.model_copy(update=update), history.weights, files=files)

@@ -28,6 +28,7 @@ from training.fitting.starting import find_checkpoint, take_weights, warn_of_oth
 from training.fitting.trainer import Trainer
 from training.fitting.validation import Validation
 from training.recipe import Recipe, shipped_recipe
+from training.trained_on import record_of
 
 FIRST_STAGE = "first-stage-"  # shipped recipes whose weights are not shipped
 FEWEST_TO_CHOOSE = 10  # validation photographs
@@ -83,7 +84,9 @@ def _fit(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.devic
         train(trainer, examples, validation, history, curves, folder / "state.pt")
     if history.start_scores and history.score < (before := validation.overall(history.start_scores)):
         console.print(f"Warning: validation fell from {before:.4f} at the start to {history.score:.4f}.")
-    checkpoint = publish_chosen(store, data, trainer, validation, history)
+    if history.step == 0:
+        console.print("Training did not improve on the start, so the starting weights are published unchanged.")
+    checkpoint = publish_chosen(store, data, trainer, validation, history, record_of(recipe, data, [start, teacher]))
     (folder / "state.pt").unlink()
     if start and start.manifest.task == recipe.task:
         _compare_with_start(checkpoint, start, validation)
@@ -100,12 +103,13 @@ def _compare_with_start(checkpoint: Checkpoint, start: Checkpoint, validation: V
 def _choosing(examples: Examples) -> Recipe:
     """The best of several steps on a few photographs is mostly luck."""
     recipe, count = examples.recipe, sum(map(len, examples.validation.values()))
-    if recipe.train.choose == "last" or count >= FEWEST_TO_CHOOSE:
+    if recipe.train.choose != "best" or count >= FEWEST_TO_CHOOSE:
         return recipe
     console.print(
-        f"Validation has {count} of the {FEWEST_TO_CHOOSE} photographs needed to choose a step: the last is taken."
+        f"Validation has {count} of the {FEWEST_TO_CHOOSE} photographs needed to choose a step, so the last step "
+        "is taken unless it is worse than the start."
     )
-    return recipe.model_copy(update={"train": recipe.train.model_copy(update={"choose": "last"})})
+    return recipe.model_copy(update={"train": recipe.train.model_copy(update={"choose": "last-or-start"})})
 
 
 def _warn_of_small_crops(recipe: Recipe) -> None:

@@ -12,6 +12,7 @@ from training.evaluation import evaluate
 from training.fitting.validation import Validation
 from training.publishing.card import DEMIXING, model_card, shows_demixing
 from training.recipe import Recipe
+from training.trained_on import copied_record
 
 
 def ship(folder: Path, data: Path, store: Path) -> Checkpoint:
@@ -47,7 +48,9 @@ def ship(folder: Path, data: Path, store: Path) -> Checkpoint:
     }
     manifest = manifest.model_copy(update={"scores": manifest.scores | {"test": scores}})
     pictures = {DEMIXING: _demixing(checkpoint)} if shows_demixing(manifest) else {}
-    return publish(store, manifest, checkpoint.weights(), model_card(manifest, report), pictures)
+    return publish(
+        store, manifest, checkpoint.weights(), model_card(manifest, report), pictures | copied_record(checkpoint)
+    )
 
 
 def _demixing(checkpoint: Checkpoint) -> bytes:
