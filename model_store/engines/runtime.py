@@ -85,9 +85,11 @@ class Engine:
         self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, tuple[Tensor, ...]]] = {}
 
     def _exactness(self) -> AbstractContextManager[None]:
-        """Left to itself, cuDNN rounds float32 to TF32."""
-        exact = self.device.type == "cuda" and not self._tune
-        return torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if exact else nullcontext()
+        """Left to itself, cuDNN rounds float32 to TF32. `flags` resets whichever setting it is not given."""
+        if self.device.type != "cuda" or self._tune:
+            return nullcontext()
+        cudnn = torch.backends.cudnn
+        return cudnn.flags(cudnn.enabled, cudnn.benchmark, deterministic=cudnn.deterministic, allow_tf32=False)
 
     def _forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
         image = pictures.permute(0, 3, 1, 2).float().div_(255)

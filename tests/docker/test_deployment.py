@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -52,6 +53,16 @@ def test_kustomize(client, variant):
     )
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         assert client.get(container[probe]["httpGet"]["path"]).is_success
+
+
+def test_the_gpu_overlay_takes_the_bases_registry_and_rolls_out_without_a_spare_gpu(tmp_path):
+    base = shutil.copytree(ROOT / "docker/kubernetes", tmp_path / "k") / "base/kustomization.yaml"
+    base.write_text(
+        base.read_text().replace("{name: retinaseg,", "{name: retinaseg, newName: 'example.test:5000/eye',")
+    )
+    (spec,) = (d["spec"] for d in documents("kustomize", "build", tmp_path / "k/gpu") if d["kind"] == "Deployment")
+    assert re.fullmatch(r"example\.test:5000/eye:[\d.]+-cuda", spec["template"]["spec"]["containers"][0]["image"])
+    assert spec["strategy"]["rollingUpdate"] == {"maxUnavailable": 1, "maxSurge": 0}
 
 
 @pytest.mark.parametrize(("status", "healthy"), [(200, True), (503, False)])

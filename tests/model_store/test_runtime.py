@@ -129,3 +129,10 @@ def test_a_processor_without_bfloat16_gets_its_fastest_arithmetic(int8, winograd
     for name, value in {"has_int8": int8, "has_winograd": winograd, "has_fast_integers": recent}.items():
         monkeypatch.setattr(tuning, name, lambda value=value: value)
     assert tuning.precision(torch.device("cpu")) == expected
+
+
+@pytest.mark.parametrize("autotune", [True, False])
+def test_float32_on_a_gpu_turns_off_tf32_and_nothing_else(autotune):
+    engine, cudnn = Engine(nn.Identity(), torch.device("cuda:0"), tune=False), torch.backends.cudnn
+    with cudnn.flags(enabled=True, benchmark=autotune, deterministic=True), engine._exactness():
+        assert (cudnn.enabled, cudnn.benchmark, cudnn.deterministic, cudnn.allow_tf32) == (True, autotune, True, False)

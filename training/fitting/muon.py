@@ -28,6 +28,8 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        if getattr(self, "found_inf", False):  # the gradient scaler leaves it to a fused optimiser to skip an overflow
+            return None
         for group in self.param_groups:
             for kernel in group["params"]:
                 if kernel.grad is None or kernel.shape[2:] != (3, 3) or kernel.numel() > LARGEST:

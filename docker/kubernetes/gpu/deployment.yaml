@@ -3,6 +3,8 @@ kind: Deployment
 metadata:
   name: retinaseg
 spec:
+  strategy:
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}  # a new pod can start only on the GPU that an old one frees
   template:
     spec:
       tolerations:
