@@ -52,10 +52,10 @@ def device_fault(device: torch.device) -> str | None:
     return None
 
 
-def default_device(index: int = 0) -> torch.device:
-    """That GPU if it works, else the CPU, with a warning in the log that says why."""
+def default_device() -> torch.device:
+    """The first GPU if it works, else the CPU, with a warning in the log that says why."""
     if torch.cuda.device_count():  # unlike `is_available`, this counts a GPU whose driver is too old
-        if not (fault := device_fault(gpu := torch.device("cuda", index))):
+        if not (fault := device_fault(gpu := torch.device("cuda", 0))):
             return gpu
         log.warning("Running on the CPU. %s", fault)
     return torch.device("cpu")

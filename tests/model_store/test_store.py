@@ -31,7 +31,7 @@ def test_a_name_is_its_latest_version_and_a_pin_stays(store, tmp_path):
     own = Store(tmp_path)
     republished(store, tmp_path)
     own.refresh()
-    assert own.model("vessel").manifest.version == 2
+    assert own.model("vessel", "vessel-ag-net").manifest.version == 2
     assert own.find("vessel-ag-net:1").folder == store.find("vessel-ag-net").folder
 
 
@@ -64,7 +64,7 @@ def test_an_unsound_checkpoint_is_skipped_and_named_once(store, tmp_path, caplog
     damage(folder)
     own = Store(tmp_path)
     own.refresh()
-    assert own.model("vessel").manifest.version == 1
+    assert own.model("vessel", "vessel-ag-net").manifest.version == 1
     (message,) = caplog.messages
     assert str(folder) in message and said in message
 
@@ -76,7 +76,7 @@ def test_a_copy_that_was_caught_half_way_is_taken_when_it_is_whole(store, tmp_pa
     own = Store(tmp_path / "store")
     shutil.copy(source / WEIGHTS, target)
     own.refresh()
-    assert own.model("vessel").manifest.version == 2
+    assert own.model("vessel", "vessel-ag-net").manifest.version == 2
 
 
 def test_a_checkpoint_that_comes_before_its_locator_is_taken_with_it(store, tmp_path):
@@ -84,7 +84,7 @@ def test_a_checkpoint_that_comes_before_its_locator_is_taken_with_it(store, tmp_
     own = Store(tmp_path)
     republished(store, tmp_path, "disc-locator")
     own.refresh()
-    assert own.model("vessel").locator.manifest.version == 2
+    assert own.model("vessel", "vessel-ag-net").locator.manifest.version == 2
 
 
 def test_the_defaults_come_with_the_default_locator_and_a_name_with_its_own(store):

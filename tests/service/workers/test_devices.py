@@ -59,7 +59,7 @@ def test_the_default_device_is_tried_first(monkeypatch, caplog):
     assert runtime.default_device().type == "cpu"
     assert "Running on the CPU" in caplog.text and NO_KERNEL in caplog.text and "asynchronously" not in caplog.text
     monkeypatch.setattr(runtime, "device_fault", lambda _: None)
-    assert runtime.default_device(1) == torch.device("cuda:1")
+    assert runtime.default_device() == torch.device("cuda:0")
 
 
 def test_auto_leaves_out_a_gpu_that_does_not_work(tmp_path, monkeypatch, caplog):
