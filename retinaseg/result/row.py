@@ -122,7 +122,7 @@ def flatten(answers: Mapping[Task, VesselNumbers | DiscCupNumbers | Refusal]) ->
         row |= {column: _at(reply, path) for column, path in COLUMNS[task].items()}
         row |= cells_of(reply, PLAIN_COLUMNS)
         row |= {column: _at(reply, path) for column, path in SHARED_COLUMNS.items() if row.get(column) is None}
-        row[MODEL_COLUMNS[task]] = str(answer.model)
+        row[MODEL_COLUMNS[task]] = answer.model and str(answer.model)
         locators.append(str(answer.locator))
         warnings += [warning.code for warning in answer.warnings]
     if row.get("quality_reasons") is not None:

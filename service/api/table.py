@@ -10,7 +10,7 @@ from model_store.errors import Refusal
 from model_store.manifest import Task
 from retinaseg.cohort.outputs.table import table_text
 from retinaseg.errors import InvalidParameter, refusal
-from retinaseg.result.records import DiscCupNumbers, VesselNumbers, means
+from retinaseg.result.records import DiscCupNumbers, ModelUsed, Region, VesselNumbers, means
 from retinaseg.result.row import Row, flatten
 from service.settings import MIB
 
@@ -21,12 +21,19 @@ AS_GIVEN = WithJsonSchema({"type": "object"})  # the replies' schemas ask for th
 Kind = Literal["vessel", "artery", "vein", "disc", "cup"]
 
 
+class ReviewedDiscCup(DiscCupNumbers):
+    """The viewer sends the numbers of a grader's outlines in the form of the model's."""
+
+    model: ModelUsed | None = means("Null if the grader drew a disc where the model found none.")
+    disc: Region | None = means("Null until the grader's outlines have been measured.")
+
+
 class TableRow(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     path: str = means("The photograph's name.")
     vessel: Annotated[VesselNumbers, AS_GIVEN] | None = means("From `/analyse`, less the masks.", default=None)
-    disc_cup: Annotated[DiscCupNumbers, AS_GIVEN] | None = means("From `/analyse`, less the masks.", default=None)
+    disc_cup: Annotated[ReviewedDiscCup, AS_GIVEN] | None = means("From `/analyse`, less the masks.", default=None)
     error: str = means("The code of why a task has no reply.", default="")
     error_detail: str = means("That in words.", default="")
     masks: dict[Kind, str] = means("The names of its masks' files, by kind.", default={})
