@@ -1,26 +1,21 @@
-"""Whatever a caller hands the library, as a file's bytes, a photograph or a mask."""
+"""Whatever a caller hands the library, as a file's bytes, an array or a photograph."""
 
 import hashlib
-import io
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
 from model_store.errors import ImageTooSmall
 from model_store.imaging.decoding import MIN_SIDE, open_file
 from model_store.imaging.decoding.depth import drained
-from model_store.imaging.decoding.limits import check_size, damage_reported
-from model_store.imaging.decoding.raster import FORMATS
+from model_store.imaging.decoding.limits import check_size
 from model_store.imaging.photograph import Photograph
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
-from retinaseg.files.masks import colourless_marks, from_background
+from retinaseg.files.masks import colourless_marks
 
 Picture = str | PathLike[str] | bytes | Image.Image | np.ndarray
-FLAT = 8  # levels: colours that differ by no more may be one, rounded
 
 
 def file_or_array(picture: Picture, name: str = "photograph") -> bytes | np.ndarray:
@@ -71,27 +66,3 @@ def sha256(*given: bytes | np.ndarray) -> str:
     for part in given:
         digest.update(part if isinstance(part, bytes) else part.data)
     return digest.hexdigest()
-
-
-def _colourless_marks(given: bytes | np.ndarray) -> np.ndarray | None:
-    if isinstance(given, np.ndarray):
-        return np.ascontiguousarray(given[..., 3]) if given.shape[2:] == (4,) else None
-    with damage_reported("mask"), suppress(OSError, ValueError):  # Pillow doesn't open all that is decoded
-        image = Image.open(io.BytesIO(given), formats=FORMATS)
-        ImageOps.exif_transpose(image, in_place=True)
-        return colourless_marks(image)
-    return None
-
-
-def as_mask(given: bytes | np.ndarray, name: str) -> np.ndarray:
-    """What differs from the colour along the frame's edge. A field reaches that edge, so it is what is bright."""
-    channels = cv2.split(decoded(given).pixels if isinstance(given, bytes) else given)[:3]
-    is_flat = all(np.ptp(channel) <= FLAT for channel in channels)
-    if is_flat and (marks := _colourless_marks(given)) is not None and np.ptp(marks):
-        channels = [marks]
-    distance = from_background(channels, 0 if name == "field" else None)
-    mask, most = distance > distance.max() / 2, int(distance.max())
-    between = ((distance > 0.1 * most) & (distance < 0.8 * most)).view(np.uint8)
-    if cv2.countNonZero(cv2.erode(between, np.ones((5, 5), np.uint8))) > 0.05 * np.count_nonzero(mask):
-        raise InvalidParameter(f"The {name} mask has three values or more. Give each structure a mask of its own.")
-    return mask

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from model_store.errors import CorruptImage, Refusal
+from model_store.errors import Refusal
 from model_store.imaging.decoding import SUFFIXES
 from retinaseg.cohort.outputs.table import columns
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
@@ -20,6 +20,7 @@ from retinaseg.files.masks import read_disc_and_cup
 from retinaseg.files.matching import Finder, match
 from retinaseg.files.photographs import Source
 from retinaseg.files.writing import write_table
+from retinaseg.inputs import file_or_array
 from retinaseg.options import TASKS, MeasureOptions
 from retinaseg.own_masks import measure
 from retinaseg.result.measured import Measured
@@ -46,10 +47,7 @@ def measure_files(files: Mapping[str, Path], options: MeasureOptions, fovea: Fov
     _check_kinds(files)
     masks: dict[str, Any] = dict(files)
     if both := masks.pop("disc_cup", None):
-        try:
-            disc, cup = read_disc_and_cup(both)
-        except (OSError, ValueError) as error:
-            raise CorruptImage(f"The disc and cup's mask can't be read: {error}") from None
+        disc, cup = read_disc_and_cup(file_or_array(both, "disc and cup mask"))
         masks |= {"disc": disc, "cup": np.zeros_like(disc) if cup is None else cup}
     return measure(**masks, eye=options.eye, pixel_size_um=options.pixel_size_um, fovea=fovea)
 

@@ -12,7 +12,8 @@ from model_store.imaging.geometry import Circle, Square, main_blob
 from model_store.imaging.photograph import Eye
 from retinaseg import __version__
 from retinaseg.errors import InvalidParameter, MissingFile
-from retinaseg.inputs import Picture, as_mask, file_or_array, sha256
+from retinaseg.files.masks import read_mask
+from retinaseg.inputs import Picture, file_or_array, sha256
 from retinaseg.measures.disc_shape import measure_disc_shape, measure_region
 from retinaseg.measures.landmarks import Axis, Place, measure_disc_fovea, place_in
 from retinaseg.measures.maps import SIZE, VesselMaps
@@ -51,7 +52,7 @@ def measure(
     options = MeasureOptions.checked(eye=eye, pixel_size_um=pixel_size_um, axial_length_mm=axial_length_mm)
     offered = zip(MASKS, (vessel, artery, vein, disc, cup, field), strict=True)
     given = {name: file_or_array(mask, f"{name} mask") for name, mask in offered if mask is not None}
-    masks = _same_size({name: as_mask(mask, name) for name, mask in given.items()})
+    masks = _same_size({name: read_mask(mask, name) for name, mask in given.items()})
     height, width = next(iter(masks.values())).shape
     centre = None if fovea is None else _within(fovea, width, height)
 

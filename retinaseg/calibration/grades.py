@@ -120,7 +120,7 @@ def _drawn(pair: Pair, name: str) -> Graded | LeftOut:
         return LeftOut(name, "It has no mask.")
     try:
         disc, cup = read_disc_and_cup(pair.mask)
-    except (Refusal, OSError, ValueError) as error:
+    except (Refusal, OSError) as error:
         return LeftOut(name, f"Its mask can't be read: {error}")
     if (outer := extent(disc)) is None:
         return LeftOut(name, "Its mask is empty.")

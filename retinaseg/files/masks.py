@@ -1,6 +1,12 @@
-"""Reads masks however they were saved: 0/1, 0/255, palette, RGB, inverted or blurred by JPEG."""
+"""Reads masks however they were saved: 0/1, 0/255, palette, RGB, transparent, inverted or blurred by JPEG.
 
+`decode_mask` turns a file or an array into channels. `read_mask` finds one structure in them, and `read_disc_and_cup`
+finds two. The background is whatever colour lies along the picture's edge.
+"""
+
+import io
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 
@@ -8,27 +14,15 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from model_store.errors import ImageTooLarge
-from model_store.imaging.decoding.limits import TOO_LARGE, check_size
+from model_store.imaging.decoding import open_file
+from model_store.imaging.decoding.limits import damage_reported
+from model_store.imaging.decoding.raster import FORMATS
 from model_store.imaging.geometry import main_blob
+from retinaseg.errors import InvalidParameter
 
-
-def read_samples(path: Path) -> np.ndarray:
-    """Rows x columns x channels, of whole numbers. Alpha is multiplied in, so that all that is clear is one colour."""
-    try:
-        with Image.open(path) as file:
-            check_size(*file.size)
-            image = ImageOps.exif_transpose(file)
-    except Image.DecompressionBombError:
-        raise ImageTooLarge(TOO_LARGE) from None
-    if image.has_transparency_data:
-        return np.asarray(image.convert("RGBA").convert("RGBa"))
-    if image.mode.startswith(("I", "F")):
-        return np.round(np.asarray(image) * (255 if image.mode == "F" else 1)).astype(np.int32)[..., None]
-    if image.mode == "L":
-        return np.asarray(image)[..., None]
-    indices = colourless_marks(image)
-    return np.asarray(image.convert("RGB")) if indices is None else indices[..., None]
+Mask = Path | bytes | np.ndarray
+Channels = Sequence[np.ndarray]
+SAME_COLOUR = 8  # levels: colours that differ by no more may be one colour, rounded differently
 
 
 def colourless_marks(image: Image.Image) -> np.ndarray | None:
@@ -38,19 +32,48 @@ def colourless_marks(image: Image.Image) -> np.ndarray | None:
     return np.asarray(image) if image.mode == "P" and image.convert("RGB").getcolors(1) else None
 
 
-def from_background(channels: Sequence[np.ndarray], background: int | None = None) -> np.ndarray:
-    """How far each pixel is from the colour along the frame's edge, or from a given grey, in its furthest channel."""
-
-    def apart(channel: np.ndarray) -> np.ndarray:
-        edge = np.concatenate([channel[0], channel[-1], channel[:, 0], channel[:, -1]])
-        return cv2.absdiff(channel, np.full_like(channel, int(np.median(edge)) if background is None else background))
-
-    return reduce(cv2.max, map(apart, channels))
+def _marks_in(content: bytes) -> np.ndarray | None:
+    with damage_reported("mask"), suppress(OSError, ValueError):  # Pillow doesn't open every format that is decoded
+        image = Image.open(io.BytesIO(content), formats=FORMATS)
+        if image.has_transparency_data or image.mode == "P":
+            return colourless_marks(ImageOps.exif_transpose(image))
+    return None
 
 
-def read_binary(path: Path) -> np.ndarray:
-    distance = from_background(cv2.split(read_samples(path)))
-    return distance > (distance.max() / 2 if distance.max() > 8 else 0)  # small numbers are classes, not brightness
+def decode_mask(mask: Mask, keep_alpha: bool = False) -> Channels:
+    """One grey channel, or red, green and blue. Alpha stands in for them where the mask is all one colour.
+
+    With `keep_alpha`, it is a further channel, so that black on a transparent layer counts as a colour.
+    """
+    given = mask.read_bytes() if isinstance(mask, Path) else mask
+    channels = cv2.split(open_file(given).decode().pixels if isinstance(given, bytes) else given)
+    colours = channels[:1] if all(np.array_equal(channels[0], other) for other in channels[1:3]) else channels[:3]
+    is_flat = all(np.ptp(channel) <= SAME_COLOUR for channel in colours)
+    if is_flat or keep_alpha:
+        marks = _marks_in(given) if isinstance(given, bytes) else next(iter(channels[3:]), None)
+        if marks is not None and np.ptp(marks):
+            return [marks] if is_flat else [*colours, marks]
+    return colours
+
+
+def edge_level(channel: np.ndarray) -> int:
+    return int(np.median(np.concatenate([channel[0], channel[-1], channel[:, 0], channel[:, -1]])))
+
+
+def from_background(channels: Channels, background: int | None = None) -> np.ndarray:
+    """How far each pixel is from the colour along the picture's edge, or from a given grey, in its furthest channel."""
+    levels = (edge_level(channel) if background is None else background for channel in channels)
+    return reduce(cv2.max, (cv2.absdiff(c, np.full_like(c, level)) for c, level in zip(channels, levels, strict=True)))
+
+
+def read_mask(mask: Mask, name: str) -> np.ndarray:
+    """The structure `name`. A field reaches the picture's edge, so it is what is bright."""
+    distance = from_background(decode_mask(mask), 0 if name == "field" else None)
+    marked, most = distance > distance.max() / 2, int(distance.max())
+    between = ((distance > 0.1 * most) & (distance < 0.8 * most)).view(np.uint8)
+    if cv2.countNonZero(cv2.erode(between, np.ones((5, 5), np.uint8))) > 0.05 * np.count_nonzero(marked):
+        raise InvalidParameter(f"The {name} mask has three values or more. Give each structure a mask of its own.")
+    return marked
 
 
 def _distance(colours: np.ndarray, colour: np.ndarray) -> np.ndarray:
@@ -67,11 +90,11 @@ def _are_two(colours: np.ndarray) -> bool:
     return len(others) > 0 and bool((others == others[0]).all())
 
 
-def read_disc_and_cup(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+def read_disc_and_cup(mask: Mask) -> tuple[np.ndarray, np.ndarray | None]:
     """Three colours, whichever they are: the cup is the inner one. With two there is a disc alone."""
-    colours = read_samples(path)
-    distance = from_background(cv2.split(colours))
-    # Exactly three colours are classes, however alike. More are JPEG's or a resizing's, and part by their contrast.
+    channels = decode_mask(mask, keep_alpha=True)
+    colours, distance = np.dstack(channels), from_background(channels)
+    # Exactly three colours are classes, however alike. More come from JPEG or resizing, and need contrast.
     contrast = 0 if _are_two(colours[distance > 0]) else int(distance.max())
     disc = main_blob(distance, contrast / 4)
     if not disc.any():

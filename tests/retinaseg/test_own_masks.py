@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 import retinaseg
-from retinaseg.files.masks import read_binary
-from retinaseg.inputs import as_mask, file_or_array
+from retinaseg.files.masks import read_mask
+from retinaseg.inputs import file_or_array
 from retinaseg.result.columns import dictionary
 from tests.support.pictures import ellipse, saved
 
@@ -57,9 +57,8 @@ def one_colour_palette(mask):
 )
 def test_a_mask_that_its_colours_do_not_show(tmp_path, image, name):
     image.save(file := tmp_path / "mask.png")
-    assert np.array_equal(read_binary(file), DISC)
     for form in (file, image):
-        assert np.array_equal(as_mask(file_or_array(form, f"{name} mask"), name), DISC)
+        assert np.array_equal(read_mask(file_or_array(form, f"{name} mask"), name), DISC)
 
 
 def test_either_kind_alone_tells_the_ring_in_view():

@@ -87,7 +87,7 @@ def test_a_bad_set_gets_its_row_and_the_rest_are_measured(measure):
         ("", "at least one of --vessel"),
         ("--vessel d --cup c --out out.csv", "Give --disc too"),
         ("--disc d/a.png --disc-cup d/a.png", "not both"),
-        ("--disc-cup m.csv", "can't be read"),
+        ("--disc-cup m.csv", "in no format that is read"),
         ("--disc d/a.png --eye both", "'left'"),
         ("--disc d/a.png --out out.csv", "for folders"),
         ("--disc d", "--out"),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from retinaseg.files.masks import read_binary, read_disc_and_cup
+from retinaseg.files.masks import read_disc_and_cup, read_mask
 from retinaseg.files.photographs import JOURNAL
 from tests.support.drawn import drawn_vessels, write_recipe, write_set
 from tests.support.pictures import dice, ellipse, saved
@@ -43,7 +43,7 @@ def levels(classes, *values, format="PNG"):
 )
 def test_vessel_masks_however_saved(tmp_path, content):
     (tmp_path / "mask").write_bytes(content)
-    assert np.array_equal(read_binary(tmp_path / "mask"), VESSEL)
+    assert np.array_equal(read_mask(tmp_path / "mask", "vessel"), VESSEL)
 
 
 @pytest.mark.parametrize(

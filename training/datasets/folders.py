@@ -6,7 +6,7 @@ from pathlib import Path
 from model_store.manifest import Task
 from retinaseg.errors import InvalidParameter
 from retinaseg.files.labelled import pairs, parts
-from retinaseg.files.masks import read_binary, read_disc_and_cup
+from retinaseg.files.masks import read_disc_and_cup, read_mask
 from training.datasets.patients import patients_and_eyes
 from training.datasets.sample import Labels, Sample
 from training.errors import TrainingError
@@ -20,7 +20,7 @@ def existing(mask: Path | None) -> Path:
 
 def _labels(mask: Path | None, task: Task) -> Labels:
     if task == "vessel":
-        return Labels(vessel=read_binary(existing(mask)))
+        return Labels(vessel=read_mask(existing(mask), "vessel"))
     disc, cup = read_disc_and_cup(existing(mask))
     return Labels(disc=disc, cup=cup)
 

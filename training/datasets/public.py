@@ -15,9 +15,8 @@ from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.decoding import MIN_SIDE
 from model_store.imaging.photograph import Eye
 from retinaseg.files.labelled import SPLITS, child, pictures
-from retinaseg.files.masks import read_binary, read_disc_and_cup
+from retinaseg.files.masks import decode_mask, read_disc_and_cup, read_mask
 from training.datasets.folders import existing, read_folders
-from training.datasets.masks import read_arteries_and_veins, read_level
 from training.datasets.patients import patient_and_eye
 from training.datasets.sample import Labels, Sample, Split
 from training.errors import TrainingError
@@ -26,8 +25,11 @@ ORIGA_EYES: dict[str, Eye] = {"OD": "right", "OS": "left"}
 
 
 def _vessels(vessel: Path | None, field: Path | None = None, kinds: Path | None = None) -> Labels:
-    artery, vein = read_arteries_and_veins(kinds) if kinds else (None, None)
-    return Labels(read_binary(existing(vessel)), artery, vein, read_level(field, 128) if field else None)
+    artery = vein = None
+    if kinds:
+        red, green, blue = (channel > 127 for channel in decode_mask(kinds))
+        artery, vein = red & ~green & ~blue, blue & ~green & ~red
+    return Labels(read_mask(existing(vessel), "vessel"), artery, vein, read_mask(field, "field") if field else None)
 
 
 def _disc_and_cup(mask: Path | None, fovea: tuple[float, float] | None = None) -> Labels:
@@ -142,7 +144,7 @@ def refuge(root: Path) -> list[Sample]:
 
 
 def _three_of_four(disc: Path | None, cup: Path | None) -> Labels:
-    return Labels(disc=read_level(existing(disc), 190), cup=read_level(existing(cup), 190))
+    return Labels(disc=decode_mask(existing(disc))[0] >= 190, cup=decode_mask(existing(cup))[0] >= 190)
 
 
 def drishti(root: Path) -> list[Sample]:
