@@ -1,7 +1,7 @@
 """Mask files to their measurements: one set, or many as a table with a cohort's columns."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -14,11 +14,12 @@ from retinaseg.cohort.outputs.table import columns
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import plain
-from retinaseg.files.manifest import read_manifest
+from retinaseg.files.manifest import entries_of
 from retinaseg.files.mask_sets import MaskSet, mask_sets, name_and_kind
 from retinaseg.files.masks import read_disc_and_cup
 from retinaseg.files.matching import Finder, match
 from retinaseg.files.photographs import Source
+from retinaseg.files.tables import read_table
 from retinaseg.files.writing import write_table
 from retinaseg.inputs import file_or_array
 from retinaseg.options import TASKS, MeasureOptions
@@ -57,26 +58,18 @@ def _without_extension(path: str) -> str:
     return path.removesuffix(suffix) if suffix.lower() in SUFFIXES else path
 
 
-def _read(manifest: Path, say: Callable[[str], object]) -> list[Entry]:
-    """As a cohort's manifest, which knows no fovea: its headings are renamed to those of `FOVEA`, and told as taken."""
-    notes: list[str] = []
-    entries = read_manifest(manifest, notes.append)
-    others = list(entries[0].others) if entries else []
-    taken = {heading: name for name, fits in FOVEA.items() for heading in others if fits.fullmatch(plain(heading))}
-    if taken and list(taken.values()) != list(FOVEA):
-        found = ", ".join(map(repr, taken))
+def _read(manifest: Path, say: Callable[[str], object]) -> Iterator[Entry]:
+    """A cohort's manifest, which may also have the two columns of `FOVEA`."""
+    table = read_table(manifest)
+    taken = [
+        (name, heading) for name, fits in FOVEA.items() for heading in table.header if fits.fullmatch(plain(heading))
+    ]
+    if taken and [name for name, _ in taken] != list(FOVEA):
+        found = ", ".join(repr(heading) for _, heading in taken)
         raise UsageError(f"{manifest} needs one column fovea_x and one fovea_y, in pixels, but has {found}.")
-    passed = [heading for heading in others if heading not in taken]
-    took = notes[0].partition(" Passed through: ")[0].removesuffix(".")
-    took += "".join(f", {heading!r} as {name}" for heading, name in taken.items())
-    say(f"{took}." + f" Passed through: {', '.join(map(repr, passed))}." * bool(passed))
-    about_fovea = [heading for heading in others if "fovea" in plain(heading)]
-    for note in notes[1:]:
-        if not any(repr(heading) in note for heading in about_fovea):
-            say(note)
-    if about_fovea and not taken:
-        say(f"Warning: the manifest's {about_fovea[0]!r} is not used. The fovea is fovea_x and fovea_y, in pixels.")
-    return [replace(each, others={taken.get(key, key): cell for key, cell in each.others.items()}) for each in entries]
+    if not taken and (near := [heading for heading in table.header if "fovea" in plain(heading)]):
+        say(f"Warning: the manifest's {near[0]!r} is not used. The fovea is fovea_x and fovea_y, in pixels.")
+    return entries_of(table, say, extra=dict(taken))
 
 
 def _entries(manifest: Path, sets: Sequence[MaskSet], say: Callable[[str], object]) -> Mapping[str, Entry]:

@@ -10,12 +10,13 @@ from model_store.errors import Refusal
 from model_store.imaging.cdr import extent, ratios
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
-from retinaseg.files.headings import HEADINGS, plain
+from retinaseg.files.headings import plain
 from retinaseg.files.labelled import Pair, child, pairs, parts
-from retinaseg.files.manifest import manifest_lines
+from retinaseg.files.manifest import entries_of
 from retinaseg.files.masks import read_disc_and_cup
 from retinaseg.files.matching import match
 from retinaseg.files.photographs import find_photographs, printable
+from retinaseg.files.tables import read_table
 
 CDR = re.compile(r"cdr|cup(to)?dis[ck]|^(v|vert|vertical)?cd(v|vert|vertical)?$")
 NOT_VERTICAL = re.compile(r"horiz|area|\b(h|hor|hz)( ?cdr?)?\b|\bacdr|^a cdr|cdr ?[ha]\b")  # in `_words`
@@ -44,13 +45,15 @@ def from_table(
     if not (sources := find_photographs([folder], folder)):
         raise MissingFile(f"No photographs were found in {folder}.")
     try:
-        if not (entries := list(manifest_lines(file, lambda _: None, unused=("eye", "pixel_size_um")))):
+        if not (
+            entries := list(entries_of(read_table(file, "path,cdr"), lambda _: None, unused=("eye", "pixel_size_um")))
+        ):
             raise UsageError(f"{file} has no line below its header.")
         chosen = _columns(file, list(entries[0].others), columns)
         cdrs = {entry.line: _mean_cdr(file, entry, chosen) for entry in entries}
         matched, missing = match(entries, sources, file)
     except UsageError as error:
-        raise InvalidParameter(str(error).replace(",".join(HEADINGS), "path,cdr")) from None
+        raise InvalidParameter(str(error)) from None
     except OSError as error:
         raise MissingFile(f"The grades can't be read from {file}: {error.strerror}.") from None
     say(f"{file}: took {'the mean of ' * (len(chosen) > 1)}{' and '.join(map(repr, chosen))} as the vertical CDR.")

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from difflib import get_close_matches
 
+from retinaseg.files.patients import WORDS
+
 HEADINGS = {
     "path": ("path", "file", "filename", "filepath", "image", "imagepath", "photograph", "photo"),
     "subject": ("subject", "subjectid", "patient", "patientid", "participant", "participantid"),
@@ -21,7 +23,8 @@ HEADINGS = {
 
 _PICTURE = "(fundus)?(image|img|photo|photograph|picture)"
 _NUMBER = "(id|no|nr|num|number|code|identifier)"
-_SIDES = "((l|left|os|le)(or)?(r|right|od|re)|(r|right|od|re)(or)?(l|left|os|le))"
+_RIGHT, _LEFT = (f"({'|'.join(words)})" for words in WORDS.values())
+_SIDES = f"({_LEFT}(or)?{_RIGHT}|{_RIGHT}(or)?{_LEFT})"
 _UNIT = "([uμ]m|microns?|micromet(er|re)s?|mm|millimet(er|re)s?)"
 _PER_PIXEL = "(per)?(px|pix|pixel)"
 _SIZE = "((pixel|px)(size|spacing|pitch|width|scale)|(image|pixel)?(resolution|scale))"

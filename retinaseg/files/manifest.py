@@ -1,69 +1,16 @@
-"""The cohort's manifest: a CSV file that tells each photograph's subject, visit, eye and pixel size."""
+"""A manifest: the table that gives each photograph's subject, visit, eye and pixel size."""
 
-import csv
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from itertools import chain, islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from model_store.imaging.decoding import SUFFIXES
 from model_store.imaging.photograph import Eye
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import HEADINGS, in_millimetres, known_columns, plain, rank, resembles
-
-EYES: dict[str, Eye] = dict.fromkeys(("right", "r", "od", "re"), "right")
-EYES |= dict.fromkeys(("left", "l", "os", "le"), "left")
-TITLE_LINES = 50
-
-Line = tuple[int, list[str]]
-
-
-def _cells(line: str, mark: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])]
-
-
-def _is_better(later: list[str], earlier: list[str]) -> bool:
-    """Whether the earlier of two possible headers is only a title, such as `Photo,`."""
-    ours, theirs = known_columns(later), known_columns(earlier)
-    if len(ours) != len(theirs):
-        return len(ours) > len(theirs)
-    return later != earlier and (ours["path"] == theirs["path"] or sum(map(bool, earlier)) == 1)
-
-
-def _header(file: Path, lines: list[str]) -> tuple[int, str]:
-    """The header's index, and the separator that parts it best. The search ends at the first photograph's line."""
-    best: tuple[int, str, list[str]] | None = None
-    widest: list[str] = []
-    for index, line in enumerate(lines):
-        parted = {mark: _cells(line, mark) for mark in ",;\t|"}
-        if best and any(PurePosixPath(cell).suffix.lower() in SUFFIXES for cell in parted[best[1]]):
-            break
-        widest = max(widest, *parted.values(), key=len)
-        if marks := [mark for mark, cells in parted.items() if "path" in known_columns(cells)]:
-            mark = max(marks, key=lambda mark: len(parted[mark]))
-            if best is None or _is_better(parted[mark], best[2]):
-                best = index, mark, parted[mark]
-    if best is None:
-        near = "".join(f" If {cell!r} is that column, rename it." for cell in widest if resembles("path", cell))
-        raise UsageError(f"{file} has no column named path.{near} Its header should be like: {','.join(HEADINGS)}")
-    return best[:2]
-
-
-def _rows(file: Path) -> Iterator[Line]:
-    """From the header on, with line numbers."""
-    try:
-        with file.open(encoding="utf-8-sig") as stream:
-            start, mark = _header(file, top := list(islice(stream, TITLE_LINES)))
-            reader = csv.reader(chain(top[start:], stream), delimiter=mark, skipinitialspace=True, strict=True)
-            try:
-                yield from ((start + reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-            except csv.Error as error:
-                raise UsageError(f"{file}, line {start + reader.line_num}: {error}. Check the quotes.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{file} is not UTF-8 text. In the spreadsheet, save it as 'CSV UTF-8'.") from None
+from retinaseg.files.patients import EYES
+from retinaseg.files.tables import Table, read_table
 
 
 def _eye(text: str) -> Eye | None:
@@ -97,21 +44,21 @@ def _holds(read: Callable[[str], object], values: Iterable[str]) -> bool:
     return none
 
 
-def _columns(header: list[str], rows: Sequence[Line]) -> dict[str, int]:
+def _columns(table: Table) -> dict[str, int]:
     """A loose heading counts only over values that fit it: `Side` may also be nasal or temporal."""
-    columns = known_columns(header)
+    header, columns = table.header, known_columns(table.header)
     readers: dict[str, Callable[[str], object]] = {
         "eye": _eye,
         "pixel_size_um": lambda text: _pixel_size(text, header[columns["pixel_size_um"]]),
     }
     for column, read in readers.items():
         loose = column in columns and plain(header[columns[column]]) not in HEADINGS[column]
-        if loose and not _holds(read, (cells[columns[column]] for _, cells in rows)):
+        if loose and not _holds(read, (cells[columns[column]] for _, cells in table)):
             del columns[column]
     return columns
 
 
-def _account(file: Path, header: list[str], columns: dict[str, int], others: list[str]) -> Iterator[str]:
+def _notes(file: Path, header: list[str], columns: dict[str, int], others: list[str]) -> Iterator[str]:
     taken = ", ".join(f"{header[index]!r} as {column}" for column, index in columns.items())
     yield f"{file}: took {taken}." + (f" Passed through: {', '.join(map(repr, others))}." if others else "")
     if "pixel_size_um" in columns and in_millimetres(heading := header[columns["pixel_size_um"]]):
@@ -127,35 +74,38 @@ def _account(file: Path, header: list[str], columns: dict[str, int], others: lis
                 yield f"{unused}. If it is that, rename it to {column}."
 
 
-def manifest_lines(file: Path, say: Callable[[str], object], unused: Sequence[str] = ()) -> Iterator[Entry]:
-    """`say` is told which column was taken for what, and of each near miss. The `unused` columns count as empty."""
-    _, header = next(lines := _rows(file))
-    if twice := [name for name, count in Counter(map(str.lower, header)).items() if name and count > 1]:
-        raise UsageError(f"{file} has two columns named {twice[0]}. Rename one.")
-    filled = ((line, cells) for line, cells in lines if any(cells) and cells != header)
-    rows = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in filled]
-    columns = _columns(header, rows)
+def entries_of(
+    table: Table, say: Callable[[str], object], unused: Sequence[str] = (), extra: Mapping[str, str] | None = None
+) -> Iterator[Entry]:
+    """`say` hears which column was taken for what, and of each near miss. The `unused` columns count as empty.
+
+    `extra` maps the caller's own columns to their headings. They come first in `Entry.others`, under those names.
+    """
+    header, columns = table.header, _columns(table)
+    own = {name: header.index(heading) for name, heading in (extra or {}).items()}
+    filled = {index for _, cells in table for index, cell in enumerate(cells) if cell}
     others = {
-        index: name or f"column_{index + 1}"
+        name or f"column_{index + 1}": index
         for index, name in enumerate(header)
-        if index not in columns.values() and (name or any(cells[index] for _, cells in rows))
+        if index not in (columns | own).values() and (name or index in filled)
     }
-    for note in _account(file, header, columns, list(others.values())):
+    for note in _notes(table.file, header, columns | own, list(others)):
         say(note)
     size_heading = header[columns["pixel_size_um"]] if "pixel_size_um" in columns else ""
-    for line, cells in rows:
+    for line, cells in table:
+        known = {name: cells[columns[name]] if name in columns and name not in unused else "" for name in HEADINGS}
         try:
-            if any(cells[len(header) :]):
-                raise ValueError("it has more cells than the header. Put quotes around a cell that holds a comma")
-            known = dict.fromkeys(HEADINGS, "") | {name: cells[index] for name, index in columns.items()}
-            known |= dict.fromkeys(unused, "")
             if not known["path"]:
                 raise ValueError("it has no path")
             eye, size = _eye(known["eye"]), _pixel_size(known["pixel_size_um"], size_heading)
         except ValueError as error:
-            raise UsageError(f"{file}, line {line}: {error}.") from None
-        rest = {name: cells[index] for index, name in others.items()}
+            raise UsageError(f"{table.file}, line {line}: {error}.") from None
+        rest = {name: cells[index] for name, index in (own | others).items()}
         yield Entry(known["path"], line, known["subject"], known["visit"], eye, size, rest)
+
+
+def manifest_lines(file: Path, say: Callable[[str], object]) -> Iterator[Entry]:
+    return entries_of(read_table(file), say)
 
 
 def read_manifest(file: Path, say: Callable[[str], object] = lambda _: None) -> list[Entry]:

@@ -9,13 +9,13 @@ from filecmp import cmp
 from pathlib import Path, PurePosixPath
 
 from retinaseg.errors import UsageError
+from retinaseg.files.patients import patient_and_eye
 from retinaseg.files.photographs import Source
 from retinaseg.repeatability.statistics import FEWEST
 from retinaseg.result.figures import Half
 
 NAMED = 5  # cases in a warning
 NUMBERED = re.compile(r"(.+?)[ _./-]+\(?0*([12])\)?")
-SIDE = re.compile(r"[ _./-]+(od|os|r|l|re|le|right|left)$")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def find_pairs(sources: Iterable[Source], say: Callable[[str], object], half: Ha
         elif cmp(shots["1"].file, shots["2"].file, shallow=False):
             copies.append(shots["2"].name)
         else:
-            pairs.append(Pair(SIDE.sub("", eye), (shots["1"].file, shots["2"].file)))
+            pairs.append(Pair(patient_and_eye(eye)[0] or eye, (shots["1"].file, shots["2"].file)))
     if alone:
         say(f"Warning: these have no partner, and are left out: {_some([source.name for source in alone])}.")
     if copies:

@@ -13,6 +13,8 @@ from service.commands.flags import plain_errors, progress
 if TYPE_CHECKING:
     from retinaseg.result.measured import Measured
 
+NO_EYE = "The rim's nasal and temporal sides are unknown. Give --eye right or --eye left."
+
 
 def _mask(meaning: str) -> Any:
     return typer.Option(exists=True, help=meaning, rich_help_panel="Masks: a file each, or a folder each")
@@ -76,4 +78,4 @@ def _print(found: "Measured", as_json: bool) -> None:
             table.add_row(name, str(value).lower())
     Console(markup=False).print(table)
     for warning in found.warnings:
-        typer.echo(f"Warning: {warning.message.replace('eye=', '--eye ')}")
+        typer.echo(f"Warning: {NO_EYE if warning.code == 'eye_unknown' else warning.message}")

@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 
 from retinaseg.files.masks import read_disc_and_cup, read_mask
+from retinaseg.files.patients import patients_and_eyes
 from retinaseg.files.photographs import JOURNAL
 from tests.support.drawn import drawn_vessels, write_recipe, write_set
 from tests.support.pictures import dice, ellipse, saved
 from training.datasets import load, read_set, read_unlabelled
-from training.datasets.patients import patients_and_eyes
 from training.errors import TrainingError
 from training.fitting.run import fit
 from training.recipe import read_recipe

@@ -7,7 +7,7 @@ from model_store.manifest import Task
 from retinaseg.errors import InvalidParameter
 from retinaseg.files.labelled import pairs, parts
 from retinaseg.files.masks import read_disc_and_cup, read_mask
-from training.datasets.patients import patients_and_eyes
+from retinaseg.files.patients import patients_and_eyes
 from training.datasets.sample import Labels, Sample
 from training.errors import TrainingError
 
@@ -32,7 +32,7 @@ def read_folders(root: Path, task: Task) -> list[Sample]:
             found = pairs(part)
         except InvalidParameter as error:
             raise TrainingError(str(error)) from None
-        told = patients_and_eyes([pair.name for pair in found], split)
-        for pair, patient in zip(found, told, strict=True):
+        patients = patients_and_eyes([pair.name for pair in found], split)
+        for pair, patient in zip(found, patients, strict=True):
             samples.append(Sample(pair.image, split, partial(_labels, pair.mask, task), *patient))
     return samples

@@ -1,6 +1,5 @@
 """Readers for the public sets. Files are found by name, so the folders may be nested as they were downloaded."""
 
-import csv
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,15 +12,13 @@ from scipy.io import loadmat
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.decoding import MIN_SIDE
-from model_store.imaging.photograph import Eye
 from retinaseg.files.labelled import SPLITS, child, pictures
 from retinaseg.files.masks import decode_mask, read_disc_and_cup, read_mask
+from retinaseg.files.patients import EYES, patient_and_eye
+from retinaseg.files.tables import read_table
 from training.datasets.folders import existing, read_folders
-from training.datasets.patients import patient_and_eye
 from training.datasets.sample import Labels, Sample, Split
 from training.errors import TrainingError
-
-ORIGA_EYES: dict[str, Eye] = {"OD": "right", "OS": "left"}
 
 
 def _vessels(vessel: Path | None, field: Path | None = None, kinds: Path | None = None) -> Labels:
@@ -39,8 +36,7 @@ def _disc_and_cup(mask: Path | None, fovea: tuple[float, float] | None = None) -
 
 def _rows(root: Path, name: str) -> list[dict[str, str]]:
     """Of every table of that name."""
-    tables = (table.read_text(encoding="utf-8-sig").splitlines() for table in sorted(root.rglob(name)))
-    return [row for lines in tables for row in csv.DictReader(lines)]
+    return [row for table in sorted(root.rglob(name)) for row in read_table(table).records()]
 
 
 def _point(row: dict[str, str], name: str) -> tuple[float, float] | None:
@@ -112,14 +108,13 @@ def origa(root: Path) -> list[Sample]:
         raise TrainingError(f"{root} has no glaucoma.csv, which tells set A from set B")
     images = _index(root, folder="images")
     masks = _index(root, folder="masks") | {path.stem: path for path in root.rglob("*.mat")}
-    with table.open(encoding="utf-8-sig", newline="") as file:
-        rows = {Path(row["Filename"]).stem: row for row in csv.DictReader(file)}
+    rows = {Path(row["Filename"]).stem: row for row in read_table(table).records()}
     return [
         Sample(
             images[stem],
             "train" if row["Set"] == "A" else "test",
             partial(_origa_labels, masks.get(stem)),
-            eye=ORIGA_EYES.get(row["Eye"]),
+            eye=EYES.get(row["Eye"].lower()),
             glaucoma=row["Glaucoma"] == "1",
         )
         for stem, row in sorted(rows.items())

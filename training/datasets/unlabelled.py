@@ -5,8 +5,8 @@ from pathlib import Path
 
 from model_store.imaging.decoding import SUFFIXES
 from retinaseg.files.labelled import SPLITS, child
+from retinaseg.files.patients import patients_and_eyes
 from retinaseg.files.photographs import UNREAD_PICTURES, find_photographs
-from training.datasets.patients import patients_and_eyes
 from training.datasets.sample import Labels, Sample, Split
 
 DRAWN = {"masks", "labels", "overlays"}
@@ -49,6 +49,6 @@ def read_photographs(root: Path) -> list[Sample]:
         folder = child(part, "images") or part
         taken = {file: file.relative_to(folder) for file in inside if file.is_relative_to(folder)}
         names = [name.with_suffix("") if name.suffix.lower() in SUFFIXES else name for name in taken.values()]
-        told = zip(taken, patients_and_eyes(names, split), strict=True)
-        samples += [Sample(file, split, Labels, *patient) for file, patient in told]
+        patients = zip(taken, patients_and_eyes(names, split), strict=True)
+        samples += [Sample(file, split, Labels, *patient) for file, patient in patients]
     return samples

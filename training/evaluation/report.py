@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from pydantic import BaseModel
+from scipy import stats
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Manifest
@@ -39,10 +40,14 @@ class Report(BaseModel):
 
 def bootstrap(*columns: np.ndarray, statistic: Callable[..., float] = np.mean) -> Estimate:
     """Resamples the rows, with a fixed seed."""
-    count = len(columns[0])
-    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
-    low, high = np.nanpercentile([statistic(*(column[rows] for column in columns)) for rows in draws], [2.5, 97.5])
-    return Estimate(value=float(statistic(*columns)), low=low, high=high, count=count)
+    value, count = float(statistic(*columns)), len(columns[0])
+    if count == 1:
+        return Estimate(value=value, low=value, high=value, count=count)
+    resampled = stats.bootstrap(
+        columns, statistic, n_resamples=RESAMPLES, vectorized=False, paired=True, method="percentile", rng=0
+    )
+    low, high = resampled.confidence_interval
+    return Estimate(value=value, low=low, high=high, count=count)
 
 
 def has_both_diagnoses(glaucoma: list[float]) -> bool:

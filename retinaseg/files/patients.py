@@ -1,4 +1,4 @@
-"""Which photographs are one patient's, told from their names and folders, so that a split never parts them."""
+"""The words for left and right, and which photographs are one patient's, judged by their names and folders."""
 
 import re
 from collections import Counter
@@ -7,7 +7,9 @@ from pathlib import Path
 
 from model_store.imaging.photograph import Eye
 
-SIDE = re.compile(r"(?<![a-z])(left|right|od|os|le|re|l|r)(?![a-z])", re.IGNORECASE)
+WORDS: dict[Eye, tuple[str, ...]] = {"right": ("right", "r", "od", "re"), "left": ("left", "l", "os", "le")}
+EYES = {word: eye for eye, words in WORDS.items() for word in words}
+SIDE = re.compile(rf"(?<![a-z])({'|'.join(EYES)})(?![a-z])", re.IGNORECASE | re.ASCII)
 NO_PATIENT = re.compile(
     r"(?<![a-z])(visit|baseline|follow|followup|year|month|day|session|batch|part|site|clinic|hospital|camera|normal"
     r"|healthy|control|glaucoma|diabetic|disease)s?(?![a-z])|^v\d$|^(19|20)\d\d([-_.]\d\d){1,2}$",
@@ -19,22 +21,22 @@ MOST_OF_A_PATIENT = 24  # photographs: a folder with more is a site's or a batch
 
 
 def patient_and_eye(stem: str) -> tuple[str | None, Eye | None]:
-    """`12_left`, `P3-OD` and `Image_01R` tell both. A visit or a number after the side is not part of the patient."""
+    """`12_left`, `P3-OD` and `Image_01R` give both. A visit or a number after the side is not part of the patient."""
     if not (sides := list(SIDE.finditer(stem))):
         return None, None
     side = sides[-1]
     patient = (stem[: side.start()].strip(" _-.") or stem[side.end() :].strip(" _-.")).lower()
-    return patient, "right" if side[0].lower() in ("right", "od", "re", "r") else "left"
+    return patient, EYES[side[0].lower()]
 
 
 def patients_and_eyes(names: Sequence[Path], split: str) -> list[tuple[str, Eye | None]]:
-    """`names` lie under one `images/`. A patient is told by the outermost small folder, or by the file's name.
+    """`names` lie under one `images/`. A patient is identified by the outermost small folder, or by the file's name.
 
     A bare number or word, such as `001` or `AMD`, counts only within its split: each may have its own.
     """
     sizes = Counter(folder for name in names for folder in name.parents)
 
-    def told(name: Path) -> tuple[str, Eye | None]:
+    def identified(name: Path) -> tuple[str, Eye | None]:
         stem = VISIT.sub("", name.name).lower() or name.name.lower()
         patient, eye = patient_and_eye(stem)
         folders = [(folder, *patient_and_eye(folder.name)) for folder in reversed(name.parents[:-1])]
@@ -50,4 +52,4 @@ def patients_and_eyes(names: Sequence[Path], split: str) -> list[tuple[str, Eye 
                 return f"{split}/{small[0]}", eye
         return patient or (stem if eye or stem != name.name.lower() else f"{split}/{stem}"), eye
 
-    return [told(name) for name in names]
+    return [identified(name) for name in names]
