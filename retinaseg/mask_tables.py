@@ -10,7 +10,6 @@ import numpy as np
 
 from model_store.errors import Refusal
 from model_store.imaging.decoding import SUFFIXES
-from retinaseg.cohort.outputs.table import columns
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import plain
@@ -22,7 +21,7 @@ from retinaseg.files.photographs import Source
 from retinaseg.files.tables import read_table
 from retinaseg.files.writing import write_table
 from retinaseg.inputs import file_or_array
-from retinaseg.options import TASKS, MeasureOptions
+from retinaseg.options import MeasureOptions
 from retinaseg.own_masks import measure
 from retinaseg.result.measured import Measured
 from retinaseg.result.row import Row, failed
@@ -107,20 +106,21 @@ def _pixels(text: str) -> float:
 def measure_folders(
     given: Mapping[str, Path],
     out: Path,
+    columns: Sequence[str],
     options: MeasureOptions,
     manifest: Path | None = None,
     say: Callable[[str], object] = lambda _: None,
     progress: Callable[[list[MaskSet]], Iterable[MaskSet]] = iter,
 ) -> list[Row]:
-    """Writes a row for each name, with the error of one that is refused. The manifest goes before `options`."""
+    """Writes a row for each name, with those of `columns` that apply. The manifest goes before `options`."""
     _check_kinds(given)
     sets = mask_sets(given, say)
     entries = _entries(manifest, sets, say) if manifest else {}
     foveas = {name: _fovea(entry, manifest) for name, entry in entries.items()}
     out.parent.mkdir(parents=True, exist_ok=True)
-    ours, rows = columns(TASKS), []
+    rows = []
     others = (name for entry in entries.values() for name in entry.others if name not in FOVEA)
-    passed = {name: f"manifest_{name}" if name in ours else name for name in others}
+    passed = {name: f"manifest_{name}" if name in columns else name for name in others}
     for each in progress(sets):
         entry = entries.get(each.name, Entry())
         told = MeasureOptions(eye=entry.eye or options.eye, pixel_size_um=entry.pixel_size_um or options.pixel_size_um)
@@ -133,7 +133,7 @@ def measure_folders(
         row |= {"path": each.name, "subject": entry.subject, "visit": entry.visit, "warnings": " ".join(codes)}
         rows.append(row | {column: entry.others.get(name) for name, column in passed.items()})
     present = {*ALWAYS, *(name for row in rows for name in row)}
-    write_table(out, [*(name for name in ours if name in present), *passed.values()], rows)
+    write_table(out, [*(name for name in columns if name in present), *passed.values()], rows)
     if lacking := [each.name for each in sets if len(each.files) < len(given)]:
         say(f"Warning: {len(lacking)} of the names lack a kind of mask, the first being {lacking[0]}.")
     return rows

@@ -11,7 +11,7 @@ from model_store.imaging.cdr import extent, ratios
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import plain
-from retinaseg.files.labelled import Pair, child, pairs, parts
+from retinaseg.files.labelled import DISC_CUP_KINDS, Pair, child, pairs, parts
 from retinaseg.files.manifest import entries_of
 from retinaseg.files.masks import read_disc_and_cup
 from retinaseg.files.matching import match
@@ -110,7 +110,10 @@ def from_masks(folder: Path, say: Callable[[str], object]) -> list[Graded | Left
         if split == "test":
             say(f"{part.name}/ is not used, so that it can still test the style.")
         elif child(part, "images") and child(part, "masks", "labels"):
-            found += [_drawn(pair, printable(pair.image.relative_to(folder).as_posix())) for pair in pairs(part)]
+            found += [
+                _drawn(pair, printable(pair.image.relative_to(folder).as_posix()))
+                for pair in pairs(part, DISC_CUP_KINDS)
+            ]
         else:
             raise InvalidParameter(
                 f"{part} needs the folders images/ and masks/. Or give the graders' CDRs as a CSV file, with --grades."

@@ -1,23 +1,22 @@
 """`images/` and `masks/` folders, alone or under `train/`, `validation/` and `test/`, matched by name."""
 
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from model_store.imaging.decoding import SUFFIXES
 from retinaseg.errors import InvalidParameter
-from retinaseg.files.photographs import SYSTEM, find_photographs
+from retinaseg.files.mask_sets import LABEL, folded, name_and_kind, require_distinct
+from retinaseg.files.photographs import SYSTEM, find_photographs, pictures
 
 Split = Literal["train", "validation", "test"]
 SPLITS: dict[str, Split] = {
     "train": "train", "training": "train", "val": "validation", "valid": "validation", "validation": "validation",
     "test": "test", "testing": "test",
 }  # fmt: skip
-MASK_ENDING = re.compile(r"[ _.-]?(mask|label|seg|gt|manual1?|vessels?)$", re.IGNORECASE)
+VESSEL_KINDS, DISC_CUP_KINDS = ("vessel",), ("disc_cup", "disc")  # a disc includes its cup
 
 
 @dataclass(frozen=True)
@@ -27,28 +26,9 @@ class Pair:
     mask: Path | None
 
 
-def pictures(folder: Path, pattern: str = ".*") -> list[Path]:
-    """The pictures at any depth whose stems match, in name order, without hidden files."""
-    return sorted(
-        (
-            path
-            for path in folder.rglob("*")
-            if path.suffix.lower() in SUFFIXES
-            and re.fullmatch(pattern, path.stem, re.IGNORECASE)
-            and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-        ),
-        key=lambda path: (path.name, path),
-    )
-
-
 def child(folder: Path, *names: str) -> Path | None:
     """The subfolder with one of the names, in any case."""
     return next((path for path in sorted(folder.iterdir()) if path.name.lower() in names and path.is_dir()), None)
-
-
-def folded(name: Path | str) -> str:
-    """As Windows and macOS compare names: in any case, and with either form of an accent."""
-    return unicodedata.normalize("NFC", str(name)).lower()
 
 
 def parts(root: Path) -> list[tuple[Path, Split]]:
@@ -62,13 +42,11 @@ def parts(root: Path) -> list[tuple[Path, Split]]:
     return within if any(child(part, "images") for part, _ in within) else [(root, "train")]
 
 
-def require_distinct(names: Iterable[Path | str], folder: Path) -> None:
-    if twice := [str(name) for name, count in Counter(names).items() if count > 1]:
-        raise InvalidParameter(f"{folder}: several files are named {', '.join(twice)}. Keep one of each.")
+def pairs(part: Path, kinds: Collection[str]) -> list[Pair]:
+    """Each photograph of images/, in name order, with its mask if masks/ has one.
 
-
-def pairs(part: Path) -> list[Pair]:
-    """Each photograph of images/, in name order, with its mask if masks/ has one."""
+    A mask has its photograph's name, with or without the extension. It may end in one of `kinds`, as `eye_vessel` does.
+    """
     images, masks = child(part, "images"), child(part, "masks", "labels")
     if images is None or masks is None:
         raise InvalidParameter(f"{part} needs the folders images/ and masks/")
@@ -76,12 +54,21 @@ def pairs(part: Path) -> list[Pair]:
     drawn = {path: path.relative_to(masks).with_suffix("") for path in pictures(masks)}
     for names in (photographs, drawn):
         require_distinct(names.values(), part)
-    exact = {name: path for path, name in drawn.items()}
-    loose = {folded(MASK_ENDING.sub("", str(name))): path for path, name in drawn.items()}
-    loose |= {folded(name): path for path, name in drawn.items()}
+    candidates: dict[tuple[int, str], list[Path]] = defaultdict(list)  # by how closely the name fits, and that name
+    for path, name in drawn.items():
+        stem, kind = name_and_kind(name.as_posix())
+        candidates[0, name.as_posix()].append(path)
+        candidates[1, folded(name.as_posix())].append(path)
+        if kind in kinds:
+            candidates[2, folded(stem)].append(path)
+        candidates[3, folded(LABEL.sub("", name.as_posix()))].append(path)
 
     def mask_of(*names: Path) -> Path | None:
-        return next(filter(None, (exact.get(name) or loose.get(folded(name)) for name in names)), None)
+        keys = ((fit, folded(name.as_posix()) if fit else name.as_posix()) for name in names for fit in range(4))
+        fitting = next((candidates[key] for key in keys if key in candidates), [])
+        if len(fitting) > 1:
+            raise InvalidParameter(f"{fitting[0]} and {fitting[1]} may both be the mask of {names[0]}. Keep one.")
+        return fitting[0] if fitting else None
 
     found = [Pair(path, name, mask_of(name, path.relative_to(images))) for path, name in photographs.items()]
     taken = {pair.mask for pair in found}

@@ -1,13 +1,14 @@
-"""Masks of several kinds, each kind in a folder, put together by name into one eye's set."""
+"""What a mask file's name says, and masks of several kinds put together by name into one eye's set."""
 
 import re
-from collections.abc import Callable, Mapping
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from retinaseg.errors import InvalidParameter, MissingFile
-from retinaseg.files.labelled import folded, pictures, require_distinct
-from retinaseg.files.photographs import printable
+from retinaseg.files.photographs import pictures, printable
 
 KINDS = {
     "vessel": "vessels?",
@@ -19,7 +20,9 @@ KINDS = {
     "field": "field|fov",
 }
 _KIND = "|".join(f"(?P<{kind}>{words})" for kind, words in KINDS.items())
-ENDING = re.compile(rf"((^|[ _./-])({_KIND}))?([ _./-](mask|label|seg|gt|manual1?))?$", re.IGNORECASE)
+_BREAK = r"([ _./-]|(?<=\d))"
+LABEL = re.compile(rf"{_BREAK}(mask|label|seg|gt|manual1?)$", re.IGNORECASE)  # an ending that names no kind
+KIND = re.compile(rf"((^|{_BREAK})({_KIND}))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,25 +31,35 @@ class MaskSet:
     files: dict[str, Path]  # by kind
 
 
+def folded(name: Path | str) -> str:
+    """As Windows and macOS compare names: in any case, and with either form of an accent."""
+    return unicodedata.normalize("NFC", str(name)).lower()
+
+
+def require_distinct(names: Iterable[Path | str], folder: Path) -> None:
+    if twice := [str(name) for name, count in Counter(names).items() if count > 1]:
+        raise InvalidParameter(f"{folder}: several files are named {', '.join(twice)}. Keep one of each.")
+
+
 def name_and_kind(path: str) -> tuple[str, str | None]:
     """`path` has no extension. `eye_disc`, `eye.disc_mask` and `eye/disc` are all the disc of `eye`."""
-    ending = ENDING.search(path)
+    ending = KIND.search(LABEL.sub("", path))
     assert ending is not None
     return path[: ending.start()] or ".", next((kind for kind in KINDS if ending[kind]), None)
 
 
 def _named(folder: Path, kind: str, is_shared: bool, left_out: list[Path]) -> dict[str, tuple[str, Path]]:
     """By folded name. A folder may hold several kinds, as a cohort's masks/ does, if the files' endings tell them."""
-    told = {f: name_and_kind(printable(f.relative_to(folder).with_suffix("").as_posix())) for f in pictures(folder)}
-    endings = {ending for _, ending in told.values() if ending}
+    parsed = {f: name_and_kind(printable(f.relative_to(folder).with_suffix("").as_posix())) for f in pictures(folder)}
+    endings = {ending for _, ending in parsed.values() if ending}
     is_mixed = is_shared or (kind in endings and len(endings) > 1)
     own = "disc" if kind == "disc_cup" and endings == {"disc"} and not is_mixed else kind  # a disc includes its cup
-    names = {file: name for file, (name, ending) in told.items() if ending == own or not (ending or is_mixed)}
+    names = {file: name for file, (name, ending) in parsed.items() if ending == own or not (ending or is_mixed)}
     if not names:
         how = f" The names there tell of {', '.join(sorted(endings))}." * bool(endings)
-        how += f" Where kinds share a folder, their names tell them apart, as in eye1_{kind}.png." * bool(told)
+        how += f" Where kinds share a folder, their names tell them apart, as in eye1_{kind}.png." * bool(parsed)
         raise MissingFile(f"No {kind} masks were found in {folder}.{how}")
-    left_out += [file for file, (_, ending) in told.items() if file not in names and not (ending and is_mixed)]
+    left_out += [file for file, (_, ending) in parsed.items() if file not in names and not (ending and is_mixed)]
     require_distinct(map(folded, names.values()), folder)
     return {folded(name): (name, file) for file, name in names.items()}
 

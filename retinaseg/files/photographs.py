@@ -1,7 +1,8 @@
 """Finds the photographs among the files and folders that a user names."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,26 +43,38 @@ def _is_photograph(file: Path) -> bool:
     return is_dicom(start) or start.startswith(SIGNATURES)
 
 
-def _walk(folder: Path, out: Path) -> Iterator[Path]:
-    def shown(names: list[str]) -> list[str]:
-        return sorted(name for name in names if not name.startswith((".", "~$")) and name.lower() not in SYSTEM)
+def _visible(names: list[str]) -> list[str]:
+    return sorted(name for name in names if not name.startswith((".", "~$")) and name.lower() not in SYSTEM)
 
-    seen = {str(out / name) for name in OUTPUTS}
-    unreadable: list[OSError] = []
+
+def _walk(folder: Path, unreadable: list[OSError], skipped: Iterable[Path] = ()) -> Iterator[Path]:
+    """The visible files at any depth, without the pictures in a result folder. Links are followed."""
+    seen = {str(path) for path in skipped}
     for root, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
-        here = Path(root)
-        if (real := os.path.realpath(here)) in seen:  # a loop of links, or this run's results
+        if (real := os.path.realpath(root)) in seen:  # a loop of links, or this run's results
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = [name for name in shown(folders) if not (JOURNAL in files and name in OUTPUTS)]
-        yield from (here / name for name in shown(files) if _is_photograph(here / name))
+        folders[:] = [name for name in _visible(folders) if not (JOURNAL in files and name in OUTPUTS)]
+        yield from (Path(root, name) for name in _visible(files))
+
+
+def pictures(folder: Path, pattern: str = ".*") -> list[Path]:
+    """The files with a picture's extension whose stems match, in the order of their names. They may be masks."""
+    found = (file for file in _walk(folder, []) if file.suffix.lower() in SUFFIXES)
+    matching = (file for file in found if re.fullmatch(pattern, file.stem, re.IGNORECASE))
+    return sorted(matching, key=lambda file: (file.name, file))
+
+
+def _photographs_in(folder: Path, out: Path) -> Iterator[Path]:
+    unreadable: list[OSError] = []
+    yield from filter(_is_photograph, _walk(folder, unreadable, (out / name for name in OUTPUTS)))
     yield from (Path(error.filename) for error in unreadable)  # each gets a row that says so
 
 
 def find_photographs(paths: Sequence[Path], out: Path) -> list[Source]:
     given = [Path(os.path.abspath(path)) for path in paths]
     base = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
-    found = (file for path in given for file in (_walk(path, out.resolve()) if path.is_dir() else [path]))
+    found = (file for path in given for file in (_photographs_in(path, out.resolve()) if path.is_dir() else [path]))
     files = sorted(set(found), key=lambda file: file.as_posix().split("/"))
     return [Source(file, printable(file.relative_to(base).as_posix())) for file in files]

@@ -41,8 +41,9 @@ def measure(
     ] = None,
 ) -> None:
     """Measure your own masks: one set of files, or folders of them matched by name."""
+    from retinaseg.cohort.outputs.table import columns
     from retinaseg.mask_tables import measure_files, measure_folders
-    from retinaseg.options import MeasureOptions
+    from retinaseg.options import TASKS, MeasureOptions
 
     offered = {"vessel": vessel, "artery": artery, "vein": vein, "disc": disc, "cup": cup, "disc_cup": disc_cup}
     given = {kind: path for kind, path in (offered | {"field": field}).items() if path}
@@ -61,7 +62,7 @@ def measure(
             raise UsageError("Each eye has its own fovea. Give fovea_x and fovea_y in a --manifest.")
         if manifest and out.exists() and out.samefile(manifest):
             raise UsageError(f"--out would overwrite the manifest, {manifest}. Give another name.")
-        rows = measure_folders(given, out, known, manifest, typer.echo, progress)
+        rows = measure_folders(given, out, columns(TASKS), known, manifest, typer.echo, progress)
     errors = [row for row in rows if row.get("error")]
     typer.echo(f"Wrote {out}: {len(rows)} row{'s' * (len(rows) != 1)}, {len(errors)} with an error.")
     if errors:

@@ -9,9 +9,10 @@ from model_store.errors import Refusal
 from model_store.imaging.decoding import read_photograph
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
+from retinaseg.files.labelled import Split
 from training.datasets.folders import read_folders
 from training.datasets.public import READERS
-from training.datasets.sample import Labels, Sample, Split
+from training.datasets.sample import Labels, Sample
 from training.datasets.unlabelled import read_photographs
 from training.errors import TrainingError
 

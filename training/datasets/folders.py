@@ -5,7 +5,7 @@ from pathlib import Path
 
 from model_store.manifest import Task
 from retinaseg.errors import InvalidParameter
-from retinaseg.files.labelled import pairs, parts
+from retinaseg.files.labelled import DISC_CUP_KINDS, VESSEL_KINDS, pairs, parts
 from retinaseg.files.masks import read_disc_and_cup, read_mask
 from retinaseg.files.patients import patients_and_eyes
 from training.datasets.sample import Labels, Sample
@@ -29,7 +29,7 @@ def read_folders(root: Path, task: Task) -> list[Sample]:
     samples = []
     for part, split in parts(root):
         try:
-            found = pairs(part)
+            found = pairs(part, VESSEL_KINDS if task == "vessel" else DISC_CUP_KINDS)
         except InvalidParameter as error:
             raise TrainingError(str(error)) from None
         patients = patients_and_eyes([pair.name for pair in found], split)

@@ -12,12 +12,13 @@ from scipy.io import loadmat
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.decoding import MIN_SIDE
-from retinaseg.files.labelled import SPLITS, child, pictures
+from retinaseg.files.labelled import SPLITS, Split, child
 from retinaseg.files.masks import decode_mask, read_disc_and_cup, read_mask
 from retinaseg.files.patients import EYES, patient_and_eye
+from retinaseg.files.photographs import pictures
 from retinaseg.files.tables import read_table
 from training.datasets.folders import existing, read_folders
-from training.datasets.sample import Labels, Sample, Split
+from training.datasets.sample import Labels, Sample
 from training.errors import TrainingError
 
 

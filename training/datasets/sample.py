@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from model_store.imaging.cup_style import restyled
 from model_store.imaging.photograph import Eye
-
-Split = Literal["train", "validation", "test"]
+from retinaseg.files.labelled import Split
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from model_store.imaging.decoding import SUFFIXES
-from retinaseg.files.labelled import SPLITS, child
+from retinaseg.files.labelled import SPLITS, Split, child
 from retinaseg.files.patients import patients_and_eyes
 from retinaseg.files.photographs import UNREAD_PICTURES, find_photographs
-from training.datasets.sample import Labels, Sample, Split
+from training.datasets.sample import Labels, Sample
 
 DRAWN = {"masks", "labels", "overlays"}
 

@@ -115,7 +115,7 @@ def test_names_that_differ_in_case_keep_their_own_masks_and_strays_are_no_photog
     files = {f"{folder}/{name}.png": "" for folder in ("images", "masks") for name in ("Eye", "eye")}
     files |= {"images/b.jpg": "", "masks/b.jpg.png": "", "images/eye.txt": "notes", "images/IM2": dicom(PIXELS)}
     with folder_or_archive(zipped(tmp_path / "c.zip", files)) as folder:
-        found = {pair.image.name: pair.mask.name for pair in pairs(folder)}
+        found = {pair.image.name: pair.mask.name for pair in pairs(folder, ())}
     assert found == {"Eye.png": "Eye.png", "eye.png": "eye.png", "b.jpg": "b.jpg.png"}
 
 
