@@ -3,18 +3,17 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from model_store.errors import Refusal
-from model_store.imaging.decoding import SUFFIXES
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import plain
 from retinaseg.files.manifest import entries_of
-from retinaseg.files.mask_sets import MaskSet, mask_sets, name_and_kind
+from retinaseg.files.mask_sets import MaskSet, mask_sets, name_and_kind, without_extension
 from retinaseg.files.masks import read_disc_and_cup
 from retinaseg.files.matching import Finder, match
 from retinaseg.files.photographs import Source
@@ -35,7 +34,7 @@ FOVEA = {  # a manifest's headings, as `plain` gives them
 
 def _check_kinds(given: Mapping[str, Path]) -> None:
     if not given.keys() - {"field", "cup"}:
-        raise MissingFile("Give at least one of --vessel, --artery, --vein, --disc and --disc-cup.")
+        raise MissingFile("Give at least one of --vessel, --artery, --vein, --artery-vein, --disc and --disc-cup.")
     if "disc_cup" in given and given.keys() & {"disc", "cup"}:
         raise InvalidParameter("Give --disc-cup, or --disc and --cup, but not both.")
     if "cup" in given and "disc" not in given:
@@ -49,12 +48,7 @@ def measure_files(files: Mapping[str, Path], options: MeasureOptions, fovea: Fov
     if both := masks.pop("disc_cup", None):
         disc, cup = read_disc_and_cup(file_or_array(both, "disc and cup mask"))
         masks |= {"disc": disc, "cup": np.zeros_like(disc) if cup is None else cup}
-    return measure(**masks, eye=options.eye, pixel_size_um=options.pixel_size_um, fovea=fovea)
-
-
-def _without_extension(path: str) -> str:
-    suffix = PureWindowsPath(path).suffix
-    return path.removesuffix(suffix) if suffix.lower() in SUFFIXES else path
+    return measure(**masks, **options.model_dump(), fovea=fovea)
 
 
 def _read(manifest: Path, say: Callable[[str], object]) -> Iterator[Entry]:
@@ -73,10 +67,10 @@ def _read(manifest: Path, say: Callable[[str], object]) -> Iterator[Entry]:
 
 def _entries(manifest: Path, sets: Sequence[MaskSet], say: Callable[[str], object]) -> Mapping[str, Entry]:
     """By the sets' names. A line may name the photograph, whatever its extension, or one of its masks."""
-    sources = [Source(Path(f"{_without_extension(each.name)}.png"), each.name) for each in sets]
+    sources = [Source(Path(f"{without_extension(each.name)}.png"), each.name) for each in sets]
     finder, entries = Finder(sources, manifest.parent), []
     for entry in _read(manifest, say):
-        stem = _without_extension(entry.path)
+        stem = without_extension(entry.path)
         spellings = (path for path in (entry.path, stem, name_and_kind(stem)[0]) if finder.find(path))
         entries.append(replace(entry, path=next(spellings, entry.path)))
     matched, missing = match(entries, sources, manifest)

@@ -12,6 +12,7 @@ from model_store.imaging.geometry import Circle, Square, main_blob
 from model_store.imaging.photograph import Eye
 from retinaseg import __version__
 from retinaseg.errors import InvalidParameter, MissingFile
+from retinaseg.files.artery_vein import read_artery_vein
 from retinaseg.files.masks import read_mask
 from retinaseg.inputs import Picture, file_or_array, sha256
 from retinaseg.measures.disc_shape import measure_disc_shape, measure_region
@@ -24,11 +25,15 @@ from retinaseg.result.measured import Measured
 from retinaseg.result.records import NO_CDR, Point, Provenance, Size, VesselMeasures
 from retinaseg.result.warnings import AXIAL_LENGTH_UNUSED, EYE_UNKNOWN, NO_CUP, pixel_size_warnings
 
-MASKS = ("vessel", "artery", "vein", "disc", "cup", "field")
+MASKS = ("vessel", "artery", "vein", "artery_vein", "disc", "cup", "field")
 ASSUMED_FIELD = ResultWarning(
     "field_assumed", "No field mask was given, so the densities take the retina to be the circle around the vessels."
 )
 ONE_KIND = ResultWarning("one_kind_only", "Only arteries or only veins were given, so they stand for all vessels.")
+GREY_KINDS = ResultWarning(
+    "artery_level_assumed",
+    "The artery_vein mask is grey, so its lower level is taken for arteries. If that is the veins, give two masks.",
+)
 STRAY_CUP = ResultWarning("cup_outside_disc", "Part of the cup lies outside the disc, and is left out.")
 
 
@@ -37,6 +42,7 @@ def measure(
     vessel: Picture | None = None,
     artery: Picture | None = None,
     vein: Picture | None = None,
+    artery_vein: Picture | None = None,
     disc: Picture | None = None,
     cup: Picture | None = None,
     field: Picture | None = None,
@@ -47,12 +53,13 @@ def measure(
 ) -> Measured:
     """Any of the masks, all of one size: arrays, paths, bytes or Pillow images. `field` is the visible retina.
 
+    `artery_vein` is one picture of both kinds in different colours, in place of `artery` and `vein`.
     `fovea` is its centre (x, y), in pixels from the masks' left and top edges.
     """
     options = MeasureOptions.checked(eye=eye, pixel_size_um=pixel_size_um, axial_length_mm=axial_length_mm)
-    offered = zip(MASKS, (vessel, artery, vein, disc, cup, field), strict=True)
+    offered = zip(MASKS, (vessel, artery, vein, artery_vein, disc, cup, field), strict=True)
     given = {name: file_or_array(mask, f"{name} mask") for name, mask in offered if mask is not None}
-    masks = _same_size({name: read_mask(mask, name) for name, mask in given.items()})
+    masks, assumed = _read(given)
     height, width = next(iter(masks.values())).shape
     centre = None if fovea is None else _within(fovea, width, height)
 
@@ -76,7 +83,7 @@ def measure(
             lacking = other, equivalent, f"{equivalent}_wide", "avr", "avr_wide"
             measures, warnings = measures.model_copy(update=dict.fromkeys(lacking)), [*warnings, ONE_KIND]
         fields |= {"measurements": measures, "vessel_density": measures.vessels.density}
-        warnings += gaps(measures) + [ASSUMED_FIELD] * ("field" not in masks)
+        warnings += gaps(measures) + assumed + [ASSUMED_FIELD] * ("field" not in masks)
     made = {"version": __version__, "input_sha256": sha256(*given.values()), "weights_sha256": {}}
     return Measured(
         **fields,
@@ -89,11 +96,23 @@ def measure(
     )
 
 
-def _same_size(masks: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    if not masks.keys() - {"field"}:
-        raise MissingFile("Give at least one of the masks vessel, artery, vein and disc.")
-    if "cup" in masks and "disc" not in masks:
+def _read(given: dict[str, bytes | np.ndarray]) -> tuple[dict[str, np.ndarray], list[ResultWarning]]:
+    """The masks by structure, with `artery_vein` split, and a warning if that took an assumption."""
+    if not given.keys() - {"field"}:
+        raise MissingFile("Give at least one of the masks vessel, artery, vein, artery_vein and disc.")
+    if "cup" in given and "disc" not in given:
         raise InvalidParameter("A cup is measured against its disc. Give the disc mask too.")
+    if "artery_vein" in given and given.keys() & {"artery", "vein"}:
+        raise InvalidParameter("Give artery_vein, or artery and vein, but not both.")
+    masks = {name: read_mask(mask, name) for name, mask in given.items() if name != "artery_vein"}
+    if "artery_vein" not in given:
+        return _checked(masks), []
+    both = read_artery_vein(given["artery_vein"])
+    _checked(masks | {"artery_vein": both.vessel})
+    return {"vessel": both.vessel, "artery": both.artery, "vein": both.vein} | masks, [GREY_KINDS] * both.is_grey
+
+
+def _checked(masks: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     if len({mask.shape for mask in masks.values()}) > 1:
         sizes = ", ".join(f"{name} is {mask.shape[1]} x {mask.shape[0]}" for name, mask in masks.items())
         raise InvalidParameter(f"The masks differ in size: {sizes}.")
@@ -142,7 +161,7 @@ def _disc_and_cup(
 def _vessels(
     masks: dict[str, np.ndarray], disc: Circle | None, fovea: Place | None, pixel_size_um: float | None
 ) -> VesselMeasures:
-    vessel = np.logical_or.reduce([masks[name] for name in ("vessel", "artery", "vein") if name in masks])
+    vessel = masks["vessel"] if "vessel" in masks else np.any([masks[k] for k in {"artery", "vein"} & masks.keys()], 0)
     lit = masks["field"] if "field" in masks else _around(vessel)
     box, area = extent(lit), int(np.count_nonzero(lit))
     assert box is not None

@@ -16,7 +16,7 @@ SPLITS: dict[str, Split] = {
     "train": "train", "training": "train", "val": "validation", "valid": "validation", "validation": "validation",
     "test": "test", "testing": "test",
 }  # fmt: skip
-VESSEL_KINDS, DISC_CUP_KINDS = ("vessel",), ("disc_cup", "disc")  # a disc includes its cup
+VESSEL_KINDS, DISC_CUP_KINDS = ("vessel", "artery_vein"), ("disc_cup", "disc")  # a disc includes its cup
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
+from model_store.imaging.decoding import SUFFIXES
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.files.photographs import pictures, printable
 
 KINDS = {
     "vessel": "vessels?",
+    "artery_vein": "av|arter(y|ies)[ _-]?veins?",
     "artery": "artery|arteries",
     "vein": "veins?",
     "disc_cup": "dis[ck][ _-]?cup",
@@ -23,6 +25,8 @@ _KIND = "|".join(f"(?P<{kind}>{words})" for kind, words in KINDS.items())
 _BREAK = r"([ _./-]|(?<=\d))"
 LABEL = re.compile(rf"{_BREAK}(mask|label|seg|gt|manual1?)$", re.IGNORECASE)  # an ending that names no kind
 KIND = re.compile(rf"((^|{_BREAK})({_KIND}))?$", re.IGNORECASE)
+
+Named = dict[str, tuple[str, Path]]  # by folded name: the name as it is written, and the file
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,28 @@ def name_and_kind(path: str) -> tuple[str, str | None]:
     return path[: ending.start()] or ".", next((kind for kind in KINDS if ending[kind]), None)
 
 
-def _named(folder: Path, kind: str, is_shared: bool, left_out: list[Path]) -> dict[str, tuple[str, Path]]:
-    """By folded name. A folder may hold several kinds, as a cohort's masks/ does, if the files' endings tell them."""
+def without_extension(path: str) -> str:
+    """Only a picture's extension is taken off, so `eye.v2` stays whole."""
+    suffix = PureWindowsPath(path).suffix
+    return path.removesuffix(suffix) if suffix.lower() in SUFFIXES else path
+
+
+def _without_photographs_extensions(found: dict[str, Named]) -> dict[str, Named]:
+    """Our own `eye.tif.disc.png` pairs with `eye.gif`, unless masks of both `eye.tif` and `eye.jpg` are there."""
+    extended = {key for named in found.values() for key in named if without_extension(key) != key}
+    uses = Counter(map(without_extension, extended))
+    clashing = {
+        without_extension(key)
+        for named in found.values()
+        for key in extended & named.keys()
+        if without_extension(key) in named
+    }
+    short = {key: stem for key in extended if uses[stem := without_extension(key)] == 1 and stem not in clashing}
+    return {kind: {short.get(key, key): mask for key, mask in named.items()} for kind, named in found.items()}
+
+
+def _named(folder: Path, kind: str, is_shared: bool, left_out: list[Path]) -> Named:
+    """A folder may hold several kinds, as a cohort's masks/ does, if the files' endings tell them."""
     parsed = {f: name_and_kind(printable(f.relative_to(folder).with_suffix("").as_posix())) for f in pictures(folder)}
     endings = {ending for _, ending in parsed.values() if ending}
     is_mixed = is_shared or (kind in endings and len(endings) > 1)
@@ -73,6 +97,7 @@ def mask_sets(given: Mapping[str, Path], say: Callable[[str], object] = lambda _
     left_out: list[Path] = []
     folders = {kind: path for kind, path in given.items() if kind not in for_all}
     found = {kind: _named(path, kind, places.count(path.resolve()) > 1, left_out) for kind, path in folders.items()}
+    found = _without_photographs_extensions(found)
     if left_out:
         why = "are left out, since their names don't tell the kind that was asked for"
         say(f"Warning: {len(set(left_out))} of the files {why}, the first being {printable(str(left_out[0]))}.")

@@ -7,6 +7,7 @@ finds two. The background is whatever colour lies along the picture's edge.
 import io
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
@@ -23,6 +24,9 @@ from retinaseg.errors import InvalidParameter
 Mask = Path | bytes | np.ndarray
 Channels = Sequence[np.ndarray]
 SAME_COLOUR = 8  # levels: colours that differ by no more may be one colour, rounded differently
+MOST_CLASSES = 3  # halving a mask's size already gives four levels beside the background
+SECOND_STRUCTURE = 0.05  # of the marks: a smaller share in another colour is taken for stray pixels
+SAMPLED_PIXELS = 1 << 20
 
 
 def colourless_marks(image: Image.Image) -> np.ndarray | None:
@@ -60,20 +64,84 @@ def edge_level(channel: np.ndarray) -> int:
     return int(np.median(np.concatenate([channel[0], channel[-1], channel[:, 0], channel[:, -1]])))
 
 
+def _apart(channel: np.ndarray, level: int) -> np.ndarray:
+    return cv2.absdiff(channel, np.full_like(channel, level))
+
+
 def from_background(channels: Channels, background: int | None = None) -> np.ndarray:
     """How far each pixel is from the colour along the picture's edge, or from a given grey, in its furthest channel."""
-    levels = (edge_level(channel) if background is None else background for channel in channels)
-    return reduce(cv2.max, (cv2.absdiff(c, np.full_like(c, level)) for c, level in zip(channels, levels, strict=True)))
+    return reduce(cv2.max, (_apart(c, edge_level(c) if background is None else background) for c in channels))
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """What differs from a mask's background, and whether it is drawn in more than one colour."""
+
+    mask: np.ndarray
+    several_colours: bool
+
+
+def _sampled(channels: Channels, where: np.ndarray) -> np.ndarray:
+    """The colours at `where`, as pixels x channels, from at most about a megapixel of the picture."""
+    step = 1 + int((where.size / SAMPLED_PIXELS) ** 0.5)
+    return np.stack([channel[::step, ::step][where[::step, ::step]] for channel in channels], 1).astype(np.int32)
+
+
+def _has_classes(channels: Channels, distance: np.ndarray, most: int) -> bool:
+    """Whether it has a few exact colours that mark regions of their own. A smoothed edge has no such region."""
+    marked = distance > 0
+    colours = _sampled(channels, marked)
+    _, first, counts = np.unique(colours @ (1 << 16 * np.arange(len(channels))), return_index=True, return_counts=True)
+    if most <= SAME_COLOUR:  # class numbers, such as 0, 1 and 2
+        return len(first) > 1
+    if not 2 <= len(first) <= MOST_CLASSES:
+        return False
+    palette = colours[first]
+    strength = _distance(palette, np.array([edge_level(channel) for channel in channels]))
+    strongest = palette[np.lexsort((counts, strength))[-1]]
+    apart = reduce(cv2.max, (_apart(c, int(level)) for c, level in zip(channels, strongest, strict=True)))
+    beside = cv2.dilate((apart <= SAME_COLOUR).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    return bool(np.count_nonzero(marked & ~beside) > SECOND_STRUCTURE * np.count_nonzero(marked))
+
+
+def _has_hues(channels: Channels, marked: np.ndarray) -> bool:
+    """Whether the marks have two hues. JPEG and resizing make a colour paler, but keep its hue."""
+    if len(channels) < 3:
+        return False
+    colours = _sampled(channels, marked) - [edge_level(channel) for channel in channels]
+    chroma = colours @ np.exp(2j * np.pi * np.arange(3) / 3)
+    hues = np.angle(chroma[np.abs(chroma) > 0.3 * np.abs(colours).max(initial=0)], deg=True)
+    counts, edges = np.histogram(hues, 36, (-180, 180))
+    away = np.abs((hues - edges[counts.argmax()] - 5 + 180) % 360 - 180) > 45
+    return bool(away.sum() > SECOND_STRUCTURE * len(colours))
+
+
+def _has_plateau(distance: np.ndarray, most: int, area: int) -> bool:
+    """Whether a level between the background and the marks fills a region, as a second grey does after JPEG."""
+    wide = cv2.erode(((distance > 0.1 * most) & (distance < 0.8 * most)).view(np.uint8), np.ones((5, 5), np.uint8))
+    flat = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 0.15 * most
+    narrow = flat & (distance > 0.3 * most) & (distance < 0.7 * most)
+    return max(cv2.countNonZero(wide), 2 * np.count_nonzero(narrow)) > SECOND_STRUCTURE * area
+
+
+def find_marks(channels: Channels, background: int | None = None) -> Marks:
+    distance = from_background(channels, background)
+    most = int(distance.max())
+    if _has_classes(channels, distance, most):
+        return Marks(distance > 0, several_colours=True)
+    mask = distance > most // 2
+    return Marks(mask, _has_hues(channels, mask) or _has_plateau(distance, most, np.count_nonzero(mask)))
 
 
 def read_mask(mask: Mask, name: str) -> np.ndarray:
-    """The structure `name`. A field reaches the picture's edge, so it is what is bright."""
-    distance = from_background(decode_mask(mask), 0 if name == "field" else None)
-    marked, most = distance > distance.max() / 2, int(distance.max())
-    between = ((distance > 0.1 * most) & (distance < 0.8 * most)).view(np.uint8)
-    if cv2.countNonZero(cv2.erode(between, np.ones((5, 5), np.uint8))) > 0.05 * np.count_nonzero(marked):
-        raise InvalidParameter(f"The {name} mask has three values or more. Give each structure a mask of its own.")
-    return marked
+    """The one structure `name`. A field reaches the picture's edge, so it is what is bright."""
+    marks = find_marks(decode_mask(mask), 0 if name == "field" else None)
+    if marks.several_colours:
+        remedy = "Give each structure a mask of its own, in two colours."
+        if name in ("vessel", "artery", "vein"):
+            remedy += " To measure a picture of arteries and veins, give it as artery_vein."
+        raise InvalidParameter(f"The {name} mask has three values or more, so it marks several structures. {remedy}")
+    return marks.mask
 
 
 def _distance(colours: np.ndarray, colour: np.ndarray) -> np.ndarray:

@@ -24,12 +24,14 @@ def measure(
     vessel: Annotated[Path | None, _mask("All vessels.")] = None,
     artery: Annotated[Path | None, _mask("The arteries.")] = None,
     vein: Annotated[Path | None, _mask("The veins.")] = None,
+    artery_vein: Annotated[Path | None, _mask("Both in colours: red and blue, or magenta and cyan.")] = None,
     disc: Annotated[Path | None, _mask("The disc.")] = None,
     cup: Annotated[Path | None, _mask("The cup.")] = None,
     disc_cup: Annotated[Path | None, _mask("Both in three colours: background, rim and cup.")] = None,
     field: Annotated[Path | None, _mask("The visible retina. One file may serve for all.")] = None,
     eye: Annotated[str | None, typer.Option(help="right or left.")] = None,
     pixel_size_um: Annotated[float | None, typer.Option(help="Micrometres a pixel.")] = None,
+    axial_length_mm: Annotated[float | None, typer.Option(help="The eye's length, to correct the pixel size.")] = None,
     fovea: Annotated[tuple[float, float] | None, typer.Option(metavar="X Y", help="Its centre, in pixels.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="For folders: the CSV file to write.")] = None,
@@ -45,10 +47,13 @@ def measure(
     from retinaseg.mask_tables import measure_files, measure_folders
     from retinaseg.options import TASKS, MeasureOptions
 
-    offered = {"vessel": vessel, "artery": artery, "vein": vein, "disc": disc, "cup": cup, "disc_cup": disc_cup}
-    given = {kind: path for kind, path in (offered | {"field": field}).items() if path}
+    offered = {"vessel": vessel, "artery": artery, "vein": vein, "artery_vein": artery_vein}
+    offered |= {"disc": disc, "cup": cup, "disc_cup": disc_cup, "field": field}
+    given = {kind: path for kind, path in offered.items() if path}
     with plain_errors():
-        known = MeasureOptions.checked(eye=eye and eye.lower(), pixel_size_um=pixel_size_um)
+        known = MeasureOptions.checked(
+            eye=eye and eye.lower(), pixel_size_um=pixel_size_um, axial_length_mm=axial_length_mm
+        )
         if zipped := [path for path in given.values() if path.suffix.lower() == ".zip" and path.is_file()]:
             raise UsageError(f"{zipped[0]} is a zip file. Unpack it, and give the folder of masks.")
         if not any(path.is_dir() for path in given.values()):

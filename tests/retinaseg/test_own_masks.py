@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -6,7 +7,7 @@ import retinaseg
 from retinaseg.files.masks import read_mask
 from retinaseg.inputs import file_or_array
 from retinaseg.result.columns import dictionary
-from tests.support.pictures import ellipse, saved
+from tests.support.pictures import dice, ellipse, saved
 
 SHAPE = (300, 400)
 DISC, CUP = (ellipse(SHAPE, (200, 150), (radius, radius)) for radius in (80, 40))
@@ -113,3 +114,73 @@ def test_a_row_has_the_same_columns_of_a_cohort_whatever_the_masks():
     assert row.keys() == retinaseg.measure(vessel=LINE).row().keys() < dictionary().keys()
     assert (row["cdr_vertical"], row["fovea_x"], row["width"]) == (pytest.approx(0.5, abs=0.01), 30, 400)
     assert (row["warnings"], row["avr"]) == ("eye_unknown", None)
+
+
+BARS = np.zeros(SHAPE, np.uint8)  # 1 is an artery, 2 a vein and 3 their crossing
+BARS[40:44, 50:350], BARS[60:240, 100:104], BARS[40:44, 100:104] = 1, 2, 3
+BLACK, WHITE, RED, GREEN, BLUE = (0, 0, 0), (255, 255, 255), (255, 0, 0), (0, 255, 0), (0, 0, 255)
+
+
+def coloured(*colours):
+    return np.array(colours, np.uint8)[BARS]
+
+
+SCHEMES = {
+    "RITE": coloured(BLACK, RED, BLUE, GREEN),
+    "a channel each": coloured(BLACK, (255, 0, 255), (0, 255, 255), WHITE),
+    "muted, on white": coloured(WHITE, (214, 39, 40), (31, 119, 180), (0, 160, 0)),
+    "dark": coloured(BLACK, (255, 0, 0), (0, 0, 100), (255, 0, 0)),
+    "classes": BARS,
+    "RAVIR": coloured(0, 128, 255, 128),
+}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_arteries_and_veins_in_one_picture(scheme):
+    found = retinaseg.measure(artery_vein=saved(SCHEMES[scheme]), field=np.ones(SHAPE, bool))
+    trees = found.measurements.arteries, found.measurements.veins
+    assert [tree.density for tree in trees] == pytest.approx([1200 / BARS.size, 720 / BARS.size])
+    assert ("artery_level_assumed" in found.row()["warnings"]) == (SCHEMES[scheme].ndim == 2)
+
+
+@pytest.mark.parametrize("name", ["vessel", "artery", "disc"])
+@pytest.mark.parametrize("format", ["PNG", "JPEG"])
+@pytest.mark.parametrize("scheme", ["RITE", "a channel each", "classes", "RAVIR"])
+def test_such_a_picture_is_no_single_structure(scheme, format, name):
+    with pytest.raises(retinaseg.Refusal, match="several structures" if name == "disc" else "as artery_vein"):
+        read_mask(saved(SCHEMES[scheme], format), name)
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        saved(coloured(BLACK, RED, RED, RED), "JPEG"),
+        coloured(0, 254, 255, 255),
+        cv2.blur(coloured(0, 255, 255, 255), (2, 1)),
+        cv2.blur(coloured(0, 255, 255, 255), (2, 2)),
+    ],
+    ids=["red JPEG", "rounded", "shifted", "resized"],
+)
+def test_soft_edges_are_no_second_structure(picture):
+    assert dice(read_mask(picture, "vessel"), BARS > 0) > 0.85
+
+
+@pytest.mark.parametrize(
+    ("masks", "said"),
+    [
+        ({"artery_vein": coloured(BLACK, RED, GREEN, BLUE)}, "don't say which"),
+        ({"artery_vein": coloured(BLACK, RED, RED, RED)}, "don't say which"),
+        ({"artery_vein": BARS > 0}, "the levels 0, 1\\."),
+        ({"artery_vein": BARS, "vein": LINE}, "not both"),
+        ({"artery_vein": BARS, "vessel": LINE[:200]}, "artery_vein is 400 x 300"),
+    ],
+)
+def test_arteries_and_veins_that_are_unclear_are_refused(masks, said):
+    with pytest.raises(retinaseg.Refusal, match=said):
+        retinaseg.measure(**masks)
+
+
+def test_a_vessel_mask_is_measured_as_given_beside_wider_arteries_and_veins():
+    wider = np.roll(LINE, 3, 0) | LINE
+    for kinds in ({"artery": wider, "vein": LINE[::-1]}, {"artery_vein": BARS}):
+        assert retinaseg.measure(vessel=LINE, field=np.ones(SHAPE, bool), **kinds).vessel_density == LINE.mean()

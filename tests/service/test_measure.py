@@ -150,3 +150,13 @@ def test_the_foveas_headings_are_told_as_taken(measure, form):
 def test_a_doubtful_fovea_is_not_taken_in_silence(measure, headings, cells, code, said):
     result = with_manifest(measure, headings, cells)
     assert result.exit_code == code and said in result.output
+
+
+def test_our_own_masks_pair_with_those_named_without_the_photographs_extension(measure):
+    kinds = np.dstack([LINE, LINE & False, LINE[::-1]]) * np.uint8(255)
+    files = {f"v/{name}.gif": saved(kinds, "GIF") for name in ("01_test", "two")}
+    files |= {f"m/{name}.disc.png": DISC for name in ("01_test.tif", "two.jpg", "two.png")}
+    measure("--artery-vein v --disc m --out out.csv", files)
+    rows = table()
+    assert list(rows) == ["01_test", "two", "two.jpg", "two.png"] and "no_disc_mask" in rows["two"]["warnings"]
+    assert rows["01_test"]["disc_area"] and rows["01_test"]["artery_density"] == rows["01_test"]["vein_density"] != ""

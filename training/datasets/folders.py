@@ -3,8 +3,11 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from model_store.manifest import Task
 from retinaseg.errors import InvalidParameter
+from retinaseg.files.artery_vein import read_artery_vein
 from retinaseg.files.labelled import DISC_CUP_KINDS, VESSEL_KINDS, pairs, parts
 from retinaseg.files.masks import read_disc_and_cup, read_mask
 from retinaseg.files.patients import patients_and_eyes
@@ -18,9 +21,17 @@ def existing(mask: Path | None) -> Path:
     return mask
 
 
+def _vessels(mask: Path) -> np.ndarray:
+    """Arteries and veins in different colours are all vessels."""
+    try:
+        return read_mask(mask, "vessel")
+    except InvalidParameter:
+        return read_artery_vein(mask).vessel
+
+
 def _labels(mask: Path | None, task: Task) -> Labels:
     if task == "vessel":
-        return Labels(vessel=read_mask(existing(mask), "vessel"))
+        return Labels(vessel=_vessels(existing(mask)))
     disc, cup = read_disc_and_cup(existing(mask))
     return Labels(disc=disc, cup=cup)
 

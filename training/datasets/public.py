@@ -12,6 +12,7 @@ from scipy.io import loadmat
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.decoding import MIN_SIDE
+from retinaseg.files.artery_vein import read_artery_vein
 from retinaseg.files.labelled import SPLITS, Split, child
 from retinaseg.files.masks import decode_mask, read_disc_and_cup, read_mask
 from retinaseg.files.patients import EYES, patient_and_eye
@@ -23,10 +24,8 @@ from training.errors import TrainingError
 
 
 def _vessels(vessel: Path | None, field: Path | None = None, kinds: Path | None = None) -> Labels:
-    artery = vein = None
-    if kinds:
-        red, green, blue = (channel > 127 for channel in decode_mask(kinds))
-        artery, vein = red & ~green & ~blue, blue & ~green & ~red
+    both = read_artery_vein(kinds) if kinds else None
+    artery, vein = (both.artery, both.vein) if both else (None, None)
     return Labels(read_mask(existing(vessel), "vessel"), artery, vein, read_mask(field, "field") if field else None)
 
 

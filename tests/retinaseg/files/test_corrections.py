@@ -130,3 +130,13 @@ def test_a_huge_mask_is_refused_by_its_header(tmp_path, side):
     (tmp_path / "mask.png").write_bytes(black_png(side, side))
     with pytest.raises(Refusal, match="64 megapixels"):
         read_disc_and_cup(tmp_path / "mask.png")
+
+
+def test_a_masks_ending_names_its_kind_and_two_that_fit_are_refused(tmp_path):
+    names = "images/1.jpg", "masks/1_disc.png", "masks/1_Vessels_GT.png", "images/2_disc.jpg", "masks/2_disc_mask.png"
+    with folder_or_archive(zipped(tmp_path / "c.zip", dict.fromkeys(names, ""))) as folder:
+        assert [pair.mask.name for pair in pairs(folder, ["disc"])] == ["1_disc.png", "2_disc_mask.png"]
+        assert [pair.mask.name for pair in pairs(folder, ["vessel"])] == ["1_Vessels_GT.png", "2_disc_mask.png"]
+        (folder / "masks/1_vessel.png").touch()
+        with pytest.raises(Refusal, match="may both be the mask of 1"):
+            pairs(folder, ["vessel"])
