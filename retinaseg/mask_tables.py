@@ -117,9 +117,9 @@ def measure_folders(
     passed = {name: f"manifest_{name}" if name in columns else name for name in others}
     for each in progress(sets):
         entry = entries.get(each.name, Entry())
-        told = MeasureOptions(eye=entry.eye or options.eye, pixel_size_um=entry.pixel_size_um or options.pixel_size_um)
+        stated = {name: value for name in MeasureOptions.model_fields if (value := getattr(entry, name))}
         try:
-            row = measure_files(each.files, told, foveas.get(each.name)).row()
+            row = measure_files(each.files, options.model_copy(update=stated), foveas.get(each.name)).row()
         except Refusal as refusal:
             row = failed([refusal])
         codes = [*row.get("warnings", "").split(), *(f"no_{kind}_mask" for kind in given if kind not in each.files)]

@@ -46,7 +46,11 @@ def from_table(
         raise MissingFile(f"No photographs were found in {folder}.")
     try:
         if not (
-            entries := list(entries_of(read_table(file, "path,cdr"), lambda _: None, unused=("eye", "pixel_size_um")))
+            entries := list(
+                entries_of(
+                    read_table(file, "path,cdr"), lambda _: None, unused=("eye", "pixel_size_um", "axial_length_mm")
+                )
+            )
         ):
             raise UsageError(f"{file} has no line below its header.")
         chosen = _columns(file, list(entries[0].others), columns)

@@ -16,7 +16,9 @@ class Entry:
     eye: Eye | None = None
     pixel_size_um: float | None = None
     others: dict[str, str] = field(default_factory=dict)
+    axial_length_mm: float | None = None
 
     @property
     def is_blank(self) -> bool:
-        return not any((self.subject, self.visit, self.eye, self.pixel_size_um, *self.others.values()))
+        known = self.subject, self.visit, self.eye, self.pixel_size_um, self.axial_length_mm
+        return not any((*known, *self.others.values()))

@@ -19,6 +19,7 @@ HEADINGS = {
         "pixelsizemicrometers",
         "pixelsize",
     ),
+    "axial_length_mm": ("axiallengthmm",),
 }
 
 _PICTURE = "(fundus)?(image|img|photo|photograph|picture)"
@@ -37,19 +38,21 @@ SPELLINGS = {
         f"pathto({_PICTURE}|file)",
         f"{_PICTURE}(s|id)?",
     ),
-    "subject": (f"(study)?(subject|subj|patient|pat|pt|participant|person){_NUMBER}?",),
+    "subject": (f"(study)?(subject|subj|patient|pat|pt|participant|person){_NUMBER}?", f"study{_NUMBER}"),
     "visit": (f"(study)?(visit|timepoint)({_NUMBER}|label|name)?",),
     "eye": (f"((which|image|imaged|photographed)?(eye|laterality|side)|eye(side|laterality)){_SIDES}?", _SIDES),
     "pixel_size_um": (f"{_SIZE}(in)?{_UNIT}({_PER_PIXEL})?", f"{_UNIT}{_PER_PIXEL}"),
+    "axial_length_mm": ("(eye)?axiallength((in)?(mm|millimet(er|re)s))?", "ax?l(in)?mm"),
 }
 
 # What suggests a column, but may as well mean something else.
 HINTS = {
     "path": "path|file|image|img|photo|picture|^name$",
-    "subject": "subj|patient|particip|person|individual|^(study|case|record|p|s)?(id|no|number)$|^(mrn|case)$",
+    "subject": "subj|patient|particip|person|individual|^(case|record|p|s)?(id|no|number)$|^(mrn|case)$",
     "visit": "visit|session|timepoint|follow|exam|^(wave|round|date)$",
     "eye": "eye|lateral|^side|side$|odos",
     "pixel_size_um": "pixel|px|micro|μm|resolution|spacing|scale|calibration|^mpp$",
+    "axial_length_mm": "axial|^ax?l$",
 }
 
 

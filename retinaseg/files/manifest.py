@@ -1,4 +1,4 @@
-"""A manifest: the table that gives each photograph's subject, visit, eye and pixel size."""
+"""A manifest: the table that gives each photograph's subject, visit, eye, pixel size and axial length."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -33,6 +33,17 @@ def _pixel_size(text: str, heading: str) -> float | None:
     return float(Decimal(number) * factor)
 
 
+def _axial_length(text: str) -> float | None:
+    if text.lower() in UNKNOWN:
+        return None
+    number = re.fullmatch(r"\+?(\d+\.?\d*)\s*(mm)?", text.replace(",", "."))
+    if not number or not 15 <= float(number[1]) <= 40:
+        raise ValueError(
+            f"the axial length {text!r} is no number of millimetres between 15 and 40. Leave it empty if unknown"
+        )
+    return float(number[1])
+
+
 def _holds(read: Callable[[str], object], values: Iterable[str]) -> bool:
     """Whether any of the values can be read, or there are none."""
     none = True
@@ -49,6 +60,7 @@ def _columns(table: Table) -> dict[str, int]:
     header, columns = table.header, known_columns(table.header)
     readers: dict[str, Callable[[str], object]] = {
         "eye": _eye,
+        "axial_length_mm": _axial_length,
         "pixel_size_um": lambda text: _pixel_size(text, header[columns["pixel_size_um"]]),
     }
     for column, read in readers.items():
@@ -98,10 +110,11 @@ def entries_of(
             if not known["path"]:
                 raise ValueError("it has no path")
             eye, size = _eye(known["eye"]), _pixel_size(known["pixel_size_um"], size_heading)
+            length = _axial_length(known["axial_length_mm"])
         except ValueError as error:
             raise UsageError(f"{table.file}, line {line}: {error}.") from None
         rest = {name: cells[index] for name, index in (own | others).items()}
-        yield Entry(known["path"], line, known["subject"], known["visit"], eye, size, rest)
+        yield Entry(known["path"], line, known["subject"], known["visit"], eye, size, rest, length)
 
 
 def manifest_lines(file: Path, say: Callable[[str], object]) -> Iterator[Entry]:

@@ -24,6 +24,8 @@ def read(tmp_path, content):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").replace('"x\t y"', "x, y").encode("utf-16"),
         "sep=;\nFile name;Subject ID;Visit;EYE;Pixel size (µm);note\n"
         "é/a.jpg;007;1;OD;6,5;x, y\nb.jpg;8;;n/a;NA;\n;;;;;\n",
         CLEAN.replace(",", "\t").replace('"x\t y"', "x, y"),
@@ -41,7 +43,9 @@ def test_spreadsheets_ways_give_the_same_entries(tmp_path, text):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (CLEAN.encode("cp1252"), "CSV UTF-8"),
+        (CLEAN.encode("utf-16-le"), "CSV UTF-8"),
+        (b"PK\3\4 cut short", "is damaged"),
+        ("path,Axial length\na,24\nb,-9", "line 3: the axial length"),
         (CLEAN.replace("path", "where"), "no column named path"),
         (CLEAN.replace("note", "Eye"), "two columns named eye"),
         (CLEAN.replace("right", "1"), "line 2: the eye '1'"),
@@ -88,7 +92,8 @@ def told(tmp_path, text):
         ("pixel_size_um", "6.5", 6.5, ["Pixel size (µm/px)", "um per pixel", "Resolution [microns/pixel]"]),
         ("pixel_size_um", "0.0065", 6.5, ["Pixel size (mm)", "PixelSpacing_mm"]),
         ("visit", "2", "2", ["Visit number", "Visit No.", "Visit #", "Time point"]),
-        ("subject", "7", "7", ["Subject number", "Patient No", "participant_code"]),
+        ("subject", "7", "7", ["Subject number", "Patient No", "participant_code", "Study ID"]),
+        ("axial_length_mm", "23.5 mm", 23.5, ["Axial length (mm)", "axial_length", "AL [mm]"]),
     ],
 )
 def test_the_usual_headings_are_read_and_named(tmp_path, column, cell, value, headings):
