@@ -1,0 +1,154 @@
+"""Two photographs to their comparison: align them, measure the same structures in both, and judge the differences."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+
+from model_store.errors import Refusal, ResultWarning
+from retinaseg.errors import refusal
+from retinaseg.inputs import Picture
+from retinaseg.result.result import Result
+from retinaseg.visits.calibre import calibre_change
+from retinaseg.visits.comparison import Comparison
+from retinaseg.visits.discs import AlignedDiscs
+from retinaseg.visits.quadratic import Quadratic
+from retinaseg.visits.records import CALIBRES, MEASURES, Change, ComparisonNumbers, Measure, Reason, Transform
+from retinaseg.visits.registration import Registration, register
+from retinaseg.visits.stretches import matched_stretches
+from retinaseg.visits.thresholds import ThresholdsOrPath, judge, read_thresholds
+from retinaseg.visits.visit import SIZE, View, Visit
+
+Comparable = Picture | Result | Visit
+DISC_MEASURES: tuple[Measure, ...] = ("cdr_vertical", "rim_narrowest")
+DIFFERENT_EYE = ResultWarning(
+    "different_eye",
+    "The vessels don't match, so the photographs show different eyes and are not compared. Check the files' names, "
+    "and that neither photograph is mirrored.",
+)
+EYE_NOT_MATCHED = ResultWarning(
+    "eye_not_matched",
+    "The photographs could not be aligned, so they are not compared. They show too few vessels, or too little of the "
+    "same retina, to tell whether this is one eye. Use sharper photographs that both show the disc.",
+)
+EXPLANATIONS: dict[Reason, str] = {
+    "not_segmented": "a photograph lacks the masks that this needs",
+    "withheld": "a photograph's own numbers are withheld as doubtful. Analyse it to see why, or take it again",
+    "different_models": "different checkpoints drew the masks. Analyse both photographs with the same one",
+    "different_cup_style": "the cups are drawn in different styles. Analyse both photographs with the same cup style",
+    "no_cup": "no cup was found in a photograph",
+    "disc_not_shared": "the discs' outlines don't coincide, as when a photograph's edge cuts the disc",
+    "too_few_vessels": "too few wide vessels of that kind can be measured in both photographs",
+}
+
+
+@contextmanager
+def naming(which: str) -> Iterator[None]:
+    """A refusal inside the block says which of the two photographs it is about."""
+    try:
+        yield
+    except Refusal as error:
+        raise refusal(error.code, f"The {which} photograph: {error.detail}") from None
+
+
+def compare_photographs(
+    earlier: Comparable, later: Comparable, analyse: Callable[[Picture], Result], thresholds: ThresholdsOrPath
+) -> Comparison:
+    """As `compare_visits`, after `analyse` has been run on each photograph that is not a result yet."""
+    thresholds, visits = read_thresholds(thresholds), []
+    for which, given in (("earlier", earlier), ("later", later)):
+        with naming(which):
+            visits.append(given if isinstance(given, Result | Visit) else analyse(given))
+    return compare_visits(visits[0], visits[1], thresholds)
+
+
+def compare_visits(earlier: Visit | Result, later: Visit | Result, thresholds: ThresholdsOrPath = None) -> Comparison:
+    """Runs no network. The default thresholds are the shipped ones."""
+    first, second = (View(given if isinstance(given, Visit) else Visit.of(given)) for given in (earlier, later))
+    same_eye, registration = register(first, second)
+    if registration:
+        numbers = judge(_measured(first, second, registration), thresholds)
+    elif same_eye is False:
+        not_judged: dict[Measure, Reason] = dict.fromkeys(MEASURES, "different_eye")
+        numbers = ComparisonNumbers(same_eye=False, not_judged=not_judged, warnings=[DIFFERENT_EYE])
+    else:
+        not_judged = dict.fromkeys(MEASURES, "eye_not_matched")
+        numbers = ComparisonNumbers(same_eye=None, not_judged=not_judged, warnings=[EYE_NOT_MATCHED])
+    return Comparison(first.visit, second.visit, numbers)
+
+
+def _measured(earlier: View, later: View, registration: Registration) -> ComparisonNumbers:
+    in_views = registration.transform
+    mapping = Quadratic.of(
+        lambda points: later.to_photograph(in_views(earlier.from_photograph(points))), earlier.square.side
+    )
+    scale, rotation = mapping.scale_and_rotation(earlier.to_photograph(registration.centre))
+    x, y = mapping.coefficients.T.tolist()
+    residual = registration.residual * earlier.pixel_size
+    shared = earlier.inside & in_views.pull(later.inside, (SIZE, SIZE), cv2.INTER_NEAREST)
+    numbers = ComparisonNumbers(
+        same_eye=True,
+        overlap=np.count_nonzero(shared) / np.count_nonzero(earlier.inside),
+        transform=Transform(
+            x=x, y=y, scale=scale, rotation=rotation, matches=registration.matches, residual_px=residual
+        ),
+    )
+    if reason := _add_disc(numbers, earlier, later, mapping):
+        numbers.not_judged |= dict.fromkeys(DISC_MEASURES, reason)
+    if reason := _add_calibres(numbers, earlier, later, in_views):
+        numbers.not_judged |= {measure: reason for measure in CALIBRES if measure not in numbers.changes}
+    for reason in dict.fromkeys(numbers.not_judged.values()):
+        names = ", ".join(measure for measure, why in numbers.not_judged.items() if why == reason)
+        numbers.warnings.append(ResultWarning("change_not_judged", f"Not judged ({names}): {EXPLANATIONS[reason]}."))
+    return numbers
+
+
+def _change(earlier: float, later: float, uncertainty: float) -> Change:
+    """Its threshold is set when it is judged."""
+    return Change(earlier=earlier, later=later, change=later - earlier, uncertainty=uncertainty, smallest_change=0)
+
+
+def _differ(one: object, other: object) -> bool:
+    return one is not None and other is not None and one != other
+
+
+def _add_disc(numbers: ComparisonNumbers, earlier: View, later: View, mapping: Quadratic) -> Reason | None:
+    """Adds the outlines, the rim and the disc's two changes, or returns why the changes can't be judged."""
+    old, new = earlier.visit, later.visit
+    if any(view.disc is None or view.visit.cup is None for view in (earlier, later)):
+        return "not_segmented"
+    discs = AlignedDiscs(earlier, later, mapping)
+    numbers.outlines = discs.outlines()
+    obstacles: dict[Reason, bool] = {
+        "different_models": _differ(old.disc_cup_model, new.disc_cup_model),
+        "different_cup_style": _differ(old.cup_style, new.cup_style),
+        "withheld": old.disc_withheld or new.disc_withheld,
+        "disc_not_shared": not discs.are_shared,
+        "no_cup": not discs.have_cups,
+    }
+    if reason := next((reason for reason, applies in obstacles.items() if applies), None):
+        return reason
+    (old_rim, new_rim), uncertainty = discs.rims(), discs.uncertainty()
+    numbers.rim = discs.rim_change(old_rim, new_rim)
+    numbers.changes["cdr_vertical"] = _change(discs.earlier.cdr, discs.later.cdr, uncertainty)
+    numbers.changes["rim_narrowest"] = _change(old_rim.narrowest_ratio, new_rim.narrowest_ratio, uncertainty)
+    return None
+
+
+def _add_calibres(numbers: ComparisonNumbers, earlier: View, later: View, transform: Quadratic) -> Reason | None:
+    """Adds each calibre's change, or returns why one can't be judged.
+
+    The widths come from the pictures, not from the masks, so the two checkpoints may differ.
+    """
+    old, new = earlier.visit, later.visit
+    if old.artery is None or new.artery is None:
+        return "not_segmented"
+    if old.vessels_withheld or new.vessels_withheld:
+        return "withheld"
+    widenings = calibre_change(matched_stretches(earlier, later, transform))
+    for measure, widening in zip(CALIBRES, widenings, strict=True):
+        if widening:
+            width = widening.width * earlier.pixel_size
+            numbers.changes[measure] = _change(width, width * widening.ratio, width * widening.error)
+    return None if all(widenings) else "too_few_vessels"

@@ -1,0 +1,124 @@
+"""What a comparison needs of one photograph, and the standard-sized view of it that the comparison works on."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+from model_store.imaging.field import find_field
+from model_store.imaging.geometry import Circle
+from model_store.imaging.photograph import Eye
+from retinaseg.errors import InvalidParameter
+from retinaseg.result.result import Result
+
+SIZE = 1024  # the width at which a field is drawn, whatever the camera
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    """A photograph's RGB pixels, and its boolean masks at the same size. Masks that were stored on disk are enough.
+
+    The disc-cup model's name and the cup's style may be any text. Where both visits give one and they differ, the
+    disc is not judged.
+    """
+
+    pixels: np.ndarray
+    vessel: np.ndarray | None = None
+    artery: np.ndarray | None = None
+    disc: np.ndarray | None = None
+    cup: np.ndarray | None = None
+    _: KW_ONLY
+    eye: Eye | None = None
+    grade: str | None = None
+    vessels_withheld: bool = False
+    disc_withheld: bool = False
+    disc_cup_model: str | None = None
+    cup_style: str | float | None = None
+
+    def __post_init__(self) -> None:
+        if self.pixels.dtype != np.uint8 or self.pixels.shape[2:] != (3,):
+            raise InvalidParameter("A visit's pixels must be rows x columns x RGB, as uint8.")
+        for name in ("vessel", "artery", "disc", "cup"):
+            mask = getattr(self, name)
+            if mask is not None and (mask.dtype != bool or mask.shape != self.pixels.shape[:2]):
+                raise InvalidParameter(f"A visit's {name} mask must be boolean, and of the photograph's size.")
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        disc_cup = result.disc_cup
+        return cls(
+            result.pixels,
+            result.vessel_mask,
+            result.artery_mask,
+            result.disc_mask,
+            result.cup_mask,
+            eye=result.eye,
+            grade=result.quality.grade if result.quality else None,
+            vessels_withheld=result.vessel_density is None,
+            disc_withheld=result.cdr.vertical is None and disc_cup is not None and bool(disc_cup.cup_mask.any()),
+            disc_cup_model=str(disc_cup.numbers.model) if disc_cup else None,
+            cup_style=disc_cup.numbers.cup_style if disc_cup else None,
+        )
+
+
+class View:
+    """A visit with its field drawn `SIZE` pixels wide. Each picture is drawn when it is first used.
+
+    Points are arrays whose last axis is (x, y), with 0 at the frame's edge. So the first pixel's centre is at 0.5.
+    """
+
+    def __init__(self, visit: Visit) -> None:
+        self.visit, self.field = visit, find_field(visit.pixels)
+        self.disc = Circle.of(np.ascontiguousarray(visit.disc)) if visit.disc is not None and visit.disc.any() else None
+        self.square = self.field.whole_square(self.disc)
+        self.pixel_size = self.square.side / SIZE  # in the photograph's pixels
+        self._corner = np.array([self.square.left, self.square.top])
+
+    def to_photograph(self, points: np.ndarray) -> np.ndarray:
+        return points * self.pixel_size + self._corner
+
+    def from_photograph(self, points: np.ndarray) -> np.ndarray:
+        return (points - self._corner) / self.pixel_size
+
+    def draw(self, picture: np.ndarray, enlarge: int = cv2.INTER_LINEAR) -> np.ndarray:
+        """One channel of the photograph's size, in this view.
+
+        `Square.cut` rounds the frame's edges to whole pixels, which is too coarse for a registration.
+        """
+        factor = max(1, int(self.pixel_size))
+        if factor > 1:
+            picture = cv2.resize(picture, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+        step, (left, top) = self.pixel_size / factor, self.to_photograph(np.full(2, 0.5)) / factor - 0.5
+        matrix = np.array([[step, 0, left], [0, step, top]])
+        return cv2.warpAffine(picture, matrix, (SIZE, SIZE), flags=enlarge | cv2.WARP_INVERSE_MAP)
+
+    @cached_property
+    def inside(self) -> np.ndarray:
+        """The field, as 0 and 255."""
+        return self.field.mask(self.square, SIZE)
+
+    @cached_property
+    def vessel(self) -> np.ndarray:
+        """The vessel mask, from 0 to 255."""
+        return self._drawn_mask(self.visit.vessel)
+
+    @cached_property
+    def artery(self) -> np.ndarray:
+        """The artery mask, from 0 to 255."""
+        return self._drawn_mask(self.visit.artery)
+
+    @cached_property
+    def green(self) -> np.ndarray:
+        """The channel in which vessels show best. A red-free photograph may be stored in another one."""
+        channel = 1 if self.field.only_channel is None else self.field.only_channel
+        return self.draw(np.ascontiguousarray(self.visit.pixels[..., channel]), cv2.INTER_CUBIC)
+
+    def _drawn_mask(self, mask: np.ndarray | None) -> np.ndarray:
+        return np.zeros((SIZE, SIZE), np.uint8) if mask is None else self.draw(mask * np.uint8(255))
+
+
+def sample(picture: np.ndarray, points: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """The picture's values at rows x columns of points. They are 0 outside it."""
+    return cv2.remap(picture, (points - 0.5).astype(np.float32), None, interpolation)  # type: ignore[call-overload]
