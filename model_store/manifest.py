@@ -1,10 +1,11 @@
-"""The schema of `manifest.json`, format 2. Format 1 is the same without the fields that it lacks."""
+"""The schema of `manifest.json`, format 3. Formats 1 and 2 are the same without the fields that they lack."""
 
+from bisect import bisect_left
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TERMS = "For research only, as the data sets that trained it require. Not a medical device."
 
 Task = Literal["vessel", "disc-cup", "locator"]
@@ -18,6 +19,13 @@ CHANNELS: dict[Task, tuple[str, ...]] = {
     "locator": ("disc",),
 }
 FLAWS = ("blur", "haze", "dark", "glare", "shadow")  # the channels of a locator's output `flaws`
+# What a locator's classifier tells apart. `crop` is a close crop of the disc, and `other` a retina of any other kind.
+CLASSES = (
+    *("colour", "red-free", "crop", "infrared", "autofluorescence", "angiogram"),
+    *("wide-field", "other", "not-retina"),
+)
+FAMILIAR = CLASSES[:6]  # the classes from which a distance is given
+KIND_OUTPUTS = (*(f"class_{name}" for name in CLASSES), *(f"distance_{name}" for name in FAMILIAR))
 
 
 class StrictModel(BaseModel):
@@ -47,6 +55,7 @@ class Network(StrictModel):
     outputs: Literal[1, 2] = 2
     fovea: bool = False  # LinkNet only: a map of the fovea
     flaws: bool = False  # LinkNet only: how strong each of `FLAWS` is
+    kinds: bool = False  # LinkNet only: which of `CLASSES` the picture is, and how far it is from each of `FAMILIAR`
 
     @model_validator(mode="after")
     def _buildable(self) -> Self:
@@ -60,7 +69,8 @@ class Network(StrictModel):
 def output_names(task: Task, network: Network) -> tuple[str, ...]:
     if task != "locator":
         return CHANNELS[task][: network.outputs]
-    return ("disc", "fundus", "right_eye", *("fovea",) * network.fovea, *FLAWS * network.flaws)
+    optional = *("fovea",) * network.fovea, *FLAWS * network.flaws, *KIND_OUTPUTS * network.kinds
+    return "disc", "fundus", "right_eye", *optional
 
 
 class Geometry(StrictModel):
@@ -94,13 +104,26 @@ class Interval(StrictModel):
     floor: float = Field(ge=0)
     scale: float = Field(ge=0)
 
+    def reach(self, doubt: float) -> float:
+        return self.floor + self.scale * doubt
+
 
 class Grading(StrictModel):
-    """What makes a quality score of a photograph's signs; see `quality.score_of`."""
+    """Turns signs into a quality score: a photograph's in a locator, a disc's in a disc-cup checkpoint."""
 
     weights: dict[str, float]
     bias: float
     fatal: dict[str, Annotated[float, Field(ge=0, lt=1)]] = {}  # by flaw, the strength that alone rejects
+
+
+class HealthyEyes(StrictModel):
+    """The reference population of `cdr_percentile`."""
+
+    population: str
+    cdrs: tuple[float, ...] = Field(min_length=2)  # each eye's vertical CDR in the network's own style, in rising order
+
+    def percentile(self, cdr: float) -> float:
+        return 100 * bisect_left(self.cdrs, cdr) / len(self.cdrs)
 
 
 class Provenance(StrictModel):
@@ -117,7 +140,7 @@ class Provenance(StrictModel):
 
 
 class Manifest(StrictModel):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     name: Name
     version: int = Field(1, ge=1)
     task: Task
@@ -129,6 +152,8 @@ class Manifest(StrictModel):
     cup_style: Literal["narrow"] | None = None  # what the network learnt, if it learnt one style
     cdr_interval: Interval | None = None
     wide_cdr_interval: Interval | None = None
+    healthy_eyes: HealthyEyes | None = None
+    faint_threshold: float | None = Field(None, gt=0, lt=1)  # a vessel is continued while its ridge stays above this
     grading: Grading | None = None
     sha256: str = ""
     provenance: Provenance
@@ -146,8 +171,8 @@ class Manifest(StrictModel):
             raise ValueError(f"this checkpoint needs one output and one threshold for each of {', '.join(channels)}")
         if self.outputs and self.outputs != output_names(self.task, self.network):
             raise ValueError(f"this network's outputs are {', '.join(output_names(self.task, self.network))}")
-        if self.grading and not self.network.flaws:
-            raise ValueError("grading needs network.flaws")
+        if self.grading and not (self.network.flaws or self.task == "disc-cup"):
+            raise ValueError("grading needs network.flaws, or the disc-cup task")
         return self
 
     @property

@@ -165,13 +165,13 @@ class Store:
         return self.find(self._chosen.get(task, "").partition("@")[0] or DEFAULTS[task], task)
 
     def model(self, task: Task, reference: str | None = None) -> Model:
-        """A named checkpoint comes with the locator that it pins, so that its results stay, unless `@locator` follows.
+        """A checkpoint comes with the locator that it pins, so that its results stay, unless `@locator` follows.
 
-        A shipped default comes with the default locator, which knows more.
+        A name that begins with `retinaseg-` and has no version stands for the latest, so it gets the latest locator.
         """
         name, _, locator = (reference or self._chosen.get(task, "")).partition("@")
         segmenter = self.find(name, task) if name else self.default(task)
-        if not name and not locator and segmenter.is_shipped:
+        if not locator and ":" not in name and segmenter.manifest.name.startswith(RESERVED):
             return Model(segmenter, self.default("locator"))
         return Model(segmenter, self.find(locator, "locator")) if locator else self.paired(segmenter)
 

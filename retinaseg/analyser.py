@@ -63,11 +63,17 @@ class Analyser:
         axial_length_mm: float | None = None,
         cup_style: CupStyle | None = None,
         force: bool = False,
+        keep_doubtful: bool = False,
         task: Task | None = None,
     ) -> Result:
         """Both tasks unless one is named. Raises a `Refusal`, whose `code` and `detail` are the HTTP API's."""
         options = Options.checked(
-            eye=eye, pixel_size_um=pixel_size_um, axial_length_mm=axial_length_mm, cup_style=cup_style, force=force
+            eye=eye,
+            pixel_size_um=pixel_size_um,
+            axial_length_mm=axial_length_mm,
+            cup_style=cup_style,
+            force=force,
+            keep_doubtful=keep_doubtful,
         )
         models, given = {name: self.models[name] for name in chosen_tasks(task)}, file_or_array(photograph)
         return analyse_photograph(decoded(given), sha256(given), models, options, self._runtime)
@@ -86,6 +92,7 @@ def analyse(
     axial_length_mm: float | None = None,
     cup_style: CupStyle | None = None,
     force: bool = False,
+    keep_doubtful: bool = False,
     task: Task | None = None,
 ) -> Result:
     """A path, a file's bytes, a Pillow image or an RGB array, through the default checkpoints."""
@@ -98,5 +105,6 @@ def analyse(
         axial_length_mm=axial_length_mm,
         cup_style=cup_style,
         force=force,
+        keep_doubtful=keep_doubtful,
         task=task,
     )

@@ -10,11 +10,11 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from model_store.errors import DiscNotFound, Refusal
+from model_store.errors import Refusal
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
-from model_store.pipelines.disc_cup import NOT_FOUND
+from model_store.pipelines.disc_cup import disc_not_found
 from retinaseg import encoding
 from retinaseg.errors import UsageError, refusal
 from retinaseg.inputs import Picture, decoded, file_or_array
@@ -69,11 +69,17 @@ class Client:
         axial_length_mm: float | None = None,
         cup_style: CupStyle | None = None,
         force: bool = False,
+        keep_doubtful: bool = False,
         task: Task | None = None,
     ) -> Result:
         """As `Analyser.analyse`. Raises `UsageError` where the server can't be reached."""
         options = Options.checked(
-            eye=eye, pixel_size_um=pixel_size_um, axial_length_mm=axial_length_mm, cup_style=cup_style, force=force
+            eye=eye,
+            pixel_size_um=pixel_size_um,
+            axial_length_mm=axial_length_mm,
+            cup_style=cup_style,
+            force=force,
+            keep_doubtful=keep_doubtful,
         )
         given = file_or_array(photograph)
         content = given if isinstance(given, bytes) else encoding.png(decoded(given).pixels[..., ::-1])
@@ -143,5 +149,7 @@ def result_of(pixels: np.ndarray, replies: Mapping[Task, Json | None], overview:
     if reply := replies.get("disc-cup"):
         masks = _mask(reply["disc_mask"]), _mask(reply["cup_mask"])
         disc_cup = DiscCupResult(DiscCupNumbers.model_validate(reply), *masks)
-    errors: dict[Task, Refusal] = {task: DiscNotFound(NOT_FOUND) for task, reply in replies.items() if reply is None}
-    return Result(pixels, Overview.model_validate(overview), vessel, disc_cup, errors)
+    whole = Overview.model_validate(overview)
+    kind = whole.picture.kind if whole.picture else None
+    errors: dict[Task, Refusal] = {task: disc_not_found(kind) for task, reply in replies.items() if reply is None}
+    return Result(pixels, whole, vessel, disc_cup, errors)

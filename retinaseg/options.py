@@ -54,6 +54,7 @@ class Options(MeasureOptions):
     """The options of one analysis."""
 
     force: bool = means("Segment even what doesn't look like a fundus, with a warning.", default=False)
+    keep_doubtful: bool = means("Give the numbers that would be withheld too, with the same warnings.", default=False)
     cup_style: Annotated[CupStyle, BeforeValidator(parse_style), WithJsonSchema(STYLE_SCHEMA)] | None = means(
         "Where the cup ends: `narrow` (the default, as REFUGE's graders), `wide` (as ORIGA's), or the power to which "
         "its radius over the disc's is raised.",

@@ -198,12 +198,15 @@ def ship(
     checkpoint: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The checkpoint's folder.")],
     data: Data,
     store: Annotated[Path, typer.Option(file_okay=False, help="Where to publish it.")],
+    recipe: Annotated[Path | None, typer.Option(help="Fit again what this recipe fits after training.")] = None,
 ) -> None:
     """Publish a checkpoint again with the store's latest locator, its test scores and a model card."""
     from training.publishing import shipping
 
     with _plain_errors(), folder_or_archive(data) as data:
-        typer.echo(f"Published {shipping.ship(checkpoint, data, store).folder}")
+        typer.echo(
+            f"Published {shipping.ship(checkpoint, data, store, read_recipe(recipe) if recipe else None).folder}"
+        )
 
 
 @app.command()

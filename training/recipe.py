@@ -25,12 +25,13 @@ class Data(StrictModel):
     model_labelled_limit: int = Field(1000, ge=1)  # photographs a set
     model_labelled_grade: Literal["good", "usable", "reject"] = "reject"  # the worst quality that is still labelled
     blend: dict[str, Share] = Field(default_factory=dict)  # vessels, by set: the teacher's share in its labels
-    degraded: float = Field(0.0, ge=0, le=1)  # vessels: the share of spoilt copies, which keep the clear labels
+    degraded: float = Field(0.0, ge=0, le=1)  # vessels: the share of degraded copies, which keep the clear labels
+    distractors: float = Field(0.0, ge=0, le=1)  # vessels: the share with drawn haemorrhages, pigment or lashes
     crop: int | None = Field(None, ge=32, multiple_of=32)  # vessels: train on crops, not on whole pictures
     augment: bool = True
     cup_warp: float = Field(0.0, ge=0, le=1)  # the share of examples whose cup is drawn smaller or larger
     cup_styles: Shares = Field(default_factory=dict)  # by set: the power that turns its cups into the narrow style
-    hard_cases: bool = False  # disc-cup and locator: drawn disease, spoilt copies and other cameras' looks
+    hard_cases: bool = False  # disc-cup and locator: drawn disease, degraded copies and other cameras' looks
 
 
 class Loss(StrictModel):
@@ -68,10 +69,49 @@ class QualityData(StrictModel):
     """What a locator's quality score is fitted to, after training."""
 
     graded: tuple[str, ...] = ()  # sets with graders' verdicts
-    spoilt: dict[str, Whole] = Field(min_length=1)  # by set: how many validation photographs get spoilt copies
+    degraded: dict[str, Whole] = Field(min_length=1)  # by set: how many photographs get degraded copies
     copies: Whole = Field(5, ge=1)
-    vessel: str = "vessel-ag-net:1"  # the checkpoints whose masks are compared
-    disc_cup: str = "disc-cup-ag-net:1"
+    vessel: str = "vessel-ag-net:1"  # the checkpoint whose densities are compared
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, table: Any) -> Any:
+        """Format 1 calls `degraded` by another name, and names a disc-cup checkpoint, which now grades itself."""
+        if not isinstance(table, dict):
+            return table
+        return {"degraded" if key == "spoilt" else key: value for key, value in table.items() if key != "disc_cup"}
+
+
+class DiscQualityData(StrictModel):
+    """What a disc-cup checkpoint's `disc_quality` is fitted to, after training."""
+
+    degraded: dict[str, Whole] = Field(min_length=1)  # by set: how many photographs get degraded copies
+    copies: Whole = Field(5, ge=1)
+
+
+class HealthyEyesData(StrictModel):
+    """The reference of `cdr_percentile`: the eyes without glaucoma in one of `data.sets`."""
+
+    set: str
+    population: str  # who they are, in words
+
+
+class KindsData(StrictModel):
+    """What a locator's head for the kind of picture is fitted to, after training. The strings name folders."""
+
+    backbone: str  # ConvNeXt Atto's weights: a model on Hugging Face, or a safetensors file
+    photographs: dict[str, Whole] = Field(min_length=4)  # by set: how many ordinary photographs
+    wide_field: str
+    other_kinds: str  # with a folder for each kind. All but `infrared` stand for unfamiliar pictures.
+    not_retina: str
+    leave_out: tuple[str, ...] = ()  # files under `other_kinds`
+
+
+class ThresholdChoice(StrictModel):
+    """How a vessel checkpoint's thresholds are set, after training."""
+
+    sets: tuple[str, ...] = ()  # whose validation photographs choose the threshold. Default: all of `data.sets`.
+    faint: float | None = Field(None, gt=0, lt=0.5)  # faint vessels are continued down to this. Default: the start's.
 
 
 class Recipe(StrictModel):
@@ -86,6 +126,10 @@ class Recipe(StrictModel):
     data: Data
     loss: Loss = Loss()
     quality: QualityData | None = None
+    kinds: KindsData | None = None
+    disc_quality: DiscQualityData | None = None
+    healthy_eyes: HealthyEyesData | None = None
+    thresholds: ThresholdChoice = ThresholdChoice()
     train: Schedule
 
     @model_validator(mode="after")
@@ -101,12 +145,22 @@ class Recipe(StrictModel):
         for key in ("cup_styles", "blend"):
             if stray := set(getattr(self.data, key)) - set(self.data.sets):
                 raise ValueError(f"data.{key} names {stray.pop()}, which is not in data.sets")
-        if self.task != "vessel" and (self.data.blend or self.data.degraded):
-            raise ValueError("data.blend and data.degraded are for the vessel task. The others have data.hard_cases.")
+        if self.task != "vessel" and (self.data.blend or self.data.degraded or self.data.distractors):
+            raise ValueError(
+                "data.blend, degraded and distractors are for the vessel task. The others have data.hard_cases."
+            )
         if self.task != "locator" and (self.network.fovea or self.network.flaws):
             raise ValueError("network.fovea and network.flaws are for the locator task")
         if (self.network.flaws and not self.data.hard_cases) or (self.quality and not self.network.flaws):
             raise ValueError("quality needs network.flaws, and that needs data.hard_cases")
+        if self.network.kinds:
+            raise ValueError("network.kinds is set by the table `kinds`, or taken from the start")
+        if (self.kinds and self.task != "locator") or (self.disc_quality and self.task != "disc-cup"):
+            raise ValueError("kinds is for the locator task, and disc_quality for the disc-cup task")
+        if stray := {*self.thresholds.sets, *([self.healthy_eyes.set] if self.healthy_eyes else [])} - set(
+            self.data.sets
+        ):
+            raise ValueError(f"thresholds.sets or healthy_eyes.set names {stray.pop()}, which is not in data.sets")
         if self.train.keep_start and self.start is None:
             raise ValueError("train.keep_start needs `start`")
         if (self.loss.structure or self.loss.texture) and self.network.architecture != "std-net":
@@ -180,3 +234,7 @@ def read_recipe(path: Path) -> Recipe:
 
 def shipped_recipe(name: str) -> Recipe | None:
     return next((read_recipe(file) for file in RECIPES.glob("*.toml") if file.stem == name), None)
+
+
+def is_shipped(recipe: Recipe) -> bool:
+    return any(read_recipe(file) == recipe for file in RECIPES.glob(f"{recipe.name}*.toml"))

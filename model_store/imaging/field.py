@@ -12,6 +12,7 @@ BORDER_TOLERANCE = 14
 DIM = 110  # a field whose highlights are below this is brightened up to it
 # The disc's diameter over the field's: 0.14 in a 45 degree photograph, 0.21 in a 30 degree one.
 USUAL_DISC, LARGEST_DISC = 0.16, 0.26
+_NEGATIVE = np.linspace(200, 60, 256).round().astype(np.uint8)  # with about the contrast of a photograph
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +26,24 @@ class Field:
     leeway: float  # how far past the outline the picture is kept, in pixels: negative next to a bright border
     only_channel: int | None = None  # of a red-free photograph that is stored in green, or in any one colour
     neighbour: "Field | None" = None  # a second lit part of a like size, as where two eyes share a picture
+    inverted: bool = False  # the networks are shown the negative, as of an angiogram
+    hidden: np.ndarray | None = None  # a small mask of `square`: the eyelashes and lids within the outline
 
     @property
     def area(self) -> float:
-        return cv2.contourArea(self.outline)
+        hidden = 0 if self.hidden is None else float(self.hidden.mean()) * self.square.side**2
+        return cv2.contourArea(self.outline) - hidden
+
+    def within(self, circle: Circle, pixels: np.ndarray) -> "Field | None":
+        """The part within a circle, as a field of its own. None if that is under half of the circle."""
+        area, outline = cv2.intersectConvexConvex(self.outline, circle.outline(48).astype(np.float32))
+        if area < np.pi * circle.diameter**2 / 8:
+            return None
+        square = Square.around(circle.x, circle.y, 1.02 * circle.diameter)
+        part = pixels[square.windows(self.frame, square.side)[0]]
+        step = max(1, square.side // 64)
+        highlight = float(np.percentile(part[::step, ::step].max(2), 99))
+        return replace(self, outline=outline[:, 0], square=square, highlight=highlight, leeway=0, neighbour=None)
 
     def whole_square(self, disc: Circle | None) -> Square:
         """The field's square or, for a close crop, the one that a whole field would fill."""
@@ -45,17 +60,24 @@ class Field:
         outline = (self.outline - centre) * (1 + 2 * grown / self.square.side) + centre
         points = (outline - (square.left, square.top)) * (size / square.side) - 0.5
         canvas = np.zeros((size, size), np.uint8)
-        return cv2.fillConvexPoly(canvas, np.round(points * 16).astype(np.int32), (255,), shift=4)
+        cv2.fillConvexPoly(canvas, np.round(points * 16).astype(np.int32), (255,), shift=4)
+        if self.hidden is not None:
+            scale = self.square.side / len(self.hidden) * size / square.side
+            corner = np.subtract((self.square.left, self.square.top), (square.left, square.top)) * (size / square.side)
+            placing = np.column_stack([scale * np.eye(2), corner + (scale - 1) / 2])
+            canvas[cv2.warpAffine(self.hidden * np.uint8(255), placing, (size, size)) > 127] = 0
+        return canvas
 
     def cut(self, pixels: np.ndarray, square: Square, size: int) -> np.ndarray:
         """A square of the photograph as every network sees it: black outside the field, and brightened if dim."""
         picture = square.cut(pixels, size)
         if self.only_channel is not None:
             picture = cv2.cvtColor(cv2.extractChannel(picture, self.only_channel), cv2.COLOR_GRAY2RGB)
-        picture = cv2.bitwise_and(picture, picture, mask=self.mask(square, size, self.leeway))
         if self.highlight < DIM:
-            return cv2.convertScaleAbs(picture, alpha=min(DIM / max(self.highlight, 1), 8))
-        return picture
+            picture = cv2.convertScaleAbs(picture, alpha=min(DIM / max(self.highlight, 1), 8))
+        if self.inverted:
+            picture = cv2.LUT(picture, _NEGATIVE)
+        return cv2.bitwise_and(picture, picture, mask=self.mask(square, size, self.leeway))
 
 
 def find_field(pixels: np.ndarray) -> Field:

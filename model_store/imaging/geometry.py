@@ -84,6 +84,11 @@ class Circle:
         centre = round(16 * (self.x - 0.5)), round(16 * (self.y - 0.5))
         return cv2.circle(np.zeros(frame, np.uint8), centre, round(8 * self.diameter), (1,), -1, shift=4).view(bool)
 
+    def outline(self, count: int = 24) -> np.ndarray:
+        """So many points on the circle, as rows of x and y."""
+        turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
+        return np.column_stack([np.cos(turn), np.sin(turn)]) * self.diameter / 2 + (self.x, self.y)
+
     def out_of(self, square: Square, size: int) -> "Circle":
         """From the square drawn `size` wide to the photograph."""
         scale = square.side / size

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from model_store.manifest import FLAWS, Network
+from model_store.networks.kind_head import KindHead
 from model_store.networks.levelling import level
 
 
@@ -16,6 +17,8 @@ class Location(NamedTuple):
     right_eye: Tensor  # N x 1: of a right eye rather than a left
     fovea: Tensor | None = None  # N x 1 x H/4 x W/4
     flaws: Tensor | None = None  # N x 5: the strength of each of `FLAWS`
+    classes: Tensor | None = None  # see `KindHead.judge`
+    distances: Tensor | None = None
 
 
 def normalised(convolution: nn.Conv2d | nn.ConvTranspose2d, relu: bool = True) -> list[nn.Module]:
@@ -72,6 +75,7 @@ class LinkNet(nn.Module):
             nn.init.constant_(spot.get_parameter("bias"), -4)  # nearly all of a picture is no fovea
         if spec.flaws:  # from every level: blur shows in the finest features, a shadow in the coarsest
             self.flaws = nn.Sequential(nn.Linear(sum(width), width[3]), nn.ReLU(), nn.Linear(width[3], len(FLAWS)))
+        self.kinds = KindHead() if spec.kinds else None
 
     def forward(self, image: Tensor) -> Location:
         picture = level(image, self.spec.levelling).to(self.head.weight.dtype, memory_format=torch.channels_last)
@@ -93,4 +97,5 @@ class LinkNet(nn.Module):
             self.right_eye(torch.cat([around_disc, whole], 1)),
             self.fovea(x) if self.fovea else None,
             self.flaws(torch.cat([features.mean((2, 3)) for features in encoded], 1)) if self.flaws else None,
+            *(self.kinds(image) if self.kinds else ()),
         )

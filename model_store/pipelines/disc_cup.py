@@ -1,4 +1,4 @@
-"""Disc and cup: crop around the located disc, polar transform, network, inverse transform, clean up, CDR."""
+"""Disc and cup: crop around the located disc, polar transform, network, inverse transform, clean up, CDR, grade."""
 
 import math
 from dataclasses import dataclass, replace
@@ -13,11 +13,13 @@ from model_store.imaging.field import Field
 from model_store.imaging.geometry import Circle, Square, main_blob
 from model_store.imaging.polar import from_view, seamless, to_view
 from model_store.manifest import Geometry, Manifest
-from model_store.pipelines.locate import Scene
+from model_store.pipelines.disc_quality import disc_signs, graded_disc
+from model_store.pipelines.kinds import MODALITIES, Kind
 from model_store.pipelines.network import Run, named_logits, probability
+from model_store.pipelines.quality import Quality, within_kind
+from model_store.pipelines.scene import Scene
 from model_store.store import Checkpoint
 
-NOT_FOUND = "No optic disc was found. Send a photograph that shows the disc, or ask for the vessels alone."
 OFF_CENTRE = 0.12  # in disc diameters: a crop that misses the outline found by more is cut again
 MOST_RECUTS = 2
 MOST_BLUR = 0.35  # the share of the disc that lies between a generous and a strict reading of it
@@ -26,11 +28,13 @@ MOST_MISS = 0.3  # in disc diameters, between the outline and the locator's circ
 
 @dataclass(frozen=True, eq=False)
 class Maps:
-    """The network's probabilities over `square`."""
+    """The network's probabilities over `square`, and the crop that it was shown."""
 
     square: Square
+    crop: np.ndarray
     disc: np.ndarray
     cup: np.ndarray
+    disagreement: float = 0  # the share of the disc in which a crop and its mirror image disagree about the cup
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,9 @@ class DiscCup:
     maps: Maps | None = None
     uncertain: bool = False  # the network doubts the disc's outline, or the locator saw another
     cup_style: CupStyle | None = None  # None from a checkpoint that learnt no single style
+    signs: dict[str, float] | None = None  # of the disc's quality
+    quality: Quality | None = None  # None from a checkpoint without a grading
+    percentile: float | None = None  # of the vertical CDR in the network's own style, among healthy eyes
 
     def probability_map(self, name: str) -> np.ndarray | None:
         """The probability of `disc`, or of `cup` in the network's own style, at the photograph's size."""
@@ -67,12 +74,22 @@ class DiscCup:
 
     @property
     def cdr_interval(self) -> tuple[float, float] | None:
+        """For graders who draw in this cup's style."""
         cdr, interval = self.cdr, self.manifest.cdr_interval
         if cdr is None or interval is None:
             return None
-        wide, narrow = (i.floor + i.scale * self.doubt for i in (self.manifest.wide_cdr_interval or interval, interval))
+        wide, narrow = (each.reach(self.doubt) for each in (self.manifest.wide_cdr_interval or interval, interval))
         reach = float(np.interp(power_of(self.cup_style or "narrow"), (POWERS["wide"], 1), (wide, narrow)))
         return max(0.0, cdr.vertical - reach), min(1.0, cdr.vertical + reach)
+
+    @property
+    def any_style_interval(self) -> tuple[float, float] | None:
+        """For graders of unknown style: from the narrow style's lower end to the wide style's upper end."""
+        cdr, narrow, wide = self.cdr, self.manifest.cdr_interval, self.manifest.wide_cdr_interval
+        if cdr is None or narrow is None or wide is None:
+            return self.cdr_interval
+        own = cdr.vertical ** (1 / power_of(self.cup_style or "narrow"))
+        return max(0.0, own - narrow.reach(self.doubt)), min(1.0, own ** POWERS["wide"] + wide.reach(self.doubt))
 
 
 def disc_square(disc: Circle, field: Field, geometry: Geometry) -> Square:
@@ -86,7 +103,7 @@ def crop_size(geometry: Geometry) -> int:
 
 def segment_disc_cup(scene: Scene, checkpoint: Checkpoint, run: Run, cup_style: CupStyle = "narrow") -> DiscCup:
     if scene.disc is None:
-        raise DiscNotFound(NOT_FOUND)
+        raise disc_not_found(scene.kind)
     manifest, frame = checkpoint.manifest, scene.field.frame
     maps = _look(scene, scene.disc, checkpoint, run)
     if manifest.input.second_look:
@@ -97,20 +114,34 @@ def segment_disc_cup(scene: Scene, checkpoint: Checkpoint, run: Run, cup_style: 
     cup &= disc
     disc_extent, outline = extent(disc), _circle(maps)
     if disc_extent is None:
-        raise DiscNotFound(NOT_FOUND)
-    uncertain = outline is None or _miss(outline, scene.disc) > MOST_MISS or _blur(maps.disc) > MOST_BLUR
-    doubt = _doubt(maps.disc, maps.cup)
+        raise disc_not_found(scene.kind)
+    miss, blur, doubt = _miss(outline, scene.disc) if outline else 1, _blur(maps.disc), _doubt(maps.disc, maps.cup)
+    uncertain = miss > MOST_MISS or blur > MOST_BLUR
     found = DiscCup(manifest, disc, cup, disc_extent, extent(cup), doubt, maps, uncertain, manifest.cup_style)
+    if manifest.grading:
+        signs = disc_signs(scene, maps.crop, maps.square, outline or scene.disc)
+        signs |= {"doubt": doubt, "outline_blur": blur, "miss": min(miss, 0.6), "disagreement": maps.disagreement**0.5}
+        found = replace(
+            found, signs=signs, quality=within_kind(graded_disc(signs, manifest.grading), scene.kind, "reject")
+        )
+    if manifest.healthy_eyes and found.cdr:
+        found = replace(found, percentile=manifest.healthy_eyes.percentile(found.cdr.vertical))
     return found.in_style(cup_style)
 
 
+def disc_not_found(kind: Kind | None) -> DiscNotFound:
+    is_photograph = kind not in (*MODALITIES, "other")
+    wanted = "a photograph that shows the disc" if is_photograph else "an ordinary colour fundus photograph"
+    return DiscNotFound(f"No optic disc was found. Send {wanted}, or ask for the vessels alone.")
+
+
 def _look(scene: Scene, around: Circle, checkpoint: Checkpoint, run: Run, mirror: bool = False) -> Maps:
-    geometry, size = checkpoint.manifest.input, crop_size(checkpoint.manifest.input)
-    square, columns = disc_square(around, scene.field, geometry), np.s_[:, :: -1 if mirror else 1]
-    crop = np.ascontiguousarray(scene.field.cut(scene.photograph.pixels, square, size)[columns])
-    logits, visible = named_logits(checkpoint, to_view(crop, geometry), run), scene.field.mask(square, size) > 0
+    geometry, size, field = checkpoint.manifest.input, crop_size(checkpoint.manifest.input), scene.view
+    square, columns = disc_square(around, field, geometry), np.s_[:, :: -1 if mirror else 1]
+    crop, visible = field.cut(scene.photograph.pixels, square, size), field.mask(square, size) > 0
+    logits = named_logits(checkpoint, to_view(np.ascontiguousarray(crop[columns]), geometry), run)
     disc, cup = (from_view(probability(seamless(logits[name], geometry)), geometry, size) for name in ("disc", "cup"))
-    return Maps(square, disc[columns] * visible, cup[columns] * visible)
+    return Maps(square, crop, disc[columns] * visible, cup[columns] * visible)
 
 
 def _look_again(scene: Scene, around: Circle, maps: Maps, checkpoint: Checkpoint, run: Run) -> Maps:
@@ -120,7 +151,8 @@ def _look_again(scene: Scene, around: Circle, maps: Maps, checkpoint: Checkpoint
             break
         around, maps = outline, _look(scene, outline, checkpoint, run)
     mirrored = _look(scene, around, checkpoint, run, mirror=True)
-    return Maps(maps.square, (maps.disc + mirrored.disc) / 2, (maps.cup + mirrored.cup) / 2)
+    disc, cup = (maps.disc + mirrored.disc) / 2, (maps.cup + mirrored.cup) / 2
+    return Maps(maps.square, maps.crop, disc, cup, float(np.abs(maps.cup - mirrored.cup).sum() / (disc.sum() + 1)))
 
 
 def _circle(maps: Maps) -> Circle | None:

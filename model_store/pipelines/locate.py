@@ -1,77 +1,53 @@
-"""The first look at a photograph: its field, whether it is a fundus, the disc, the fovea, the eye, its quality."""
+"""The first look at a picture: its field, its kind, the disc, the fovea, the eye and its quality."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 
-from model_store.errors import NotAFundus, ResultWarning
+from model_store.errors import NotAFundus
 from model_store.imaging.field import Field, find_field
-from model_store.imaging.geometry import Circle, main_blob, resize
-from model_store.imaging.photograph import Eye, Photograph
+from model_store.imaging.geometry import Circle, main_blob
+from model_store.imaging.photograph import Photograph
+from model_store.imaging.stretch import find_stretch
 from model_store.manifest import FLAWS
+from model_store.pipelines.kinds import recognise
 from model_store.pipelines.network import Run, named_logits, probability
-from model_store.pipelines.quality import Quality, graded, signs
+from model_store.pipelines.quality import graded, signs, within_kind
+from model_store.pipelines.scene import Centring, Scene
+from model_store.pipelines.wide_field import as_wide_field, may_be_wide
 from model_store.store import Checkpoint
 
-Centring = Literal["disc-centred", "macula-centred", "other"]
 SMALLEST_DISC = 0.034  # diameter, in fields
 SURE_OF_DISC = 0.8  # mean probability over the blob
-SURE_OF_EYE = 0.7
-# Without a disc and with one. A locator that has learnt flaws has learnt to accept much, so it must be surer.
-SURE_OF_FUNDUS = 0.9, 0.75
 SURE_OF_FOVEA = 0.15  # the peak of a spot that is 1 where the fovea is plain
 CENTRAL = 0.22  # in fields: no farther from the middle
-SPECK = 128  # pixels across: a smaller light in a dark frame, enlarged, can look like anything
-NARROWEST_FIELD = 1 / 8  # of its length: the locator sees a sliver as a line
-
-
-@dataclass(frozen=True, eq=False)
-class Scene:
-    """What the locator has no output for is None."""
-
-    photograph: Photograph
-    field: Field
-    picture: np.ndarray  # the field's square, as the locator saw it
-    fundus: float  # probabilities
-    right_eye: float
-    disc: Circle | None
-    several_discs: bool = False
-    fovea: tuple[float, float] | None = None  # x and y; None where it is out of view
-    centring: Centring | None = None
-    signs: dict[str, float] | None = None  # of quality
-    quality: Quality | None = None
-
-    @property
-    def eye(self) -> Eye | None:
-        if self.disc is None or max(self.right_eye, 1 - self.right_eye) < SURE_OF_EYE:
-            return None
-        right, doubtful = self.right_eye > 0.5, self.quality is not None and self.quality.grade != "good"
-        if doubtful and self.fovea and (self.disc.x > self.fovea[0]) != right:  # a right eye's disc is on the right
-            return None
-        return "right" if right else "left"
-
-    @property
-    def is_fundus(self) -> bool:
-        narrow, wide = sorted(np.ptp(self.field.outline, axis=0).tolist())
-        is_speck = wide < min(SPECK, max(self.field.frame) / 2)
-        quarter = len(self.picture) // 4
-        blocks = resize(self.picture[quarter:-quarter, quarter:-quarter], (8, 8)).astype(np.float32)
-        is_flattened = np.median(np.abs(blocks - 128)) < 4  # its local mean was replaced by mid grey
-        least = 0.5 if self.signs is None else SURE_OF_FUNDUS[self.disc is not None]
-        return self.fundus >= least and not (is_speck or is_flattened) and narrow >= NARROWEST_FIELD * wide
 
 
 def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
-    scene = _look(photograph, find_field(photograph.pixels), locator, run)
-    if not scene.field.neighbour:
-        return scene
-    other = _look(photograph, scene.field.neighbour, locator, run)
-    if not (other.is_fundus and other.disc):
-        return scene
-    return replace(scene, several_discs=True) if scene.is_fundus and scene.disc else other
+    look = partial(_look, photograph, locator=locator, run=run)
+    scene = look(find_field(photograph.pixels))
+    if scene.field.neighbour and (other := look(scene.field.neighbour)).is_fundus and other.disc:
+        scene = replace(scene, several_discs=True) if scene.is_fundus and scene.disc else other
+    if scene.kind == "angiogram":  # the networks know only dark vessels
+        scene = replace(
+            look(replace(scene.field, inverted=True, leeway=-abs(scene.field.leeway))), recognition=scene.recognition
+        )
+    if may_be_wide(scene):
+        scene = as_wide_field(scene, look) or scene
+    return replace(scene, quality=scene.quality and within_kind(scene.quality, scene.kind, "usable"))
+
+
+def locate_unstretched(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
+    """As `locate`, but the scene of a stretched picture is its round copy's. A wide field is an ellipse by nature."""
+    scene = locate(photograph, locator, run)
+    if scene.recognition and not scene.pole and (stretch := find_stretch(scene.field)):
+        rounded = locate(stretch.of(photograph), locator, run)
+        if rounded.kind != "other" and not rounded.pole:
+            return replace(rounded, stretch=stretch)
+    return scene
 
 
 def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -> Scene:
@@ -89,8 +65,12 @@ def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -
         scene = replace(scene, fovea=fovea, centring=_centring(field, disc, fovea))
     if manifest.network.flaws:
         whole, flaws = field.whole_square(disc).side, {flaw: probability(logits[flaw]).item() for flaw in FLAWS}
-        seen, retina = signs(picture, field, flaws, whole / field.square.side), field.area / (math.pi / 4 * whole**2)
+        seen = signs(photograph.pixels, picture, field, flaws, whole / field.square.side)
+        retina = field.area / (math.pi / 4 * whole**2)
         scene = replace(scene, signs=seen, quality=graded(seen, manifest.grading, retina) if manifest.grading else None)
+    if manifest.network.kinds:
+        has_landmark = scene.disc is not None or scene.fovea is not None
+        scene = replace(scene, recognition=recognise(logits, picture, scene.looks_like_a_photograph, has_landmark))
     return scene
 
 
@@ -130,12 +110,13 @@ def _centring(field: Field, disc: Circle | None, fovea: tuple[float, float] | No
     return min(offsets, key=offsets.__getitem__)
 
 
-def require_fundus(scene: Scene, force: bool) -> list[ResultWarning]:
+def require_fundus(scene: Scene) -> None:
     if scene.is_fundus:
-        return []
-    if force:
-        return [ResultWarning("not_a_fundus", "The picture doesn't look like a fundus, so the masks may mean nothing.")]
-    raise NotAFundus(
-        "The picture doesn't look like a fundus photograph. If it was filtered or enhanced, send the original. "
-        "To segment it as it is, set force=true in a request, or --force in a command."
-    )
+        return
+    if scene.is_too_little:
+        cause = "The lit part of the picture is too small or too narrow to judge. Send more of the retina."
+    elif scene.is_flattened:
+        cause = "The picture has no shading, as if a filter had removed its local mean. If so, send the original."
+    else:
+        cause = "The picture doesn't look like a retina. Check that it is the right file."
+    raise NotAFundus(f"{cause} To segment it as it is, set force=true in a request, or --force in a command.")

@@ -1,6 +1,7 @@
 """How far a photograph's numbers can be trusted: the locator's reading of its flaws, weighed with its contrast."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import cv2
@@ -8,8 +9,9 @@ import numpy as np
 from scipy.special import expit
 
 from model_store.imaging.field import DIM, Field
-from model_store.imaging.geometry import resize
+from model_store.imaging.geometry import Square, resize
 from model_store.manifest import FLAWS, Grading
+from model_store.pipelines.kinds import MODALITIES, Kind, is_grey
 
 Grade = Literal["good", "usable", "reject"]
 REJECT_BELOW, GOOD_FROM = 0.4, 0.7
@@ -26,7 +28,9 @@ class Quality:
     reasons: tuple[str, ...]
 
 
-def signs(picture: np.ndarray, field: Field, flaws: dict[str, float], zoom: float = 1) -> dict[str, float]:
+def signs(
+    pixels: np.ndarray, picture: np.ndarray, field: Field, flaws: dict[str, float], zoom: float = 1
+) -> dict[str, float]:
     """What a `Grading` weighs. `picture` is the field's square as the locator saw it, and `zoom` is over 1 in a crop.
 
     The flaws were learnt from drawn ones. The rest are plain statistics, which real flaws move as much.
@@ -57,6 +61,30 @@ def signs(picture: np.ndarray, field: Field, flaws: dict[str, float], zoom: floa
         "darkest_part": shade[0] - shade[1],
         "burnt": float(np.sqrt(np.mean(green[inside] > 200))),
         "dimness": float(np.log(max(1, DIM / max(field.highlight, 1)))),
+        "grey": float(is_grey(picture) or field.only_channel is not None),
+        **_fine_detail(pixels, field, zoom),
+    }
+
+
+def _fine_detail(pixels: np.ndarray, field: Field, zoom: float) -> dict[str, float]:
+    """Blur, grain and compression that are too fine for the locator, from the middle of the field."""
+    middle = Square.around(*field.square.centre, min(zoom / 4, 0.6) * field.square.side)  # a quarter of a whole field
+    green = field.cut(pixels, middle, 256)[..., 1].astype(np.float32)
+    layers = [green, *(cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2, 4))]
+    level = layers[-1][::2, ::2] + 12
+    grain, fine, coarse = (
+        np.log(np.percentile(np.abs(sharp - soft)[::2, ::2] / level, (50, 98)) + 1e-4)
+        for sharp, soft in pairwise(layers)
+    )
+    # JPEG works in blocks of 8 pixels, so heavy compression leaves a step at every eighth column.
+    patch = pixels[Square.around(*middle.centre, 256).windows(field.frame, 256)[0]][..., 1].astype(np.float32)
+    steps = np.abs(np.diff(patch, axis=1)).mean(0) + 0.05
+    by_phase = np.resize(steps, (max(1, len(steps) // 8), 8)).mean(0)
+    return {
+        "sharpness": float(fine[1] - coarse[1]),
+        "grain": float(grain[0] - coarse[1]),
+        "fine_lines": float(fine[1] - fine[0]),
+        "blocks": float(np.log(by_phase.max() / np.median(by_phase)) * min(1, 1024 / (zoom * field.square.side))),
     }
 
 
@@ -67,12 +95,31 @@ def score_of(signs: dict[str, float], grading: Grading) -> float:
     return min([weighed, *(REJECT_BELOW * share for share in left)])
 
 
+def grade_of(score: float) -> Grade:
+    return "reject" if score < REJECT_BELOW else "usable" if score < GOOD_FROM else "good"
+
+
+def capped(quality: Quality, best: Literal["usable", "reject"], reason: str) -> Quality:
+    """No better than the middle of that grade, for one more reason."""
+    score = min(quality.score, REJECT_BELOW / 2 if best == "reject" else (REJECT_BELOW + GOOD_FROM) / 2)
+    return Quality(score, grade_of(score), (*quality.reasons, reason))
+
+
+def within_kind(quality: Quality, kind: Kind | None, best: Literal["usable", "reject"]) -> Quality:
+    """A grade is fitted to photographs, so it vouches for nothing else. `best` is the cap of another modality."""
+    if kind == "other":
+        return capped(quality, "reject", "unfamiliar")
+    return capped(quality, best, "not_a_photograph") if kind in MODALITIES else quality
+
+
+def with_reasons(score: float, flaws: dict[str, float]) -> Quality:
+    """Unless the score is `good`, the reasons are the strong flaws, or else the strongest one."""
+    strongest = sorted(flaws, key=lambda flaw: -flaws[flaw])
+    reasons = [flaw for flaw in strongest if flaws[flaw] >= NAMED_FROM] or strongest[:1]
+    return Quality(score, grade_of(score), tuple(reasons) if score < GOOD_FROM else ())
+
+
 def graded(signs: dict[str, float], grading: Grading, retina: float) -> Quality:
     """`retina` is the share of a whole field that is in view. A close crop is no fault, so it only caps the score."""
-    score = score_of(signs, grading)
-    strongest = sorted(FLAWS, key=lambda flaw: -signs[flaw])
-    reasons = [flaw for flaw in strongest if signs[flaw] >= NAMED_FROM] or strongest[:1] if score < GOOD_FROM else []
-    if retina < LEAST_RETINA:
-        score, reasons = min(score, (REJECT_BELOW + GOOD_FROM) / 2), [*reasons, "too_little_retina"]
-    grade: Grade = "reject" if score < REJECT_BELOW else "usable" if score < GOOD_FROM else "good"
-    return Quality(score, grade, tuple(reasons))
+    quality = with_reasons(score_of(signs, grading), {flaw: signs[flaw] for flaw in FLAWS})
+    return capped(quality, "usable", "too_little_retina") if retina < LEAST_RETINA else quality

@@ -1,16 +1,22 @@
-"""Vessels: cut the field's square, resize, network, restore."""
+"""Vessels: cut the field's square, resize, network, continue the faint vessels, restore."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from model_store.imaging.geometry import Square
 from model_store.manifest import Manifest
-from model_store.pipelines.locate import Scene
-from model_store.pipelines.network import Run, named_logits, probability
+from model_store.pipelines.network import Run, probability
 from model_store.pipelines.rim_arcs import erase_rim_arcs
+from model_store.pipelines.scene import Scene
+from model_store.pipelines.tiles import tiled_logits
 from model_store.store import Checkpoint
+
+MOST_FIELDS = 3  # a wide field is drawn at most so many usual fields across, which bounds the time and the memory
+RIDGE = 7  # pixels: a faint vessel's ridge is the highest probability within a square of this side
+OWN_WIDTH = 0.8  # a faint vessel ends where the probability falls to this share of its ridge's
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +38,25 @@ class Vessels:
             return self.probability()
         return None if self.artery_logits is None else self.square.paste(probability(self.artery_logits), self.frame)
 
+    @cached_property
+    def continued(self) -> np.ndarray:
+        """The probability, raised past the threshold along the faint vessels that continue sure ones.
+
+        A lower threshold would find them too, but it would widen every vessel.
+        """
+        threshold, faint = self.manifest.thresholds["vessel"], self.manifest.faint_threshold
+        if faint is None:
+            return self.vessel
+        ridge = cv2.dilate(self.vessel, np.ones((RIDGE, RIDGE), np.uint8))
+        count, regions = cv2.connectedComponents((self.vessel > faint).view(np.uint8))
+        is_joined = np.bincount(regions[self.vessel > threshold], minlength=count) > 0
+        raised, places = self.vessel.copy(), np.flatnonzero(regions)
+        places = places[is_joined.take(regions.flat[places].astype(np.intp))]
+        raised.flat[places] *= np.maximum(threshold / (OWN_WIDTH * ridge.flat[places]), 1)
+        return raised
+
     def mask(self) -> np.ndarray:
-        return self._restored(self.vessel, "vessel")
+        return self._restored(self.continued, "vessel")
 
     def artery(self) -> np.ndarray | None:
         """Where a vessel, if there is one, is an artery. None from a network that doesn't tell."""
@@ -45,16 +68,22 @@ class Vessels:
         return levels > int(255 * self.manifest.thresholds[channel])
 
 
-def vessel_square(scene: Scene) -> Square:
-    """The field's square or, for a close crop, the larger one in which the vessels have their usual scale."""
-    return scene.field.whole_square(scene.disc)
+def vessel_view(scene: Scene, size: int) -> tuple[Square, int]:
+    """The square to segment, and how wide to draw it so that the retina has the scale of a field drawn `size` wide.
+
+    A close crop takes a larger square than its field's. A wide field is drawn wider than the network's input.
+    """
+    if scene.pole is None:
+        return scene.field.whole_square(scene.disc), size
+    fields = min(scene.field.square.side / scene.pole.square.side, MOST_FIELDS)
+    return scene.field.square, round(fields * size / 32) * 32
 
 
 def segment_vessels(scene: Scene, checkpoint: Checkpoint, run: Run) -> Vessels:
-    geometry, field, square = checkpoint.manifest.input, scene.field, vessel_square(scene)
-    picture = field.cut(scene.photograph.pixels, square, geometry.size)
-    logits = named_logits(checkpoint, picture, run)
+    field, (square, size) = scene.field, vessel_view(scene, checkpoint.manifest.input.size)
+    picture = field.cut(scene.photograph.pixels, square, size)
+    logits = tiled_logits(checkpoint, picture, run)
     vessel = probability(logits["vessel"])
-    vessel *= field.mask(square, geometry.size, field.leeway) > 0
+    vessel *= field.mask(square, size, field.leeway) > 0
     erase_rim_arcs(vessel, picture, field, square)
     return Vessels(checkpoint.manifest, square, field.frame, vessel, logits.get("artery"))

@@ -16,7 +16,7 @@ from retinaseg.result.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS
 CAMERA_UNITS = ("px", "px²", "1/px", "um", "1/um", "mm²")  # a change in these holds for one camera only
 # Numbers that place or qualify a measure. They say nothing of the eye that could repeat.
 NOT_MEASURES = (
-    *("disc_x", "disc_y", "cup_x", "cup_y", "cdr_low", "cdr_high"),
+    *("disc_x", "disc_y", "cup_x", "cup_y", "cdr_low", "cdr_high", "cdr_percentile", "disc_quality_score"),
     *("rim_narrowest_angle", "crae_count", "crve_count", "ring_in_view", "bifurcations"),
     *("crae_wide_count", "crve_wide_count", "artery_bifurcations", "vein_bifurcations"),
     *("width", "height", "pixel_size_um", "axial_length_mm", "quality_score", "fovea_x", "fovea_y"),

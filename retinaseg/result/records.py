@@ -8,8 +8,9 @@ from model_store.errors import ResultWarning
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Architecture, Task
-from model_store.pipelines.locate import Centring
+from model_store.pipelines.kinds import Kind
 from model_store.pipelines.quality import Grade
+from model_store.pipelines.scene import Centring
 
 Number = Annotated[float, AfterValidator(lambda value: float(f"{value:.6g}")), Field(allow_inf_nan=False)]
 EyeSource = Literal["caller", "dicom", "photograph"]
@@ -42,10 +43,27 @@ class Point(BaseModel):
     y: Number = means("Pixels from the top edge.", "px")
 
 
+class Picture(BaseModel):
+    kind: Kind = means(
+        "Its kind: `colour`, `red-free`, `wide-field`, `infrared`, `autofluorescence`, `angiogram`, or `other` if it "
+        "is unfamiliar."
+    )
+
+
 class Quality(BaseModel):
     score: Number = means("From 0 to 1: how far the numbers can be trusted. Higher is better.")
-    grade: Grade = means("`reject` below a score of 0.4, and `good` from 0.7.")
-    reasons: list[str] = means("Of `blur`, `haze`, `dark`, `glare`, `shadow`, `too_little_retina`. Empty if good.")
+    grade: Grade = means("`reject` below a score of 0.4, and `good` from 0.7. A `reject` has its numbers withheld.")
+    reasons: list[str] = means(
+        "Of `blur`, `haze`, `dark`, `glare`, `shadow`, `too_little_retina`, `not_a_photograph` and `unfamiliar`. "
+        "Empty if good."
+    )
+
+
+class DiscQuality(Quality):
+    reasons: list[str] = means(
+        "Of `overexposed`, `shadow`, `haze`, `blur`, `low_resolution`, `unclear_outline`, `cut_off`, "
+        "`not_a_photograph` and `unfamiliar`. Empty if good."
+    )
 
 
 class Provenance(BaseModel):
@@ -247,7 +265,8 @@ class Overview(BaseModel):
         "The eye's axial length as given. Micrometres and square millimetres are corrected for it.", "mm", default=None
     )
     warnings: list[ResultWarning] = means("The result stands, but deserves a look.")
-    quality: Quality | None = means("Whether the numbers can be trusted.", default=None)
+    picture: Picture | None = means("The picture. Null from a locator that knows no kinds.", default=None)
+    quality: Quality | None = means("Whether the photograph is good enough for the vessel measures.", default=None)
     fovea: Point | None = means("The fovea's centre. Null where it is out of view.", default=None)
     disc_fovea: DiscFovea | None = means("The line from the disc's centre to the fovea. Needs both.", default=None)
     field: Centring | None = means("What lies in the middle of the photograph.", default=None)
@@ -256,17 +275,37 @@ class Overview(BaseModel):
 
 class VesselNumbers(Overview):
     model: ModelUsed = means("The checkpoint that drew the masks.")
-    vessel_density: Number = means("Vessel pixels over the visible retina's, 0 to 1.")
-    measurements: VesselMeasures | None = means("On request.", default=None)
+    withheld: list[str] = means(
+        "The codes of the warnings for which the vessel measures are withheld. "
+        "With `keep_doubtful` the numbers are given, and the codes stay.",
+        default=[],
+    )
+    vessel_density: Number | None = means("Vessel pixels over the visible retina's, 0 to 1. Null where withheld.")
+    measurements: VesselMeasures | None = means("On request. Null where withheld.", default=None)
 
 
 class DiscCupNumbers(Overview):
     model: ModelUsed = means("The checkpoint that drew the masks.")
-    eye: Eye | None = means("Which eye it is. Null where that can't be told.")
-    eye_source: EyeSource | None = means("Who told the eye.")
+    withheld: list[str] = means(
+        "The codes of the warnings for which the ratios and the rim are withheld. "
+        "With `keep_doubtful` the numbers are given, and the codes stay.",
+        default=[],
+    )
+    disc_quality: DiscQuality | None = means(
+        "Whether the disc can be read. Null from a checkpoint that has no grading.", default=None
+    )
+    eye: Eye | None = means("Which eye it is. Null where that is unknown.")
+    eye_source: EyeSource | None = means("Where the eye's side came from.")
     cup_style: CupStyle | None = means("The cup's style. Null from a checkpoint that has no styles.", default=None)
-    cdr: Cdr = means("The cup-to-disc ratios. Each is null where no cup is found.")
-    cdr_interval: CdrInterval | None = means("A 90% interval for the vertical CDR.")
+    cdr: Cdr = means("The cup-to-disc ratios. Each is null where no cup is found, or where withheld.")
+    cdr_interval: CdrInterval | None = means(
+        "A 90% interval for the vertical CDR. Unless a cup style was named, it covers graders of every known style."
+    )
+    cdr_percentile: Number | None = means(
+        "The share of healthy reference eyes with a smaller vertical CDR, 0 to 100, whatever the cup style.",
+        "%",
+        default=None,
+    )
     disc: Region = means("The disc, which includes the cup.")
     cup: Region | None = means("The cup. Null where none is found.")
     rim: Rim | None = means("The neuroretinal rim. Its disc diameter is that of a circle of `disc.area`.")

@@ -9,9 +9,10 @@ import numpy as np
 from model_store.errors import Refusal, ResultWarning
 from model_store.imaging import overlay
 from model_store.imaging.photograph import Eye
+from model_store.imaging.stretch import Stretch
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import DiscCup
-from model_store.pipelines.locate import Centring
+from model_store.pipelines.scene import Centring
 from model_store.pipelines.vessels import Vessels
 from retinaseg import encoding
 from retinaseg.measures.maps import VesselMaps
@@ -30,6 +31,7 @@ class VesselResult:
     arteries: np.ndarray | None = None
     maps: Vessels | None = None
     measured_maps: VesselMaps | None = None  # what the measures were computed from
+    stretch: Stretch | None = None  # of a stretched picture, whose maps show its round copy
 
     @cached_property
     def artery_mask(self) -> np.ndarray | None:
@@ -37,7 +39,7 @@ class VesselResult:
         if self.arteries is not None or self.maps is None:
             return self.arteries
         artery = self.maps.artery()
-        return None if artery is None else self.mask & artery
+        return None if artery is None else self.mask & (self.stretch.restored(artery) if self.stretch else artery)
 
     @property
     def vein_mask(self) -> np.ndarray | None:
@@ -52,6 +54,7 @@ class DiscCupResult:
     disc_mask: np.ndarray
     cup_mask: np.ndarray
     maps: DiscCup | None = None
+    stretch: Stretch | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +78,10 @@ class Result:
     @property
     def quality(self) -> records.Quality | None:
         return self.overview.quality
+
+    @property
+    def picture(self) -> records.Picture | None:
+        return self.overview.picture
 
     @property
     def fovea(self) -> records.Point | None:
@@ -103,6 +110,14 @@ class Result:
     @property
     def cdr_interval(self) -> records.CdrInterval | None:
         return self.disc_cup.numbers.cdr_interval if self.disc_cup else None
+
+    @property
+    def cdr_percentile(self) -> float | None:
+        return self.disc_cup.numbers.cdr_percentile if self.disc_cup else None
+
+    @property
+    def disc_quality(self) -> records.DiscQuality | None:
+        return self.disc_cup.numbers.disc_quality if self.disc_cup else None
 
     @property
     def rim(self) -> records.Rim | None:
@@ -146,7 +161,8 @@ class Result:
         if name not in parts:
             raise ValueError(f"There is no probability {name!r}. Use one of: {', '.join(parts)}.")
         part = parts[name]
-        return part.maps.probability_map(name) if part and part.maps else None
+        values = part.maps.probability_map(name) if part and part.maps else None
+        return part.stretch.restored(values) if part and part.stretch and values is not None else values
 
     @property
     def numbers(self) -> dict[Task, records.VesselNumbers | records.DiscCupNumbers]:

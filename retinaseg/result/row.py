@@ -62,6 +62,9 @@ COLUMNS: dict[Task, dict[str, str]] = {
         **_each("rim", "rim", ("narrowest_ratio", "narrowest_angle", "isnt", "ist", "is", "profile_px")),
         **_each("rim", "rim", ("area", "area_mm2")),
         "cup_style": "cup_style",
+        "cdr_percentile": "cdr_percentile",
+        "cdr_withheld": "withheld",
+        **_each("disc_quality", "disc_quality", ("score", "grade", "reasons")),
     },
     "vessel": {
         **_tree("vessel", "measurements.vessels"),
@@ -80,9 +83,11 @@ COLUMNS: dict[Task, dict[str, str]] = {
         **{name: f"measurements.{name}" for name in ("bifurcation_angle", "bifurcations", "arcade_angle")},
         **{column: path for name in REGIONS for column, path in _region(name).items()},
         "etdrs_scale_assumed": "measurements.regions.scale_assumed",
+        "vessels_withheld": "withheld",
     },
 }
 SHARED_COLUMNS = {
+    "picture_kind": "picture.kind",
     **_each("quality", "quality", ("score", "grade", "reasons")),
     **_each("fovea", "fovea", ("x", "y")),
     **_each("disc_fovea_distance", "disc_fovea.distance", LENGTHS),
@@ -95,6 +100,7 @@ SHARED_COLUMNS = {
 PLAIN_COLUMNS = {name: name for name in ("eye", "eye_source", "pixel_size_um", "axial_length_mm")} | {
     name: f"image.{name}" for name in ("width", "height")
 }
+WORD_LISTS = "quality_reasons", "disc_quality_reasons", "cdr_withheld", "vessels_withheld"  # joined by spaces
 MODEL_COLUMNS: dict[Task, str] = {"disc-cup": "disc_cup_model", "vessel": "vessel_model"}
 
 
@@ -125,6 +131,5 @@ def flatten(answers: Mapping[Task, VesselNumbers | DiscCupNumbers | Refusal]) ->
         row[MODEL_COLUMNS[task]] = answer.model and str(answer.model)
         locators.append(str(answer.locator))
         warnings += [warning.code for warning in answer.warnings]
-    if row.get("quality_reasons") is not None:
-        row["quality_reasons"] = " ".join(row["quality_reasons"])
+    row |= {column: " ".join(row[column]) for column in WORD_LISTS if row.get(column) is not None}
     return row | {"warnings": " ".join(dict.fromkeys(warnings)), "locator": " ".join(dict.fromkeys(locators))}

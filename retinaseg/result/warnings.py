@@ -5,20 +5,18 @@ import numpy as np
 
 from model_store.errors import ResultWarning
 from model_store.imaging.field import USUAL_DISC, Field
-from model_store.imaging.geometry import Circle
 from model_store.imaging.photograph import Eye
 from model_store.pipelines.disc_cup import DiscCup
-from model_store.pipelines.locate import Scene
-from model_store.pipelines.vessels import vessel_square
+from model_store.pipelines.scene import Scene
 from retinaseg.options import MeasureOptions, Options
+from retinaseg.result.withholding import about_modality, about_vessels
 
 LOWEST_RESOLUTION = 350  # pixels across a whole field
 DARKEST_HIGHLIGHT = 70
 MOST_BURNT = 0.1
-FAINTEST_GLARE = 0.1  # it may cover just the disc. ORIGA's training photographs reach 0.06.
 LEAST_SHARPNESS = 0.33  # sharp training photographs score 0.36 to 0.8
-EDGE = 0.006  # in fields: how well the field's outline is options
-PLAIN_EYE = 0.95  # the locator's probability, for it to contradict what was told
+EDGE = 0.006  # in fields: how well the field's outline is known
+PLAIN_EYE = 0.95  # the locator's probability, for it to contradict the caller or the tag
 DISC_MILLIMETRES = 0.6, 4.5  # nearly every disc is 1.1 to 2.6 wide
 
 CODES = (
@@ -27,6 +25,7 @@ CODES = (
     *("implausible_pixel_size", "unequal_pixel_spacing", "too_few_vessels", "too_few_arteries", "too_few_veins"),
     *("no_artery_output", "no_cdr_interval", "no_cup_style", "unknown_parameter", "field_assumed", "cup_outside_disc"),
     *("swapped_colours", "one_kind_only", "axial_length_unused", "red_free"),
+    *("disc_unreadable", "unfamiliar_picture", "not_a_photograph", "stretched_picture", "wide_field"),
 )
 NO_DISC = ResultWarning("disc_not_found", "No disc was found, so nothing is given that depends on it.")
 NO_CUP = ResultWarning("no_cup", "No cup was found, so there are no ratios and no rim.")
@@ -34,8 +33,13 @@ NO_ARTERIES = ResultWarning("no_artery_output", "This model doesn't tell arterie
 AXIAL_LENGTH_UNUSED = ResultWarning(
     "axial_length_unused", "The axial length only corrects micrometres and millimetres. Give pixel_size_um as well."
 )
+WIDE_FIELD = ResultWarning(
+    "wide_field",
+    "This is a wide-field picture. Its whole-field measures, such as the density, can't be compared with those of a "
+    "45-degree photograph. Those around the disc and the fovea can.",
+)
 EYE_UNKNOWN = ResultWarning(
-    "eye_unknown", "The eye could not be told, so nasal and temporal are unknown. Give eye=right or eye=left."
+    "eye_unknown", "The eye could not be detected, so nasal and temporal are unknown. Give eye=right or eye=left."
 )
 
 
@@ -47,7 +51,7 @@ def burnt_share(scene: Scene, inside: np.ndarray) -> float:
 def sharpness(scene: Scene, inside: np.ndarray) -> float:
     """The strongest fine detail over the strongest coarse detail, in the green channel. Contrast cancels."""
     green = scene.picture[..., 1].astype(np.float32)
-    zoom = vessel_square(scene).side / scene.field.square.side  # above 1 in a close crop
+    zoom = scene.view.whole_square(scene.disc).side / scene.view.square.side  # above 1 in a close crop
     fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), zoom * sigma) for sigma in (0.6, 1.2, 3))
     small, large = (np.percentile(np.abs(band[inside]), 98) for band in (fine - middle, middle - coarse))
     return float(small / (large + 0.5))
@@ -55,24 +59,17 @@ def sharpness(scene: Scene, inside: np.ndarray) -> float:
 
 def interior(scene: Scene) -> np.ndarray:
     """The field in the locator's picture, clear of its edge."""
-    field = scene.field.mask(scene.field.square, len(scene.picture))
+    field = scene.view.mask(scene.view.square, len(scene.picture))
     return cv2.erode(field, np.ones((21, 21), np.uint8), borderValue=(0,)) > 0
 
 
 def quality_warnings(scene: Scene) -> list[ResultWarning]:
     warnings, inside, flaws = [], interior(scene), set(scene.quality.reasons if scene.quality else ())
-    if scene.signs and scene.signs["glare"] >= FAINTEST_GLARE:
-        flaws.add("glare")
-    if scene.quality and scene.quality.grade == "reject":
-        reasons = ", ".join(scene.quality.reasons).replace("_", " ")
-        warnings.append(
-            ResultWarning("poor_quality", f"The photograph is too poor for its numbers to be trusted: {reasons}.")
-        )
-    if vessel_square(scene).side < LOWEST_RESOLUTION:
+    if scene.view.whole_square(scene.disc).side < LOWEST_RESOLUTION:
         warnings.append(
             ResultWarning("low_resolution", "The resolution is very low: thin vessels and the cup's edge are lost.")
         )
-    if scene.field.highlight < DARKEST_HIGHLIGHT or "dark" in flaws:
+    if scene.view.highlight < DARKEST_HIGHLIGHT or "dark" in flaws:
         warnings.append(ResultWarning("underexposed", "The photograph is very dark, so the masks are less sure."))
     elif "glare" in flaws or (inside.any() and burnt_share(scene, inside) > MOST_BURNT):
         warnings.append(
@@ -93,11 +90,6 @@ def edge_warnings(outline: np.ndarray, field: Field) -> list[ResultWarning]:
     return [ResultWarning("disc_at_edge", "The disc touches the picture's edge, so its size and ratios may be wrong.")]
 
 
-def circle_outline(circle: Circle) -> np.ndarray:
-    turn = np.linspace(0, 2 * np.pi, 24)
-    return np.stack([np.cos(turn), np.sin(turn)], 1) * circle.diameter / 2 + (circle.x, circle.y)
-
-
 def pixel_size_warnings(pixel_size_um: float | None, disc_diameter: float) -> list[ResultWarning]:
     if (
         not pixel_size_um
@@ -113,13 +105,13 @@ def pixel_size_warnings(pixel_size_um: float | None, disc_diameter: float) -> li
 
 def _ruler(scene: Scene) -> float:
     """The disc's diameter in pixels or, with none in view, what it would usually be."""
-    return scene.disc.diameter if scene.disc else USUAL_DISC * scene.field.square.side
+    return scene.disc.diameter if scene.disc else USUAL_DISC * scene.view.square.side
 
 
 def plausible_pixel_size(scene: Scene, options: MeasureOptions) -> float | None:
     """The size of a pixel on this eye's retina, or None if the camera's pixel size is unknown or implausible."""
     size = options.pixel_size_um or scene.photograph.pixel_size_um
-    return None if pixel_size_warnings(size, _ruler(scene)) else options.on_retina(size)
+    return None if scene.stretch or pixel_size_warnings(size, _ruler(scene)) else options.on_retina(size)
 
 
 def _eye_warnings(scene: Scene, options: MeasureOptions) -> list[ResultWarning]:
@@ -134,12 +126,19 @@ def _eye_warnings(scene: Scene, options: MeasureOptions) -> list[ResultWarning]:
 
 
 def about_scene(scene: Scene, options: MeasureOptions) -> list[ResultWarning]:
-    warnings = quality_warnings(scene) + _eye_warnings(scene, options)
+    warnings = about_vessels(scene) + about_modality(scene) + quality_warnings(scene) + _eye_warnings(scene, options)
+    warnings += [WIDE_FIELD] * (scene.pole is not None)
+    if scene.stretch:
+        message = (
+            f"The field is an ellipse of {max(scene.stretch.ratio, 1 / scene.stretch.ratio):.2f} to 1, so the picture "
+            "was stretched. It was measured as round. For lengths in micrometres, send the original."
+        )
+        warnings.append(ResultWarning("stretched_picture", message))
     red, _, blue, _ = cv2.mean(scene.picture)
     if blue > 1.5 * red:
         message = "The retina is blue, so red and blue may be swapped, as OpenCV reads them. Give it as RGB."
         warnings.append(ResultWarning("swapped_colours", message))
-    if red == blue:
+    if red == blue and scene.kind in (None, "red-free", "wide-field"):
         message = "The photograph has no colour, so its numbers may differ from a colour photograph's of the same eye."
         warnings.append(ResultWarning("red_free", message))
     if scene.several_discs:
@@ -157,8 +156,8 @@ def about_disc_cup(scene: Scene, found: DiscCup, options: Options, eye: Eye | No
     box = found.disc_extent
     hull = cv2.convexHull(cv2.findNonZero(found.disc[box.window].view(np.uint8)))[:, 0]
     warnings = edge_warnings(hull + np.array([box.x, box.y]) + 0.5, scene.field)
-    if found.uncertain:
-        message = "The disc's outline is unsure, as beside atrophy or glare. Look at it before you use its ratios."
+    if found.uncertain or (found.quality and found.quality.grade == "usable"):
+        message = "The outlines are unsure, as beside atrophy or under glare. Look at them before you use the ratios."
         warnings.append(ResultWarning("disc_uncertain", message))
     warnings += [NO_CUP] * (found.cdr is None) + [EYE_UNKNOWN] * (eye is None)
     if found.cdr and found.cdr_interval is None:

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from model_store.pipelines.quality import REJECT_BELOW, score_of
-from training.fitting.grading import Rated, cross_validated, fit_grading
+from training.finishing.grading import Rated, cross_validated, fit_grading
 
 
 def test_the_fit_finds_the_sign_that_counts():

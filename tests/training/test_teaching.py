@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from training.examples.spoilt_vessels import painted_over, spoilt
 
 from model_store.engines.runtime import load_network
 from model_store.imaging.geometry import resize
@@ -13,7 +14,6 @@ from tests.support.pictures import dice, fundus
 from training.datasets import read_unlabelled
 from training.errors import TrainingError
 from training.examples import Examples, vessels
-from training.examples.spoilt_vessels import painted_over, spoilt
 from training.examples.teaching import Teacher
 from training.fitting.muon import orthogonalised
 from training.fitting.run import fit

@@ -16,7 +16,7 @@ from training.datasets.sample import Labels, Sample
 from training.datasets.unlabelled import read_photographs
 from training.errors import TrainingError
 
-__all__ = ["Labels", "Sample", "Split", "fingerprint", "load", "read_set", "read_unlabelled", "spread"]
+__all__ = ["Labels", "Sample", "Split", "fingerprint", "load", "read_set", "read_unlabelled", "spread", "unseen_first"]
 
 NEEDED: dict[Task, tuple[str, ...]] = {"vessel": ("vessel",), "disc-cup": ("disc", "cup"), "locator": ("disc",)}
 
@@ -59,6 +59,13 @@ def with_validation(samples: list[Sample]) -> list[Sample]:
 
 def spread(samples: list[Sample], limit: int) -> list[Sample]:
     return samples[:: max(1, len(samples) // limit)][:limit]
+
+
+def unseen_first(samples: list[Sample], limit: int) -> list[Sample]:
+    """Validation photographs, and training ones where those are too few. A network reads the latter too well."""
+    held = spread([sample for sample in samples if sample.split == "validation"], max(limit, 1))[:limit]
+    rest = [sample for sample in samples if sample.split == "train"]
+    return held + (spread(rest, limit - len(held)) if len(held) < limit else [])
 
 
 def fingerprint(samples: Iterable[Sample]) -> str:

@@ -230,6 +230,7 @@ VESSEL_SETS: dict[str, Callable[[Path], list[Sample]]] = {
     "HRF": hrf,
     "ORVS": partial(read_folders, task="vessel"),
     "ARIA": aria,
+    "AV-WIDE": partial(read_folders, task="vessel"),
 }
 DISC_CUP_SETS: dict[str, Callable[[Path], list[Sample]]] = {"ORIGA": origa, "REFUGE": refuge, "Drishti-GS": drishti}
 DISC_SETS: dict[str, Callable[[Path], list[Sample]]] = {"DRIONS-DB": drions, "PALM": palm}
@@ -243,6 +244,7 @@ CREDITS = {
     "HRF": "Budai et al. 2013; arteries and veins Hemelings et al. 2019",
     "ORVS": "Sarhan et al. 2020",
     "ARIA": "Farnell et al. 2008",
+    "AV-WIDE": "Estrada et al. 2015",
     "ORIGA": "Zhang et al. 2010",
     "REFUGE": "Orlando et al. 2020",
     "Drishti-GS": "Sivaswamy et al. 2014",

@@ -15,7 +15,8 @@ from model_store.engines.hardware import device_name
 from model_store.engines.runtime import Runtime
 from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Task
-from model_store.pipelines.locate import Scene, locate
+from model_store.pipelines.locate import locate
+from model_store.pipelines.scene import Scene
 from model_store.store import Checkpoint, Store
 from training.console import console
 from training.datasets import Labels, Sample, Split, fingerprint, load, read_set

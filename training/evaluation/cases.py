@@ -12,8 +12,8 @@ from model_store.imaging import overlay
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.geometry import Circle, Square
 from model_store.pipelines.disc_cup import segment_disc_cup
-from model_store.pipelines.locate import Scene
 from model_store.pipelines.network import Run
+from model_store.pipelines.scene import Scene
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample

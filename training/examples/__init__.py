@@ -14,8 +14,9 @@ from torch.utils.data import Dataset
 from model_store.engines.runtime import Runtime
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
-from model_store.pipelines.locate import Scene, locate
+from model_store.pipelines.locate import locate
 from model_store.pipelines.network import gamma_corrected
+from model_store.pipelines.scene import Scene
 from model_store.store import Checkpoint, Store
 from training.console import console
 from training.datasets import Labels, Sample, load, read_set, read_unlabelled, spread
@@ -88,7 +89,7 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
     def _labelled(self, sample: Sample, name: str) -> Any:
         recipe, (photograph, labels) = self.recipe, load(sample, self.recipe.task)
         if recipe.task == "vessel":
-            source = vessels.prepare(recipe, sample, photograph, labels, self._scene(photograph).disc)
+            source = vessels.prepare(recipe, self._scene(photograph), labels)
             return self._taught(source, recipe.data.blend[name]) if name in recipe.data.blend else source
         if recipe.network.fovea and self._teacher:
             labels = locator.with_taught_fovea(photograph, labels, self._teacher, self._runtime)
@@ -126,7 +127,7 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         if (scene := self._teachable(sample)) is None:
             return None
         if recipe.task == "vessel":
-            source = vessels.prepare(recipe, sample, scene.photograph, Labels(), scene.disc)
+            source = vessels.prepare(recipe, scene, Labels())
             return self._taught(source, 1) if scene.is_fundus else None
         scene = locate(scene.photograph, self._store.paired(teacher).locator, run)
         return disc_cup.model_labelled(recipe, sample, scene, teacher, run)

@@ -1,4 +1,4 @@
-"""What spoils a photograph, each at a strength from 0 (barely) to 1 (little is left). Pictures are RGB, uint8."""
+"""What degrades a photograph, each at a strength from 0 (barely) to 1 (little is left). Pictures are RGB, uint8."""
 
 import math
 from collections.abc import Callable
@@ -85,8 +85,8 @@ def shadow(rng: Generator, x: np.ndarray, strength: float, field: float) -> np.n
     return _towards(x, stray, _enlarged(cover, x))
 
 
-SPOILERS: dict[str, Callable[[Generator, np.ndarray, float, float], np.ndarray]] = {
-    spoiler.__name__: spoiler for spoiler in (blur, haze, shadow, glare, dark)
+DEGRADATIONS: dict[str, Callable[[Generator, np.ndarray, float, float], np.ndarray]] = {
+    degrade.__name__: degrade for degrade in (blur, haze, shadow, glare, dark)
 }
 
 
@@ -99,11 +99,11 @@ def drawn_strengths(rng: Generator) -> dict[str, float]:
 def degraded(rng: Generator, picture: np.ndarray, strengths: dict[str, float], field: float) -> np.ndarray:
     """`field` is how many pixels a whole field would span at the picture's scale. What is black stays black."""
     lit, x = (_brightness(picture) > 6).view(np.uint8), picture.astype(np.float32)
-    for kind, spoil in SPOILERS.items():
+    for kind, degrade in DEGRADATIONS.items():
         if kind in strengths:
-            x = spoil(rng, x, strengths[kind], field)
-    spoilt = cv2.convertScaleAbs(x)
-    return cv2.bitwise_and(spoilt, spoilt, mask=lit)
+            x = degrade(rng, x, strengths[kind], field)
+    copy = cv2.convertScaleAbs(x)
+    return cv2.bitwise_and(copy, copy, mask=lit)
 
 
 def overexposed(rng: Generator, picture: np.ndarray, disc: np.ndarray, strength: float) -> np.ndarray:

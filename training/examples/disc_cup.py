@@ -13,8 +13,8 @@ from model_store.imaging.field import find_field
 from model_store.imaging.geometry import Circle, Square, resize
 from model_store.imaging.photograph import Photograph
 from model_store.pipelines.disc_cup import crop_size, disc_square, segment_disc_cup
-from model_store.pipelines.locate import Scene
 from model_store.pipelines.network import Run
+from model_store.pipelines.scene import Scene
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
 from training.examples.augment import compressed, log_uniform, photometric, turned

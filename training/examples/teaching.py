@@ -11,8 +11,9 @@ import numpy as np
 from model_store.errors import DiscNotFound
 from model_store.imaging.geometry import resize
 from model_store.pipelines.disc_cup import segment_disc_cup
-from model_store.pipelines.locate import Scene
-from model_store.pipelines.network import Run, named_logits, probability
+from model_store.pipelines.network import Run, probability
+from model_store.pipelines.scene import Scene
+from model_store.pipelines.tiles import tiled_logits
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels
@@ -26,23 +27,27 @@ class Teacher:
     run: Run
     kept: Path | None = None
 
-    def labels(self, picture: np.ndarray) -> np.ndarray:
-        """Vessel, artery and vein from 0 to 255, at the teacher's size: the mean of the picture and its half turn."""
+    def labels(self, picture: np.ndarray, fields: float = 1) -> np.ndarray:
+        """Vessel, artery and vein from 0 to 255: the mean of the picture and its half turn.
+
+        `fields` is how many usual fields the picture spans, which is over 1 for a wide field.
+        """
         if self.kept is None:
-            return self._label(picture)
+            return self._label(picture, fields)
         key = hashlib.sha256(self.checkpoint.manifest.sha256.encode() + picture.tobytes()).hexdigest()
         file = self.kept / f"{key[:32]}.npz"
         if not file.exists():
             self.kept.mkdir(parents=True, exist_ok=True)
-            np.savez_compressed(draft := file.with_suffix(f".{os.getpid()}.npz"), labels=self._label(picture))
+            np.savez_compressed(draft := file.with_suffix(f".{os.getpid()}.npz"), labels=self._label(picture, fields))
             draft.replace(file)
         with np.load(file) as arrays:
             return arrays["labels"]
 
-    def _label(self, picture: np.ndarray) -> np.ndarray:
-        shown = resize(picture, self.checkpoint.manifest.input.shape, cv2.INTER_CUBIC)
+    def _label(self, picture: np.ndarray, fields: float) -> np.ndarray:
+        size = round(fields * self.checkpoint.manifest.input.size)
+        shown = resize(picture, (size, size), cv2.INTER_CUBIC)
         upright, turned = (
-            named_logits(self.checkpoint, np.ascontiguousarray(shown[::step, ::step]), self.run) for step in (1, -1)
+            tiled_logits(self.checkpoint, np.ascontiguousarray(shown[::step, ::step]), self.run) for step in (1, -1)
         )
         mean = {name: (probability(upright[name]) + probability(turned[name])[::-1, ::-1]) / 2 for name in upright}
         vessel = mean["vessel"]

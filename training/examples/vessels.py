@@ -8,18 +8,19 @@ import numpy as np
 from numpy.random import Generator
 from skimage.morphology import skeletonize
 
-from model_store.imaging.field import find_field
-from model_store.imaging.geometry import Circle, resize
-from model_store.imaging.photograph import Photograph
+from model_store.imaging.geometry import resize
 from model_store.pipelines.network import Run
+from model_store.pipelines.scene import Scene
+from model_store.pipelines.vessels import vessel_view
 from model_store.store import Checkpoint
-from training.datasets import Labels, Sample
+from training.datasets import Labels
 from training.examples.augment import compressed, log_uniform, photometric, turned, warp, with_lesions
-from training.examples.spoilt_vessels import painted_over, spoilt
+from training.examples.degraded_vessels import degraded_crop, painted_over
+from training.examples.distractors import distracted
 from training.examples.teaching import Teacher
 from training.recipe import Recipe
 
-PAINTED = 0.15  # examples with a patch painted over, for each spoilt one
+PAINTED = 0.15  # examples with a patch painted over, for each degraded one
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,23 +31,20 @@ class Source:
     target: np.ndarray
 
 
-def prepare(
-    recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labels, disc: Circle | None = None
-) -> Source:
-    """With the located `disc`, a close crop gets the scale that it is served at."""
-    field, size = find_field(photograph.pixels), recipe.input.size
-    square = field.whole_square(disc)
+def prepare(recipe: Recipe, scene: Scene, labels: Labels) -> Source:
+    """A close crop and a wide field get the scale that they are served at."""
+    square, size = vessel_view(scene, recipe.input.size)
     vessel, artery, vein = (
         np.zeros((size, size), np.uint8) if mask is None else square.cut(mask * np.uint8(255), size, cv2.INTER_LINEAR)
         for mask in (labels.vessel, labels.artery, labels.vein)
     )
     centre_line = skeletonize(vessel > 127) * np.uint8(255) if recipe.loss.centre_line else np.zeros_like(vessel)
-    picture = field.cut(photograph.pixels, square, min(size, square.side))
+    picture = scene.field.cut(scene.photograph.pixels, square, min(size, square.side))
     return Source(picture, np.dstack([vessel, artery, vein, centre_line]))
 
 
 def _taught(recipe: Recipe, source: Source, teacher: Teacher) -> np.ndarray:
-    return resize(teacher.labels(source.picture), recipe.input.shape)
+    return resize(teacher.labels(source.picture, len(source.target) / recipe.input.size), source.target.shape)
 
 
 def blended(recipe: Recipe, source: Source, teacher: Teacher, share: float) -> Source:
@@ -54,12 +52,6 @@ def blended(recipe: Recipe, source: Source, teacher: Teacher, share: float) -> S
     target = source.target.copy()
     target[..., :3] = cv2.addWeighted(_taught(recipe, source, teacher), share, target[..., :3], 1 - share, 0)
     return Source(source.picture, target)
-
-
-def model_labelled(
-    recipe: Recipe, sample: Sample, photograph: Photograph, teacher: Checkpoint, run: Run, disc: Circle | None = None
-) -> Source:
-    return blended(recipe, prepare(recipe, sample, photograph, Labels(), disc), Teacher(teacher, run), 1)
 
 
 def with_taught_kinds(recipe: Recipe, source: Source, teacher: Checkpoint, run: Run) -> Source:
@@ -70,8 +62,8 @@ def with_taught_kinds(recipe: Recipe, source: Source, teacher: Checkpoint, run: 
 
 
 def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    size, augment = recipe.input.size, recipe.data.augment
-    crop = recipe.data.crop or size
+    size, usual, augment = len(source.target), recipe.input.size, recipe.data.augment
+    crop = recipe.data.crop or usual
     radius = math.sqrt(rng.random()) * (1.05 * size - 0.8 * crop) / 2 if crop < size else 0
     angle = rng.uniform(0, 2 * math.pi)
     centre = size / 2 + radius * np.array([math.cos(angle), math.sin(angle)])
@@ -85,15 +77,17 @@ def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np
     low = np.clip(centre - reach, 0, field - 16).astype(int)
     high = np.maximum(centre + reach, low + 16).astype(int)
     picture, share = source.picture[low[1] : high[1], low[0] : high[0]], recipe.data.degraded
-    if spoil := share > 0 and rng.random() < share:
-        picture = spoilt(rng, picture, field)
-    elif augment and rng.random() < (0.45 if share else 0.55):  # spoilt copies are often compressed already
+    if degrade := share > 0 and rng.random() < share:
+        picture = degraded_crop(rng, picture, field * usual / size)
+    elif augment and rng.random() < (0.45 if share else 0.55):  # degraded copies are often compressed already
         picture = compressed(rng, picture)
     picture = warp(picture, matrix, centre - low, crop, cubic=True)
     if augment and rng.random() < 0.12:
-        picture = with_lesions(rng, picture, None, cells=max(4, crop * 128 // size))
+        picture = with_lesions(rng, picture, None, cells=max(4, crop * 128 // usual))
+    if recipe.data.distractors and rng.random() < recipe.data.distractors:
+        picture, target = distracted(rng, picture, target, usual)
     if share and rng.random() < PAINTED * share:
         picture, target = painted_over(rng, picture, target)
-    if augment and rng.random() < (0.3 if spoil else 0.6 if share else 0.7):
-        picture = photometric(rng, picture, max_blur=2 * size / 1024, clear=share > 0)
+    if augment and rng.random() < (0.3 if degrade else 0.6 if share else 0.7):
+        picture = photometric(rng, picture, max_blur=2 * usual / 1024, clear=share > 0)
     return picture, target

@@ -7,11 +7,11 @@ import safetensors.torch
 
 from model_store.manifest import CHANNELS, TERMS, Manifest, Provenance
 from model_store.networks import build
-from model_store.store import Checkpoint, Store, publish
+from model_store.store import Checkpoint, publish
 from training.datasets import fingerprint, read_set, read_unlabelled
 from training.datasets.public import CREDITS
 from training.examples import Examples
-from training.fitting.grading import cross_validated, fit_grading, rated
+from training.finishing import finished
 from training.fitting.history import History
 from training.fitting.starting import lineage
 from training.fitting.trainer import Trainer
@@ -46,6 +46,7 @@ def draft_manifest(
         thresholds={name: taught.thresholds.get(name, 0.5) if taught else 0.5 for name in channels},
         locator=locator.manifest.reference if locator else None,
         cup_style="narrow" if recipe.data.cup_styles else taught.cup_style if taught else None,
+        faint_threshold=recipe.thresholds.faint or (start.manifest.faint_threshold if start else None),
         provenance=Provenance(
             description=recipe.description,
             recipe=recipe.model_dump(mode="json") | named,
@@ -64,9 +65,15 @@ def _without_path(given: str | None, found: Checkpoint | None) -> str | None:
 
 
 def publish_chosen(
-    store: Path, data: Path, trainer: Trainer, validation: Validation, history: History, files: dict[str, bytes]
+    store: Path,
+    data: Path,
+    trainer: Trainer,
+    validation: Validation,
+    history: History,
+    start: Checkpoint | None,
+    files: dict[str, bytes],
 ) -> Checkpoint:
-    """Calibrates the chosen weights and publishes them, with `files` beside them."""
+    """Calibrates and finishes the chosen weights, and publishes them with `files` beside them."""
     network = build(trainer.recipe.network)
     network.load_state_dict(safetensors.torch.load(history.weights))
     validation.use(network)
@@ -79,9 +86,6 @@ def publish_chosen(
         "scores": {"validation": scores},
         "provenance": manifest.provenance.model_copy(update=run),
     }
-    if wanted := trainer.recipe.quality:
-        rows = rated(wanted, data, validation.draft, Store(store), validation.runtime, store / ".runs")
-        update["grading"] = fit_grading(rows)
-        if found := cross_validated(rows):
-            update["scores"]["cross-validation"] = {" and ".join(wanted.graded): found}
-    return publish(store, manifest.model_copy(update=update), history.weights, files=files)
+    draft = manifest.model_copy(update=update)
+    manifest, weights = finished(trainer.recipe, draft, history.weights, start, data, store, validation.runtime)
+    return publish(store, manifest, weights, files=files)

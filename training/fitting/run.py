@@ -27,7 +27,7 @@ from training.fitting.processes import process_group
 from training.fitting.starting import find_checkpoint, take_weights, warn_of_other_levelling
 from training.fitting.trainer import Trainer
 from training.fitting.validation import Validation
-from training.recipe import Recipe, shipped_recipe
+from training.recipe import Recipe, is_shipped, shipped_recipe
 from training.trained_on import record_of
 
 FIRST_STAGE = "first-stage-"  # shipped recipes whose weights are not shipped
@@ -36,7 +36,7 @@ FEWEST_TO_CHOOSE = 10  # validation photographs
 
 def fit(recipe: Recipe, data: Path, store: Path) -> Checkpoint | None:
     """Returns the published checkpoint; under torchrun, only in the first process."""
-    if recipe.name.lower().startswith(RESERVED) and recipe != shipped_recipe(recipe.name):
+    if recipe.name.lower().startswith(RESERVED) and not is_shipped(recipe):
         raise TrainingError(f"Names that begin with {RESERVED} are kept for shipped checkpoints. Set another `name`.")
     with process_group() as (rank, device):
         console.quiet = rank > 0
@@ -86,7 +86,9 @@ def _fit(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.devic
         console.print(f"Warning: validation fell from {before:.4f} at the start to {history.score:.4f}.")
     if history.step == 0:
         console.print("Training did not improve on the start, so the starting weights are published unchanged.")
-    checkpoint = publish_chosen(store, data, trainer, validation, history, record_of(recipe, data, [start, teacher]))
+    checkpoint = publish_chosen(
+        store, data, trainer, validation, history, start, record_of(recipe, data, [start, teacher])
+    )
     (folder / "state.pt").unlink()
     if start and start.manifest.task == recipe.task:
         _compare_with_start(checkpoint, start, validation)

@@ -17,8 +17,9 @@ from model_store.errors import DiscNotFound
 from model_store.imaging.cup_style import POWERS, nearest_style, power_of
 from model_store.manifest import Interval, Manifest
 from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
-from model_store.pipelines.locate import Scene, locate
+from model_store.pipelines.locate import locate
 from model_store.pipelines.network import named_logits
+from model_store.pipelines.scene import Scene
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample, load
@@ -148,12 +149,12 @@ class Validation:
     def _with_best_threshold(self, manifest: Manifest) -> Manifest:
         options = [manifest.model_copy(update={"thresholds": manifest.thresholds | {"vessel": t}}) for t in THRESHOLDS]
         totals = np.zeros(len(options))
-        for name, samples in self.samples.items():
+        for name in self.recipe.thresholds.sets or self.samples:
             for scene, labels in self.scenes(name):
                 assert labels.vessel is not None
                 found = segment_vessels(scene, self.draft, self.runtime)
                 scores = [dice(replace(found, manifest=option).mask(), labels.vessel) for option in options]
-                totals += np.array(scores) * self.recipe.data.sets[name] / len(samples)
+                totals += np.array(scores) * self.recipe.data.sets[name] / len(self.samples[name])
         return options[int(np.argmax(totals))]
 
 

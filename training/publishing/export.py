@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from model_store.engines.runtime import load_network
 from model_store.imaging.field import LARGEST_DISC, USUAL_DISC
-from model_store.manifest import FLAWS, Manifest, Task, output_names
+from model_store.manifest import CLASSES, FAMILIAR, FLAWS, Manifest, Task, output_names
 from model_store.store import Checkpoint
 from training.errors import TrainingError
 
@@ -37,6 +37,10 @@ MEANINGS = {
     "right_eye": "It is of a right eye.",
     "fovea": "A spot on the fovea.",
 } | {flaw: f"How strong this flaw is: {flaw}." for flaw in FLAWS}
+MEANINGS |= {f"class_{name}": f"The picture's class is {name}. Take the softmax over the classes." for name in CLASSES}
+MEANINGS |= {
+    f"distance_{name}": f"Above 0, the picture is too unlike the class {name} to be familiar." for name in FAMILIAR
+}
 
 
 class Named(nn.Module):

@@ -3,42 +3,41 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from model_store.engines.runtime import default_device, load_network
+from model_store.engines.runtime import Runtime, default_device, load_network
+from model_store.manifest import Manifest
 from model_store.store import Checkpoint, Store, publish, read_checkpoint
 from training.comparison.figures import demixing
 from training.datasets import read_set
 from training.errors import NoSuchSplit, TrainingError
 from training.evaluation import evaluate
+from training.finishing import finished
 from training.fitting.validation import Validation
 from training.publishing.card import DEMIXING, model_card, shows_demixing
 from training.recipe import Recipe
 from training.trained_on import copied_record
 
+AFTER_TRAINING = "quality", "kinds", "disc_quality", "healthy_eyes", "thresholds"  # a recipe's tables
 
-def ship(folder: Path, data: Path, store: Path) -> Checkpoint:
-    """The validation scores, the threshold and the CDR's interval depend on the locator, so they are made again."""
-    checkpoint, known = read_checkpoint(folder), Store(store)
-    manifest = checkpoint.manifest
+
+def ship(folder: Path, data: Path, store: Path, recipe: Recipe | None = None) -> Checkpoint:
+    """With a `recipe`, what is fitted after training is fitted again, by its tables."""
+    checkpoint, known, runtime = read_checkpoint(folder), Store(store), Runtime()
+    manifest, weights = checkpoint.manifest, checkpoint.weights()
     if manifest.provenance.recipe is None:
         raise TrainingError(f"{folder} was not made by `retinaseg-train fit`: its manifest has no recipe")
-    if manifest.locator and manifest.provenance.recipe["data"]["sets"]:
-        recipe, locator = Recipe.model_validate(manifest.provenance.recipe), known.find(manifest.locator.name)
-        samples = {
-            name: [
-                sample
-                for sample in read_set(data, name, recipe.task)
-                if sample.split == "validation" and "disc" not in sample.lacks
-            ]
-            for name in recipe.data.sets
-        }
-        manifest = manifest.model_copy(update={"locator": locator.manifest.reference})
-        validation = Validation(recipe, samples, manifest, locator, default_device())
-        validation.use(load_network(checkpoint))
-        manifest = validation.calibrated()
-        again = {name: {"score": round(score, 4)} for name, score in validation.scores().items()}
-        manifest = manifest.model_copy(update={"scores": manifest.scores | {"validation": again}})
+    trained = Recipe.model_validate(manifest.provenance.recipe)
+    if recipe:
+        trained = trained.model_copy(update={name: getattr(recipe, name) for name in AFTER_TRAINING})
+        provenance = manifest.provenance.model_copy(update={"recipe": trained.model_dump(mode="json")})
+        faint = trained.thresholds.faint or manifest.faint_threshold
+        manifest = manifest.model_copy(update={"provenance": provenance, "faint_threshold": faint})
+    if manifest.locator and trained.data.sets:
+        manifest = _with_latest_locator(checkpoint, manifest, trained, data, known)
+    if recipe:
+        manifest, weights = finished(trained, manifest, weights, checkpoint, data, store, runtime)
     try:
-        report = evaluate(Checkpoint(folder, manifest), known, data)
+        with TemporaryDirectory() as scratch:
+            report = evaluate(publish(Path(scratch), manifest, weights), known, data)
     except NoSuchSplit as error:
         advice = "A model card needs one: put images/ and masks/ under train/, and other patients' under test/."
         raise TrainingError(f"{error} {advice}") from None
@@ -48,9 +47,24 @@ def ship(folder: Path, data: Path, store: Path) -> Checkpoint:
     }
     manifest = manifest.model_copy(update={"scores": manifest.scores | {"test": scores}})
     pictures = {DEMIXING: _demixing(checkpoint)} if shows_demixing(manifest) else {}
-    return publish(
-        store, manifest, checkpoint.weights(), model_card(manifest, report), pictures | copied_record(checkpoint)
-    )
+    return publish(store, manifest, weights, model_card(manifest, report), pictures | copied_record(checkpoint))
+
+
+def _with_latest_locator(
+    checkpoint: Checkpoint, manifest: Manifest, recipe: Recipe, data: Path, known: Store
+) -> Manifest:
+    """The validation scores, the threshold and the CDR's interval depend on the locator, so they are taken again."""
+    assert manifest.locator is not None
+    locator = known.find(manifest.locator.name)
+    samples = {
+        name: [s for s in read_set(data, name, recipe.task) if s.split == "validation" and "disc" not in s.lacks]
+        for name in recipe.data.sets
+    }
+    manifest = manifest.model_copy(update={"locator": locator.manifest.reference})
+    validation = Validation(recipe, samples, manifest, locator, default_device())
+    validation.use(load_network(checkpoint))
+    again = {name: {"score": round(score, 4)} for name, score in validation.scores().items()}
+    return validation.calibrated().model_copy(update={"scores": manifest.scores | {"validation": again}})
 
 
 def _demixing(checkpoint: Checkpoint) -> bytes:

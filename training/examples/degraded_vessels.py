@@ -1,4 +1,4 @@
-"""Spoilt copies that keep the clear copy's vessel labels, and painted patches that lose them. Pictures are RGB."""
+"""Degraded copies that keep the clear copy's vessel labels, and painted patches that lose them. Pictures are RGB."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ RED_FREE, HEAVY_COMPRESSION = 0.25, 0.15
 SHOWS_THROUGH = 0.12  # of the retina, under the deepest shadow or glare
 
 
-def spoilt(rng: Generator, picture: np.ndarray, field: float) -> np.ndarray:
+def degraded_crop(rng: Generator, picture: np.ndarray, field: float) -> np.ndarray:
     """One flaw or two, red-free light or heavy compression, as `Field.cut` would show it to a network."""
     red_free, heavy = rng.random() < RED_FREE, rng.random() < HEAVY_COMPRESSION
     count = int(rng.random() < 0.3) + (not (red_free or heavy))

@@ -1,0 +1,70 @@
+"""Finds the eyelashes and lids in a wide-field picture, so that they count neither as vessels nor as retina.
+
+A lash is thicker than a peripheral vessel, stands upright, and hides red light as well as green. Vessels show mainly in
+green, and the choroid's streaks mainly in red. Whatever lies beyond the lashes, seen from the posterior pole, is lid.
+"""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from model_store.imaging.field import Field
+from model_store.imaging.geometry import Circle
+
+POLE = 128  # the posterior pole is drawn this wide. The lengths below are in those pixels.
+THICKEST_LASH, SHORTEST_LASH, LASH_GAP = 15, 15, 19
+NEAREST = 0.6 * POLE  # to the pole's centre
+LEAST_AREA = 1200
+LEAST_CONTRAST = 0.22
+BLACK = 0.06  # of the pole's brightness: the lid's shadow
+RAYS = 360
+
+
+def _round(side: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+
+
+def _upright(marks: np.ndarray) -> np.ndarray:
+    """The marks that hold a line within 45 degrees of the vertical."""
+    kept, half = np.zeros_like(marks), SHORTEST_LASH // 2
+    for lean in np.linspace(-half, half, 7).round().astype(int).tolist():
+        line = cv2.line(np.zeros((SHORTEST_LASH,) * 2, np.uint8), (half + lean, 0), (half - lean, 2 * half), (1,))
+        kept |= cv2.morphologyEx(marks, cv2.MORPH_OPEN, line)
+    return kept
+
+
+def _lashes(picture: np.ndarray) -> np.ndarray:
+    """Dark lashes, and those that catch the light."""
+    light = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 1.2) + 4
+    dark = 1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, _round(THICKEST_LASH))
+    bright = 1 - cv2.morphologyEx(light, cv2.MORPH_OPEN, _round(THICKEST_LASH)) / light
+    is_white = light[..., 2] > 0.6 * light[..., 0]
+    contrast = np.maximum(dark[..., :2].min(2), bright.min(2) * is_white)
+    return _upright((contrast > LEAST_CONTRAST).view(np.uint8))
+
+
+def _beyond(barrier: np.ndarray, centre: tuple[float, float]) -> np.ndarray:
+    """The barrier, and all that it hides from the centre."""
+    reach, shape = 1.5 * len(barrier), barrier.shape[::-1]
+    polar = cv2.warpPolar(barrier, (round(reach), RAYS), centre, reach, cv2.WARP_FILL_OUTLIERS)
+    shadow = np.maximum.accumulate(polar, axis=1)
+    return cv2.warpPolar(shadow, shape, centre, reach, cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS) | barrier
+
+
+def without_eyelids(field: Field, pixels: np.ndarray, pole: Circle) -> Field:
+    size = round(POLE * field.square.side / pole.diameter)
+    picture, pole = replace(field, inverted=False).cut(pixels, field.square, size), pole.into(field.square, size)
+    rows, columns = np.ogrid[:size, :size]
+    above_or_below = np.abs(rows - pole.y) > np.maximum(NEAREST, 0.35 * np.abs(columns - pole.x))
+    inside, brightness = field.mask(field.square, size) > 0, picture.max(2)
+
+    lashes = _lashes(picture) * (above_or_below & inside)
+    fringe = cv2.morphologyEx(lashes, cv2.MORPH_CLOSE, _round(LASH_GAP))
+    shadow = (brightness < BLACK * np.median(brightness[pole.mask((size, size))])) & above_or_below & inside
+    _, regions, stats, _ = cv2.connectedComponentsWithStats(fringe | shadow)
+    barrier = ((stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)[regions] & (regions > 0)).view(np.uint8)
+    if not barrier.any():
+        return field
+    hidden = cv2.dilate(_beyond(barrier, (pole.x, pole.y)), _round(5))
+    return replace(field, hidden=hidden.view(bool) & inside)

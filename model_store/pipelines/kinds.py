@@ -1,0 +1,55 @@
+"""What kind of picture it is, and whether it is like the pictures that the networks were checked on.
+
+A classifier names the kind, but it knows only the kinds that it was shown. The distance from that kind's examples
+catches the kinds that nobody has collected.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+
+from model_store.manifest import CLASSES
+
+Kind = Literal["colour", "red-free", "wide-field", "infrared", "autofluorescence", "angiogram", "other"]
+MODALITIES: tuple[Kind, ...] = ("infrared", "autofluorescence", "angiogram")  # in which a cup has no pallor
+MOST_GREY = 5  # the mean difference between the brightest and the darkest channel, 0 to 255
+SURE_OF_OTHER = 0.8
+SURE_OF_RETINA = 0.97
+FARTHEST_RETINA = 3  # times the distance at which a picture is unfamiliar
+WITHOUT_LANDMARK = 1.6  # the distance counts so much more where neither a disc nor a fovea vouches for the picture
+MAYBE_WIDE = 0.08  # a search for the disc costs only time, so a slight chance is enough
+
+
+@dataclass(frozen=True)
+class Recognition:
+    kind: Kind  # `other` is an unfamiliar picture. A wide field is recognised later, by its scale.
+    is_retina: bool
+    maybe_wide: bool
+    distance: float  # from the examples of the likeliest kind; above 1 is unfamiliar
+
+
+def is_grey(picture: np.ndarray) -> bool:
+    red, green, blue = cv2.split(np.ascontiguousarray(picture[::4, ::4]))
+    brightest, darkest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+    return cv2.mean(brightest - darkest, (brightest > 0).view(np.uint8))[0] < MOST_GREY
+
+
+def recognise(
+    logits: dict[str, np.ndarray], picture: np.ndarray, looks_like_a_photograph: bool, has_landmark: bool
+) -> Recognition:
+    scores = softmax([logits[f"class_{name}"].item() for name in CLASSES])
+    probabilities, grey = dict(zip(CLASSES, scores.tolist(), strict=True)), is_grey(picture)
+    possible = ("red-free", "crop", *MODALITIES) if grey else ("colour", "crop")
+    likeliest = max(possible, key=probabilities.__getitem__)
+    distance = float(np.exp(logits[f"distance_{likeliest}"].item()))
+    is_retina = 1 - probabilities["not-retina"] > SURE_OF_RETINA and distance < FARTHEST_RETINA
+
+    kind: Kind = next((name for name in MODALITIES if name == likeliest), "red-free" if grey else "colour")
+    if kind not in MODALITIES and not has_landmark:
+        distance *= WITHOUT_LANDMARK
+    if distance > 1 or probabilities["other"] > SURE_OF_OTHER or not (kind in MODALITIES or looks_like_a_photograph):
+        kind = "other"
+    return Recognition(kind, is_retina, probabilities["wide-field"] > MAYBE_WIDE, distance)

@@ -1,0 +1,83 @@
+"""What the first look at a photograph found. Every later step builds on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from model_store.imaging.field import Field
+from model_store.imaging.geometry import Circle, resize
+from model_store.imaging.photograph import Eye, Photograph
+from model_store.imaging.stretch import Stretch
+from model_store.pipelines.kinds import MODALITIES, Kind, Recognition
+from model_store.pipelines.quality import Quality
+
+Centring = Literal["disc-centred", "macula-centred", "other"]
+SURE_OF_EYE = 0.7
+# Without a disc and with one. A locator that has learnt flaws has learnt to accept much, so it must be surer.
+SURE_OF_FUNDUS = 0.9, 0.75
+SPECK = 128  # pixels across: a smaller light in a dark frame, enlarged, can look like anything
+NARROWEST_FIELD = 1 / 8  # of its length: the locator sees a sliver as a line
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A field is None where the locator has no output for it. Places are in the photograph's pixels."""
+
+    photograph: Photograph
+    field: Field
+    picture: np.ndarray  # the square of `view`, as the locator saw it
+    fundus: float  # probabilities
+    right_eye: float
+    disc: Circle | None
+    several_discs: bool = False
+    fovea: tuple[float, float] | None = None  # x and y; None where it is out of view
+    centring: Centring | None = None
+    signs: dict[str, float] | None = None  # of quality
+    quality: Quality | None = None
+    recognition: Recognition | None = None
+    pole: Field | None = None  # in a wide field, the part that a 45-degree photograph would show
+    stretch: Stretch | None = None  # where `photograph` is the round copy of a stretched picture
+
+    @property
+    def view(self) -> Field:
+        """The part of the field in which the landmarks were found and the quality was judged."""
+        return self.pole or self.field
+
+    @property
+    def kind(self) -> Kind | None:
+        """A picture that is no fundus is `other`, even to a locator that knows no kinds."""
+        kind = "other" if not self.is_fundus else self.recognition.kind if self.recognition else None
+        return "wide-field" if self.pole and kind not in (*MODALITIES, "other") else kind
+
+    @property
+    def eye(self) -> Eye | None:
+        if self.disc is None or max(self.right_eye, 1 - self.right_eye) < SURE_OF_EYE:
+            return None
+        right, doubtful = self.right_eye > 0.5, self.quality is not None and self.quality.grade != "good"
+        if doubtful and self.fovea and (self.disc.x > self.fovea[0]) != right:  # a right eye's disc is on the right
+            return None
+        return "right" if right else "left"
+
+    @property
+    def is_too_little(self) -> bool:
+        narrow, wide = sorted(np.ptp(self.field.outline, axis=0).tolist())
+        return wide < min(SPECK, max(self.field.frame) / 2) or narrow < NARROWEST_FIELD * wide
+
+    @property
+    def is_flattened(self) -> bool:
+        """Whether a filter has replaced the local mean by mid grey, which takes the cup's pallor away."""
+        quarter = len(self.picture) // 4
+        blocks = resize(self.picture[quarter:-quarter, quarter:-quarter], (8, 8)).astype(np.float32)
+        return bool(np.median(np.abs(blocks - 128)) < 4)
+
+    @property
+    def looks_like_a_photograph(self) -> bool:
+        return self.fundus >= (0.5 if self.signs is None else SURE_OF_FUNDUS[self.disc is not None])
+
+    @cached_property
+    def is_fundus(self) -> bool:
+        """Whether it shows a retina, in a picture of any kind."""
+        is_retina = self.looks_like_a_photograph or (self.recognition is not None and self.recognition.is_retina)
+        return is_retina and not (self.is_too_little or self.is_flattened)

@@ -1,0 +1,86 @@
+"""Finds the retina's scale in a wide-field picture, by looking for the posterior pole in windows of it.
+
+The ruler is the distance from the disc to the fovea, which is a third of a 45-degree field. It varies less between
+eyes than the disc's size does.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from model_store.imaging.eyelids import without_eyelids
+from model_store.imaging.field import Field
+from model_store.imaging.geometry import Circle
+from model_store.pipelines.scene import Scene
+
+Look = Callable[[Field], Scene]
+
+FOVEA_DISTANCE, DISC = 0.33, 0.13  # in 45-degree fields
+WIDE_FROM = 1.55  # a wide field spans at least so many 45-degree fields. HRF's 60 degrees span 1.35.
+WINDOWS = 0.45, 0.28  # their widths, in fields
+PLACES = (0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, 0), (2, 0)  # in steps from the field's middle
+STEP = 0.11  # in fields
+
+
+def _usual_side(scene: Scene) -> float | None:
+    """How many pixels a 45-degree field would span."""
+    if scene.disc is None:
+        return None
+    distance = math.dist((scene.disc.x, scene.disc.y), scene.fovea) if scene.fovea else 0
+    is_plausible = 1.5 < distance / scene.disc.diameter < 4.5
+    return distance / FOVEA_DISTANCE if is_plausible else scene.disc.diameter / DISC
+
+
+def may_be_wide(scene: Scene) -> bool:
+    """An ordinary photograph with a disc in view is spared the search."""
+    recognition, side = scene.recognition, _usual_side(scene)
+    if recognition is None or not scene.is_fundus:
+        return False
+    return side is None or WIDE_FROM * side < scene.field.square.side or recognition.maybe_wide or scene.kind == "other"
+
+
+def _windows(scene: Scene) -> Iterator[Field]:
+    (x, y), side = scene.field.square.centre, scene.field.square.side
+    for across, down in PLACES:
+        for width in WINDOWS:
+            circle = Circle(x + across * STEP * side, y + down * STEP * side, width * side)
+            if window := scene.field.within(circle, scene.photograph.pixels):
+                yield window
+
+
+def _same_disc(one: Scene, other: Scene) -> bool:
+    a, b = one.disc, other.disc
+    return a is not None and b is not None and math.dist((a.x, a.y), (b.x, b.y)) < max(a.diameter, b.diameter) / 2
+
+
+def _sightings(scene: Scene, look: Look) -> list[Scene]:
+    """The windows that show one disc with a fovea beside it: the first three that agree, or else the most."""
+    seen: list[Scene] = []
+    best: list[Scene] = []
+    for found in map(look, _windows(scene)):
+        if found.disc and found.fovea:
+            seen.append(found)
+            best = max(best, [other for other in seen if _same_disc(found, other)], key=len)
+        if len(best) == 3:
+            break
+    return best
+
+
+def as_wide_field(scene: Scene, look: Look) -> Scene | None:
+    """The scene with the landmarks and the quality of its posterior pole. None if it is no wide field after all."""
+    if len(sightings := _sightings(scene, look)) < 2:
+        return None
+    side = float(np.median([_usual_side(found) or 0 for found in sightings]))
+    marks = np.median([((s.disc.x, s.disc.y), s.fovea) for s in sightings if s.disc and s.fovea], axis=0)
+    x, y = (0.6 * marks[0] + 0.4 * marks[1]).tolist()
+    window = scene.field.within(Circle(x, y, side), scene.photograph.pixels)
+    if window is None or WIDE_FROM * side > scene.field.square.side:
+        return None
+    pole = look(window)
+    if not _same_disc(pole, sightings[0]):
+        return None
+    recognition = scene.recognition if scene.field.inverted else pole.recognition
+    field = without_eyelids(scene.field, scene.photograph.pixels, Circle(x, y, side))
+    return replace(pole, field=field, pole=window, centring="other", recognition=recognition)

@@ -1,0 +1,167 @@
+"""Examples of each kind of picture, as the locator sees them: the field's square, RGB, uint8.
+
+There are few public infrared pictures, and no autofluorescence pictures or angiograms to train on. So these kinds are
+also drawn from colour photographs.
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from model_store.imaging.geometry import Circle, resize
+from training.examples.augment import compressed, log_uniform, photometric, smooth_noise, turned, warp, with_lesions
+from training.examples.degrade import brightened, degraded, drawn_strengths, overexposed
+from training.examples.disease import with_atrophy, without_vessels
+from training.examples.distractors import with_haemorrhages, with_lashes, with_pigment
+from training.examples.looks import equalised, other_camera
+
+SIZE = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The disc and the fovea are in the picture's pixels."""
+
+    picture: np.ndarray
+    disc: Circle | None = None
+    fovea: tuple[float, float] | None = None
+
+
+def _framed(rng: Generator, picture: np.ndarray, centre: tuple[float, float], side: float, aperture: str) -> np.ndarray:
+    """A part of the picture, perhaps mirrored. The aperture is `round`, `square` or `cut`: round, less two caps."""
+    view = warp(
+        resize(picture, (round(len(picture) * SIZE / side),) * 2),
+        turned(rng, 0.15 * (aperture != "square"), rng.random() < 0.5),
+        np.array(centre) * SIZE / side,
+        SIZE,
+    )
+    inside = np.zeros((SIZE, SIZE), bool)
+    top = 3 + int(rng.uniform(0.04, 0.17) * SIZE) * (aperture == "cut")
+    inside[top:-top, 3:-3] = True
+    if aperture != "square":
+        inside &= Circle(SIZE / 2, SIZE / 2, SIZE / 1.02).mask(inside.shape)
+    return view * inside[..., None]
+
+
+def whole(rng: Generator, picture: np.ndarray) -> np.ndarray:
+    """The field, a little narrower or through another aperture."""
+    side = len(picture)
+    aperture = str(rng.choice(["round", "cut", "square"], p=[0.55, 0.25, 0.2]))
+    zoom = rng.uniform(0.55, 0.68) if aperture == "square" else rng.uniform(0.8, 1)
+    x, y = side / 2 + rng.normal(0, 0.1 * (1 - zoom) * side, 2)
+    return _framed(rng, picture, (x, y), zoom * side, aperture)
+
+
+def close_crop(rng: Generator, source: Source) -> np.ndarray:
+    assert source.disc is not None
+    x, y = rng.normal((source.disc.x, source.disc.y), 0.06 * source.disc.diameter)
+    return _framed(rng, source.picture, (x, y), source.disc.diameter * log_uniform(rng, 1.15, 3.5), "square")
+
+
+def as_photographed(rng: Generator, picture: np.ndarray, zoom: float = 1) -> np.ndarray:
+    """By another camera, and at times degraded or enhanced. `zoom` is over 1 in a crop."""
+    look, flaw = rng.random(), rng.random()
+    if look < 0.75:
+        picture = other_camera(rng, picture) if look < 0.45 else photometric(rng, picture, 1, red_free=0, clear=True)
+    if flaw < 0.2:
+        milder = {kind: 0.7 * strength for kind, strength in drawn_strengths(rng).items()}
+        return brightened(degraded(rng, picture, milder, zoom * len(picture)))
+    return equalised(rng, picture) if flaw > 0.95 else brightened(picture)
+
+
+def diseased(rng: Generator, source: Source) -> Source:
+    """Disease must not make a photograph unfamiliar."""
+    picture, kind = source.picture, rng.integers(5)
+    mask = source.disc.mask(picture.shape[:2]) * np.uint8(255) if source.disc else None
+    if source.disc and mask is not None and kind < 2:
+        picture = (
+            with_atrophy(rng, picture, mask, source.disc) if kind else overexposed(rng, picture, mask, rng.random())
+        )
+    elif kind == 2:
+        picture = with_lesions(rng, picture, None, 44)
+    else:
+        picture = (with_haemorrhages if kind == 3 else with_pigment)(rng, picture, len(picture))[0]
+    return Source(picture, source.disc, source.fovea)
+
+
+def grey(picture: np.ndarray, channel: int = 1) -> np.ndarray:
+    return brightened(cv2.cvtColor(cv2.extractChannel(picture, channel), cv2.COLOR_GRAY2RGB))
+
+
+def _layers(rng: Generator, source: Source) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The background without the disc's glow, the vessels' darkness, and soft masks of the disc and the macula."""
+    assert source.disc is not None
+    shape, disc = source.picture.shape[:2], source.disc
+    tissue, transmitted = (part[..., 1] for part in without_vessels(source.picture, disc))
+    lit = source.picture.max(2) > 6
+    background = np.minimum(tissue / np.median(tissue[lit]), 1.3) ** np.float32(rng.uniform(0.3, 1.2))
+    darkness = (1 - transmitted) * cv2.erode(lit.view(np.uint8), np.ones((7, 7), np.uint8))
+    floor, deepest = np.percentile(darkness[lit], [55, 98.5])
+    on_disc = cv2.GaussianBlur(disc.mask(shape).astype(np.float32), (0, 0), disc.diameter * rng.uniform(0.02, 0.08))
+    rows, columns = np.indices(shape, np.float32)
+    x, y = source.fovea or (-math.inf, 0)
+    macula = np.exp(-np.hypot(columns - x, rows - y) / np.float32(disc.diameter * rng.uniform(0.25, 0.7)))
+    return background * lit, np.clip((darkness - floor) / (deepest - floor + 1e-3), 0, 1), on_disc, macula
+
+
+def _scanned(rng: Generator, light: np.ndarray, level: float) -> np.ndarray:
+    """As a grey picture, with a laser's speckle and at times patches of disease."""
+    light = light * (1 + rng.uniform(0.01, 0.09) * rng.standard_normal(light.shape, np.float32))
+    if rng.random() < 0.4:
+        patches = 0.6 * smooth_noise(rng, 30, light.shape) + smooth_noise(rng, 8, light.shape)
+        light = light * (1 + np.clip(3 * (patches[..., 0] - rng.uniform(1.4, 2.4)), 0, 1) * rng.choice([-0.8, 0.7]))
+    return brightened(cv2.cvtColor(cv2.convertScaleAbs(light, alpha=level), cv2.COLOR_GRAY2RGB))
+
+
+def autofluorescence(rng: Generator, source: Source) -> np.ndarray:
+    """The disc, the vessels and the fovea have no lipofuscin to glow, so they are dark."""
+    background, vessels, disc, macula = _layers(rng, source)
+    light = background * (1 - rng.uniform(0.45, 0.85) * vessels) * (1 - rng.uniform(0.55, 0.92) * disc)
+    return whole(rng, _scanned(rng, light * (1 - rng.uniform(0.3, 0.9) * macula), rng.uniform(80, 170)))
+
+
+def infrared(rng: Generator, source: Source) -> np.ndarray:
+    """The rim is dark and the cup bright, the choroid mottles the background, and the macula is not dark."""
+    background, vessels, disc, macula = _layers(rng, source)
+    green = source.picture[..., 1].astype(np.float32)
+    rim, palest = np.percentile(green[disc > 0.5], [rng.uniform(55, 90), 99])
+    cup = np.clip((green - rim) / (palest - rim + 1), 0, 1) * disc
+    mottled = background**0.5 * (1 + rng.uniform(0.02, 0.08) * smooth_noise(rng, 40, disc.shape)[..., 0])
+    light = (mottled * (1 - rng.uniform(0.35, 0.8) * disc) + cup) * (1 - rng.uniform(0.25, 0.55) * vessels)
+    return whole(rng, _scanned(rng, light * (1 + rng.uniform(-0.2, 0.4) * macula), rng.uniform(100, 170)))
+
+
+def angiogram(rng: Generator, source: Source) -> np.ndarray:
+    """The dye makes the vessels bright, and the fovea has none."""
+    background, vessels, disc, macula = _layers(rng, source)
+    light = background * (1 - rng.uniform(0.3, 0.9) * macula) * (1 + rng.uniform(-0.4, 1.2) * disc)
+    return whole(rng, _scanned(rng, light + log_uniform(rng, 0.5, 3) * vessels, rng.uniform(45, 120)))
+
+
+def wide_field(rng: Generator, source: Source) -> np.ndarray:
+    """An ultra-wide-field picture as other makers' cameras frame and colour it, or behind eyelashes."""
+    picture, side = source.picture, len(source.picture)
+    rows = int(np.count_nonzero(picture[:, side // 2].max(1)))
+    x, y = side / 2 + rng.normal(0, 0.04 * side, 2)
+    if rng.random() < 0.5:  # true colour has blue, which a two-laser picture lacks
+        picture = other_camera(rng, cv2.transform(picture, np.array([[0.6, 0.4, 0], [0.2, 0.8, 0], [0.2, 0.8, 0]])))
+    if rng.random() < 0.65:
+        picture = _framed(rng, picture, (x, y), rows * rng.uniform(0.95, 1.3), str(rng.choice(["round", "cut"])))
+    else:
+        picture = _framed(rng, picture, (x, y), side * rng.uniform(0.85, 1.1), "square")
+    if rng.random() < 0.25:
+        edge = np.clip((np.abs(np.linspace(-1, 1, SIZE, dtype=np.float32)) - rng.uniform(0.3, 0.6)) * 6, 0, 1)
+        cover = np.tile(edge[:, None], (1, SIZE))
+        picture = cv2.blendLinear(with_lashes(rng, picture, SIZE / 3)[0], picture, cover, 1 - cover)
+    return brightened(compressed(rng, picture))
+
+
+def posterior_pole(rng: Generator, source: Source) -> np.ndarray:
+    """The middle of an ultra-wide-field picture, at about the scale of a 45-degree photograph."""
+    side = len(source.picture)
+    x, y = side / 2 + rng.normal(0, 0.03 * side, 2)
+    picture = _framed(rng, source.picture, (x, y), side * rng.uniform(0.33, 0.48), "round")
+    return as_photographed(rng, picture) if rng.random() < 0.4 else brightened(picture)
