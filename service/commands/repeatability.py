@@ -34,10 +34,11 @@ def repeatability(
 
     With --out, the same command resumes after a kill.
     """
+    from retinaseg.cohort.outputs.rows import read_rows
     from retinaseg.files.photographs import find_photographs
     from retinaseg.options import Options
     from retinaseg.repeatability.pairing import find_pairs
-    from retinaseg.repeatability.study import read_rows, study_rows
+    from retinaseg.repeatability.study import rows_of_pairs, study_rows
     from retinaseg.repeatability.tables import CSV, JSON, write_study
     from service.backends.run import run_cohort
 
@@ -47,7 +48,9 @@ def repeatability(
         style, results = Options.checked(cup_style=cup_style).cup_style, Path(kept)
         pairs = find_pairs(find_photographs([folder], results), partial(typer.echo, err=True), half)
         run_cohort([file for pair in pairs for file in pair.files], results, models, settings, url, cup_style=style)
-        study = study_rows(read_rows(pairs, results), len({pair.subject for pair in pairs}), with_rejects)
+        study = study_rows(
+            rows_of_pairs(pairs, read_rows(results)), len({pair.subject for pair in pairs}), with_rejects
+        )
         write_study(study, results)
     _show(study)
     if out:

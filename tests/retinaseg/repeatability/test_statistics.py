@@ -28,8 +28,8 @@ def test_what_the_pairs_cannot_tell():
 
 
 def test_rejected_photographs_are_left_out_and_failed_ones_count_as_gaps():
-    rows = [{"avr": value, "quality_grade": "good"} for value in ("1", "1", "2", "2", "3", "3", "", "4", "5")]
-    rows += [{"avr": "0", "quality_grade": "reject"}, {}, {}]
+    rows = [{"avr": value, "quality_grade": "good"} for value in (1, 1, 2, 2, 3, 3, None, 4, 5)]
+    rows += [{"avr": 0, "quality_grade": "reject"}, {}, {}]
     found = study_rows(rows, 6)
     assert (found.pairs, found.pairs_left_out, list(found.columns)) == (6, 1, ["avr"])
     assert (found.columns["avr"].pairs, found.columns["avr"].icc, found.columns["avr"].share) == (3, 1, 0.727)
