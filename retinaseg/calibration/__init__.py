@@ -1,7 +1,8 @@
-"""The `cup_style` of a user's own graders, from about 20 photographs and with no training.
+"""Fits retinaseg to a user's own graders and diagnoses, without training.
 
-`grades` reads the graders' CDRs from a CSV file or from masks. `readings` segments each photograph once, and gives its
-CDR in every style. `fitting` chooses the style and cross-validates it. `advice` and `page` tell the outcome.
+`grades` and `diagnoses` read what the user knows about each photograph, and `readings` segments it once. From the
+graders' CDRs, `fitting` chooses a cup style. From the diagnoses, `screening` chooses a cut-off for referral. `outcome`
+holds the results, which `advice` and `page` put into words and plots.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -10,14 +11,15 @@ from pathlib import Path
 
 from model_store.imaging.cup_style import CupStyle
 from retinaseg.analyser import Analyser
-from retinaseg.calibration.fitting import Calibration, fit, require_enough
-from retinaseg.calibration.grades import Graded, LeftOut, from_masks, from_table
-from retinaseg.calibration.readings import Reading, read
+from retinaseg.calibration import fitting, screening
+from retinaseg.calibration.grades import Columns, Graded, from_masks, from_table
+from retinaseg.calibration.outcome import Calibration, StyleCalibration, Target
+from retinaseg.calibration.readings import read
 from retinaseg.errors import InvalidParameter
 from retinaseg.files.archive import folder_or_archive
 from retinaseg.options import Options
 
-__all__ = ["Calibration", "calibrate"]
+__all__ = ["Calibration", "StyleCalibration", "calibrate"]
 
 
 def calibrate(
@@ -25,32 +27,56 @@ def calibrate(
     grades: str | PathLike[str] | None = None,
     *,
     columns: Sequence[str] = (),
+    diagnosis: str | None = None,
+    positive: Sequence[str] = (),
+    sensitivity: float | None = None,
+    specificity: float | None = None,
     cup_style: CupStyle | None = None,
     force: bool = False,
     analyser: Analyser | None = None,
     say: Callable[[str], object] = lambda _: None,
     progress: Callable[[list[Graded]], Iterable[Graded]] = iter,
 ) -> Calibration:
-    """`photographs` is a folder or a zip file. Without the CSV file `grades`, it holds images/ and masks/.
+    """`photographs` is a folder or a zip file. Without the table `grades`, it holds images/ and masks/.
 
-    `columns` names the CSV's CDRs, of which the mean is taken. `cup_style` is the one in use, to compare with. `force`
-    keeps photographs that are graded `reject`, or that don't look like a fundus. `say` is told how the input was read.
+    `columns` names the table's CDRs, of which the mean is taken. With CDRs, the result is a `StyleCalibration`.
+    `diagnosis` names the column of diagnoses, and `positive` its values that mean glaucoma. A cut-off is chosen for
+    `sensitivity` or `specificity`. `cup_style` is the style in use. `force` fits the style to doubtful photographs
+    too. `say` hears how the input was read.
     """
-    in_use = Options.checked(cup_style=cup_style).cup_style or "narrow"
-    if columns and grades is None:
-        raise InvalidParameter("A column is named, but no CSV file of grades is given.")
+    in_use = Options.checked(cup_style=cup_style).cup_style
+    target = Target.chosen(sensitivity, specificity)
+    asked = Columns(columns, diagnosis, positive, needs_diagnoses=bool(diagnosis or positive or target))
+    if grades is None and (columns or asked.needs_diagnoses):
+        raise InvalidParameter("CDRs and diagnoses come from a table, but none is given. Name it with --grades.")
     with folder_or_archive(photographs) as folder:
-        found = from_masks(folder, say) if grades is None else from_table(Path(grades), folder, columns, say)
-        graded = [each for each in found if isinstance(each, Graded)]
-        left_out = [each for each in found if isinstance(each, LeftOut)]
-        require_enough(len(graded), left_out)
+        graded, unmatched = from_masks(folder, say) if grades is None else from_table(Path(grades), folder, asked, say)
         analyser = analyser or Analyser()
         model = analyser.models["disc-cup"]
-        if model.manifest.cup_style is None:
+        screens = any(each.has_glaucoma is not None for each in graded)
+        if screens:
+            screening.require_enough(graded)
+        elif model.manifest.cup_style is None:
             raise InvalidParameter(
                 f"{model.manifest.reference} learnt no single cup style, so cup_style doesn't apply to it. "
                 "Calibrate retinaseg-disc-cup instead. A fine-tuned checkpoint is in its graders' style already."
             )
-        outcomes = [read(each, analyser, force) for each in progress(graded)]
-    left_out += [each for each in outcomes if isinstance(each, LeftOut)]
-    return fit([each for each in outcomes if isinstance(each, Reading)], model.reference, in_use, left_out)
+        else:
+            fitting.require_enough(sum(bool(each.cdr) for each in graded), fitting.ungraded(graded) + unmatched)
+        wanted = [each for each in graded if each.cdr or each.has_glaucoma is not None]
+        readings = [read(each, analyser, in_use, force) for each in progress(wanted)]
+
+    usable = [each for each in readings if each.graded.cdr and each.by_power is not None]
+    if screens and len(usable) < fitting.FEWEST:
+        found = Calibration(cup_style=model.manifest.cup_style and (in_use or "narrow"), model=model.reference)
+        if any(each.cdr for each in graded):
+            lack = f"that takes {fitting.FEWEST} usable CDRs, and a checkpoint that has styles"
+            found.warnings.append(f"No cup style is fitted to the graders' CDRs, because {lack}.")
+    else:
+        unread = [each.left_out for each in readings if each.graded.cdr and each.by_power is None]
+        found = fitting.fit(usable, model.reference, in_use or "narrow", fitting.ungraded(graded) + unmatched + unread)
+    if screens:
+        if isinstance(found, StyleCalibration) and found.gain:
+            readings = [each.restyled(found.fitted) for each in readings]
+        found.screening = screening.screen(readings, target, screening.undiagnosed(graded) + unmatched)
+    return found

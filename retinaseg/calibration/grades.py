@@ -1,4 +1,4 @@
-"""The graders' vertical CDRs, from a CSV file or from their masks."""
+"""What a user knows about each photograph: the graders' vertical CDR, from a table or a mask, and the diagnosis."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,6 +8,8 @@ from statistics import fmean
 
 from model_store.errors import Refusal
 from model_store.imaging.cdr import extent, ratios
+from retinaseg.calibration import diagnoses
+from retinaseg.calibration.outcome import LeftOut
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import plain
@@ -21,52 +23,93 @@ from retinaseg.files.tables import read_table
 CDR = re.compile(r"cdr|cup(to)?dis[ck]|^(v|vert|vertical)?cd(v|vert|vertical)?$")
 NOT_VERTICAL = re.compile(r"horiz|area|\b(h|hor|hz)( ?cdr?)?\b|\bacdr|^a cdr|cdr ?[ha]\b")  # in `_words`
 NUMBER = re.compile(r"(\+?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(%|/\s*10)?")
-NO_CUP = "The graders saw no cup, which no style gives."
 
 
 @dataclass(frozen=True)
 class Graded:
     name: str
     file: Path
-    cdr: float
+    cdr: float | None = None
     shape: tuple[int, ...] | None = None  # of the mask
+    has_glaucoma: bool | None = None
+    person: str | None = None
 
 
 @dataclass(frozen=True)
-class LeftOut:
-    name: str
-    reason: str
+class Columns:
+    """What the user said about the table. A column that is not named is looked for by its heading."""
+
+    cdrs: Sequence[str] = ()
+    diagnosis: str | None = None
+    positive: Sequence[str] = ()
+    needs_diagnoses: bool = False
 
 
-def from_table(
-    file: Path, folder: Path, columns: Sequence[str], say: Callable[[str], object]
-) -> list[Graded | LeftOut]:
-    """One for each line. The file is read, and its paths are matched, as a cohort's manifest is."""
+Grades = tuple[list[Graded], list[LeftOut]]
+Say = Callable[[str], object]
+
+
+def from_table(file: Path, folder: Path, asked: Columns, say: Say) -> Grades:
+    """The file is read, and its paths are matched, as a cohort's manifest is."""
     if not (sources := find_photographs([folder], folder)):
         raise MissingFile(f"No photographs were found in {folder}.")
     try:
-        if not (
-            entries := list(
-                entries_of(
-                    read_table(file, "path,cdr"), lambda _: None, unused=("eye", "pixel_size_um", "axial_length_mm")
-                )
-            )
-        ):
+        table, unused = read_table(file, "path,cdr"), ("eye", "pixel_size_um", "axial_length_mm")
+        if not (entries := list(entries_of(table, lambda _: None, unused))):
             raise UsageError(f"{file} has no line below its header.")
-        chosen = _columns(file, list(entries[0].others), columns)
+        headings = list(entries[0].others)
+        chosen = _cdr_columns(file, headings, asked.cdrs)
         cdrs = {entry.line: _mean_cdr(file, entry, chosen) for entry in entries}
+        if chosen:
+            taken = "the mean of " * (len(chosen) > 1) + " and ".join(map(repr, chosen))
+            say(f"{file}: took {taken} as the vertical CDR.")
+        diagnosed = _diagnoses(file, entries, asked, bool(chosen), say)
         matched, missing = match(entries, sources, file)
     except UsageError as error:
         raise InvalidParameter(str(error)) from None
     except OSError as error:
         raise MissingFile(f"The grades can't be read from {file}: {error.strerror}.") from None
-    say(f"{file}: took {'the mean of ' * (len(chosen) > 1)}{' and '.join(map(repr, chosen))} as the vertical CDR.")
-    files = {source.name: source.file for source in sources}
-    found: list[Graded | LeftOut] = []
-    for name, entry in matched.items():
-        cdr = cdrs[entry.line]
-        found.append(Graded(name, files[name], cdr) if cdr else LeftOut(name, NO_CUP if cdr == 0 else "It has no CDR."))
-    return found + [LeftOut(entry.path, f"Line {entry.line} names no photograph.") for entry in missing]
+    files, people = {source.name: source.file for source in sources}, diagnoses.people_of(matched)
+    graded = [
+        Graded(name, files[name], cdrs[entry.line], has_glaucoma=diagnosed.get(entry.line), person=people.get(name))
+        for name, entry in matched.items()
+    ]
+    return graded, [LeftOut(entry.path, f"Line {entry.line} names no photograph.") for entry in missing]
+
+
+def _listed(headings: Sequence[str]) -> str:
+    return ", ".join(map(repr, headings)) or "none"
+
+
+def _named(file: Path, headings: list[str], name: str) -> str:
+    fits = [name] if name in headings else [heading for heading in headings if plain(heading) == plain(name)]
+    if len(fits) != 1:
+        raise UsageError(f"{file} has no column {name!r}. Choose from: {_listed(headings)}.")
+    return fits[0]
+
+
+def _diagnoses(file: Path, entries: list[Entry], asked: Columns, has_cdrs: bool, say: Say) -> dict[int, bool]:
+    """Beside CDRs, diagnoses that nobody asked for are optional, so a fault in them is only a warning."""
+    headings = list(entries[0].others)
+    likely = [heading for heading in headings if diagnoses.HEADING.fullmatch(plain(heading))]
+    columns = [_named(file, headings, asked.diagnosis)] if asked.diagnosis else likely
+    if not columns and not asked.needs_diagnoses:
+        if has_cdrs:
+            return {}
+        how = "Name the diagnosis with --diagnosis, or the vertical CDR with --column"
+        raise UsageError(f"{file} has no column named cdr or diagnosis. {how}, from: {_listed(headings)}.")
+    try:
+        if len(columns) != 1:
+            raise UsageError(f"{file}: name the diagnosis with --diagnosis, from: {_listed(columns or headings)}.")
+        found = diagnoses.read_diagnoses(file, entries, columns[0], asked.positive, say)
+        if min(sum(each is kind for each in found.values()) for kind in (True, False)) < diagnoses.FEWEST:
+            raise UsageError(f"{file}: a ROC curve takes at least {diagnoses.FEWEST} cases and as many controls.")
+    except UsageError as error:
+        if asked.needs_diagnoses or not has_cdrs:
+            raise
+        say(f"Warning: the diagnoses are not used. {error}")
+        return {}
+    return found
 
 
 def _words(heading: str) -> str:
@@ -74,23 +117,14 @@ def _words(heading: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", heading)).lower()
 
 
-def _columns(file: Path, headings: list[str], asked: Sequence[str]) -> list[str]:
+def _cdr_columns(file: Path, headings: list[str], asked: Sequence[str]) -> list[str]:
     """Two columns may be two graders, two eyes, or a grader and a model, so the user chooses."""
-    listed = ", ".join(map(repr, headings)) or "none"
-    chosen = []
-    for name in asked:
-        fits = [name] if name in headings else [heading for heading in headings if plain(heading) == plain(name)]
-        if len(fits) != 1:
-            raise UsageError(f"{file} has no column {name!r}. Those that may hold a CDR are: {listed}.")
-        chosen += fits
-    if chosen:
-        return list(dict.fromkeys(chosen))
+    if asked:
+        return list(dict.fromkeys(_named(file, headings, name) for name in asked))
     likely = [name for name in headings if CDR.search(plain(name)) and not NOT_VERTICAL.search(_words(name))]
-    if not likely:
-        raise UsageError(f"{file} has no column named cdr. Name the vertical CDR's with --column, from: {listed}.")
     if len(likely) > 1:
         raise UsageError(
-            f"{file} has several columns of CDRs: {', '.join(map(repr, likely))}. Name the graders' vertical one with "
+            f"{file} has several columns of CDRs: {_listed(likely)}. Name the graders' vertical one with "
             "--column, or repeat that to take the mean of several graders."
         )
     return likely
@@ -107,8 +141,8 @@ def _mean_cdr(file: Path, entry: Entry, columns: list[str]) -> float | None:
     return fmean(values) if values else None
 
 
-def from_masks(folder: Path, say: Callable[[str], object]) -> list[Graded | LeftOut]:
-    """One for each photograph, but for those of a test split."""
+def from_masks(folder: Path, say: Say) -> Grades:
+    """Every photograph, except those of a test split."""
     found: list[Graded | LeftOut] = []
     for part, split in parts(folder):
         if split == "test":
@@ -120,9 +154,9 @@ def from_masks(folder: Path, say: Callable[[str], object]) -> list[Graded | Left
             ]
         else:
             raise InvalidParameter(
-                f"{part} needs the folders images/ and masks/. Or give the graders' CDRs as a CSV file, with --grades."
+                f"{part} needs the folders images/ and masks/. Or give the graders' CDRs as a table, with --grades."
             )
-    return found
+    return [each for each in found if isinstance(each, Graded)], [each for each in found if isinstance(each, LeftOut)]
 
 
 def _drawn(pair: Pair, name: str) -> Graded | LeftOut:

@@ -1,16 +1,19 @@
-"""A calibration as one HTML file, with a Bland-Altman plot before and after."""
+"""A calibration as one HTML file, with a ROC plot for diagnoses and Bland-Altman plots for graders' CDRs."""
 
+from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 
 from retinaseg import pages
 from retinaseg.calibration import advice
-from retinaseg.calibration.fitting import Calibration
+from retinaseg.calibration.outcome import Calibration, Screening, StyleCalibration
+from retinaseg.calibration.screening import scores_of
 from retinaseg.pages.plots import BLUE, GREY, ORANGE, Plot, new_axes
 
 
-def bland_altman_plots(found: Calibration) -> list[Plot]:
+def bland_altman_plots(found: StyleCalibration) -> list[Plot]:
     """Before and after, on the same scale."""
     graders, before, after = np.array([(case.graders, case.before, case.after) for case in found.cases]).T
     reach = (
@@ -30,14 +33,43 @@ def bland_altman_plots(found: Calibration) -> list[Plot]:
     return plots
 
 
-def write_page(found: Calibration, file: Path) -> None:
-    cases = sorted(found.cases, key=lambda case: -abs(case.after - case.graders))
+def roc_plot(found: Screening) -> Plot:
+    sensitivity, specificity = scores_of(found.photographs).curve()
+    axes = new_axes("1 - specificity", "Sensitivity", (4, 3.7))
+    axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
+    axes.plot(1 - specificity, sensitivity, color=BLUE)
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle="dotted")
+    caption = f"The AUC is {found.auc.value:.3f}."
+    if cut_off := found.cdr_vertical:
+        x, y = cut_off.specificity, cut_off.sensitivity
+        axes.plot([1 - x.high, 1 - x.low], [y.value] * 2, color=ORANGE)
+        axes.plot([1 - x.value] * 3, [y.low, y.value, y.high], color=ORANGE, marker="o", markevery=[1])
+        caption += f" The cross marks the cut-off of {cut_off.threshold.value:g}, with its 95% intervals."
+    return Plot("ROC curve of the vertical CDR", caption, axes)
+
+
+def write_page(found: Calibration, file: Path, flags: Sequence[str] = ()) -> None:
+    """`flags` are as for `advice.referral_commands`."""
+    style = found if isinstance(found, StyleCalibration) else None
+    cases = sorted(style.cases if style else (), key=lambda case: -abs(case.after - case.graders))
+    screened = found.screening.photographs if found.screening else ()
     pages.write_page(
         file,
         "calibration/page.html",
         found=found,
         advice=advice,
-        plots=bland_altman_plots(found),
+        style=style,
+        agreement_plots=style and bland_altman_plots(style),
         cases=[(case.name, *(f"{cdr:.2f}" for cdr in (case.graders, case.before, case.after))) for case in cases],
-        left_out=[(each.name, each.reason) for each in found.left_out],
+        screening=found.screening,
+        roc=found.screening and roc_plot(found.screening),
+        left_out={
+            name: list(map(astuple, part.left_out))
+            for name, part in (("style", style), ("screening", found.screening))
+            if part
+        },
+        commands=advice.referral_commands(found, flags),
+        retakes=[
+            (e.name, "case" if e.has_glaucoma else "control", e.retake_reason) for e in screened if e.retake_reason
+        ],
     )

@@ -1,14 +1,16 @@
 """`retinaseg calibrate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
 
 from retinaseg.errors import UsageError
 from service.commands.flags import Device, DiscCupModel, OwnStore, Precision, plain_errors, progress, settings_from
+from service.commands.printing import print_table
+
+if TYPE_CHECKING:
+    from retinaseg.calibration import Calibration
 
 
 def calibrate(
@@ -17,27 +19,31 @@ def calibrate(
         typer.Argument(exists=True, help="A folder or a zip file. Without --grades, it holds images/ and masks/."),
     ],
     grades: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="A CSV of your graders' vertical CDRs: path, cdr.")
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A CSV or Excel table: path, cdr, diagnosis.")
     ] = None,
     column: Annotated[list[str] | None, typer.Option(help="The CDR's column. Repeat it to average graders.")] = None,
+    diagnosis: Annotated[str | None, typer.Option(help="The column of diagnoses, if it has another name.")] = None,
+    positive: Annotated[
+        list[str] | None, typer.Option(help="A diagnosis that means glaucoma. It may be repeated.")
+    ] = None,
+    sensitivity: Annotated[float | None, typer.Option(help="Choose a cut-off with this sensitivity, as 0.9.")] = None,
+    specificity: Annotated[float | None, typer.Option(help="Or choose one with this specificity.")] = None,
     cup_style: Annotated[str | None, typer.Option(help="The style in use, to compare with. Default: narrow.")] = None,
     out: Annotated[Path, typer.Option(dir_okay=False, help="The page with the plots.")] = Path("calibration.html"),
     json: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write the figures here.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Keep poor photographs and doubtful fundi.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Fit the style to doubtful photographs too.")] = False,
     disc_cup_model: DiscCupModel = None,
     store: OwnStore = None,
     device: Device = None,
     precision: Precision = None,
 ) -> None:
-    """Fit the cup's style to your graders, from about 20 photographs with their CDRs or masks."""
-    from retinaseg import Analyser, calibration
-    from retinaseg.calibration import advice
-    from retinaseg.calibration.fitting import listed
+    """Fit the cup style to your graders' CDRs or masks, and a referral cut-off to your diagnoses."""
+    from retinaseg import NOTICE, Analyser, calibration
     from retinaseg.calibration.page import write_page
     from retinaseg.options import Options
 
     with plain_errors():
-        if photographs.suffix.lower() in (".csv", ".tsv", ".txt"):
+        if photographs.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"):
             raise UsageError(f"Give the photographs' folder too: retinaseg calibrate FOLDER --grades {photographs}")
         if out.suffix.lower() not in (".html", ".htm"):
             raise UsageError(f"--out names a web page, so it should end in .html, unlike {out}.")
@@ -46,22 +52,56 @@ def calibrate(
             photographs,
             grades,
             columns=column or (),
+            diagnosis=diagnosis,
+            positive=positive or (),
+            sensitivity=sensitivity,
+            specificity=specificity,
             cup_style=Options.checked(cup_style=cup_style).cup_style,
             force=force,
             analyser=Analyser(settings.device, settings.store, None, settings.disc_cup_model, settings.precision),
             say=typer.echo,
             progress=progress,
         )
-        table = Table(*advice.HEADER, box=None, pad_edge=False)
-        for row in advice.rows(found):
-            table.add_row(*row)
-        typer.echo("\n".join([*listed(found.left_out), advice.method(found), ""]))
-        Console(markup=False).print(table)
-        lines = *(f"Warning: {warning}" for warning in found.warnings), advice.verdict(found)
-        typer.echo("\n".join(["", *lines, *(f"  {use}" for use in advice.uses(found))]))
+        flags = ["--store", str(settings.store)] * bool(settings.store) + ["--force"] * force
+        flags += ["--precision", settings.precision] * (settings.precision != "auto")
+        _show_style(found)
+        _show_screening(found, flags)
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_page(found, out)
-        typer.echo(f"The Bland-Altman plots are in {out}")
+        write_page(found, out, flags)
+        typer.echo(f"\nThe plots are in {out}\n{NOTICE}")
         if json:
             json.parent.mkdir(parents=True, exist_ok=True)
             json.write_text(found.model_dump_json(indent=1), encoding="utf-8")
+
+
+def _show_style(found: "Calibration") -> None:
+    from retinaseg.calibration import StyleCalibration, advice
+    from retinaseg.calibration.fitting import listed
+
+    for warning in found.warnings:
+        typer.echo(f"Warning: {warning}")
+    if isinstance(found, StyleCalibration):
+        typer.echo("\n".join([*listed(found.left_out), advice.style_method(found), ""]))
+        print_table(advice.HEADER, advice.style_rows(found))
+        typer.echo("\n".join(["", advice.style_verdict(found), *(f"  {use}" for use in advice.style_uses(found))]))
+
+
+def _show_screening(found: "Calibration", flags: list[str]) -> None:
+    from retinaseg.calibration import advice
+    from retinaseg.calibration.fitting import listed
+
+    if not (screening := found.screening):
+        return
+    typer.echo("\n".join(["", *listed(screening.left_out), *advice.screening_summary(screening), ""]))
+    if screening.cdr_vertical:
+        print_table(advice.CUT_OFF_HEADER, advice.cut_off_rows(screening))
+        typer.echo()
+        print_table(advice.DECISIONS_HEADER, advice.decision_rows(screening.cdr_vertical))
+        typer.echo()
+    lines = [*(f"Warning: {warning}" for warning in screening.warnings), advice.screening_verdict(screening)]
+    if commands := advice.referral_commands(found, flags):
+        lines += (
+            f"To screen a cohort, run {'either of these' if commands[1:] else 'this'}:",
+            *(f"  {c}" for c in commands),
+        )
+    typer.echo("\n".join(lines))

@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.table import Table
 
 from retinaseg.errors import UsageError
 from service.commands.flags import plain_errors, progress
+from service.commands.printing import print_table
 
 if TYPE_CHECKING:
     from retinaseg.result.measured import Measured
@@ -78,10 +77,7 @@ def _print(found: "Measured", as_json: bool) -> None:
     if as_json:
         typer.echo(found.model_dump_json(by_alias=True, indent=1))
         return
-    table = Table("measure", "value", box=None, pad_edge=False)
-    for name, value in found.row().items():
-        if isinstance(value, int | float):
-            table.add_row(name, str(value).lower())
-    Console(markup=False).print(table)
+    numbers = ((name, value) for name, value in found.row().items() if isinstance(value, int | float))
+    print_table(("measure", "value"), ((name, str(value).lower()) for name, value in numbers))
     for warning in found.warnings:
         typer.echo(f"Warning: {NO_EYE if warning.code == 'eye_unknown' else warning.message}")

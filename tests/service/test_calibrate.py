@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import cv2
@@ -7,11 +8,12 @@ import pytest
 from typer.testing import CliRunner
 
 import retinaseg
+from model_store.errors import CorruptImage, ResultWarning
 from retinaseg.calibration.grades import Graded
 from retinaseg.calibration.readings import read
 from service.cli import app
 from tests.support.corrections import canvas_mask, zipped
-from tests.support.pictures import fundus, jpeg, saved
+from tests.support.pictures import ellipse, fundus, jpeg, saved
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +60,7 @@ def test_grades_that_the_style_in_use_meets_give_no_gain(calibrate, corrected, t
 def test_a_photograph_with_no_cup_is_left_out(analyser, corrected, monkeypatch, tmp_path):
     cupless = replace(corrected, disc_cup=replace(corrected.disc_cup, cup_mask=np.zeros_like(corrected.cup_mask)))
     monkeypatch.setattr(analyser, "analyse", lambda *_, **__: cupless)
-    assert "No cup was found" in read(Graded("a", tmp_path, 0.3), analyser).reason
+    assert "No cup was found" in read(Graded("a", tmp_path, 0.3), analyser).problem
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,11 @@ def test_a_photograph_with_no_cup_is_left_out(analyser, corrected, monkeypatch, 
         ("a.jpg", "neither a folder nor a whole zip"),
         ("g.csv", "FOLDER --grades g.csv"),
         (".", "with --grades"),
-        (". --column cdr", "no CSV file"),
+        (". --column cdr", "none is given"),
+        (". --sensitivity 0.9", "none is given"),
+        (". --grades g.csv --sensitivity 0.9", "name the diagnosis with --diagnosis"),
+        (". --grades g.csv --sensitivity 90", "such as 0.9"),
+        (". --grades g.csv --sensitivity 0.9 --specificity 0.9", "to meet both"),
         (". --grades g.csv --column nope", "no column 'nope'"),
         (". --grades g.csv --column few", "Usable: 1."),
         (". --grades g.csv --cup-style broad", "narrow, wide, or a number"),
@@ -81,3 +87,56 @@ def test_what_cannot_work_says_why(calibrate, tmp_path, line, said):
     (tmp_path / "g.csv").write_text("path,cdr,few\na,0.5,0.5\n" + "".join(f"{name},0.5\n" for name in "bcde"))
     result = calibrate(line)
     assert result.exit_code == 1 and said in result.output and not (tmp_path / "calibration.html").exists()
+
+
+@pytest.fixture
+def clinic(corrected, monkeypatch, tmp_path):
+    """Photographs without a network: each file holds its cup's radius, or what is wrong with it."""
+    disc, warning = ellipse((120, 120), (60, 60), (50, 50)), ResultWarning("disc_unreadable", "The disc is dark.")
+
+    def analyse(_, file, **__):
+        if (text := file.read_text()) == "torn":
+            raise CorruptImage("It is torn.")
+        radius = 20 if text == "dark" else int(text)
+        changes = {"cdr": corrected.cdr.model_copy(update={"vertical": radius / 50}), "cdr_percentile": 2.0 * radius}
+        changes |= {"withheld": [warning.code], "warnings": [warning]} if text == "dark" else {}
+        masks = {"disc_mask": disc, "cup_mask": ellipse(disc.shape, (60, 60), (radius, radius))}
+        part = replace(corrected.disc_cup, numbers=corrected.disc_cup.numbers.model_copy(update=changes), **masks)
+        return replace(corrected, disc_cup=part)
+
+    monkeypatch.setattr(retinaseg.Analyser, "analyse", analyse)
+    eyes = [*((r, 1) for r in (22, 30, 32, 34, 36, "dark")), *((r, 0) for r in (10, 12, 14, 16, 24, "torn")), (9, "")]
+    lines = ["path,glaucoma,reading"]
+    for k, (content, diagnosis) in enumerate(eyes):
+        (tmp_path / f"<{k}>.jpg").write_text(str(content))
+        lines.append(f"<{k}>,{diagnosis},{(content / 50) ** 0.5 if isinstance(content, int) else 0.5}")
+    (tmp_path / "g.csv").write_text("\n".join(lines))
+
+
+def test_diagnoses_give_a_cut_off_the_retakes_and_the_next_command(calibrate, clinic, tmp_path):
+    output = calibrate(". --grades g.csv --sensitivity 0.8 --json c.json").output
+    found = json.loads((tmp_path / "c.json").read_text())["screening"]
+    assert found["auc"]["value"] == 0.96 and [each["name"] for each in found["left_out"]] == ["<12>.jpg"]
+    decisions = {"cases": {"refer": 4, "retake": 1, "passed": 1}, "controls": {"refer": 0, "retake": 1, "passed": 5}}
+    assert found["cdr_vertical"]["photographs"] == found["cdr_percentile"]["photographs"] == decisions
+    page = (tmp_path / "calibration.html").read_text()
+    for said in (
+        "--cup-style narrow --refer-cdr 0.54",
+        "--refer-percentile 54",
+        "1 of 6 photographs of",
+        retinaseg.NOTICE,
+    ):
+        assert said in output and said in page
+    assert "ROC curve" in page and "The disc is dark." in page and "It is torn." in page and "<5>" not in page
+
+
+def test_there_is_no_default_cut_off(calibrate, clinic):
+    output = calibrate(". --grades g.csv").output
+    assert "AUC of 0.960" in output and "no default cut-off" in output and "--refer" not in output
+
+
+@pytest.mark.parametrize("how", ["--column reading", "--cup-style 0.5"])
+def test_the_cut_off_is_in_the_style_that_the_next_command_uses(calibrate, clinic, how):
+    output = calibrate(f". --grades g.csv --sensitivity 0.8 {how}").output
+    style, cut_off = map(float, re.search(r"--cup-style (\S+) --refer-cdr (\S+)", output).groups())
+    assert (style, cut_off) == pytest.approx((0.5, 0.54**0.5), abs=0.025) and "--refer-percentile 54" in output

@@ -7,7 +7,8 @@ from scipy import stats
 from retinaseg import Refusal
 from retinaseg.calibration import advice
 from retinaseg.calibration.fitting import fit
-from retinaseg.calibration.grades import LeftOut
+from retinaseg.calibration.grades import Graded
+from retinaseg.calibration.outcome import LeftOut
 from retinaseg.calibration.page import bland_altman_plots, write_page
 from retinaseg.calibration.readings import POWERS, Reading
 
@@ -15,8 +16,8 @@ OURS = np.linspace(0.25, 0.75, 20)
 NOISE = np.tile([1, -1, -1, 1], 5)
 
 
-def readings(graders, ours=OURS):
-    return [Reading(f"{k}.jpg", theirs, cdr**POWERS) for k, (cdr, theirs) in enumerate(zip(ours, graders, strict=True))]
+def readings(graders, name="{}.jpg"):
+    return [Reading(Graded(name.format(k), None, theirs), OURS[k] ** POWERS) for k, theirs in enumerate(graders)]
 
 
 @pytest.mark.parametrize(("power", "side"), [(0.6, "larger"), (0.83, "larger"), (1.4, "smaller")])
@@ -24,7 +25,7 @@ def test_the_graders_power_is_found(power, side):
     found = fit(readings(OURS**power + 0.02 * NOISE), "model:1")
     assert (found.cup_style, found.gain, found.warnings) == (power, True, [])
     assert found.after.error == pytest.approx(0.02, abs=0.0015) and abs(found.after.bias) < 0.002
-    assert side in advice.verdict(found) and all(str(power) in use for use in advice.uses(found))
+    assert side in advice.style_verdict(found) and all(str(power) in use for use in advice.style_uses(found))
 
 
 def test_the_figures_before_are_bland_and_altmans():
@@ -47,14 +48,16 @@ def test_a_photographs_own_grade_has_no_say_in_its_value_after():
     [
         (OURS + 0.006, "narrow", "under 0.01 already"),
         (OURS ** (1 / 1.3), "wide", "under 0.01 already"),
-        (OURS + 0.02 + 0.08 * NOISE, "narrow", "told from chance"),
+        (OURS + 0.02 + 0.08 * NOISE, "narrow", "could be chance"),
         (OURS + 0.15 * (np.arange(20) % 4 == 0), 1.0, "no smaller error"),
     ],
 )
 def test_no_gain_is_said_with_its_reason(graders, in_use, why):
     found = fit(readings(graders), "model:1", in_use)
-    assert (found.gain, found.cup_style, advice.uses(found)) == (False, in_use, [])
-    assert advice.verdict(found).startswith(f"No gain: keep the cup style {in_use}.") and why in advice.verdict(found)
+    assert (found.gain, found.cup_style, advice.style_uses(found)) == (False, in_use, [])
+    assert advice.style_verdict(found).startswith(
+        f"No gain: keep the cup style {in_use}."
+    ) and why in advice.style_verdict(found)
 
 
 def test_graders_who_agree_are_seldom_told_to_change():
@@ -77,7 +80,7 @@ def test_few_photographs_are_warned_of_and_too_few_refused():
 def test_the_page_plots_each_difference_against_the_mean_and_keeps_names_as_text(tmp_path):
     name, graders = "<img onerror>$x&.jpg", OURS**0.7 + 0.02 * NOISE
     graders[0] += 0.4
-    named = [Reading(name, reading.graders, reading.ours) for reading in readings(graders)]
+    named = readings(graders, name)
     write_page(found := fit(named, "model:1", left_out=[LeftOut(name, name)]), tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert "<img onerror" not in page and "&lt;img onerror&gt;$x&amp;.jpg" in page and 'src="http' not in page

@@ -1,15 +1,17 @@
 import pytest
 
 from retinaseg import Refusal
-from retinaseg.calibration.grades import Graded, from_masks, from_table
+from retinaseg.calibration.fitting import ungraded
+from retinaseg.calibration.grades import Columns, from_masks, from_table
 from tests.support.corrections import canvas_mask
 from tests.support.pictures import ellipse
 
 DISC, CUP = (ellipse((200, 200), (100, 100), axes) for axes in ((70, 80), (20, 40)))
 
 
-def told(found):
-    return {each.name: each.cdr if isinstance(each, Graded) else each.reason for each in found}
+def told(grades):
+    graded, left_out = grades
+    return {each.name: each.cdr for each in graded} | {each.name: each.reason for each in ungraded(graded) + left_out}
 
 
 @pytest.fixture
@@ -20,7 +22,7 @@ def table(tmp_path):
 
     def read(text, *columns):
         (tmp_path / "grades.csv").write_bytes(text.encode())
-        return told(from_table(tmp_path / "grades.csv", tmp_path / "photos", columns, lambda _: None))
+        return told(from_table(tmp_path / "grades.csv", tmp_path / "photos", Columns(columns), lambda _: None))
 
     return read
 
@@ -85,3 +87,72 @@ def test_masks_give_the_vertical_ratio_and_the_test_split_is_spared(tmp_path):
     assert found.pop("train/images/good.jpg") == pytest.approx(0.5, abs=0.005) and "test/ is not used" in notes[0]
     reasons = zip(("is empty", "no cup", "no mask", "can't be read"), found.values(), strict=True)
     assert all(words in reason for words, reason in reasons)
+
+
+@pytest.fixture
+def diagnosed(tmp_path):
+    """Ten photographs, of which the first five are the cases."""
+
+    def read(header, case, control, names="{}.jpg", **asked):
+        files = [names.format(k, k // 2, "LR"[k % 2]) for k in range(10)]
+        for name in files:
+            (tmp_path / name).touch()
+        lines = [f"{name};{(case if k < 5 else control).format(k // 2)}" for k, name in enumerate(files)]
+        (tmp_path / "g.csv").write_text("\n".join([f"path;{header}", *lines]))
+        columns = Columns(**asked, needs_diagnoses=bool(asked))
+        return from_table(tmp_path / "g.csv", tmp_path, columns, (said := []).append)[0], " ".join(said)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("header", "case", "control", "asked"),
+    [
+        ("diagnosis", "Glaucoma", "non-glaucoma", {}),
+        ("Glaucoma (Y/N)", "Y", "n", {}),
+        ("glaucoma", "1.0", "0,0", {}),
+        ("Dx", "POAG", "None", {}),
+        ("cdr;has_glaucoma", "0.7;TRUE", "0.3;FALSE", {}),
+        ("group", "2", "1", {"diagnosis": "Group", "positive": ["2"]}),
+        ("diagnosis", "+", "cataract", {"positive": ["+"]}),
+    ],
+)
+def test_diagnoses_as_people_write_them(diagnosed, header, case, control, asked):
+    graded, said = diagnosed(header, case, control, **asked)
+    assert [each.has_glaucoma for each in graded] == [True] * 5 + [False] * 5 and "as the diagnosis. Cases: '" in said
+
+
+@pytest.mark.parametrize(
+    ("header", "case", "control", "asked", "said"),
+    [
+        ("diagnosis", "2", "1", {}, "line 2: the diagnosis '2' may or may not"),
+        ("diagnosis", "suspect", "normal", {}, "--positive"),
+        ("glaucoma", "1", "-1", {}, "line 7: the diagnosis '-1'"),
+        ("glaucoma", "1", "", {}, "at least 5 cases and as many controls"),
+        ("glaucoma", "1", "0", {"positive": ["yes"]}, "no line has the diagnosis 'yes'"),
+        ("glaucoma;dx", "1;1", "0;0", {}, "--diagnosis, from: 'glaucoma', 'dx'"),
+        ("Family history of glaucoma", "1", "0", {}, "no column named cdr or diagnosis"),
+    ],
+)
+def test_an_unclear_diagnosis_is_refused(diagnosed, header, case, control, asked, said):
+    with pytest.raises(Refusal, match=said):
+        diagnosed(header, case, control, **asked)
+
+
+def test_an_unclear_diagnosis_beside_cdrs_is_only_a_warning(diagnosed):
+    graded, said = diagnosed("cdr;diagnosis", "0.7;suspect", "0.3;normal")
+    assert {each.has_glaucoma for each in graded} == {None} and "the diagnoses are not used" in said
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "names", "people"),
+    [
+        ("dx;Study ID", ";p{}", "{}.jpg", 5),
+        ("dx", "", "{1}_{2}.jpg", 5),
+        ("dx", "", "{}.jpg", 0),
+        ("dx", "", "IMG_{2}_{0}.jpg", 0),
+    ],
+)
+def test_people_are_known_by_their_subject_or_their_names(diagnosed, header, cells, names, people):
+    graded, _ = diagnosed(header, f"1{cells}", f"0{cells}", names)
+    assert len({each.person for each in graded} - {None}) == people
