@@ -62,7 +62,7 @@ def calibrate(
             say=typer.echo,
             progress=progress,
         )
-        flags = ["--store", str(settings.store)] * bool(settings.store) + ["--force"] * force
+        flags = ["--store", str(settings.store)] * bool(settings.store)
         flags += ["--precision", settings.precision] * (settings.precision != "auto")
         _show_style(found)
         _show_screening(found, flags)

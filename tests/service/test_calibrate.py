@@ -2,7 +2,6 @@ import json
 import re
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -13,7 +12,7 @@ from retinaseg.calibration.grades import Graded
 from retinaseg.calibration.readings import read
 from service.cli import app
 from tests.support.corrections import canvas_mask, zipped
-from tests.support.pictures import ellipse, fundus, jpeg, saved
+from tests.support.pictures import ellipse, jpeg
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +34,6 @@ def calibrate(tmp_path, monkeypatch):
 def test_an_archive_of_corrections_gives_back_their_style(calibrate, corrected, tmp_path):
     disc, cup = corrected.disc_mask, corrected.cup_mask
     photographs = dict.fromkeys([*"abcde", "turned"], jpeg()) | {"torn": jpeg()[:99]}
-    photographs["blurred"] = saved(cv2.GaussianBlur(fundus(), (0, 0), 9), "JPEG")
     members = {f"images/{name}.jpg": content for name, content in photographs.items()}
     members |= dict.fromkeys((f"masks/{name}.png" for name in photographs), canvas_mask(disc, cup))
     zipped(tmp_path / "corrections.zip", members | {"masks/turned.png": canvas_mask(disc.T, cup.T)})
@@ -43,7 +41,7 @@ def test_an_archive_of_corrections_gives_back_their_style(calibrate, corrected, 
     found = json.loads((tmp_path / "new/found.json").read_text())
     assert found["cup_style"] == pytest.approx(0.7, abs=0.025) and f"--cup-style {found['cup_style']}" in output
     assert found["cases"][0]["after"] == corrected.cdr.vertical and len(found["cases"]) == 5
-    for said in ("blurred.jpg: It is too poor", "torn.jpg: The picture file is damaged", "its mask is 640 x 664"):
+    for said in ("torn.jpg: The picture file is damaged", "its mask is 640 x 664"):
         assert said in output
     assert (tmp_path / "calibration.html").read_text().count("Each dot is a photograph") == 1
 
@@ -140,3 +138,20 @@ def test_the_cut_off_is_in_the_style_that_the_next_command_uses(calibrate, clini
     output = calibrate(f". --grades g.csv --sensitivity 0.8 {how}").output
     style, cut_off = map(float, re.search(r"--cup-style (\S+) --refer-cdr (\S+)", output).groups())
     assert (style, cut_off) == pytest.approx((0.5, 0.54**0.5), abs=0.025) and "--refer-percentile 54" in output
+
+
+@pytest.mark.parametrize(("flag", "fitted_to"), [("", 11), ("--force", 12)])
+def test_an_unreadable_disc_is_a_retake_and_sets_the_style_only_by_force(calibrate, clinic, tmp_path, flag, fitted_to):
+    output = calibrate(f". --grades g.csv --column reading --sensitivity 0.8 --json c.json {flag}").output
+    found = json.loads((tmp_path / "c.json").read_text())
+    assert len(found["cases"]) == fitted_to and ("Left out <5>.jpg: The disc is dark." in output) == (not flag)
+    assert found["screening"]["cdr_vertical"]["photographs"]["cases"]["retake"] == 1
+
+
+def test_a_readable_disc_counts_whatever_the_whole_pictures_grade(analyser, corrected, monkeypatch, tmp_path):
+    quality = corrected.quality.model_copy(update={"grade": "reject"})
+    numbers = corrected.disc_cup.numbers.model_copy(update={"quality": quality})
+    overview = corrected.overview.model_copy(update={"quality": quality})
+    rejected = replace(corrected, overview=overview, disc_cup=replace(corrected.disc_cup, numbers=numbers))
+    monkeypatch.setattr(analyser, "analyse", lambda *_, **__: rejected)
+    assert rejected.quality.grade == "reject" and read(Graded("a", tmp_path), analyser).cdr == corrected.cdr.vertical
