@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from retinaseg.analyser import Analyser, analyse
     from retinaseg.client import Client
     from retinaseg.own_masks import measure
+    from retinaseg.remeasuring import remeasure
     from retinaseg.result.result import Result
 
-__all__ = ["Analyser", "Client", "Refusal", "Result", "analyse", "columns", "dicom", "measure"]
+__all__ = ["Analyser", "Client", "Refusal", "Result", "analyse", "columns", "dicom", "measure", "remeasure"]
 __version__ = metadata.version("retinaseg")
 
 NOTICE = "For research only. Not a medical device."
@@ -27,6 +28,7 @@ _HOMES = {
     "analyse": "analyser",
     "Client": "client",
     "measure": "own_masks",
+    "remeasure": "remeasuring",
     "Refusal": "errors",
     "Result": "result.result",
 }

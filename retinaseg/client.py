@@ -19,6 +19,7 @@ from retinaseg import encoding
 from retinaseg.errors import UsageError, refusal
 from retinaseg.inputs import Picture, decoded, file_or_array
 from retinaseg.loopback import http_client
+from retinaseg.measures.packed_maps import PREFERENCE, PackedMaps
 from retinaseg.options import Options, chosen_tasks
 from retinaseg.result.records import DiscCupNumbers, Models, Overview, VesselNumbers
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
@@ -47,6 +48,7 @@ class Client:
         except httpx.InvalidURL as error:
             raise UsageError(f"{url!r} is no address: {error}") from None
         self._headers = {b"Authorization": b"Bearer " + api_key.encode()} if api_key else {}
+        self._headers[b"Prefer"] = PREFERENCE.encode()  # for a result's segments and explanations
         self._models: dict[Task, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
         self._has_answered = False
         self._arguments = url, api_key, vessel_model, disc_cup_model, timeout
@@ -145,7 +147,9 @@ def result_of(pixels: np.ndarray, replies: Mapping[Task, Json | None], overview:
     vessel = disc_cup = None
     if reply := replies.get("vessel"):
         arteries = _mask(reply["artery_mask"]) if reply.get("artery_mask") else None
-        vessel = VesselResult(VesselNumbers.model_validate(reply), _mask(reply["mask"]), arteries)
+        packed = reply.get("measured_maps")
+        maps = PackedMaps.model_validate(packed).unpacked(pixels) if packed else None
+        vessel = VesselResult(VesselNumbers.model_validate(reply), _mask(reply["mask"]), arteries, measured_maps=maps)
     if reply := replies.get("disc-cup"):
         masks = _mask(reply["disc_mask"]), _mask(reply["cup_mask"])
         disc_cup = DiscCupResult(DiscCupNumbers.model_validate(reply), *masks)

@@ -16,6 +16,7 @@ from retinaseg.files.artery_vein import read_artery_vein
 from retinaseg.files.masks import read_mask
 from retinaseg.inputs import Picture, file_or_array, sha256
 from retinaseg.measures.disc_shape import measure_disc_shape, measure_region
+from retinaseg.measures.explanations.evidence import Evidence
 from retinaseg.measures.landmarks import Axis, Place, measure_disc_fovea, place_in
 from retinaseg.measures.maps import SIZE, VesselMaps
 from retinaseg.measures.rim import measure_rim
@@ -26,6 +27,8 @@ from retinaseg.result.records import NO_CDR, Point, Provenance, Size, VesselMeas
 from retinaseg.result.warnings import AXIAL_LENGTH_UNUSED, EYE_UNKNOWN, NO_CUP, pixel_size_warnings
 
 MASKS = ("vessel", "artery", "vein", "artery_vein", "disc", "cup", "field")
+MOST_EDGES = 0.25  # borders between a vessel pixel and the background, per pixel of the square that is measured
+MOST_PIXELS = 4096**2  # in larger masks, the nearest artery or vein is found at a reduced size
 ASSUMED_FIELD = ResultWarning(
     "field_assumed", "No field mask was given, so the densities take the retina to be the circle around the vessels."
 )
@@ -73,11 +76,12 @@ def measure(
     fields: dict[str, Any] = {"cdr": NO_CDR} | dict.fromkeys(
         ("disc", "cup", "rim", "disc_shape", "vessel_density", "measurements")
     )
+    clipped_cup, maps = _solid(masks["cup"] & outline) if "cup" in masks else None, None
     if outline is not None:
-        found, more = _disc_and_cup(outline, masks.get("cup"), options.eye, pixel_size)
+        found, more = _disc_and_cup(outline, clipped_cup, masks.get("cup"), options.eye, pixel_size)
         fields, warnings = fields | found | {"disc_shape": measure_disc_shape(outline, centre)}, warnings + more
     if masks.keys() & {"vessel", "artery", "vein"}:
-        measures = _vessels(masks, circle, centre, pixel_size)
+        maps, measures = _vessels(masks, circle, centre, pixel_size)
         if len(kinds := masks.keys() & {"vessel", "artery", "vein"}) == 1 and "vessel" not in kinds:
             other, equivalent = ("veins", "crve") if "artery" in kinds else ("arteries", "crae")
             lacking = other, equivalent, f"{equivalent}_wide", "avr", "avr_wide"
@@ -93,7 +97,7 @@ def measure(
         image=Size(width=width, height=height),
         warnings=warnings,
         provenance=Provenance.model_validate(made | {"device": "cpu", "precision": None}),
-    )
+    ).with_evidence(Evidence(None, outline, clipped_cup, maps))
 
 
 def _read(given: dict[str, bytes | np.ndarray]) -> tuple[dict[str, np.ndarray], list[ResultWarning]]:
@@ -138,13 +142,13 @@ def _solid(mask: np.ndarray) -> np.ndarray:
 
 
 def _disc_and_cup(
-    disc: np.ndarray, drawn: np.ndarray | None, eye: Eye | None, pixel_size_um: float | None
+    disc: np.ndarray, cup: np.ndarray | None, drawn: np.ndarray | None, eye: Eye | None, pixel_size_um: float | None
 ) -> tuple[dict[str, Any], list[ResultWarning]]:
+    """`cup` is the part of the `drawn` cup that counts."""
     outer = extent(disc)
     assert outer is not None
-    if drawn is None:
+    if cup is None or drawn is None:
         return {"disc": measure_region(outer, pixel_size_um)}, []
-    cup = _solid(drawn & disc)
     warnings = [STRAY_CUP] * bool(np.count_nonzero(drawn & ~disc) > 0.02 * np.count_nonzero(drawn))
     if (inner := extent(cup)) is None:
         return {"disc": measure_region(outer, pixel_size_um)}, [*warnings, NO_CUP]
@@ -160,20 +164,21 @@ def _disc_and_cup(
 
 def _vessels(
     masks: dict[str, np.ndarray], disc: Circle | None, fovea: Place | None, pixel_size_um: float | None
-) -> VesselMeasures:
+) -> tuple[VesselMaps, VesselMeasures]:
     vessel = masks["vessel"] if "vessel" in masks else np.any([masks[k] for k in {"artery", "vein"} & masks.keys()], 0)
     lit = masks["field"] if "field" in masks else _around(vessel)
     box, area = extent(lit), int(np.count_nonzero(lit))
     assert box is not None
     square = Square.around(box.x + box.width / 2, box.y + box.height / 2, 1.02 * max(box.width, box.height))
-    artery = _nearer_an_artery(masks, vessel)
 
     def scaled(mask: np.ndarray) -> np.ndarray:
         return square.cut(mask * np.uint8(255), SIZE, cv2.INTER_LINEAR) > 127
 
+    standard = _traceable(scaled(vessel))
+    artery = _nearer_an_artery(masks, vessel)
     maps = VesselMaps(
         square=square,
-        vessel=scaled(vessel),
+        vessel=standard,
         field=scaled(lit),
         field_area=area * (SIZE / square.side) ** 2,
         artery=None if artery is None else scaled(artery),
@@ -182,14 +187,28 @@ def _vessels(
         pixel_size_um=pixel_size_um,
     )
     measures = measure_vessels(maps)
-    return with_densities(measures, vessel, None if artery is None else vessel & artery, area)
+    return maps, with_densities(measures, vessel, None if artery is None else vessel & artery, area)
+
+
+def _traceable(vessel: np.ndarray) -> np.ndarray:
+    """Refuses a mask whose skeleton would take many times the time and the memory of a retina's."""
+    edges = np.count_nonzero(vessel[1:] != vessel[:-1]) + np.count_nonzero(vessel[:, 1:] != vessel[:, :-1])
+    if edges > MOST_EDGES * vessel.size:
+        raise InvalidParameter(
+            "The vessel mask has far more lines than a retina has vessels, as noise, dithering or a grid would. "
+            "Check that it is the right file. If it was made from probabilities, use a higher threshold."
+        )
+    return vessel
 
 
 def _around(vessel: np.ndarray) -> np.ndarray:
-    """Vessels reach the field's rim all round."""
-    if not vessel.any():
+    """Guesses the field as the smallest circle around the vessels, which reach its edge on all sides."""
+    if not len(rows := np.flatnonzero(vessel.any(1))):
         return ~vessel
-    (x, y), radius = cv2.minEnclosingCircle(cv2.findNonZero(vessel.view(np.uint8)))
+    first, last = vessel.argmax(1)[rows], vessel.shape[1] - 1 - vessel[:, ::-1].argmax(1)[rows]
+    (x, y), radius = cv2.minEnclosingCircle(
+        np.column_stack([np.append(first, last), np.tile(rows, 2)]).astype(np.int32)
+    )
     return Circle(x + 0.5, y + 0.5, 2 * radius + 2).mask((len(vessel), vessel.shape[1]))
 
 
@@ -197,9 +216,10 @@ def _nearer_an_artery(masks: dict[str, np.ndarray], vessel: np.ndarray) -> np.nd
     """With one kind given, the other is the rest. A vessel of neither kind takes that of the nearest."""
     if "artery" not in masks and "vein" not in masks:
         return None
-    kinds = (
-        masks.get("artery", vessel & ~masks.get("vein", vessel)),
-        masks.get("vein", vessel & ~masks.get("artery", vessel)),
-    )
-    to_artery, to_vein = (cv2.distanceTransform((~kind).view(np.uint8), cv2.DIST_L2, 3) for kind in kinds)
-    return to_artery < to_vein
+    artery = masks["artery"] if "artery" in masks else vessel & ~masks["vein"]
+    vein = masks["vein"] if "vein" in masks else vessel & ~artery
+    step = 1 if vessel.size <= MOST_PIXELS else 3
+    outside = ((~kind[::step, ::step]).view(np.uint8) for kind in (artery, vein))
+    to_artery, to_vein = (cv2.distanceTransform(kind, cv2.DIST_L2, 3) for kind in outside)
+    is_nearer = (to_artery < to_vein).repeat(step, 0).repeat(step, 1)[: len(vessel), : vessel.shape[1]]
+    return (artery | is_nearer) & ~vein

@@ -45,3 +45,10 @@ class VesselMaps:
     @property
     def axis(self) -> Axis | None:
         return Axis.between(self.disc, self.fovea)
+
+    def to_photograph(self, points: np.ndarray) -> np.ndarray:
+        """Moves points (x, y) from the maps' pixels to the photograph's. In both, 0 is the edge of the picture."""
+        return points * self.scale + (self.square.left, self.square.top)
+
+    def from_photograph(self, circle: Circle) -> Circle:
+        return circle.into(self.square, len(self.vessel))

@@ -107,14 +107,21 @@ def measure_kind(tracing: Tracing, is_artery: bool, bifurcations: Bifurcations) 
     )
 
 
-def measure_regions(tracing: Tracing) -> Regions | None:
+def parts_by_region(tracing: Tracing) -> dict[str, Part]:
+    """The vessels of each region that is sufficiently in view."""
     maps = tracing.maps
     if not (grid := RegionGrid.of(maps)):
-        return None
+        return {}
     pixels = grid.members(pixels_of(maps.vessel & maps.field))
     members = [grid.members(lines.points) for lines in (tracing.skeleton, tracing.extended, tracing.courses)]
-    trees = {
-        name: measure_tree(tracing, Part(np.count_nonzero(pixels[name]) / area, area, *(of[name] for of in members)))
+    return {
+        name: Part(np.count_nonzero(pixels[name]) / area, area, *(of_lines[name] for of_lines in members))
         for name, area in grid.visible_areas(maps.field).items()
     }
-    return Regions(**dict.fromkeys(REGIONS) | trees, scale_assumed=maps.pixel_size_um is None if grid.axis else None)
+
+
+def measure_regions(tracing: Tracing) -> Regions | None:
+    if not (maps := tracing.maps).disc:
+        return None
+    trees = {name: measure_tree(tracing, part) for name, part in parts_by_region(tracing).items()}
+    return Regions(**dict.fromkeys(REGIONS) | trees, scale_assumed=maps.pixel_size_um is None if maps.axis else None)

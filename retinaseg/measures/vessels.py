@@ -69,12 +69,14 @@ def with_densities(
     """Replaces the densities by those of the full-size masks, so that a caller who counts pixels gets the same."""
     total, in_arteries = np.count_nonzero(vessel), 0 if arteries is None else np.count_nonzero(arteries)
     counts = {"vessels": total, "arteries": in_arteries, "veins": total - in_arteries}
-    trees = {
-        name: type(tree)(**dict(tree) | {"density": min(1.0, count / field_area)})
-        for name, count in counts.items()
-        if (tree := getattr(measures, name))
-    }
-    return measures.model_copy(update=trees)
+    return replace_densities(measures, {name: min(1.0, count / field_area) for name, count in counts.items()})
+
+
+def replace_densities(measures: VesselMeasures, densities: dict[str, float]) -> VesselMeasures:
+    """The keys are `vessels`, `arteries` and `veins`."""
+    trees = {name: getattr(measures, name) for name in densities}
+    changed = {name: type(tree)(**dict(tree) | {"density": densities[name]}) for name, tree in trees.items() if tree}
+    return measures.model_copy(update=changed)
 
 
 def gaps(measures: VesselMeasures) -> list[ResultWarning]:

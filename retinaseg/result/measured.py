@@ -1,11 +1,16 @@
 """The result of measuring a caller's own masks."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel, PrivateAttr
 
 from model_store.errors import ResultWarning
 from model_store.imaging.photograph import Eye
+from retinaseg.measures.explanations import explain
+from retinaseg.measures.explanations.evidence import Evidence
+from retinaseg.measures.segments import segment_table
 from retinaseg.result.records import (
     Cdr,
     DiscFovea,
@@ -40,6 +45,23 @@ class Measured(BaseModel):
     measurements: VesselMeasures | None = means("Of the vessels.")
     warnings: list[ResultWarning] = means("The result stands, but deserves a look.")
     provenance: Provenance = means("What made these numbers.")
+    _evidence: Evidence = PrivateAttr(default_factory=Evidence)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self._evidence
+
+    def with_evidence(self, evidence: Evidence) -> Self:
+        self._evidence = evidence
+        return self
+
+    def segments(self, faint: bool = True) -> pa.Table:
+        """As `Result.segments`."""
+        return segment_table(self.evidence.maps if self.measurements else None, faint)
+
+    def explain(self, name: str) -> np.ndarray:
+        """As `Result.explain`."""
+        return explain(name, self.evidence, self.model_dump(by_alias=True))
 
     def row(self) -> dict[str, Any]:
         """The numbers as one flat dict, with the names that a cohort's results.csv gives them."""

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from model_store.errors import Refusal, ResultWarning
 from model_store.imaging import overlay
@@ -15,7 +16,10 @@ from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Centring
 from model_store.pipelines.vessels import Vessels
 from retinaseg import encoding
+from retinaseg.measures.explanations import explain
+from retinaseg.measures.explanations.evidence import Evidence
 from retinaseg.measures.maps import VesselMaps
+from retinaseg.measures.segments import segment_table
 from retinaseg.result import records
 from retinaseg.result.row import COLUMNS, flatten
 
@@ -173,6 +177,23 @@ class Result:
         """The numbers as one flat dict, with the names that a cohort's results.csv gives them."""
         missed = dict.fromkeys(column for task in self.errors for column in COLUMNS[task])
         return missed | flatten({**self.numbers, **self.errors})
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.pixels, self.disc_mask, self.cup_mask, self.vessel.measured_maps if self.vessel else None)
+
+    def segments(self, faint: bool = True) -> pa.Table:
+        """One row for each vessel segment, or no rows where the vessel measures are not given.
+
+        With `faint=False` the centre lines stay within the vessel mask.
+        """
+        return segment_table(self.evidence.maps if self.measurements else None, faint)
+
+    def explain(self, name: str) -> np.ndarray:
+        """An RGB picture of how a measure was made. `name` is its field, such as `crae`, or its column in a row."""
+        parts = (*self.numbers.values(), self.overview)
+        fields = {key: value for part in parts for key, value in part.model_dump(by_alias=True).items()}
+        return explain(name, self.evidence, fields)
 
     def overlay(self) -> np.ndarray:
         """RGB: arteries are yellow, veins blue, the disc white and the cup green."""

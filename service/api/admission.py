@@ -12,14 +12,18 @@ from python_multipart.multipart import parse_options_header
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
+from model_store.store import Model
 from retinaseg import dicom
 from retinaseg.errors import InvalidParameter
+from retinaseg.measures.explanations.names import path_of
+from retinaseg.measures.packed_maps import PREFERENCE
 from retinaseg.options import MeasureOptions
+from retinaseg.own_masks import MASKS
 from service.api import table
 from service.api.replies import unknown_parameters
-from service.api.schemas import AnalyseQuery, Format, PictureQuery, SegmentQuery
+from service.api.schemas import AnalyseQuery, ExplainQuery, Format, PictureQuery, RemeasureQuery, SegmentQuery
 from service.api.stalls import Uploads
-from service.api.upload import read_body, take_file, take_masks
+from service.api.upload import read_body, take_file, take_files
 from service.api.work import PhotographQuery, Work
 from service.errors import ClientGone, Overloaded, Timeout, WorkerFailed
 from service.metrics import Metrics
@@ -66,7 +70,14 @@ class Admission:
 
     async def measure(self, request: Request, options: MeasureOptions) -> Response:
         work = self._work_of(request, options)
-        return await self._admit(request, lambda *body: work.measure(take_masks(*body), options))
+        return await self._admit(request, lambda *body: work.measure(take_files(MASKS, *body), options))
+
+    async def remeasure(self, request: Request, options: RemeasureQuery) -> Response:
+        if isinstance(options, ExplainQuery):
+            path_of(options.name)  # an unknown name is refused before the upload
+        models = self._models(request, {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model})
+        work, fields = self._work_of(request, options), ("file", "disc", "cup")
+        return await self._admit(request, lambda *body: work.remeasure(take_files(fields, *body), models, options))
 
     async def tabulate(self, request: Request) -> Response:
         table.check_size(int(request.headers.get("content-length", 0)))
@@ -75,14 +86,20 @@ class Admission:
     async def _photograph(
         self, request: Request, names: dict[Task, str | None], options: PhotographQuery, form: Format
     ) -> Response:
-        models = {task: self._pool.store.model(task, name) for task, name in names.items()}
-        request.state.log["model"] = ",".join(str(model.manifest.reference) for model in models.values())
+        models = self._models(request, names)
         if form in dicom.FORMATS:
             dicom.require_extra()
+        work, with_maps = self._work_of(request, options), PREFERENCE in request.headers.get("prefer", "")
+        return await self._admit(
+            request, lambda *body: work.analyse(take_file(*body), models, options, form, with_maps)
+        )
+
+    def _models(self, request: Request, names: dict[Task, str | None]) -> dict[Task, Model]:
+        models = {task: self._pool.store.model(task, name) for task, name in names.items()}
+        request.state.log["model"] = ",".join(str(model.manifest.reference) for model in models.values())
         if self._pool.hopeless:
             raise WorkerFailed(NO_WORKER)
-        work = self._work_of(request, options)
-        return await self._admit(request, lambda *body: work.analyse(take_file(*body), models, options, form))
+        return models
 
     def _work_of(self, request: Request, options: MeasureOptions) -> Work:
         warnings = unknown_parameters(request.query_params, options)

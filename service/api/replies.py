@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from model_store.errors import ResultWarning
 from model_store.store import Model
 from retinaseg import encoding
+from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.result.warnings import NO_ARTERIES
 from service.api.schemas import AnalyseReply, DiscCupReply, Reply, SegmentQuery, VesselQuery, VesselReply
@@ -47,9 +48,10 @@ def _given(record: BaseModel) -> dict[str, Any]:
     return {name: value for name, value in record if name in record.model_fields_set}
 
 
-def vessel_fields(found: VesselResult, artery_vein: bool) -> dict[str, Any]:
+def vessel_fields(found: VesselResult, artery_vein: bool, with_maps: bool) -> dict[str, Any]:
     kinds = {"artery_mask": _mask(found.artery_mask), "vein_mask": _mask(found.vein_mask)} if artery_vein else {}
-    return _given(found.numbers) | {"mask": _mask(found.mask)} | kinds
+    maps = {"measured_maps": PackedMaps.of(found.measured_maps)} if with_maps and found.measured_maps else {}
+    return _given(found.numbers) | {"mask": _mask(found.mask)} | kinds | maps
 
 
 def disc_cup_fields(found: DiscCupResult) -> dict[str, Any]:
@@ -79,18 +81,19 @@ def timing(ticket: Ticket) -> dict[str, Any]:
     return {"timing_ms": ticket.milliseconds()}
 
 
-def task_reply(result: Result, options: SegmentQuery, ticket: Ticket) -> Reply:
+def task_reply(result: Result, options: SegmentQuery, with_maps: bool, ticket: Ticket) -> Reply:
     more = preview(result.pixels, options.preview)
     if result.vessel:
         artery_vein = isinstance(options, VesselQuery) and options.artery_vein
-        return VesselReply(**vessel_fields(result.vessel, artery_vein) | more | timing(ticket))
+        return VesselReply(**vessel_fields(result.vessel, artery_vein, with_maps) | more | timing(ticket))
     assert result.disc_cup is not None
     return DiscCupReply(**disc_cup_fields(result.disc_cup) | more | timing(ticket))
 
 
-def whole_reply(result: Result, with_preview: bool, ticket: Ticket) -> AnalyseReply:
+def whole_reply(result: Result, with_preview: bool, with_maps: bool, ticket: Ticket) -> AnalyseReply:
     assert result.vessel is not None
-    vessel, disc_cup = vessel_fields(result.vessel, True), result.disc_cup and disc_cup_fields(result.disc_cup)
+    vessel = vessel_fields(result.vessel, True, with_maps)
+    disc_cup = result.disc_cup and disc_cup_fields(result.disc_cup)
     shared, clock = _given(result.overview) | preview(result.pixels, with_preview), timing(ticket)
     parts = {"vessel": vessel | clock, "disc_cup": disc_cup and disc_cup | clock}
     return AnalyseReply.model_validate(shared | clock | parts)

@@ -19,9 +19,11 @@ from service.api.schemas import (
     AnalyseQuery,
     AnalyseReply,
     DiscCupReply,
+    ExplainQuery,
     Health,
     MeasureQuery,
     PictureQuery,
+    RemeasureQuery,
     SegmentQuery,
     VesselQuery,
     VesselReply,
@@ -60,6 +62,18 @@ MEASURING: dict[str, Any] = SEGMENTING | {
     "responses": described(),
     "openapi_extra": {"requestBody": {"description": "Any of the masks.", "required": True, "content": MASK_FORM}},
 }
+OUTLINES = {name: BINARY | {"description": f"A grader's {name} mask."} for name in ("disc", "cup")}
+
+
+def _outlines_form(*required: str) -> dict[str, Any]:
+    schema = {"type": "object", "properties": {"file": PHOTOGRAPH} | OUTLINES, "required": list(required)}
+    body = {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
+    return {"openapi_extra": {"requestBody": body}}
+
+
+REMEASURING = MEASURING | _outlines_form("file", "disc")
+PNG = {kind: {"schema": BINARY} for kind in ("application/octet-stream", "image/png")}
+EXPLAINING: dict[str, Any] = PICTURING | _outlines_form("file") | {"responses": {200: {"content": PNG}} | described()}
 TABULATING: dict[str, Any] = SEGMENTING | {
     "responses": {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}} | described(401, 413, 422, 503, 504),
     "response_class": Response,
@@ -114,6 +128,16 @@ def routes(pool: Pool, metrics: Metrics) -> APIRouter:
     async def measure(request: Request, options: Annotated[MeasureQuery, Query()]) -> Response:
         """The measurements of your own masks, all of one size. `field` is the visible retina."""
         return await admission.measure(request, options)
+
+    @router.post("/remeasure", response_model=Measured, dependencies=locked, **REMEASURING)
+    async def remeasure(request: Request, options: Annotated[RemeasureQuery, Query()]) -> Response:
+        """A photograph's measures with a grader's disc and cup in place of the model's. A black `disc` means none."""
+        return await admission.remeasure(request, options)
+
+    @router.post("/explain", dependencies=locked, **EXPLAINING)
+    async def explain(request: Request, options: Annotated[ExplainQuery, Query()]) -> Response:
+        """A PNG picture of how a measure was made, with a grader's disc and cup if they are sent."""
+        return await admission.remeasure(request, options)
 
     @router.post("/table", dependencies=locked, **TABULATING)
     async def tabulate(request: Request) -> Response:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from retinaseg.measures.packed_maps import PREFERENCE, PackedMaps
 from retinaseg.options import MeasureOptions, Options
 from retinaseg.result.records import (
     DiscCupNumbers,
@@ -50,6 +51,15 @@ class AnalyseQuery(Options):
     preview: bool = means(PREVIEW, default=False)
 
 
+class RemeasureQuery(Options):
+    vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
+    disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
+
+
+class ExplainQuery(RemeasureQuery):
+    name: str = means("The measure: its field, such as `crae`, or its column in a cohort's table.", examples=["crae"])
+
+
 class MeasureQuery(MeasureOptions):
     fovea_x: float | None = means("The fovea's centre, in pixels from the left edge.", default=None, ge=0)
     fovea_y: float | None = means("The fovea's centre, in pixels from the top edge.", default=None, ge=0)
@@ -86,6 +96,9 @@ class VesselReply(Reply, VesselNumbers):
     mask: Png = means("The vessels, white on black, as a base64 PNG.")
     artery_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
     vein_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
+    measured_maps: PackedMaps | None = means(
+        f"For the library's `Client`, which asks with the header `Prefer: {PREFERENCE}`.", default=None
+    )
 
 
 class DiscCupReply(Reply, DiscCupNumbers):

@@ -10,7 +10,6 @@ from starlette.requests import ClientDisconnect
 
 from model_store.errors import Refusal
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
-from retinaseg.own_masks import MASKS
 from service.api.schemas import AnalyseQuery, VesselQuery
 from service.api.stalls import HEADWAY_BYTES, Uploads
 from service.errors import ClientGone
@@ -63,14 +62,14 @@ def take_file(chunks: list[bytes], content_type: str) -> bytes:
     return content
 
 
-def take_masks(chunks: list[bytes], content_type: str) -> dict[str, bytes]:
+def take_files(fields: tuple[str, ...], chunks: list[bytes], content_type: str) -> dict[str, bytes]:
     kind, parameters = parse_options_header(content_type)
-    how = f"Send each mask as a multipart field: {', '.join(MASKS)}."
+    how = f"Send each file as a multipart field: {', '.join(fields)}."
     if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
         raise MissingFile(f"The request is no form. {how}")
     parts = _parts(chunks, parameters[b"boundary"], how)
     names = [name for name, _ in parts]
-    if wrong := [name for name in names if name not in MASKS or names.count(name) > 1]:
+    if wrong := [name for name in names if name not in fields or names.count(name) > 1]:
         raise InvalidParameter(f"The field {wrong[0][:40]!r} is unknown, or comes twice. {how}")
     return {name: content for name, content in parts if content}
 

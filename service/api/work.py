@@ -12,13 +12,24 @@ from model_store.store import Model
 from retinaseg import dicom, encoding
 from retinaseg.analysis import analyse_photograph
 from retinaseg.dicom.source import read_source
+from retinaseg.errors import MissingFile
 from retinaseg.inputs import sha256
 from retinaseg.options import MeasureOptions
 from retinaseg.own_masks import measure
+from retinaseg.remeasuring import remeasure, wrong_size
 from retinaseg.result.measured import Measured
 from retinaseg.result.records import Overview
 from service.api import replies
-from service.api.schemas import AnalyseQuery, Format, MeasureQuery, PictureQuery, SegmentQuery, VesselQuery
+from service.api.schemas import (
+    AnalyseQuery,
+    ExplainQuery,
+    Format,
+    MeasureQuery,
+    PictureQuery,
+    RemeasureQuery,
+    SegmentQuery,
+    VesselQuery,
+)
 from service.metrics import Metrics
 from service.workers.segmenter import Segmenter
 from service.workers.ticket import Ticket
@@ -37,7 +48,9 @@ class Work:
         self._segmenter, self._metrics, self._ticket = segmenter, metrics, ticket
         self._log, self._warnings = log, warnings
 
-    def analyse(self, content: bytes, models: Mapping[Task, Model], options: PhotographQuery, form: Format) -> Response:
+    def analyse(
+        self, content: bytes, models: Mapping[Task, Model], options: PhotographQuery, form: Format, with_maps: bool
+    ) -> Response:
         self._log["input_sha256"] = digest = sha256(content)
         ticket, whole = self._ticket, isinstance(options, AnalyseQuery)
         measuring = form == "json" and (whole or (isinstance(options, VesselQuery) and options.measure))
@@ -54,9 +67,9 @@ class Work:
                 body = replies.mask_png(result) if form == "png" else encoding.jpeg(result.overlay())
                 ticket.lap("encode")
             elif isinstance(options, AnalyseQuery):
-                body = replies.as_json(replies.whole_reply(result, options.preview, ticket))
+                body = replies.as_json(replies.whole_reply(result, options.preview, with_maps, ticket))
             else:
-                body = replies.as_json(replies.task_reply(result, options, ticket))
+                body = replies.as_json(replies.task_reply(result, options, with_maps, ticket))
         self._metrics.analysed(result, models, ticket)
         return self._response(body, form, result.overview, {"X-Model": self._log["model"]})
 
@@ -64,10 +77,34 @@ class Work:
         pixels = sum(file.width * file.height for file in map(open_file, masks.values()))
         fovea = options.fovea if isinstance(options, MeasureQuery) else None
         with self._segmenter.room(pixels, self._ticket):
-            found = measure(**masks, **options.model_dump(include=set(MeasureOptions.model_fields)), fovea=fovea)
+            given: dict[str, Any] = options.model_dump(include=set(MeasureOptions.model_fields)) | masks
+            found = measure(**given, fovea=fovea)
         found.warnings += self._warnings
         self._ticket.lap("encode")
         return self._response(replies.as_json(found), "json", found, {})
+
+    def remeasure(self, files: dict[str, bytes], models: Mapping[Task, Model], options: RemeasureQuery) -> Response:
+        """Analyses the photograph and applies the grader's outlines, if any. Replies with the numbers or a picture."""
+        needed = ["file"] if isinstance(options, ExplainQuery) and "cup" not in files else ["file", "disc"]
+        if missing := [name for name in needed if name not in files]:
+            how = "Send the photograph as `file`, and a grader's masks as `disc` and `cup`."
+            raise MissingFile(f"The form has no field `{missing[0]}`. {how}")
+        content = files.pop("file")
+        self._log["input_sha256"] = digest = sha256(content)
+        with self._segmenter.opened(content, self._ticket) as (photograph, run):
+            for name, mask in zip(files, map(open_file, files.values()), strict=True):
+                if sorted((mask.height, mask.width)) != sorted(photograph.shape):  # before it takes any memory
+                    raise wrong_size(name, (mask.height, mask.width), photograph.shape)
+            result = analyse_photograph(photograph, digest, models, options, run, True, self._warnings)
+            corrected = remeasure(result, **files, eye=options.eye) if files else None
+            about, headers = corrected or result.overview, {"X-Model": self._log["model"]}
+            if isinstance(options, ExplainQuery):
+                picture = encoding.png((corrected or result).explain(options.name)[..., ::-1])
+                response = self._response(picture, "png", about, headers)
+            else:
+                response = self._response(replies.as_json(about), "json", about, headers)
+            self._ticket.lap("encode")
+        return response
 
     def _response(self, body: bytes, form: Format, about: Overview | Measured, headers: dict[str, str]) -> Response:
         headers |= {"Cache-Control": "no-store"}

@@ -184,3 +184,20 @@ def test_a_vessel_mask_is_measured_as_given_beside_wider_arteries_and_veins():
     wider = np.roll(LINE, 3, 0) | LINE
     for kinds in ({"artery": wider, "vein": LINE[::-1]}, {"artery_vein": BARS}):
         assert retinaseg.measure(vessel=LINE, field=np.ones(SHAPE, bool), **kinds).vessel_density == LINE.mean()
+
+
+@pytest.mark.parametrize("period", [4, 12])
+def test_a_fine_grid_is_refused_before_it_is_traced(period, monkeypatch):
+    monkeypatch.setattr("retinaseg.own_masks.measure_vessels", None)
+    rows, columns = np.ogrid[:1000, :1000]
+    with pytest.raises(retinaseg.Refusal, match="far more lines"):
+        retinaseg.measure(vessel=(rows % period == 1) | (columns % period == 1), field=rows + columns >= 0)
+
+
+def test_in_a_large_mask_a_vessel_of_neither_kind_still_takes_the_nearest(monkeypatch):
+    vessel, artery, vein = np.zeros((3, 400, 400), bool)
+    vessel[100:105, 20:380] = vessel[300:305, 20:380] = artery[100:105, 20:200] = vein[300:305, 20:200] = True
+    exact = retinaseg.measure(vessel=vessel, artery=artery, vein=vein)
+    monkeypatch.setattr("retinaseg.own_masks.MOST_PIXELS", 0)
+    assert retinaseg.measure(vessel=vessel, artery=artery, vein=vein) == exact
+    assert exact.measurements.arteries.density == exact.measurements.veins.density

@@ -34,7 +34,7 @@ class Junctions:
 def find_junctions(skeleton: Skeleton) -> Junctions:
     """The skeleton of a crossing is usually two forks, back to back. These are merged into one junction."""
     directions, nodes = _directions(skeleton), skeleton.nodes.ravel()
-    at_node = _ends_by_label(nodes, nodes > 0)
+    at_node = ends_by_label(nodes, nodes > 0)
     links = np.where((skeleton.nodes > 0).all(1), skeleton.arcs / skeleton.radii.sum(1).clip(min=1), np.inf)
 
     def forks_away(end: int) -> bool:
@@ -47,7 +47,7 @@ def find_junctions(skeleton: Skeleton) -> Junctions:
     size = nodes.max(initial=0) + 1
     graph = coo_array((np.ones(is_inner.sum()), skeleton.nodes[is_inner].T), (size, size))
     _, merged = connected_components(graph, directed=False)
-    ends = _ends_by_label(merged[nodes], (nodes > 0) & ~is_inner.repeat(2))
+    ends = ends_by_label(merged[nodes], (nodes > 0) & ~is_inner.repeat(2))
     return Junctions(directions, list(ends.values()), is_inner)
 
 
@@ -61,7 +61,7 @@ def _directions(skeleton: Skeleton) -> np.ndarray:
     return moves / np.hypot(*moves.T).clip(min=1e-9)[:, None]
 
 
-def _ends_by_label(labels: np.ndarray, is_used: np.ndarray) -> dict[int, list[int]]:
+def ends_by_label(labels: np.ndarray, is_used: np.ndarray) -> dict[int, list[int]]:
     groups = defaultdict(list)
     for end, label in zip(np.flatnonzero(is_used).tolist(), labels[is_used].tolist(), strict=True):
         groups[label].append(end)

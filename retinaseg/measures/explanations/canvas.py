@@ -1,0 +1,111 @@
+"""A square picture to draw an explanation on, with a caption below it."""
+
+import textwrap
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw, ImageFont
+
+from model_store.imaging.geometry import Square
+from model_store.imaging.overlay import ARTERY, VESSEL, Colour
+
+SIDE = 1024
+WHITE: Colour = (255, 255, 255)
+BLACK: Colour = (0, 0, 0)
+GREY: Colour = (150, 150, 150)
+MARK: Colour = (255, 150, 220)  # differs from the colours of vessels, disc and cup for colour-blind people too
+KINDS: dict[bool, Colour] = {True: ARTERY, False: VESSEL}  # by whether it is an artery
+DIMMED = 0.7  # the photograph is darkened, so that the lines stand out
+TITLE, TEXT, MARGIN = 28, 22, 16  # pixels
+LINE_LENGTH = 88  # characters
+SUBPIXEL = 4  # bits
+
+
+class Canvas:
+    """Shows the square `view` of a picture. Places are given in that picture's pixels, with 0 at its edge."""
+
+    def __init__(self, picture: np.ndarray, view: Square) -> None:
+        self.view, self.zoom = view, SIDE / view.side
+        self.pixels = cv2.convertScaleAbs(view.cut(picture, SIDE), alpha=DIMMED)
+        self._labels: list[tuple[str, np.ndarray, Colour]] = []
+        self._legend: dict[str, Colour] = {}
+
+    def _placed(self, points: ArrayLike) -> np.ndarray:
+        return (np.array(points, float).reshape(-1, 2) - (self.view.left, self.view.top)) * self.zoom
+
+    def shown(self, mask: np.ndarray) -> np.ndarray:
+        """A mask of the picture, at the canvas's size."""
+        return self.view.cut(mask * np.uint8(255), SIDE, cv2.INTER_LINEAR) > 127
+
+    def key(self, meaning: str, colour: Colour) -> Colour:
+        """Adds the colour to the legend, and returns it."""
+        self._legend[meaning] = colour
+        return colour
+
+    def tint(self, shown: np.ndarray, colour: Colour | np.ndarray, strength: float = 0.75) -> None:
+        self.pixels[shown] = self.pixels[shown] * (1 - strength) + np.multiply(colour, strength)
+
+    def outline(self, shown: np.ndarray, colour: Colour) -> None:
+        contours, _ = cv2.findContours(shown.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        for ink, width in ((BLACK, 4), (colour, 2)):
+            cv2.drawContours(self.pixels, contours, -1, ink, width, cv2.LINE_AA)
+
+    def line(self, points: ArrayLike, colour: Colour, width: int = 2, is_edged: bool = False) -> None:
+        corners = ((self._placed(points) - 0.5) * 2**SUBPIXEL).round().astype(np.int32)
+        for ink, thickness in [(BLACK, width + 2)] * is_edged + [(colour, width)]:
+            cv2.polylines(self.pixels, [corners], False, ink, thickness, cv2.LINE_AA, SUBPIXEL)
+
+    def circle(self, x: float, y: float, radius: float, colour: Colour, width: int = 2) -> None:
+        turn = np.linspace(0, 2 * np.pi, 181)
+        self.line(np.column_stack([x + radius * np.cos(turn), y + radius * np.sin(turn)]), colour, width)
+
+    def dots(self, points: ArrayLike, colour: Colour, radius: int = 4) -> None:
+        for x, y in self._placed(points).astype(int).tolist():
+            for ink, size in ((BLACK, radius + 1), (colour, radius)):
+                cv2.circle(self.pixels, (x, y), size, ink, -1, cv2.LINE_AA)
+
+    def label(self, text: str, place: ArrayLike, colour: Colour = WHITE) -> None:
+        self._labels.append((text, self._placed(place)[0], colour))
+
+    def finish(self, title: str, caption: str) -> np.ndarray:
+        """Returns RGB. The text must be ASCII, which is all that Pillow's own font has."""
+        small, large = ImageFont.load_default(TEXT), ImageFont.load_default(TITLE)
+        lines = [(line, large) for line in textwrap.wrap(title, LINE_LENGTH * TEXT // TITLE)]
+        lines += [(line, small) for line in textwrap.wrap(caption, LINE_LENGTH)]
+        step = TITLE + 6
+        footer = 2 * MARGIN + step * (len(lines) + bool(self._legend))
+        page = Image.fromarray(np.pad(self.pixels, ((0, footer), (0, 0), (0, 0)), constant_values=24))
+        draw = ImageDraw.Draw(page)
+        taken: list[tuple[float, float, float]] = []
+        for text, (x, y), colour in self._labels:
+            half = draw.textlength(text, small) / 2
+            x, y = min(max(x, half + 2), SIDE - half - 2), min(max(y, TEXT), SIDE - TEXT)
+            while any(abs(x - at) < half + reach and abs(y - level) < TEXT for at, level, reach in taken):
+                y -= TEXT / 4  # move up until it is clear of the other labels
+            taken.append((x, y, half))
+            draw.text(
+                (x, y),
+                text,
+                tuple((part + 255) // 2 for part in colour),
+                small,
+                "mm",
+                stroke_width=2,
+                stroke_fill=BLACK,
+            )
+        for row, (text, font) in enumerate(lines):
+            draw.text((MARGIN, SIDE + MARGIN + row * step), text, WHITE, font)
+        left, top = float(MARGIN), SIDE + MARGIN + len(lines) * step
+        for meaning, colour in self._legend.items():
+            draw.rectangle((left, top + 5, left + TEXT - 4, top + TEXT + 1), colour)
+            draw.text((left + TEXT + 2, top), meaning, WHITE, small)
+            left += 2 * TEXT + draw.textlength(meaning, small)
+        return np.array(page)
+
+
+def backdrop(pixels: np.ndarray | None, *masks: np.ndarray | None) -> np.ndarray:
+    """The photograph or, for a caller's own masks, those masks in grey."""
+    if pixels is not None:
+        return pixels
+    levels = sum(mask * np.uint8(60) for mask in masks if mask is not None)
+    return cv2.cvtColor(np.atleast_2d(levels).astype(np.uint8), cv2.COLOR_GRAY2RGB)

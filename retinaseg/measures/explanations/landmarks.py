@@ -1,0 +1,90 @@
+"""Pictures of the measures that are taken from the disc's centre: the fovea's place, the arcades, CRAE and CRVE."""
+
+import numpy as np
+
+from model_store.imaging.geometry import Circle, Square
+from model_store.imaging.overlay import DISC, VESSEL
+from retinaseg.measures.angles import ARCADE_REACH, arcade_directions
+from retinaseg.measures.calibre.knudtson import MOST_VESSELS, REACH, disc_distances, find_crossings
+from retinaseg.measures.explanations.canvas import GREY, KINDS, MARK, WHITE, Canvas, backdrop
+from retinaseg.measures.explanations.evidence import Evidence, Numbers
+from retinaseg.measures.maps import VesselMaps
+from retinaseg.measures.regions import RINGS
+from retinaseg.measures.tracing.skeleton import trace
+
+
+def draw_disc_fovea(evidence: Evidence, numbers: Numbers) -> tuple[Canvas, str] | None:
+    maps = evidence.maps
+    if not (fovea := numbers.at("fovea")) or (evidence.pixels is None and evidence.disc is None):
+        return None
+    picture, place = backdrop(evidence.pixels, evidence.disc), (fovea["x"], fovea["y"])
+    height, width = picture.shape[:2]
+    canvas = Canvas(picture, maps.square if maps else Square.around(width / 2, height / 2, max(width, height)))
+    disc = None if evidence.disc is None else Circle.of(evidence.disc)
+    if maps and maps.disc:
+        [(x, y)] = maps.to_photograph(np.array([(maps.disc.x, maps.disc.y)]))
+        disc = Circle(x, y, maps.disc.diameter * maps.scale)
+    caption = ""
+    if disc and (line := numbers.at("disc_fovea")):
+        canvas.circle(disc.x, disc.y, disc.diameter / 2, canvas.key("disc", DISC))
+        canvas.line([(disc.x, disc.y), (place[0], disc.y)], canvas.key("horizontal", GREY))
+        canvas.line([(disc.x, disc.y), place], MARK, 3, is_edged=True)
+        caption = (
+            f"The fovea lies {line['distance']['px']:.0f} px from the disc's centre, and "
+            f"{abs(line['angle']):.1f} degrees {'below' if line['angle'] >= 0 else 'above'} the horizontal."
+        )
+    canvas.dots([place], canvas.key("fovea", MARK), 7)
+    return canvas, caption
+
+
+def draw_arcades(canvas: Canvas, maps: VesselMaps) -> str:
+    if not (axis := maps.axis):
+        return "The arcade angle needs the disc and the fovea."
+    centre = np.array([axis.disc.x, axis.disc.y])
+    temporal = np.subtract(axis.fovea, centre)
+    up = np.array([temporal[1], -temporal[0]]) * np.copysign(1, temporal[0])
+    canvas.tint(canvas.shown(maps.vessel), canvas.key("vessels", VESSEL), 0.5)
+    for reach in ARCADE_REACH:
+        canvas.circle(axis.disc.x, axis.disc.y, reach * axis.length, canvas.key("band used", GREY))
+    canvas.line([centre, axis.fovea], canvas.key("line to the fovea", WHITE))
+    canvas.dots([axis.fovea], WHITE)
+    for side, degrees in zip((1, -1), arcade_directions(trace(maps.vessel), axis) or (), strict=False):
+        ray = np.cos(np.radians(degrees)) * temporal + side * np.sin(np.radians(degrees)) * up
+        canvas.line([centre, centre + ray], canvas.key("arcade", MARK), 3, is_edged=True)
+        canvas.label(f"{degrees:.0f} degrees", centre + 0.17 * (ray + temporal), MARK)
+    return "Each ray is the median direction of the vessels in the band on its side, weighted by width to the power 4."
+
+
+def draw_equivalents(picture: np.ndarray, maps: VesselMaps, name: str, numbers: Numbers) -> tuple[Canvas, str]:
+    """`name` is that of CRAE, CRVE or AVR in either ring. The maps have a disc."""
+    assert maps.disc is not None
+    disc, skeleton, suffix = maps.disc, trace(maps.vessel, maps.artery), "_wide" * name.endswith("_wide")
+    ring = "ring_wide" if suffix else "ring_near"
+    canvas = Canvas(picture, Square.around(disc.x, disc.y, 2 * (RINGS[ring][1] + REACH) * disc.diameter))
+    canvas.circle(disc.x, disc.y, disc.diameter / 2, GREY)
+    for radius in RINGS[ring]:
+        canvas.circle(disc.x, disc.y, radius * disc.diameter, canvas.key("ring", WHITE))
+    distances, ahead = disc_distances(skeleton.points, disc), skeleton.layout.difference(skeleton.points, 3)
+    sentences = []
+    for found, is_artery in zip(find_crossings(skeleton, maps, disc)[ring], (True, False), strict=True):
+        equivalent, kind = ("crae", "arteries") if is_artery else ("crve", "veins")
+        widths = numbers.at(f"measurements.{equivalent}{suffix}.widths_px")
+        if widths is None or not name.startswith((equivalent, "avr")):
+            continue
+        colour = canvas.key(f"{kind} used", KINDS[is_artery])
+        canvas.circle(disc.x, disc.y, found.radius * disc.diameter, colour, 1)
+        for rank, (segment, width) in enumerate(zip(found.segments, found.widths, strict=True)):
+            rows = np.flatnonzero(skeleton.layout.owner == segment)
+            offsets = np.abs(distances[rows] - min(found.radius, distances[rows].max()))
+            at, stretch = rows[offsets.argmin()], skeleton.points[rows[offsets <= max(REACH, offsets.min())]] + 0.5
+            if rank >= min(MOST_VESSELS, len(widths)):
+                canvas.line(stretch, canvas.key("narrower, not used", GREY))
+                continue
+            place, normal = skeleton.points[at] + 0.5, ahead[at, ::-1] * (1, -1) / max(np.hypot(*ahead[at]), 1e-9)
+            canvas.line(stretch, colour)
+            canvas.line([place - normal * width / 2, place + normal * width / 2], colour, 4, is_edged=True)
+            canvas.label(f"{widths[rank]:.1f}", place + normal * (width / 2 + 30 / canvas.zoom), colour)
+        if (value := numbers.at(f"measurements.{equivalent}{suffix}.value.px")) is not None:
+            sentences.append(f"Knudtson's formula joins the {len(widths)} widest {kind} to {value:.1f} px.")
+    sentences.append("Widths are in the photograph's pixels, on the thin circle, which gave the median of eleven.")
+    return canvas, " ".join(sentences)

@@ -1,0 +1,43 @@
+"""`VesselMaps` in a form that JSON can carry, so that a `Client`'s result has the same segments and explanations."""
+
+import io
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, ConfigDict
+
+from model_store.imaging.geometry import Circle, Square
+from retinaseg import encoding
+from retinaseg.measures.landmarks import Place
+from retinaseg.measures.maps import VesselMaps
+
+PREFERENCE = "measured-maps"  # a request asks for the maps with this value of the header `Prefer`
+MASKS = ("vessel", "field", "artery", "faint")
+
+
+class PackedMaps(BaseModel):
+    """The masks that the vessels were measured on, at their standard scale. The landmarks are in their pixels."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    square: Square
+    masks: dict[str, bytes]  # PNG files
+    field_area: float
+    disc: Circle | None
+    fovea: Place | None
+    pixel_size_um: float | None
+
+    @classmethod
+    def of(cls, maps: VesselMaps) -> "PackedMaps":
+        masks = {name: encoding.png(mask) for name in MASKS if (mask := getattr(maps, name)) is not None}
+        return cls(masks=masks, **{name: getattr(maps, name) for name in cls.model_fields if name != "masks"})
+
+    def unpacked(self, pixels: np.ndarray) -> VesselMaps:
+        """The picture is cut again from the photograph, which the client has."""
+        masks = {name: np.asarray(Image.open(io.BytesIO(png), formats=["PNG"])) > 0 for name, png in self.masks.items()}
+        picture = self.square.cut(pixels, len(masks["field"]))
+        picture = cv2.bitwise_and(picture, picture, mask=masks["field"].view(np.uint8))
+        fields: dict[str, Any] = {name: value for name, value in self if name != "masks"} | masks
+        return VesselMaps(picture=picture, **fields)
