@@ -97,7 +97,7 @@ def measure(
         image=Size(width=width, height=height),
         warnings=warnings,
         provenance=Provenance.model_validate(made | {"device": "cpu", "precision": None}),
-    ).with_evidence(Evidence(None, outline, clipped_cup, maps))
+    ).with_evidence(Evidence(None, outline, clipped_cup, maps, centre))
 
 
 def _read(given: dict[str, bytes | np.ndarray]) -> tuple[dict[str, np.ndarray], list[ResultWarning]]:

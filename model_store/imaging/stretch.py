@@ -34,6 +34,9 @@ class Stretch:
     def restored(self, values: np.ndarray) -> np.ndarray:
         return _resized(values, self.frame)
 
+    def rounded_point(self, x: float, y: float) -> tuple[float, float]:
+        return x * self.round_frame[1] / self.frame[1], y * self.round_frame[0] / self.frame[0]
+
     def restored_point(self, x: float, y: float) -> tuple[float, float]:
         return x * self.frame[1] / self.round_frame[1], y * self.frame[0] / self.round_frame[0]
 

@@ -47,8 +47,6 @@ class VesselMaps:
         return Axis.between(self.disc, self.fovea)
 
     def to_photograph(self, points: np.ndarray) -> np.ndarray:
-        """Moves points (x, y) from the maps' pixels to the photograph's. In both, 0 is the edge of the picture."""
-        return points * self.scale + (self.square.left, self.square.top)
-
-    def from_photograph(self, circle: Circle) -> Circle:
-        return circle.into(self.square, len(self.vessel))
+        """Moves points (x, y) from the maps' pixels to those of the picture as it was sent. 0 is the edge of both."""
+        places = points * self.scale + (self.square.left, self.square.top)
+        return places * self.stretch.restored_point(1, 1) if self.stretch else places

@@ -1,14 +1,16 @@
 """`VesselMaps` in a form that JSON can carry, so that a `Client`'s result has the same segments and explanations."""
 
 import io
+import math
 from typing import Any
 
-import cv2
 import numpy as np
 from PIL import Image
 from pydantic import BaseModel, ConfigDict
 
+from model_store.imaging.field import find_field
 from model_store.imaging.geometry import Circle, Square
+from model_store.imaging.stretch import Stretch
 from retinaseg import encoding
 from retinaseg.measures.landmarks import Place
 from retinaseg.measures.maps import VesselMaps
@@ -28,6 +30,7 @@ class PackedMaps(BaseModel):
     disc: Circle | None
     fovea: Place | None
     pixel_size_um: float | None
+    stretch: Stretch | None
 
     @classmethod
     def of(cls, maps: VesselMaps) -> "PackedMaps":
@@ -37,7 +40,9 @@ class PackedMaps(BaseModel):
     def unpacked(self, pixels: np.ndarray) -> VesselMaps:
         """The picture is cut again from the photograph, which the client has."""
         masks = {name: np.asarray(Image.open(io.BytesIO(png), formats=["PNG"])) > 0 for name, png in self.masks.items()}
-        picture = self.square.cut(pixels, len(masks["field"]))
-        picture = cv2.bitwise_and(picture, picture, mask=masks["field"].view(np.uint8))
+        pixels = self.stretch.rounded(pixels) if self.stretch else pixels
+        lit = find_field(pixels)
+        lit = min(lit, lit.neighbour or lit, key=lambda part: math.dist(part.square.centre, self.square.centre))
+        picture = lit.cut(pixels, self.square, len(masks["field"]))
         fields: dict[str, Any] = {name: value for name, value in self if name != "masks"} | masks
         return VesselMaps(picture=picture, **fields)

@@ -153,7 +153,7 @@ def overview(look: FirstLook, options: Options, origin: Provenance, warnings: li
         pixel_size_um=options.pixel_size_um or scene.photograph.pixel_size_um,
         axial_length_mm=options.axial_length_mm,
         warnings=list(dict.fromkeys(warnings)),
-        picture=Picture(kind=scene.kind) if scene.kind else None,
+        picture=Picture(kind=scene.kind, stretch=scene.stretch and scene.stretch.ratio) if scene.kind else None,
         quality=Quality(**asdict(scene.quality)) if scene.quality else None,
         fovea=Point(x=fovea[0], y=fovea[1]) if fovea else None,
         disc_fovea=measure_disc_fovea(scene.disc, scene.fovea, plausible_pixel_size(scene, options)),

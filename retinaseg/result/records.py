@@ -48,6 +48,11 @@ class Picture(BaseModel):
         "Its kind: `colour`, `red-free`, `wide-field`, `infrared`, `autofluorescence`, `angiogram`, or `other` if it "
         "is unfamiliar."
     )
+    stretch: float | None = means(
+        "For a stretched picture, the field's width over its height. Lengths and angles are those of the picture made "
+        "round at the same area. Places and boxes are in the picture as it was sent.",
+        default=None,
+    )
 
 
 class Quality(BaseModel):
@@ -104,7 +109,7 @@ class Tree(BaseModel):
         "Inflection tortuosity: how often whole vessels change the side they turn to, weighted by width.", default=None
     )
     tortuosity_density: PerLength | None = means(
-        "Tortuosity density (Grisan et al. 2008) of whole vessels, weighted by length and width.", default=None
+        "Grisan's tortuosity density (2008) of whole vessels, weighted by length and width.", default=None
     )
 
 

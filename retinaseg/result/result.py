@@ -180,7 +180,10 @@ class Result:
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence(self.pixels, self.disc_mask, self.cup_mask, self.vessel.measured_maps if self.vessel else None)
+        maps, ratio = self.vessel.measured_maps if self.vessel else None, self.picture.stretch if self.picture else None
+        fovea = (self.fovea.x, self.fovea.y) if self.fovea else None
+        stretch = Stretch(ratio, (len(self.pixels), self.pixels.shape[1])) if ratio else None
+        return Evidence(self.pixels, self.disc_mask, self.cup_mask, maps, fovea, stretch)
 
     def segments(self, faint: bool = True) -> pa.Table:
         """One row for each vessel segment, or no rows where the vessel measures are not given.
@@ -193,7 +196,8 @@ class Result:
         """An RGB picture of how a measure was made. `name` is its field, such as `crae`, or its column in a row."""
         parts = (*self.numbers.values(), self.overview)
         fields = {key: value for part in parts for key, value in part.model_dump(by_alias=True).items()}
-        return explain(name, self.evidence, fields)
+        withheld = {task: numbers.withheld for task, numbers in self.numbers.items()}
+        return explain(name, self.evidence, fields | {"withheld": withheld})
 
     def overlay(self) -> np.ndarray:
         """RGB: arteries are yellow, veins blue, the disc white and the cup green."""

@@ -20,23 +20,33 @@ from retinaseg.result.row import COLUMNS, SHARED_COLUMNS
 
 UNITS = {"disc_diameters": "disc diameters", "per_px": "per px", "per_disc_diameter": "per disc diameter"}
 UNITS |= {"per_um": "per um", "px": "px", "um": "um"}
+BOXES = "disc", "cup"  # their sizes are given in the picture as it was sent, even if that was stretched
+ROUNDED = "The photograph was stretched, and is shown round, as it was measured."
 
 
 def explain(name: str, evidence: Evidence, fields: dict[str, Any]) -> np.ndarray:
-    """`fields` are the result's, as in a JSON reply. Raises `InvalidParameter` for a name that is no measure's."""
+    """`fields` are the result's, as in a JSON reply, except that `withheld` holds each task's codes.
+
+    Raises `InvalidParameter` for a name that is no measure's.
+    """
     path, numbers = path_of(name), Numbers(fields)
+    is_rounded = evidence.stretch is not None and path.partition(".")[0] not in BOXES
+    evidence, withheld = evidence.rounded() if is_rounded else evidence, None
     if path.startswith(("measurements", "vessel_density")):
-        drawn = draw_vessels(path, evidence, numbers)
+        drawn, withheld = draw_vessels(path, evidence, numbers), numbers.at("withheld.vessel")
     elif path.startswith(("disc_fovea", "fovea")):
         drawn = draw_disc_fovea(evidence, numbers)
     else:
-        drawn = draw_disc(path, evidence, numbers)
+        drawn, withheld = draw_disc(path, evidence, numbers), numbers.at("withheld.disc-cup")
     canvas, caption = drawn or (_whole_photograph(evidence), "")
-    if (value := _in_words(numbers.at(path), path)) is None:
-        codes = ", ".join(dict.fromkeys(warning["code"] for warning in numbers.at("warnings") or ()))
-        caption = f"Warnings: {codes}. {caption}" if codes else caption
-        return canvas.finish(f"{name.strip()}: not given for this photograph", caption)
-    return canvas.finish(f"{name.strip()}: {value}" if value else name.strip(), caption)
+    name, warnings = name.strip(), {warning["code"]: warning["message"] for warning in numbers.at("warnings") or ()}
+    if (value := _in_words(numbers.at(path), path)) is not None:
+        title, notes = f"{name}: {value}" if value else name, [f"Doubtful: {', '.join(withheld)}."] if withheld else []
+    elif withheld:
+        title, notes = f"{name}: withheld", [warnings[code] for code in withheld if code in warnings]
+    else:
+        title, notes = f"{name}: not given for this photograph", [f"Warnings: {', '.join(warnings)}."] * bool(warnings)
+    return canvas.finish(title, " ".join([*notes, caption, *[ROUNDED] * is_rounded]).strip())
 
 
 def _whole_photograph(evidence: Evidence) -> Canvas:

@@ -8,6 +8,7 @@ from model_store.imaging.overlay import CUP, DISC, Colour
 from retinaseg.measures.disc_shape import Ellipse
 from retinaseg.measures.explanations.canvas import GREY, MARK, WHITE, Canvas, backdrop
 from retinaseg.measures.explanations.evidence import Evidence, Numbers
+from retinaseg.measures.landmarks import Place
 from retinaseg.measures.rim import RAYS, edge_distances
 
 VIEW = 1.7  # the picture's width, in disc diameters
@@ -28,7 +29,7 @@ def draw_disc(path: str, evidence: Evidence, numbers: Numbers) -> tuple[Canvas, 
     if family.startswith("cdr") and numbers.at("cdr.vertical") is not None:
         caption = _ratios(canvas, detail, shown, (box, extent(cup)), numbers)
     elif family == "disc_shape" and numbers.at(family):
-        caption = _shape(canvas, Ellipse.of(disc), numbers)
+        caption = _shape(canvas, Ellipse.of(disc), evidence.fovea, numbers)
     elif family == "rim" and numbers.at(family) and detail.startswith("area"):
         canvas.tint(shown["disc"] & ~shown["cup"], canvas.key("rim", RIM), 0.4)
         caption = "The rim is the disc without the cup."
@@ -96,7 +97,7 @@ def _rim(canvas: Canvas, detail: str, disc: np.ndarray, cup: np.ndarray, box: Ex
     )
 
 
-def _shape(canvas: Canvas, ellipse: Ellipse, numbers: Numbers) -> str:
+def _shape(canvas: Canvas, ellipse: Ellipse, fovea: Place | None, numbers: Numbers) -> str:
     centre, long = np.array([ellipse.x, ellipse.y]), np.array([np.cos(ellipse.angle), np.sin(ellipse.angle)])
     axes = np.stack([long * ellipse.long_axis, long[::-1] * (-1, 1) * ellipse.short_axis]) / 2
     turn = np.linspace(0, 2 * np.pi, 181)
@@ -105,9 +106,9 @@ def _shape(canvas: Canvas, ellipse: Ellipse, numbers: Numbers) -> str:
         canvas.line([centre - half, centre + half], MARK, width, is_edged=True)
         canvas.label(f"{name} {2 * np.hypot(*half):.0f} px", centre + 0.6 * half, MARK)
     caption = f"Ovality is the long axis over the short: {numbers.at('disc_shape.ovality'):.2f}."
-    if (torsion := numbers.at("disc_shape.torsion")) is None:
+    if (torsion := numbers.at("disc_shape.torsion")) is None or fovea is None:
         return f"{caption} Torsion needs the fovea, and a disc that is not nearly round."
-    towards = np.array([numbers.at("fovea.x"), numbers.at("fovea.y")]) - centre
+    towards = np.subtract(fovea, centre)
     across = towards[::-1] * (-1, 1) * 0.65 * ellipse.long_axis / np.hypot(*towards)
     canvas.line([centre, centre + towards], canvas.key("line to the fovea, and its perpendicular", RIM))
     canvas.line([centre - across, centre + across], RIM)

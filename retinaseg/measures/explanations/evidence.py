@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from model_store.imaging.stretch import Stretch
+from retinaseg.measures.landmarks import Place
 from retinaseg.measures.maps import VesselMaps
 
 
@@ -19,6 +21,17 @@ class Evidence:
     disc: np.ndarray | None = field(default=None, compare=False)
     cup: np.ndarray | None = field(default=None, compare=False)
     maps: VesselMaps | None = field(default=None, compare=False)
+    fovea: Place | None = field(default=None, compare=False)
+    stretch: Stretch | None = field(default=None, compare=False)
+
+    def rounded(self) -> "Evidence":
+        """The same evidence in the round copy of a stretched picture, where its lengths and angles were measured."""
+        if not (stretch := self.stretch):
+            return self
+        pixels, disc, cup = (
+            None if part is None else stretch.rounded(part) for part in (self.pixels, self.disc, self.cup)
+        )
+        return Evidence(pixels, disc, cup, self.maps, self.fovea and stretch.rounded_point(*self.fovea))
 
 
 @dataclass(frozen=True, eq=False)

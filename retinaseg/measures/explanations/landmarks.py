@@ -15,15 +15,14 @@ from retinaseg.measures.tracing.skeleton import trace
 
 def draw_disc_fovea(evidence: Evidence, numbers: Numbers) -> tuple[Canvas, str] | None:
     maps = evidence.maps
-    if not (fovea := numbers.at("fovea")) or (evidence.pixels is None and evidence.disc is None):
+    if not (place := evidence.fovea) or (evidence.pixels is None and evidence.disc is None):
         return None
-    picture, place = backdrop(evidence.pixels, evidence.disc), (fovea["x"], fovea["y"])
+    picture = backdrop(evidence.pixels, evidence.disc)
     height, width = picture.shape[:2]
     canvas = Canvas(picture, maps.square if maps else Square.around(width / 2, height / 2, max(width, height)))
     disc = None if evidence.disc is None else Circle.of(evidence.disc)
     if maps and maps.disc:
-        [(x, y)] = maps.to_photograph(np.array([(maps.disc.x, maps.disc.y)]))
-        disc = Circle(x, y, maps.disc.diameter * maps.scale)
+        disc = maps.disc.out_of(maps.square, len(maps.vessel))
     caption = ""
     if disc and (line := numbers.at("disc_fovea")):
         canvas.circle(disc.x, disc.y, disc.diameter / 2, canvas.key("disc", DISC))

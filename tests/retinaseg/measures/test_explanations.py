@@ -7,7 +7,7 @@ import pytest
 
 import retinaseg
 from model_store.imaging.overlay import ARTERY
-from retinaseg.measures.explanations.canvas import MARK, SIDE, Canvas
+from retinaseg.measures.explanations.canvas import MARK, SIDE
 from retinaseg.measures.explanations.names import path_of
 from retinaseg.measures.explanations.vessels import PICTURES
 from retinaseg.result.columns import dictionary
@@ -16,19 +16,6 @@ from tests.support.vessels import DISC, X, Y, bar, spokes
 
 OTHERS = ["crae", "crve_wide_um", "avr", "arcade_angle", "disc_diameter_px", "regions", "superior_tortuosity"]
 OTHERS += ["veins", "cdr", "cdr_area", "cdr.horizontal", "rim", "rim_area_mm2", "cup_area", "disc_shape", "disc_fovea"]
-
-
-@pytest.fixture
-def written(monkeypatch):
-    """All the text of the pictures that are drawn."""
-    texts, finish = [], Canvas.finish
-
-    def spy(canvas, title, caption):
-        texts.extend([title, caption, *(label[0] for label in canvas._labels)])
-        return finish(canvas, title, caption)
-
-    monkeypatch.setattr(Canvas, "finish", spy)
-    return texts
 
 
 def where(picture, colour):
