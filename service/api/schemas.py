@@ -3,8 +3,9 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
-from retinaseg.measures.packed_maps import PREFERENCE, PackedMaps
+from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.options import MeasureOptions, Options
 from retinaseg.result.records import (
     DiscCupNumbers,
@@ -96,9 +97,7 @@ class VesselReply(Reply, VesselNumbers):
     mask: Png = means("The vessels, white on black, as a base64 PNG.")
     artery_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
     vein_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
-    measured_maps: PackedMaps | None = means(
-        f"For the library's `Client`, which asks with the header `Prefer: {PREFERENCE}`.", default=None
-    )
+    measured_maps: SkipJsonSchema[PackedMaps | None] = None  # only for the library's `Client`, which asks for them
 
 
 class DiscCupReply(Reply, DiscCupNumbers):
