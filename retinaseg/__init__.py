@@ -13,19 +13,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from model_store.errors import Refusal
     from retinaseg import columns, dicom
-    from retinaseg.analyser import Analyser, analyse
+    from retinaseg.analyser import Analyser, analyse, compare
     from retinaseg.client import Client
     from retinaseg.own_masks import measure
     from retinaseg.remeasuring import remeasure
     from retinaseg.result.result import Result
 
-__all__ = ["Analyser", "Client", "Refusal", "Result", "analyse", "columns", "dicom", "measure", "remeasure"]
+__all__ = ["Analyser", "Client", "Refusal", "Result", "analyse", "columns", "compare", "dicom", "measure", "remeasure"]
 __version__ = metadata.version("retinaseg")
 
 NOTICE = "For research only. Not a medical device."
 _HOMES = {
     "Analyser": "analyser",
     "analyse": "analyser",
+    "compare": "analyser",
     "Client": "client",
     "measure": "own_masks",
     "remeasure": "remeasuring",

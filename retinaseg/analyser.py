@@ -1,7 +1,7 @@
 """Analysis in this process. PyTorch is loaded when the first `Analyser` is made."""
 
 import threading
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,9 @@ from retinaseg.errors import InvalidParameter
 from retinaseg.inputs import Picture, decoded, file_or_array, sha256
 from retinaseg.options import Options, chosen_tasks
 from retinaseg.result.result import Result
+from retinaseg.visits.comparing import Comparable, compare_photographs
+from retinaseg.visits.comparison import Comparison
+from retinaseg.visits.thresholds import ThresholdsOrPath
 
 _making_default = threading.Lock()
 
@@ -78,6 +81,20 @@ class Analyser:
         models, given = {name: self.models[name] for name in chosen_tasks(task)}, file_or_array(photograph)
         return analyse_photograph(decoded(given), sha256(given), models, options, self._runtime)
 
+    def compare(
+        self,
+        earlier: Comparable,
+        later: Comparable,
+        *,
+        thresholds: ThresholdsOrPath = None,
+        cup_style: CupStyle | None = None,
+        force: bool = False,
+        keep_doubtful: bool = False,
+    ) -> Comparison:
+        """Aligns two photographs of one eye, or their results, and says what has changed."""
+        analyse = partial(self.analyse, force=force)
+        return compare_photographs(earlier, later, analyse, thresholds, cup_style, keep_doubtful)
+
 
 @cache
 def _shared(*arguments: Any) -> Analyser:
@@ -108,3 +125,16 @@ def analyse(
         keep_doubtful=keep_doubtful,
         task=task,
     )
+
+
+def compare(
+    earlier: Comparable,
+    later: Comparable,
+    *,
+    thresholds: ThresholdsOrPath = None,
+    cup_style: CupStyle | None = None,
+    force: bool = False,
+    keep_doubtful: bool = False,
+) -> Comparison:
+    """As `Analyser.compare`, by the default checkpoints. Two results are compared without loading a network."""
+    return compare_photographs(earlier, later, partial(analyse, force=force), thresholds, cup_style, keep_doubtful)

@@ -4,6 +4,7 @@ import base64
 import io
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 import httpx
@@ -23,6 +24,9 @@ from retinaseg.measures.packed_maps import PREFERENCE, PackedMaps
 from retinaseg.options import Options, chosen_tasks
 from retinaseg.result.records import DiscCupNumbers, Models, Overview, VesselNumbers
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
+from retinaseg.visits.comparing import Comparable, compare_photographs
+from retinaseg.visits.comparison import Comparison
+from retinaseg.visits.thresholds import ThresholdsOrPath
 
 PAUSES = (0.5, 1, 2, 4, 8, 15)  # seconds between tries, while a server is busy or away
 KEYS: dict[Task, str] = {"vessel": "vessel", "disc-cup": "disc_cup"}
@@ -86,6 +90,20 @@ class Client:
         given = file_or_array(photograph)
         content = given if isinstance(given, bytes) else encoding.png(decoded(given).pixels[..., ::-1])
         return self.send(content, {name: self._models[name] for name in chosen_tasks(task)}, options)
+
+    def compare(
+        self,
+        earlier: Comparable,
+        later: Comparable,
+        *,
+        thresholds: ThresholdsOrPath = None,
+        cup_style: CupStyle | None = None,
+        force: bool = False,
+        keep_doubtful: bool = False,
+    ) -> Comparison:
+        """As `Analyser.compare`. The server analyses each photograph, and this process compares the results."""
+        analyse = partial(self.analyse, force=force)
+        return compare_photographs(earlier, later, analyse, thresholds, cup_style, keep_doubtful)
 
     def models(self) -> Models:
         try:

@@ -50,8 +50,8 @@ class MeasureOptions(BaseModel):
             raise InvalidParameter(explain(error)) from None
 
 
-class Options(MeasureOptions):
-    """The options of one analysis."""
+class SegmentOptions(BaseModel):
+    """The options that apply to a comparison as well as to an analysis."""
 
     force: bool = means("Segment even what doesn't look like a fundus, with a warning.", default=False)
     keep_doubtful: bool = means("Give the numbers that would be withheld too, with the same warnings.", default=False)
@@ -60,6 +60,10 @@ class Options(MeasureOptions):
         "its radius over the disc's is raised.",
         default=None,
     )
+
+
+class Options(SegmentOptions, MeasureOptions):
+    """The options of one analysis."""
 
 
 def chosen_tasks(task: Task | None) -> tuple[Task, ...]:

@@ -10,6 +10,7 @@ from retinaseg import NOTICE
 from retinaseg.version_flag import version_flag
 from service.commands.benchmark import benchmark
 from service.commands.calibrate import calibrate
+from service.commands.compare import compare
 from service.commands.flags import (
     Device,
     DiscCupModel,
@@ -77,7 +78,7 @@ def models(store: OwnStore = None) -> None:
     Console(markup=False).print(table)
 
 
-for command in (segment, measure, calibrate, repeatability, benchmark):
+for command in (segment, compare, measure, calibrate, repeatability, benchmark):
     app.command()(command)
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ CODES = (
     *("no_artery_output", "no_cdr_interval", "no_cup_style", "unknown_parameter", "field_assumed", "cup_outside_disc"),
     *("swapped_colours", "one_kind_only", "axial_length_unused", "red_free"),
     *("disc_unreadable", "unfamiliar_picture", "not_a_photograph", "stretched_picture", "wide_field"),
+    *("different_eye", "eye_not_matched", "change_not_judged"),
 )
 NO_DISC = ResultWarning("disc_not_found", "No disc was found, so nothing is given that depends on it.")
 NO_CUP = ResultWarning("no_cup", "No cup was found, so there are no ratios and no rim.")

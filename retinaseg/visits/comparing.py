@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import cv2
 import numpy as np
 
 from model_store.errors import Refusal, ResultWarning
+from model_store.imaging.cup_style import CupStyle
 from retinaseg.errors import refusal
 from retinaseg.inputs import Picture
+from retinaseg.options import Options
 from retinaseg.result.result import Result
 from retinaseg.visits.calibre import calibre_change
 from retinaseg.visits.comparison import Comparison
@@ -21,6 +24,7 @@ from retinaseg.visits.thresholds import ThresholdsOrPath, judge, read_thresholds
 from retinaseg.visits.visit import SIZE, View, Visit
 
 Comparable = Picture | Result | Visit
+VISITS = "earlier", "later"
 DISC_MEASURES: tuple[Measure, ...] = ("cdr_vertical", "rim_narrowest")
 DIFFERENT_EYE = ResultWarning(
     "different_eye",
@@ -53,22 +57,36 @@ def naming(which: str) -> Iterator[None]:
 
 
 def compare_photographs(
-    earlier: Comparable, later: Comparable, analyse: Callable[[Picture], Result], thresholds: ThresholdsOrPath
+    earlier: Comparable,
+    later: Comparable,
+    analyse: Callable[..., Result],
+    thresholds: ThresholdsOrPath,
+    cup_style: CupStyle | None,
+    keep_doubtful: bool,
 ) -> Comparison:
-    """As `compare_visits`, after `analyse` has been run on each photograph that is not a result yet."""
-    thresholds, visits = read_thresholds(thresholds), []
-    for which, given in (("earlier", earlier), ("later", later)):
+    """As `compare_visits`, after `analyse` has been run on each photograph that is not a result yet.
+
+    Unless a cup style is named, a photograph is analysed in the style of the result that it is compared with.
+    """
+    thresholds, cup_style = read_thresholds(thresholds), Options.checked(cup_style=cup_style).cup_style
+    for given in (earlier, later):
+        if cup_style is None and isinstance(given, Result) and given.disc_cup:
+            cup_style = given.disc_cup.numbers.cup_style
+    analyse, visits = partial(analyse, cup_style=cup_style, keep_doubtful=keep_doubtful), []
+    for which, given in zip(VISITS, (earlier, later), strict=True):
         with naming(which):
             visits.append(given if isinstance(given, Result | Visit) else analyse(given))
-    return compare_visits(visits[0], visits[1], thresholds)
+    return compare_visits(visits[0], visits[1], thresholds, keep_doubtful)
 
 
-def compare_visits(earlier: Visit | Result, later: Visit | Result, thresholds: ThresholdsOrPath = None) -> Comparison:
-    """Runs no network. The default thresholds are the shipped ones."""
+def compare_visits(
+    earlier: Visit | Result, later: Visit | Result, thresholds: ThresholdsOrPath = None, keep_doubtful: bool = False
+) -> Comparison:
+    """Runs no network. `keep_doubtful` gives the changes in withheld numbers too, but they are never flagged."""
     first, second = (View(given if isinstance(given, Visit) else Visit.of(given)) for given in (earlier, later))
     same_eye, registration = register(first, second)
     if registration:
-        numbers = judge(_measured(first, second, registration), thresholds)
+        numbers = judge(_measured(first, second, registration, keep_doubtful), thresholds)
     elif same_eye is False:
         not_judged: dict[Measure, Reason] = dict.fromkeys(MEASURES, "different_eye")
         numbers = ComparisonNumbers(same_eye=False, not_judged=not_judged, warnings=[DIFFERENT_EYE])
@@ -78,7 +96,7 @@ def compare_visits(earlier: Visit | Result, later: Visit | Result, thresholds: T
     return Comparison(first.visit, second.visit, numbers)
 
 
-def _measured(earlier: View, later: View, registration: Registration) -> ComparisonNumbers:
+def _measured(earlier: View, later: View, registration: Registration, keep_doubtful: bool) -> ComparisonNumbers:
     in_views = registration.transform
     mapping = Quadratic.of(
         lambda points: later.to_photograph(in_views(earlier.from_photograph(points))), earlier.square.side
@@ -94,10 +112,11 @@ def _measured(earlier: View, later: View, registration: Registration) -> Compari
             x=x, y=y, scale=scale, rotation=rotation, matches=registration.matches, residual_px=residual
         ),
     )
-    if reason := _add_disc(numbers, earlier, later, mapping):
+    if reason := _add_disc(numbers, earlier, later, mapping, keep_doubtful):
         numbers.not_judged |= dict.fromkeys(DISC_MEASURES, reason)
-    if reason := _add_calibres(numbers, earlier, later, in_views):
-        numbers.not_judged |= {measure: reason for measure in CALIBRES if measure not in numbers.changes}
+    if reason := _add_calibres(numbers, earlier, later, in_views, keep_doubtful):
+        unjudged = (measure for measure in CALIBRES if reason == "withheld" or measure not in numbers.changes)
+        numbers.not_judged |= dict.fromkeys(unjudged, reason)
     for reason in dict.fromkeys(numbers.not_judged.values()):
         names = ", ".join(measure for measure, why in numbers.not_judged.items() if why == reason)
         numbers.warnings.append(ResultWarning("change_not_judged", f"Not judged ({names}): {EXPLANATIONS[reason]}."))
@@ -113,17 +132,20 @@ def _differ(one: object, other: object) -> bool:
     return one is not None and other is not None and one != other
 
 
-def _add_disc(numbers: ComparisonNumbers, earlier: View, later: View, mapping: Quadratic) -> Reason | None:
+def _add_disc(
+    numbers: ComparisonNumbers, earlier: View, later: View, mapping: Quadratic, keep_doubtful: bool
+) -> Reason | None:
     """Adds the outlines, the rim and the disc's two changes, or returns why the changes can't be judged."""
     old, new = earlier.visit, later.visit
     if any(view.disc is None or view.visit.cup is None for view in (earlier, later)):
         return "not_segmented"
     discs = AlignedDiscs(earlier, later, mapping)
     numbers.outlines = discs.outlines()
+    is_withheld = old.disc_withheld or new.disc_withheld
     obstacles: dict[Reason, bool] = {
         "different_models": _differ(old.disc_cup_model, new.disc_cup_model),
         "different_cup_style": _differ(old.cup_style, new.cup_style),
-        "withheld": old.disc_withheld or new.disc_withheld,
+        "withheld": is_withheld and not keep_doubtful,
         "disc_not_shared": not discs.are_shared,
         "no_cup": not discs.have_cups,
     }
@@ -133,10 +155,12 @@ def _add_disc(numbers: ComparisonNumbers, earlier: View, later: View, mapping: Q
     numbers.rim = discs.rim_change(old_rim, new_rim)
     numbers.changes["cdr_vertical"] = _change(discs.earlier.cdr, discs.later.cdr, uncertainty)
     numbers.changes["rim_narrowest"] = _change(old_rim.narrowest_ratio, new_rim.narrowest_ratio, uncertainty)
-    return None
+    return "withheld" if is_withheld else None
 
 
-def _add_calibres(numbers: ComparisonNumbers, earlier: View, later: View, transform: Quadratic) -> Reason | None:
+def _add_calibres(
+    numbers: ComparisonNumbers, earlier: View, later: View, transform: Quadratic, keep_doubtful: bool
+) -> Reason | None:
     """Adds each calibre's change, or returns why one can't be judged.
 
     The widths come from the pictures, not from the masks, so the two checkpoints may differ.
@@ -144,11 +168,12 @@ def _add_calibres(numbers: ComparisonNumbers, earlier: View, later: View, transf
     old, new = earlier.visit, later.visit
     if old.artery is None or new.artery is None:
         return "not_segmented"
-    if old.vessels_withheld or new.vessels_withheld:
+    is_withheld = old.vessels_withheld or new.vessels_withheld
+    if is_withheld and not keep_doubtful:
         return "withheld"
     widenings = calibre_change(matched_stretches(earlier, later, transform))
     for measure, widening in zip(CALIBRES, widenings, strict=True):
         if widening:
             width = widening.width * earlier.pixel_size
             numbers.changes[measure] = _change(width, width * widening.ratio, width * widening.error)
-    return None if all(widenings) else "too_few_vessels"
+    return "withheld" if is_withheld else None if all(widenings) else "too_few_vessels"

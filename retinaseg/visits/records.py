@@ -72,7 +72,9 @@ class ComparisonNumbers(BaseModel):
     same_eye: bool | None = means("Null where the photographs are too poor, or share too little, to tell.")
     overlap: Number | None = means("The share of the earlier field that the later photograph shows too.", default=None)
     transform: Transform | None = means("From the earlier photograph to the later one.", default=None)
-    changes: dict[Measure, Change] = means("Each measure that was judged.", default_factory=dict)
+    changes: dict[Measure, Change] = means(
+        "Judged measures; with `keep_doubtful`, withheld ones too.", default_factory=dict
+    )
     changed: list[Measure] = means("The measures whose change passes its threshold.", default_factory=list)
     not_judged: dict[Measure, Reason] = means("Why each other measure was not judged.", default_factory=dict)
     rim: RimChange | None = means("The rim by sector. Null where the disc was not judged.", default=None)

@@ -88,7 +88,8 @@ def judge(numbers: ComparisonNumbers, thresholds: ThresholdsOrPath = None) -> Co
         if measure in CALIBRES:
             fields |= {"relative_change": change.change / unit, "smallest_relative_change": smallest / unit}
         changes[measure] = Change(**dict(change) | fields)
-    changed = [measure for measure, change in changes.items() if abs(change.change) > change.smallest_change]
+    judged = (measure for measure in changes if measure not in numbers.not_judged)
+    changed = [measure for measure in judged if abs(changes[measure].change) > changes[measure].smallest_change]
     return numbers.model_copy(update={"changes": changes, "changed": changed})
 
 
@@ -96,7 +97,7 @@ def fit_thresholds(unchanged: Iterable[ComparisonNumbers]) -> Thresholds:
     """From comparisons of eyes that have not changed. A measure with too few pairs keeps its shipped threshold."""
     comparisons, measures = [numbers for numbers in unchanged if numbers.same_eye], {}
     for measure in MEASURES:
-        changes = [numbers.changes[measure] for numbers in comparisons if measure in numbers.changes]
+        changes = [numbers.changes[measure] for numbers in comparisons if measure not in numbers.not_judged]
         if len(changes) < FEWEST_PAIRS:
             measures[measure] = _shipped().measures[measure].model_copy(update={"pairs": 0})
             continue

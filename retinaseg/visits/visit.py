@@ -56,8 +56,8 @@ class Visit:
             result.cup_mask,
             eye=result.eye,
             grade=result.quality.grade if result.quality else None,
-            vessels_withheld=result.vessel_density is None,
-            disc_withheld=result.cdr.vertical is None and disc_cup is not None and bool(disc_cup.cup_mask.any()),
+            vessels_withheld=bool(result.vessel and result.vessel.numbers.withheld),
+            disc_withheld=bool(disc_cup and disc_cup.numbers.withheld),
             disc_cup_model=str(disc_cup.numbers.model) if disc_cup else None,
             cup_style=disc_cup.numbers.cup_style if disc_cup else None,
         )

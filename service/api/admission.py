@@ -8,20 +8,30 @@ from contextlib import ExitStack
 from functools import partial
 
 from fastapi import Request, Response
+from pydantic import BaseModel
 from python_multipart.multipart import parse_options_header
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
 from model_store.store import Model
 from retinaseg import dicom
-from retinaseg.errors import InvalidParameter
+from retinaseg.errors import FileTooLarge, InvalidParameter, refusal
 from retinaseg.measures.explanations.names import path_of
 from retinaseg.measures.packed_maps import PREFERENCE
 from retinaseg.options import MeasureOptions
 from retinaseg.own_masks import MASKS
+from retinaseg.visits.comparing import VISITS
 from service.api import table
 from service.api.replies import unknown_parameters
-from service.api.schemas import AnalyseQuery, ExplainQuery, Format, PictureQuery, RemeasureQuery, SegmentQuery
+from service.api.schemas import (
+    AnalyseQuery,
+    CompareQuery,
+    ExplainQuery,
+    Format,
+    PictureQuery,
+    RemeasureQuery,
+    SegmentQuery,
+)
 from service.api.stalls import Uploads
 from service.api.upload import read_body, take_file, take_files
 from service.api.work import PhotographQuery, Work
@@ -79,6 +89,15 @@ class Admission:
         work, fields = self._work_of(request, options), ("file", "disc", "cup")
         return await self._admit(request, lambda *body: work.remeasure(take_files(fields, *body), models, options))
 
+    async def compare(self, request: Request, options: CompareQuery) -> Response:
+        models = self._models(request, {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model})
+        work = self._work_of(request, options)
+        try:
+            return await self._admit(request, lambda *body: work.compare(take_files(VISITS, *body), models, options))
+        except FileTooLarge as error:
+            remedy = "Compress them or scale them down, or use the library's Client, which sends each on its own."
+            raise refusal(error.code, f"The two photographs are larger than 64 MiB together. {remedy}") from None
+
     async def tabulate(self, request: Request) -> Response:
         table.check_size(int(request.headers.get("content-length", 0)))
         return await self._admit(request, table.tabulate)
@@ -101,7 +120,7 @@ class Admission:
             raise WorkerFailed(NO_WORKER)
         return models
 
-    def _work_of(self, request: Request, options: MeasureOptions) -> Work:
+    def _work_of(self, request: Request, options: BaseModel) -> Work:
         warnings = unknown_parameters(request.query_params, options)
         return Work(self._segmenter, self._metrics, request.state.ticket, request.state.log, warnings)
 

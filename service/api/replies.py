@@ -14,7 +14,8 @@ from retinaseg import encoding
 from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.result.warnings import NO_ARTERIES
-from service.api.schemas import AnalyseReply, DiscCupReply, Reply, SegmentQuery, VesselQuery, VesselReply
+from retinaseg.visits import Comparison
+from service.api.schemas import AnalyseReply, CompareReply, DiscCupReply, Reply, SegmentQuery, VesselQuery, VesselReply
 from service.workers.ticket import Ticket
 
 NAMED, LONGEST_NAME = 5, 40  # of unknown parameters
@@ -97,6 +98,17 @@ def whole_reply(result: Result, with_preview: bool, with_maps: bool, ticket: Tic
     shared, clock = _given(result.overview) | preview(result.pixels, with_preview), timing(ticket)
     parts = {"vessel": vessel | clock, "disc_cup": disc_cup and disc_cup | clock}
     return AnalyseReply.model_validate(shared | clock | parts)
+
+
+def compare_reply(comparison: Comparison, with_preview: bool, ticket: Ticket) -> CompareReply:
+    height, width = comparison.earlier.pixels.shape[:2]
+    fields = dict(comparison.numbers) | {"image": {"width": width, "height": height}}
+    if with_preview:
+        warped = comparison.warped(encoding.PREVIEW_SIDE)
+        pictures = {"later_preview": comparison.later.pixels} if warped is None else {"warped": warped}
+        pictures["earlier_preview"] = comparison.earlier.pixels
+        fields |= {name: text(encoding.jpeg(picture, encoding.PREVIEW_SIDE)) for name, picture in pictures.items()}
+    return CompareReply.model_validate(fields | timing(ticket))
 
 
 def as_json(reply: BaseModel) -> bytes:

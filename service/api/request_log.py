@@ -15,7 +15,7 @@ from service.metrics import Metrics
 from service.workers.ticket import Ticket
 
 TASKS = {f"/segment/{task}{end}": task for task in ("vessel", "disc-cup") for end in ("", "/picture")}
-TASKS |= {f"/{name}": name for name in ("analyse", "measure", "remeasure", "explain")}
+TASKS |= {f"/{name}": name for name in ("analyse", "measure", "remeasure", "explain", "compare")}
 PLAIN_TOKEN = re.compile(r"[A-Za-z0-9._:-]{1,64}")
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 

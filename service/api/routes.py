@@ -11,6 +11,7 @@ from pydantic import SecretStr
 from retinaseg.own_masks import MASKS
 from retinaseg.result.measured import Measured
 from retinaseg.result.records import Models
+from retinaseg.visits.comparing import VISITS
 from service.api import table
 from service.api.admission import Admission
 from service.api.catalogue import catalogue
@@ -18,6 +19,8 @@ from service.api.problems import described
 from service.api.schemas import (
     AnalyseQuery,
     AnalyseReply,
+    CompareQuery,
+    CompareReply,
     DiscCupReply,
     ExplainQuery,
     Health,
@@ -74,6 +77,11 @@ def _outlines_form(*required: str) -> dict[str, Any]:
 REMEASURING = MEASURING | _outlines_form("file", "disc")
 PNG = {kind: {"schema": BINARY} for kind in ("application/octet-stream", "image/png")}
 EXPLAINING: dict[str, Any] = PICTURING | _outlines_form("file") | {"responses": {200: {"content": PNG}} | described()}
+VISIT_FIELDS = {name: BINARY | {"description": f"The {name} photograph."} for name in VISITS}
+VISIT_FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": VISIT_FIELDS, "required": VISITS}}}
+COMPARING: dict[str, Any] = MEASURING | {
+    "openapi_extra": {"requestBody": {"description": "Up to 64 MiB together.", "required": True, "content": VISIT_FORM}}
+}
 TABULATING: dict[str, Any] = SEGMENTING | {
     "responses": {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}} | described(401, 413, 422, 503, 504),
     "response_class": Response,
@@ -138,6 +146,11 @@ def routes(pool: Pool, metrics: Metrics) -> APIRouter:
     async def explain(request: Request, options: Annotated[ExplainQuery, Query()]) -> Response:
         """A PNG picture of how a measure was made, with a grader's disc and cup if they are sent."""
         return await admission.remeasure(request, options)
+
+    @router.post("/compare", response_model=CompareReply, dependencies=locked, **COMPARING)
+    async def compare(request: Request, options: Annotated[CompareQuery, Query()]) -> Response:
+        """Aligns two photographs of one eye, and says what has changed."""
+        return await admission.compare(request, options)
 
     @router.post("/table", dependencies=locked, **TABULATING)
     async def tabulate(request: Request) -> Response:

@@ -6,14 +6,16 @@ from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from retinaseg.measures.packed_maps import PackedMaps
-from retinaseg.options import MeasureOptions, Options
+from retinaseg.options import MeasureOptions, Options, SegmentOptions
 from retinaseg.result.records import (
     DiscCupNumbers,
     ModelUsed,
     Overview,
+    Size,
     VesselNumbers,
     means,
 )
+from retinaseg.visits import ComparisonNumbers
 
 Png = Annotated[str, Field(json_schema_extra={"contentEncoding": "base64", "contentMediaType": "image/png"})]
 Format = Literal["json", "png", "overlay", "dicom-seg", "dicom-sr"]
@@ -59,6 +61,12 @@ class RemeasureQuery(Options):
 
 class ExplainQuery(RemeasureQuery):
     name: str = means("The measure: its field, such as `crae`, or its column in a cohort's table.", examples=["crae"])
+
+
+class CompareQuery(SegmentOptions):
+    vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
+    disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
+    preview: bool = means("Add the photographs as JPEGs, with the later one warped onto the earlier.", default=False)
 
 
 class MeasureQuery(MeasureOptions):
@@ -108,6 +116,16 @@ class DiscCupReply(Reply, DiscCupNumbers):
 class AnalyseReply(Timed):
     vessel: VesselReply = means("As `/segment/vessel` gives it, with arteries, veins and measurements.")
     disc_cup: DiscCupReply | None = means("As `/segment/disc-cup` gives it. Null, with a warning, without a disc.")
+
+
+class CompareReply(ComparisonNumbers):
+    """Its pictures are base64 JPEGs of at most 2048 pixels a side, and null without `preview=true`."""
+
+    image: Size = means("The earlier photograph's size. The outlines and the warped picture are in its frame.")
+    timing_ms: Timing = means("The whole request, by stage.")
+    earlier_preview: str | None = means("The earlier photograph.", default=None)
+    warped: str | None = means("The later photograph in the earlier one's frame, if they were aligned.", default=None)
+    later_preview: str | None = means("The later photograph as it is, if they were not aligned.", default=None)
 
 
 class Health(BaseModel):

@@ -1,4 +1,4 @@
-"""What a request's thread does with its upload: analyse a photograph, or measure masks."""
+"""What a request's thread does with its upload: analyse a photograph, measure masks, or compare two photographs."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,14 +14,17 @@ from retinaseg.analysis import analyse_photograph
 from retinaseg.dicom.source import read_source
 from retinaseg.errors import MissingFile
 from retinaseg.inputs import sha256
-from retinaseg.options import MeasureOptions
+from retinaseg.options import MeasureOptions, Options
 from retinaseg.own_masks import measure
 from retinaseg.remeasuring import remeasure, wrong_size
 from retinaseg.result.measured import Measured
 from retinaseg.result.records import Overview
+from retinaseg.visits import ComparisonNumbers, Visit, compare_visits
+from retinaseg.visits.comparing import VISITS, naming
 from service.api import replies
 from service.api.schemas import (
     AnalyseQuery,
+    CompareQuery,
     ExplainQuery,
     Format,
     MeasureQuery,
@@ -106,9 +109,31 @@ class Work:
             self._ticket.lap("encode")
         return response
 
-    def _response(self, body: bytes, form: Format, about: Overview | Measured, headers: dict[str, str]) -> Response:
+    def compare(self, files: dict[str, bytes], models: Mapping[Task, Model], options: CompareQuery) -> Response:
+        """Both photographs are in memory at once, so room is claimed for the two together."""
+        if missing := [name for name in VISITS if name not in files]:
+            raise MissingFile(f"The form has no field `{missing[0]}`. Send the photographs as `earlier` and `later`.")
+        self._log["input_sha256"] = [sha256(files[name]) for name in VISITS]
+        opened, visits, ticket = {}, [], self._ticket
+        for name in VISITS:
+            with naming(name):
+                opened[name] = open_file(files[name])
+        each = Options(cup_style=options.cup_style, force=options.force, keep_doubtful=options.keep_doubtful)
+        with self._segmenter.room(sum(file.width * file.height for file in opened.values()), ticket):
+            run = self._segmenter.runner(ticket)
+            for (name, file), digest in zip(opened.items(), self._log["input_sha256"], strict=True):
+                with naming(name):
+                    visits.append(Visit.of(analyse_photograph(file.decode(), digest, models, each, run, False)))
+            comparison = compare_visits(visits[0], visits[1], keep_doubtful=options.keep_doubtful)
+            comparison.warnings.extend(self._warnings)
+            body = replies.compare_reply(comparison, options.preview, ticket).model_dump_json().encode()
+        return self._response(body, "json", comparison.numbers, {"X-Model": self._log["model"]})
+
+    def _response(
+        self, body: bytes, form: Format, about: Overview | Measured | ComparisonNumbers, headers: dict[str, str]
+    ) -> Response:
         headers |= {"Cache-Control": "no-store"}
-        if about.provenance:
+        if not isinstance(about, ComparisonNumbers) and about.provenance:
             self._log |= about.provenance.model_dump()
             headers["X-Provenance"] = about.provenance.model_dump_json()
         if codes := dict.fromkeys(warning.code for warning in about.warnings):

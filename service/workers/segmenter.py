@@ -70,4 +70,8 @@ class Segmenter:
         """The photograph, and what runs its networks."""
         file = open_file(content)
         with self.room(file.width * file.height, ticket):
-            yield file.decode(), Remotely(self._pool, self._cores, ticket)
+            yield file.decode(), self.runner(ticket)
+
+    def runner(self, ticket: Ticket) -> Remotely:
+        """For use within `room`."""
+        return Remotely(self._pool, self._cores, ticket)
