@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 TASKS_A_THREAD = 2  # one at work, and one on its way
 MOST_TASKS, MOST_BYTES = 512, 512 << 20
-CONNECT_SECONDS, POLL_SECONDS = 10, 2
+CONNECT_SECONDS, POLL_SECONDS, PAUSE_SECONDS = 10, 2, 20
 RESUME = "The same command resumes the run."
 
 
@@ -66,6 +66,9 @@ class Cluster:
         ).model_dump_json()
         self._threads, self._counted, self._largest = -1, -float("inf"), 0
         self._suspects = threading.Lock()
+        self._paused_since: dict[str, float] = {}
+        self._warned_of: set[str] = set()
+        self._stuck_keys: set[str] = set()
 
     def models(self) -> Models:
         return catalogue(self._store)
@@ -74,11 +77,28 @@ class Cluster:
     def parallel(self) -> int:
         if time.monotonic() > self._counted + POLL_SECONDS:
             with self._ending_the_run():
-                threads = sum(self._client.nthreads().values())
+                workers = self._client.scheduler_info(n_workers=-1)["workers"]
+            threads = sum(worker["nthreads"] for worker in workers.values())
             if self._threads and not threads:
                 self._say(f"{self._address} has no workers. Photographs wait until one joins; Ctrl-C stops the run.")
             self._threads, self._counted = threads, time.monotonic()
+            self._watch_pauses(workers)
         return min(TASKS_A_THREAD * max(1, self._threads), MOST_TASKS, MOST_BYTES // (self._largest or MAX_FILE_BYTES))
+
+    def _watch_pauses(self, workers: dict[str, dict[str, Any]]) -> None:
+        """Dask pauses a worker near its memory limit. The networks' memory can't be spilled, so it may never resume."""
+        now, paused = time.monotonic(), [name for name, worker in workers.items() if worker["status"] == "paused"]
+        self._paused_since = {name: self._paused_since.get(name, now) for name in paused}
+        if not (stuck := [name for name, since in self._paused_since.items() if now - since >= PAUSE_SECONDS]):
+            return
+        remedy = "Start the workers with a higher --memory-limit."
+        if len(stuck) == len(workers):
+            raise UsageError(f"Every worker of {self._address} is paused at its memory limit. {remedy} {RESUME}")
+        for name in set(stuck) - self._warned_of:
+            self._say(f"Warning: the worker {name} is paused at its memory limit, so the others go on alone. {remedy}")
+        self._warned_of.update(stuck)
+        with self._ending_the_run():
+            self._stuck_keys = {key for keys in self._client.processing(stuck).values() for key in keys}
 
     def segment(self, job: Job, content: bytes) -> Output:
         self._largest = max(self._largest, len(content))
@@ -92,15 +112,21 @@ class Cluster:
         return Output(answer["row"], answer["files"])
 
     def _ask(self, job: Job, content: bytes) -> dict[str, Any] | None:
-        """None where the scheduler has given up on it, for the workers that died."""
+        """Returns None where the scheduler has given up on the job, because its workers died."""
         from distributed import KilledWorker
 
         arguments = __version__, self._setup, job.model_dump_json(), content
         with self._ending_the_run():
-            try:
-                return self._client.submit(_task(), *arguments, key=f"retinaseg-{uuid4().hex}").result()
-            except KilledWorker:
-                return None
+            while True:
+                future = self._client.submit(_task(), *arguments, key=f"retinaseg-{uuid4().hex}")
+                while future.key not in self._stuck_keys:
+                    try:
+                        return future.result(timeout=POLL_SECONDS)
+                    except TimeoutError:
+                        continue
+                    except KilledWorker:
+                        return None
+                future.cancel()  # the scheduler gives a new task to a worker that is not paused
 
     @contextmanager
     def _ending_the_run(self) -> Iterator[None]:
@@ -135,7 +161,7 @@ def _client(address: str) -> "Client":
 
 
 @contextmanager
-def _connected(settings: Settings, address: str, say: Callable[[str], object]) -> Iterator[Cluster]:
+def cluster(settings: Settings, address: str, say: Callable[[str], object]) -> Iterator[Cluster]:
     import dask
     import distributed
 
@@ -153,10 +179,9 @@ def _connected(settings: Settings, address: str, say: Callable[[str], object]) -
             client.close()
 
 
-def cluster(settings: Settings, address: str, say: Callable[[str], object]) -> AbstractContextManager[Cluster]:
+def check_address(address: str) -> None:
     """Checks at once what needs no connection."""
     if not find_spec("distributed"):
         raise MissingExtra('--scheduler needs an extra. In retinaseg\'s folder, run: pip install ".[dask]"')
     if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d+", address):
         raise UsageError(f"{address!r} is no scheduler's address. Give it as tcp://HOST:PORT, or tls://HOST:PORT.")
-    return _connected(settings, address, say)

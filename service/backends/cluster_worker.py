@@ -2,11 +2,14 @@
 
 import hashlib
 import threading
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from model_store.errors import BadCheckpoint, UnknownModel
@@ -20,6 +23,7 @@ from retinaseg.options import Options
 from retinaseg.result.result import Result
 from service.settings import Settings
 
+RETRY_SECONDS = (0.1, 1)
 _loading = threading.Lock()
 
 
@@ -51,6 +55,30 @@ def _loaded(setup_json: str) -> tuple[Setup, Store, Runner]:
     return setup, Store(own.store or setup.store), Runtime(place, tune=setup.precision == "auto")
 
 
+class CheckedRunner:
+    """Stops the run when a network keeps failing.
+
+    A network's input has a fixed size, so such a fault lies in the worker and not in the photograph. A worker with a
+    broken GPU fails so quickly that Dask would send it nearly every photograph.
+    """
+
+    def __init__(self, run: Runner) -> None:
+        self._run, self.device, self.precision = run, run.device, run.precision
+
+    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]:
+        for pause in RETRY_SECONDS:
+            with suppress(RuntimeError):  # a GPU that is shared may be out of memory for a moment
+                return self._run(checkpoint, picture)
+            time.sleep(pause)
+        try:
+            return self._run(checkpoint, picture)
+        except RuntimeError as error:
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise UsageError(
+                f"Its networks keep failing on {self.device}: {cause}. Restart it, or remove it."
+            ) from None
+
+
 def _model(store: Store, task: Task, reference: str, setup: Setup) -> Model:
     remedy = "Copy the command's --store to the same path there, or set that worker's RETINASEG_STORE to a copy."
     try:
@@ -69,7 +97,7 @@ def _answer(setup_json: str, job: Job, content: bytes) -> dict[str, Any]:
     models = {task: _model(store, task, asked.model, setup) for task, asked in job.tasks.items()}
 
     def analyse(content: bytes, _: Mapping[Task, str | None], options: Options) -> Result:
-        return analyse_photograph(decoded(content), job.sha256, models, options, run)
+        return analyse_photograph(decoded(content), job.sha256, models, options, CheckedRunner(run))
 
     try:
         output = segment_photograph(analyse, job, content)

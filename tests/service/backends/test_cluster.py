@@ -8,6 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from model_store.store import publish
+from retinaseg.cohort.jobs import Job
+from service.backends import cluster_worker
 from service.backends.cluster import Cluster as Backend
 from service.cli import app
 from service.settings import Settings
@@ -48,6 +50,21 @@ import os, sys, time, types
 def work(setup, request, content):
     time.sleep(0.2)
     return os._exit(1) if content == b"poison" else {"row": {"overlay": "x", "width": len(content)}, "files": {}}
+
+sys.modules["service.backends.cluster_worker"] = types.SimpleNamespace(work=work)
+"""
+# A worker with no networks, which reaches its memory limit after its first photograph and so holds up the next.
+PAUSING = """
+import sys, time, types
+from distributed import get_worker
+from distributed.core import Status
+
+def work(setup, request, content):
+    time.sleep(0.2)
+    if {pauses}:
+        worker = get_worker()
+        worker.loop.add_callback(setattr, worker, "status", Status.paused)
+    return dict(row=dict(width=len(content)), files=dict(overlay=content))
 
 sys.modules["service.backends.cluster_worker"] = types.SimpleNamespace(work=work)
 """
@@ -165,7 +182,7 @@ def test_no_workers_yet_then_a_deadly_photograph_then_no_scheduler(tmp_path):
         command = cluster.start(*run, tmp_path / "out")
         until(lambda: "has no workers" in command.said())
         worker = cluster.worker(FRAGILE)
-        assert command.wait(90) == 0 and "1 failed for a passing reason (worker_failed" in command.said()
+        assert command.wait(90) == 0 and "1 failed for a temporary reason (worker_failed" in command.said()
         assert column(tmp_path / "out", "width") == {"a.jpg": "1", "b.jpg": "", "c.jpg": "3", "d.jpg": "4"}
 
         worker.terminate()
@@ -174,6 +191,43 @@ def test_no_workers_yet_then_a_deadly_photograph_then_no_scheduler(tmp_path):
         until(lambda: "has no workers" in command.said())
         cluster.scheduler.kill()
         assert command.wait(90) == 1 and "same command resumes" in command.said() and "Traceback" not in command.said()
+
+
+@pytest.mark.slow
+def test_a_paused_worker_is_worked_around_or_else_stops_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("service.backends.cluster.PAUSE_SECONDS", 0)
+    monkeypatch.setattr("service.backends.cluster.POLL_SECONDS", 0.1)
+    photos = write(tmp_path / "in", {f"{k}.jpg": "x" * k for k in range(1, 9)})
+    with Cluster(tmp_path, DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING="False") as cluster:
+        flags = "--no-nanny", "--memory-limit", "0"  # or Dask would resume it at once
+        healthy, _ = (cluster.worker(PAUSING.format(pauses=pauses), *flags) for pauses in (False, True))
+        assert "so the others go on alone" in segment(photos, "--out", tmp_path / "a", "--scheduler", cluster.address)
+        assert list(column(tmp_path / "a", "width").values()) == list("12345678")
+        healthy.kill()
+        said = segment(photos, "--out", tmp_path / "b", "--scheduler", cluster.address, status=1)
+        assert "Every worker" in said and "--memory-limit" in said
+
+
+@pytest.mark.parametrize("failures", [1, 1000])
+def test_a_lasting_gpu_fault_stops_the_run_and_a_brief_one_costs_nothing(store, run, monkeypatch, failures):
+    faults = iter([RuntimeError("CUDA error: an illegal memory access was encountered\nMore.")] * failures)
+
+    def faulty(*arguments):
+        if fault := next(faults, None):
+            raise fault
+        return run(*arguments)
+
+    model, setup = store.model("disc-cup", None), MagicMock()
+    monkeypatch.setattr(cluster_worker, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(cluster_worker, "_model", lambda *_: model)
+    runner = MagicMock(side_effect=faulty, device="cuda:0", precision="float32")
+    monkeypatch.setattr(cluster_worker, "_loaded", MagicMock(return_value=(setup, store, runner)))
+    job = Job(name="a.jpg", sha256="", tasks={"disc-cup": {"model": "any"}})
+    answer = cluster_worker.work("", job.model_dump_json(), jpeg())
+    if failures == 1:
+        assert answer["row"]["cdr_vertical"] > 0 and not answer["row"]["error"]
+    else:
+        assert list(answer) == ["stop"] and "failing on cuda:0: CUDA error: an illegal" in answer["stop"]
 
 
 @pytest.mark.slow
@@ -207,7 +261,9 @@ def test_a_missing_extra_is_named(study, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("threads", "size", "most"), [(0, 9, 2), (3, 9, 6), (5000, 9, 512), (5000, 32 << 20, 16)])
 def test_the_tasks_in_flight_are_bounded(threads, size, most):
-    client = MagicMock(**{"nthreads.return_value": {"worker": threads}})
+    client = MagicMock(
+        **{"scheduler_info.return_value": {"workers": {"a": {"nthreads": threads, "status": "running"}}}}
+    )
     backend = Backend(client, "there", Settings(), print)
     backend.segment(MagicMock(), bytes(size))
     assert backend.parallel == most
