@@ -11,8 +11,9 @@ from model_store.manifest import Task
 from retinaseg import dicom
 from retinaseg.cohort.folder.files import EXTRAS
 from retinaseg.cohort.folder.stamps import TaskOptions
+from retinaseg.cohort.own_outputs import refuse_own_pixels
 from retinaseg.cohort.pictures import draw_pictures, draw_probabilities
-from retinaseg.errors import MissingDicomTag, UsageError, refusal
+from retinaseg.errors import MissingExtra, UsageError, refusal
 from retinaseg.options import Options
 from retinaseg.result.result import Result
 from retinaseg.result.row import Row, failed
@@ -40,19 +41,28 @@ class Output:
     files: dict[str, bytes] = field(default_factory=dict)  # by column
 
 
+def _extra_files(extra: str, result: Result, content: bytes, options: Options) -> dict[str, bytes]:
+    if extra == "probabilities":
+        return draw_probabilities(result)
+    if not is_dicom(content):
+        return {}
+    objects = (dicom.encoded(form, result, content, options.eye) for form in dicom.FORMATS)
+    return dict(zip(EXTRAS["dicom"], objects, strict=True))
+
+
 def segment_photograph(analyse: Analyse, job: Job, content: bytes) -> Output:
     options = job.options()
     result = analyse(content, {task: asked.model for task, asked in job.tasks.items()}, options)
-    row, files = result.row(), draw_pictures(result)
-    if "probabilities" in job.extras:
-        files |= draw_probabilities(result)
-    if "dicom" in job.extras and is_dicom(content):
+    refuse_own_pixels(job.name, result.pixels)
+    files, errors = draw_pictures(result), list(result.errors.values())
+    for extra in sorted(job.extras):
         try:
-            objects = [dicom.encoded(form, result, content, options.eye) for form in dicom.FORMATS]
-            files |= zip(EXTRAS["dicom"], objects, strict=True)
-        except MissingDicomTag as error:
-            row |= failed([*result.errors.values(), error])
-    return Output(row, files)
+            files |= _extra_files(extra, result, content, options)
+        except MissingExtra:
+            raise
+        except Exception as error:  # an optional file's fault must not cost the row its measurements
+            errors.append(error if isinstance(error, Refusal) else refusal(f"{extra}_failed", str(error)))
+    return Output(result.row() | failed(errors), files)
 
 
 def failure(error: Exception) -> Row:

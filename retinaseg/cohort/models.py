@@ -1,19 +1,22 @@
-"""The checkpoints of a run, and of the result folder that it goes into."""
+"""The checkpoints and options of each photograph, and warnings about a table that mixes several."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from model_store.errors import UnknownModel
 from model_store.manifest import Task
+from model_store.store import RESERVED
 from retinaseg.cohort.folder.journal import Journal, State
-from retinaseg.cohort.folder.stamps import RunOptions, TaskOptions
+from retinaseg.cohort.folder.settings import MODEL_SETTINGS, FolderSettings
+from retinaseg.cohort.folder.stamps import TaskOptions, measuring_options
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
 from retinaseg.options import TASKS
 from retinaseg.result.records import Locator, ModelEntry, Models
 from retinaseg.result.row import MODEL_COLUMNS, Row
 
+SHARED_OPTIONS = ("precision", "force", "keep_doubtful")  # one request serves both tasks, so they share these
 MEASURED_SINCE: dict[Task, tuple[int, int]] = {"vessel": (0, 3), "disc-cup": (0, 2)}  # the last change of a method
 
 
@@ -25,7 +28,7 @@ def _entry(models: Models, task: Task, reference: str | None) -> ModelEntry:
     raise UnknownModel(f"There is no {task} model {reference!r}. Use one of: {', '.join(map(str, known))}.")
 
 
-def _paired(entry: ModelEntry, locator: Locator | None) -> str:
+def _paired(entry: ModelEntry, locator: Locator | ModelEntry | None) -> str:
     return f"{entry}@{locator}" if locator and str(locator) != str(entry.locator) else str(entry)
 
 
@@ -33,6 +36,8 @@ def pinned(models: Models, task: Task, reference: str | None) -> str:
     """`name:version`, with any other locator than its own, fixed for the run even if a newer version appears."""
     name, _, locator = (reference or "").partition("@")
     entry = _entry(models, task, name)
+    if not locator and name.startswith(RESERVED) and ":" not in name:  # as in the store, it stands for the latest
+        return _paired(entry, _entry(models, "locator", None))
     return _paired(entry, _entry(models, "locator", locator) if locator else None if name else entry.default_locator)
 
 
@@ -53,40 +58,46 @@ def options_in_table(states: Iterable[State], task: Task) -> Iterator[TaskOption
     return (stamp.tasks[task] for stamp in stamps if stamp and task in stamp.tasks)
 
 
-def choose(offered: Models, task: Task, reference: str | None, journal: Journal, say: Callable[[str], object]) -> str:
-    """With no model named, a result folder goes on with its own, whatever the default has become."""
-    used = Counter(options.model for options in options_in_table(journal.states(), task))
-    if reference or not used:
-        return pinned(offered, task, reference)
-    own, flag = used.most_common(1)[0][0], f"--{task}-model"
-    if own in weights_of(offered):
-        if own != pinned(offered, task, None):
-            say(f"Going on with {own}, which made this folder's results. It is not the default; {flag} changes it.")
-        return own
-    if any(options_in_table((state for state in journal.states() if not state.in_run), task)):
-        raise UsageError(
-            f"This folder's results come from {own}, which is not on offer. Give its --store or its server, "
-            f"or name another model with {flag}."
-        )
-    default = pinned(offered, task, None)
-    say(f"Warning: {own}, which made this folder's results, is not on offer. They are made again with {default}.")
-    return default
+class Choices:
+    """Decides each photograph's models and options.
 
+    What the run was `asked` for applies to all of its photographs. For the rest, a row keeps the options that it has,
+    and a new photograph takes the folder's `settings`. So a flag that is left out never changes a result.
+    """
 
-def tasks_of(
-    state: State, chosen: dict[Task, str], weights: dict[str, str], run: RunOptions
-) -> dict[Task, TaskOptions]:
-    """A photograph keeps a task that it has and this run lacks, so that `--task` costs no row its other half."""
-    entry, earlier = state.place.entry or Entry(), state.stamp.tasks if state.stamp else {}
-    tasks = {task: options for task, options in earlier.items() if options.model in weights}
-    tasks |= {task: TaskOptions(**dict(run), model=model) for task, model in chosen.items()}
-    shared = {"eye": entry.eye, "pixel_size_um": entry.pixel_size_um, "precision": run.precision}
-    if "vessel" in tasks:  # or it would hand its style to a disc-cup task that has none
-        tasks["vessel"] = tasks["vessel"].model_copy(update={"cup_style": None})
-    return {
-        task: options.model_copy(update=shared | {"weights": weights.get(options.model)})
-        for task, options in sorted(tasks.items(), reverse=True)
-    }
+    def __init__(self, offered: Models, settings: FolderSettings, asked: FolderSettings) -> None:
+        self.asked, self.weights, models = asked, weights_of(offered), {}
+        for task in settings.tasks:
+            name = MODEL_SETTINGS[task]
+            remembered = None if asked.given(name) else getattr(settings, name)
+            models[name] = remembered or pinned(offered, task, getattr(settings, name))
+        self.settings = settings.model_copy(update=models)
+
+    def tasks_of(self, state: State) -> dict[Task, TaskOptions]:
+        tasks = dict(state.stamp.tasks) if state.stamp else {}
+        if not state.has_masks:
+            tasks = {task: options for task, options in tasks.items() if options.model in self.weights}
+        shared = next(iter(tasks.values()), self.settings).model_dump(include=set(SHARED_OPTIONS))
+        for task in self.settings.tasks if self.asked.given("task") or not tasks else ():
+            model = getattr(self.settings, MODEL_SETTINGS[task])
+            style = self.settings.cup_style if task == "disc-cup" else None
+            tasks.setdefault(task, TaskOptions(model=model, cup_style=style, **shared))
+        for task, options in tasks.items():
+            changes = self.asked.given(*SHARED_OPTIONS, *["cup_style"] * (task == "disc-cup"))
+            model = getattr(self.settings, name) if self.asked.given(name := MODEL_SETTINGS[task]) else options.model
+            changes |= {"model": model, "weights": self.weights.get(model, options.weights)}
+            tasks[task] = options.model_copy(update=changes | measuring_options(state.place.entry or Entry()))
+        return dict(sorted(tasks.items(), reverse=True))
+
+    def runnable(self, tasks: dict[Task, TaskOptions]) -> dict[Task, TaskOptions]:
+        """The options that a photograph is segmented with now. A run has one precision, whatever its rows had."""
+        for task, options in tasks.items():
+            if options.model not in self.weights:
+                raise UsageError(
+                    f"This folder's results come from {options.model}, which is not on offer. Give its --store or its "
+                    f"server, or name another model with --{task}-model."
+                )
+        return {task: one.model_copy(update={"precision": self.settings.precision}) for task, one in tasks.items()}
 
 
 def mixtures(journal: Journal) -> Iterator[str]:

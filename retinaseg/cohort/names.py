@@ -5,6 +5,7 @@ path from some folder, which is called its root here.
 """
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from itertools import count
 from pathlib import Path
 
 from retinaseg.cohort.folder.journal import Journal
-from retinaseg.cohort.folder.stamps import Stamp
+from retinaseg.cohort.folder.stamps import Stamp, digest
 from retinaseg.files.photographs import Source, printable
 
 SAMPLE = 12  # photographs whose content is compared, to recognise a folder as the cohort's
@@ -28,7 +29,7 @@ def _name(file: Path, root: Path) -> str:
     return printable(file.relative_to(root).as_posix())
 
 
-def is_deleted(file: Path) -> bool:
+def is_missing(file: Path) -> bool:
     try:
         file.lstat()
     except OSError as error:
@@ -80,7 +81,7 @@ def _recognised(files: Sequence[Path], journal: Journal) -> list[str | None]:
     by_file = {f"{real(file.parent)}/{file.name}": name for name, place in journal.places() if (file := place.file)}
     names = [by_file.pop(f"{real(file.parent)}/{file.name}", None) for file in files]
     taken = set(names)
-    free = {name for name, at in journal.places() if name not in taken and (not at.file or is_deleted(at.file))}
+    free = {name for name, at in journal.places() if name not in taken and (not at.file or is_missing(at.file))}
     for index, file in ((index, file) for index, file in enumerate(files) if free and not names[index]):
         for name in (name for folder in reversed(file.parents) if (name := _name(file, folder)) in free):
             if (state := journal.state(name)) and state.stamp and state.stamp.describes(file):
@@ -90,18 +91,26 @@ def _recognised(files: Sequence[Path], journal: Journal) -> list[str | None]:
     return names
 
 
+def _folded(name: str) -> str:
+    """Names that Windows and macOS take for the same file are equal in this form."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def _new_names(files: Sequence[Path], folders: Sequence[Path], journal: Journal, kept: set[str]) -> Iterator[str]:
-    """From the nearest root under which no name is taken. Most disks can't tell names apart by their case."""
-    roots, taken = set(), set()
+    """From the nearest root under which no name is taken. Only within one root may two names differ by case alone."""
+    roots: dict[Path | None, Path | None] = {}
+    exact, folded = set(), {}
     for state in journal.states():
-        roots.add(_root(file := state.place.file, state.name))
-        if state.has_masks or state.name in kept or (file and not is_deleted(file)):
-            taken.add(state.name.casefold())
+        root = roots.setdefault(found := _root(file := state.place.file, state.name), found)
+        if state.has_masks or state.name in kept or (file and not is_missing(file)):
+            exact.add(state.name)
+            folded[_folded(state.name)] = root
     nearest = next((folder for folder in folders if folder in roots), folders[0])
     for root in (nearest, *nearest.parents):
-        if not taken or not any(_name(file, root).casefold() in taken for file in files):
+        names = (_name(file, root) for file in files if exact)
+        if not any(name in exact or folded.get(_folded(name), root) != root for name in names):
             return (_name(file, root) for file in files)
-    prefix = next(f"{k}/" for k in count(2) if not any(name.startswith(f"{k}/") for name in taken))
+    prefix = next(f"{k}/" for k in count(2) if not any(name.startswith(f"{k}/") for name in exact))
     return (prefix + _name(file, root) for file in files)
 
 
@@ -112,9 +121,12 @@ def name_photographs(given: Sequence[Source], journal: Journal) -> list[Source]:
     names = _recognised([source.file for source in given], journal)
     new = [source.file for source, name in zip(given, names, strict=True) if not name]
     new_names = _new_names(new, folders, journal, set(filter(None, names))) if new else iter(())
-    sources = []
+    sources, first_spelling = [], {_folded(name): name for name, _ in journal.places()} if new else {}
     for source, known in zip(given, names, strict=True):
-        if (place := journal.place(name := known or next(new_names))).file != source.file or not place.listed:
+        place = journal.place(name := known or next(new_names))
+        if not known and first_spelling.setdefault(_folded(name), name) != name:  # or their masks could be one file
+            place = replace(place, output_name=f"{name}-{digest(name.encode())[:8]}")
+        if place.file != source.file or not place.listed:
             journal.put_place(name, replace(place, file=source.file, listed=True))
         sources.append(source if name == source.name else Source(source.file, name))
     return sources

@@ -7,6 +7,7 @@ from model_store.imaging import overlay
 from model_store.imaging.geometry import resize
 from retinaseg import encoding
 from retinaseg.cohort.folder.files import EXTRAS, MASKS
+from retinaseg.cohort.own_outputs import marked
 from retinaseg.result.result import Result
 
 LEAST_OVERLAY_SIDE = 900
@@ -27,7 +28,9 @@ def draw_pictures(result: Result) -> dict[str, bytes]:
         picture = overlay.vessel_overlay(picture, fitted("vessel"), fitted("artery") if "artery" in masks else None)
     if "disc" in masks:
         picture = overlay.disc_cup_overlay(picture, fitted("disc"), fitted("cup"))
-    return {f"{kind}_mask": encoding.png(mask) for kind, mask in masks.items()} | {"overlay": encoding.jpeg(picture)}
+    return {f"{kind}_mask": encoding.png(mask) for kind, mask in masks.items()} | {
+        "overlay": marked(encoding.jpeg(picture))
+    }
 
 
 def draw_probabilities(result: Result) -> dict[str, bytes]:

@@ -1,74 +1,101 @@
 """A cohort's run, from the paths to the table."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
-from functools import partial
 from pathlib import Path
 
-from model_store.manifest import Task
 from retinaseg.cohort.backend import Backend
 from retinaseg.cohort.folder.faults import explained
-from retinaseg.cohort.folder.files import EXTRAS, TABLE, set_aside
+from retinaseg.cohort.folder.files import TABLE, FolderWriter
 from retinaseg.cohort.folder.journal import Journal
-from retinaseg.cohort.folder.stamps import RunOptions
+from retinaseg.cohort.folder.settings import MODEL_SETTINGS, FolderSettings
 from retinaseg.cohort.folder.upgrades import upgrade
-from retinaseg.cohort.models import choose, tasks_of, weights_of
+from retinaseg.cohort.manifest_lines import apply_manifest, keep_manifest
+from retinaseg.cohort.models import Choices, pinned
 from retinaseg.cohort.outputs.report import REPORT
 from retinaseg.cohort.outputs.writing import write_outputs
-from retinaseg.cohort.plan import find_inputs, plan_run
-from retinaseg.cohort.segmenting import PERMANENT, segment_all
+from retinaseg.cohort.plan import enter_photographs
+from retinaseg.cohort.segmenting import Tally, segment_all
 from retinaseg.dicom import require_extra
 from retinaseg.errors import UsageError
+from retinaseg.files.manifest import read_manifest
+from retinaseg.files.matching import match
+from retinaseg.files.photographs import find_photographs
 from retinaseg.result.records import Models
 
-
-def _report_temporary_errors(journal: Journal, say: Callable[[str], object]) -> None:
-    ends = Counter((state.errors - PERMANENT, state.has_masks) for state in journal.states() if state.in_run)
-    codes = {code for errors, _ in ends for code in errors}
-    again = f"({', '.join(sorted(codes))}; {journal.out / TABLE} has the details). The same command tries them again."
-    if codes - {"unreadable_file"} and not any(has_masks for _, has_masks in ends):
-        raise UsageError(f"None of the photographs was segmented {again}")
-    if codes:
-        say(f"Warning: {sum(rows for (errors, _), rows in ends.items() if errors)} failed for a passing reason {again}")
+Connect = Callable[[FolderSettings], AbstractContextManager[Backend]]
 
 
-def _connect(connection: AbstractContextManager[Backend], stack: ExitStack) -> tuple[Backend, Models]:
+def _open_backend(connect: Connect, settings: FolderSettings, stack: ExitStack) -> tuple[Backend, Models]:
     try:
-        return (backend := stack.enter_context(connection)), backend.models()
+        return (backend := stack.enter_context(connect(settings))), backend.models()
     except OSError as error:  # or it would be explained as a fault of the result folder
         raise UsageError(str(error)) from error
 
 
+def _remember(journal: Journal, choices: Choices, offered: Models, say: Callable[[str], object]) -> FolderSettings:
+    """Stores the run's settings, and names those that it has taken over from an earlier run."""
+    settings, obvious = choices.settings, set(choices.asked.model_fields_set)
+    for task, name in MODEL_SETTINGS.items():
+        if task not in settings.tasks or getattr(settings, name) == pinned(offered, task, None):
+            obvious.add(name)
+    if flags := settings.as_flags(but=obvious):
+        say(f"This folder remembers {flags}. To drop a setting, give --forget with its name.")
+    if (earlier := journal.setting("folder")) and earlier["task"] != settings.task:
+        settings = settings.model_copy(update={"task": None})  # the folder now has both tasks
+    journal.put_setting("folder", settings.model_dump(mode="json"))
+    return settings
+
+
+def _report(tally: Tally, journal: Journal, say: Callable[[str], object]) -> None:
+    """Raises a `UsageError` where the backend failed on most of what it was sent."""
+    if tally.skipped:
+        say(f"Warning: these are masks or overlays, not photographs, and are left out: {tally.skipped}.")
+    for reason, rows in tally.replaced.items():
+        say(f"Replaced the results of {rows} photograph{'s' * (rows > 1)}, because {reason}.")
+    if tally.kept:
+        say(f"Warning: these could not be read or segmented now, and keep their earlier results: {tally.kept}.")
+    if tally.failed:
+        message = (
+            f"{tally.failed.total()} failed for a temporary reason ({', '.join(sorted(tally.failed))}; "
+            f"{journal.out / TABLE} has the details). The same command tries them again."
+        )
+        by_backend = sum(n for code, n in tally.failed.items() if code not in ("unreadable_file", "dicom_failed"))
+        if 2 * by_backend > tally.attempted and by_backend >= min(3, journal.run_size()):
+            raise UsageError(f"Of {tally.attempted} photographs to segment, {message}")
+        say(f"Warning: {message}")
+
+
 def run_on(
-    connection: AbstractContextManager[Backend],
-    paths: Sequence[Path],
-    out: Path,
-    models: dict[Task, str | None],
-    manifest: Path | None,
-    options: RunOptions,
-    say: Callable[[str], object],
-    extras: Collection[str] = (),
+    connect: Connect, paths: Sequence[Path], out: Path, asked: FolderSettings, say: Callable[[str], object]
 ) -> str:
-    """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
-    if "dicom" in extras:
+    """`asked` has the settings that the user gave for this run. `say` gets the warnings. Returns a summary."""
+    if asked.dicom:
         require_extra()
-    given, lines = find_inputs(paths, out, manifest, say)
+    if not (given := find_photographs(paths, out)):
+        raise UsageError(f"No photographs were found in {', '.join(map(str, paths))}.")
+    lines = read_manifest(asked.manifest, say) if asked.manifest else []
+    if asked.manifest and not out.exists():
+        match(lines, given, asked.manifest)  # a manifest that doesn't fit leaves no folder behind
+
     with explained(out), ExitStack() as stack:
         out.mkdir(parents=True, exist_ok=True)
         journal = stack.enter_context(closing(Journal(out)))
         upgrade(journal, say)
-        with ExitStack() as working:
+        settings, asked = FolderSettings(**journal.setting("folder") or {}).for_run(asked)
+        if settings.dicom:
+            require_extra()
+        with ExitStack() as connection:
             with journal.transaction():  # a run that can't start changes nothing
-                plan_run(journal, paths, given, manifest, lines, say)
-                del given, lines
-                backend, offered = _connect(connection, working)
-                chosen = {task: choose(offered, task, model, journal, say) for task, model in models.items()}
-            if not journal.has_rows() and (out / TABLE).exists():
-                say(f"Warning: no journal accounts for {out / TABLE}. It is kept as {set_aside(out / TABLE).name}.")
-            tasks = partial(tasks_of, chosen=chosen, weights=weights_of(offered), run=options)
-            segment_all(backend, journal, tasks, extras)
-        settings = {"models": chosen, "manifest": manifest and manifest.name} | options.model_dump()
-        summary = write_outputs(journal, models, offered, settings | {name: name in extras for name in EXTRAS}, say)
-        _report_temporary_errors(journal, say)
+                sources = enter_photographs(journal, paths, given, say)
+                if asked.given("manifest"):
+                    apply_manifest(journal, asked.manifest, lines, sources, given, say)
+                else:
+                    keep_manifest(journal, sources, given, say)
+                del given, sources, lines  # from here on, only the journal knows the photographs
+                backend, offered = _open_backend(connect, settings, connection)
+                settings = _remember(journal, choices := Choices(offered, settings, asked), offered, say)
+            tally = segment_all(backend, journal, writer := FolderWriter(journal, say), choices)
+        summary = write_outputs(journal, writer, settings, offered, say)
+        _report(tally, journal, say)
     return f"{summary} Wrote {out / TABLE} and {out / REPORT}"

@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from model_store.imaging.cup_style import CupStyle
-from model_store.manifest import Task
-from retinaseg.cohort.folder.stamps import RunOptions
+from retinaseg.cohort.backend import Backend
+from retinaseg.cohort.folder.settings import FolderSettings
 from retinaseg.cohort.run import run_on
 from retinaseg.errors import UsageError
-from service.backends.cluster import cluster
+from service.backends.cluster import check_address, cluster
 from service.backends.local import local
 from service.backends.remote import remote
 from service.settings import Settings
@@ -22,25 +22,29 @@ def _to_stderr(note: str) -> None:
 def run_cohort(
     paths: Sequence[Path],
     out: Path,
-    models: dict[Task, str | None],
+    asked: FolderSettings,
     settings: Settings,
     url: str | None = None,
-    manifest: Path | None = None,
-    force: bool = False,
-    say: Callable[[str], object] = _to_stderr,
-    cup_style: CupStyle | None = None,
-    dicom: bool = False,
-    probabilities: bool = False,
     scheduler: str | None = None,
+    say: Callable[[str], object] = _to_stderr,
 ) -> str:
-    """`models` holds the tasks to run, each with its model or None. `say` gets the warnings. Returns a summary."""
+    """`asked` has the flags that were given, and `say` gets the warnings. Returns a summary."""
     if url is not None and scheduler is not None:
         raise UsageError("Give --url or --scheduler, not both.")
-    if url is not None and probabilities:
+    if url is not None and asked.probabilities:
         raise UsageError("A server sends no probability maps. Leave out --url, or --probabilities.")
-    options = RunOptions(force=force, cup_style=cup_style, precision=settings.precision)
-    extras = [name for name, wanted in {"dicom": dicom, "probabilities": probabilities}.items() if wanted]
     if scheduler is not None:
-        return run_on(cluster(settings, scheduler, say), paths, out, models, manifest, options, say, extras)
-    connection = local(settings) if url is None else remote(settings, url)
-    return run_on(connection, paths, out, models, manifest, options, say, extras)
+        check_address(scheduler)
+
+    def connect(folder: FolderSettings) -> AbstractContextManager[Backend]:
+        # A remembered store may have gone. That matters only once one of its checkpoints is needed.
+        store = folder.store if folder.store and folder.store.is_dir() else None
+        chosen = settings.model_copy(update={"precision": folder.precision, "store": store})
+        if scheduler is not None:
+            return cluster(chosen, scheduler, say)
+        return local(chosen) if url is None else remote(chosen, url)
+
+    # These two may come from the environment as well as from a flag.
+    given = settings.model_dump(include={"precision", "store"}, exclude_unset=True)
+    given |= {"store": settings.store.resolve()} if settings.store else {}
+    return run_on(connect, paths, out, asked.model_copy(update=given), say)

@@ -17,12 +17,11 @@ import psutil
 
 from model_store.store import Store
 from retinaseg.analyser import Analyser
-from retinaseg.cohort.folder.stamps import RunOptions
+from retinaseg.cohort.folder.settings import FolderSettings
 from retinaseg.cohort.jobs import Job, Output
 from retinaseg.cohort.pictures import draw_pictures
 from retinaseg.cohort.run import run_on
 from retinaseg.errors import UsageError
-from retinaseg.options import TASKS
 from retinaseg.result.records import Models
 from service import SAMPLE
 from service.api.catalogue import catalogue
@@ -72,7 +71,7 @@ def _run(root: Path, output: Output, stop_after: int | None) -> float:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the progress bar
     replay, start = nullcontext(Replay(output, stop_after)), time.process_time()
     with suppress(Stopped):
-        run_on(replay, [root], root / "out", dict.fromkeys(TASKS), root / "manifest.csv", RunOptions(), lambda _: None)
+        run_on(lambda _: replay, [root], root / "out", FolderSettings(manifest=root / "manifest.csv"), lambda _: None)
     return time.process_time() - start
 
 

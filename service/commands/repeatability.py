@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -34,6 +34,7 @@ def repeatability(
 
     With --out, the same command resumes after a kill.
     """
+    from retinaseg.cohort.folder.settings import FolderSettings
     from retinaseg.cohort.outputs.rows import read_rows
     from retinaseg.files.photographs import find_photographs
     from retinaseg.options import Options
@@ -42,12 +43,14 @@ def repeatability(
     from retinaseg.repeatability.tables import CSV, JSON, write_study
     from service.backends.run import run_cohort
 
-    models: dict[Any, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
     with plain_errors(), nullcontext(out) if out else TemporaryDirectory(prefix="retinaseg-") as kept:
         settings = settings_from(device=device, workers=workers, store=store, precision=precision)
         style, results = Options.checked(cup_style=cup_style).cup_style, Path(kept)
         pairs = find_pairs(find_photographs([folder], results), partial(typer.echo, err=True), half)
-        run_cohort([file for pair in pairs for file in pair.files], results, models, settings, url, cup_style=style)
+        asked = FolderSettings.from_flags(
+            {"vessel_model": vessel_model, "disc_cup_model": disc_cup_model, "cup_style": style}
+        )
+        run_cohort([file for pair in pairs for file in pair.files], results, asked, settings, url)
         study = study_rows(
             rows_of_pairs(pairs, read_rows(results)), len({pair.subject for pair in pairs}), with_rejects
         )

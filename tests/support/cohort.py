@@ -21,8 +21,8 @@ FILES = "_mask", "overlay", "_probability"
 TASKS = {"vessel-ag-net": "vessel", "disc-cup-ag-net": "disc-cup", "disc-locator": "locator", "new": "disc-cup"}
 
 
-def rows_of(out):
-    with (out / "results.csv").open(encoding="utf-8-sig", newline="") as file:
+def rows_of(out, name="results.csv"):
+    with (out / name).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -50,8 +50,12 @@ class StandIn(AnalysingBackend):
     def __init__(self, monkeypatch):
         self.weights, self.defaults = dict.fromkeys(TASKS, "aa"), {"vessel-ag-net", "disc-cup-ag-net"}
         self.sent, self.failure = [], None
-        monkeypatch.setattr("service.backends.run.local", lambda *_: nullcontext(self))
+        monkeypatch.setattr("service.backends.run.local", self._connect)
         monkeypatch.setattr("retinaseg.cohort.outputs.report.PLOTTED", {})  # drawing would take most of each run
+
+    def _connect(self, settings):
+        self.settings = settings
+        return nullcontext(self)
 
     def run(self, *arguments, status=0):
         """Returns what the command printed."""
@@ -74,7 +78,7 @@ class StandIn(AnalysingBackend):
 
     def analyse(self, content, models, options):
         self.sent.append(word := content.split()[0].decode("latin-1"))
-        if self.failure or word == "corrupt_image":
+        if self.failure or word in ("corrupt_image", "unknown_model"):
             raise refusal(self.failure or word, "It failed.")
         replies = {task: self._reply(word, task, model, options) for task, model in models.items()}
         given = [reply for reply in replies.values() if reply]
@@ -86,7 +90,8 @@ class StandIn(AnalysingBackend):
             "model": {"name": model.split(":")[0], "version": 1, "architecture": "ag-net"},
             "locator": {"name": "disc-locator", "version": 1},
             "image": {"width": 8, "height": 8},
-            "pixel_size_um": options.pixel_size_um,
+            "pixel_size_um": options.on_retina(options.pixel_size_um),
+            "axial_length_mm": options.axial_length_mm,
             "warnings": [],
             "provenance": PROVENANCE,
         }

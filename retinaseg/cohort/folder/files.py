@@ -1,11 +1,13 @@
-"""Where each photograph's files lie in the result folder, and how they are written."""
+"""The files of a result folder: where they lie, and how they are written without harm to the user's own."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from retinaseg.cohort.folder.stamps import digest
+from retinaseg.cohort.folder.journal import Journal
+from retinaseg.cohort.folder.stamps import digest, file_digest
 from retinaseg.files.photographs import MAPS, OBJECTS
 from retinaseg.result.row import Row
 
@@ -36,17 +38,50 @@ def has_files(row: Row, columns: Iterable[str], out: Path) -> bool:
     return all(file.is_file() and file.stat().st_size for file in files)
 
 
-def replace_files(name: str, contents: Mapping[str, bytes], out: Path) -> Row:
-    """Leaves the photograph with these files and no others. Returns the cells that name them."""
-    for column in FILES:
-        (out / file_name(name, column)).unlink(missing_ok=True)
-    for column, content in contents.items():
-        (file := out / file_name(name, column)).parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
-    return {column: file_name(name, column) for column in contents}
-
-
 def set_aside(file: Path) -> Path:
     """Renames a file that can't be written again from the journal."""
     names = (file.with_suffix(f".earlier-{k}{file.suffix}") for k in count(1))
     return file.replace(next(name for name in names if not name.exists()))
+
+
+class FolderWriter:
+    """Writes into a result folder. A file that the user has put there or edited is set aside, never overwritten."""
+
+    def __init__(self, journal: Journal, say: Callable[[str], object]) -> None:
+        self._journal, self._say = journal, say
+
+    def _is_ours(self, name: str) -> bool:
+        return self._journal.output_sha256(name) == file_digest(self._journal.out / name)
+
+    def _set_aside(self, file: Path) -> None:
+        self._say(f"Warning: {file} is your own file, or was edited. It is kept as {set_aside(file).name}.")
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        """Gives the path for one of the cohort's files, which the block writes."""
+        if (file := self._journal.out / name).is_file() and not self._is_ours(name):
+            self._set_aside(file)
+        yield file
+        self._journal.put_output(name, file_digest(file))
+
+    def remove(self, name: str) -> None:
+        if (file := self._journal.out / name).is_file() and self._is_ours(name):
+            file.unlink()
+
+    def replace_files(self, output_name: str, old_row: Row, contents: Mapping[str, bytes]) -> Row:
+        """Leaves a photograph with these files, and none of its old ones. Returns the cells that name them."""
+        names = {column: file_name(output_name, column) for column in contents}
+        old = set(filter(None, map(old_row.get, FILES)))
+        for name in old:
+            if not self._journal.output_sha256(name):  # formats 1 and 2 kept no hashes
+                (self._journal.out / name).unlink(missing_ok=True)
+            self.remove(name)
+        for column, name in names.items():
+            # The start of the same content is what a killed run left behind.
+            file, content = self._journal.out / name, contents[column]
+            if file.is_file() and not content.startswith(file.read_bytes()) and not self._is_ours(name):
+                self._set_aside(file)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+            self._journal.put_output(name, digest(content))
+        return names

@@ -7,6 +7,8 @@
 | `absent` | The manifests' lines that name no photograph |
 | `run` | The names of the photographs that the latest run was given |
 | `visits` | What the two eyes of each subject's visit give together |
+| `settings` | What the folder remembers from run to run |
+| `outputs` | The SHA-256 of each file that a run wrote, which tells it from a file of the user's |
 """
 
 import json
@@ -32,6 +34,8 @@ TABLES = (
     "absent (line TEXT)",
     "run (name TEXT PRIMARY KEY)",
     "visits (subject TEXT, visit TEXT, summary TEXT, PRIMARY KEY (subject, visit))",
+    "settings (name TEXT PRIMARY KEY, value TEXT)",
+    "outputs (name TEXT PRIMARY KEY, sha256 TEXT)",
 )
 STATES = """SELECT name, place, stamp, json_extract(row, '$.error', '$.overlay'), name IN (SELECT name FROM run)
     FROM places LEFT JOIN rows USING (name)"""
@@ -49,6 +53,7 @@ class Place:
     entry: Entry | None = None
     not_in_manifest: bool = False
     listed: bool = True  # false once the photograph has left the table
+    output_name: str | None = None  # what its files are named after, where that can't be its own name
 
 
 @dataclass(frozen=True)
@@ -66,14 +71,14 @@ class State:
 
 @dataclass(frozen=True)
 class AbsentLine:
-    manifest: str
+    manifest: str | None
     entry: Entry
 
 
 def _place(text: str) -> Place:
     fields = json.loads(text)
     file, entry = fields.get("file"), fields.get("entry")
-    flags = fields.get("not_in_manifest", False), fields.get("listed", True)
+    flags = fields.get("not_in_manifest", False), fields.get("listed", True), fields.get("output_name")
     return Place(Path(file) if file else None, Entry(**entry) if entry else None, *flags)
 
 
@@ -150,8 +155,17 @@ class Journal:
             "INSERT OR REPLACE INTO rows VALUES (?, ?, ?)", name, stamp and stamp.model_dump_json(), _json(row)
         )
 
-    def has_rows(self) -> bool:
-        return bool(self._value("SELECT 1 FROM rows"))
+    def setting(self, name: str) -> Any:
+        return json.loads(self._value("SELECT value FROM settings WHERE name = ?", name) or "null")
+
+    def put_setting(self, name: str, value: object) -> None:
+        self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, _json(value))
+
+    def output_sha256(self, name: str) -> str | None:
+        return self._value("SELECT sha256 FROM outputs WHERE name = ?", name)
+
+    def put_output(self, name: str, sha256: str) -> None:
+        self.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?)", name, sha256)
 
     def start_run(self, names: Iterable[str]) -> None:
         self.execute("DELETE FROM run")
@@ -163,6 +177,9 @@ class Journal:
     def absent(self) -> Iterator[AbsentLine]:
         lines = (json.loads(text) for _, text in self.execute(f"{ABSENT} ORDER BY rowid"))
         return (AbsentLine(line["manifest"], Entry(**line["entry"])) for line in lines)
+
+    def add_absent(self, line: AbsentLine) -> None:
+        self.execute("INSERT INTO absent VALUES (?)", _json(line))
 
     def put_absent(self, lines: Iterable[AbsentLine]) -> None:
         self.execute("DELETE FROM absent")

@@ -1,20 +1,26 @@
 """Upgrades the result folders of earlier releases.
 
 Format 1 (release 0.1) had only the journal's `rows`. It recognised a file by its size and time, and only results.csv
-had the manifest's columns. Format 2 (releases 0.2 and 0.3) added `places` and `absent`.
+had the manifest's columns. Format 2 (releases 0.2 and 0.3) added `places` and `absent`. Format 3 adds the rest.
 """
 
 import csv
 import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
-from retinaseg.cohort.folder.files import TABLE, set_aside
+from retinaseg.cohort.folder.files import EXTRAS, TABLE, set_aside
 from retinaseg.cohort.folder.journal import FORMAT_VERSION, AbsentLine, Journal, Place, State
-from retinaseg.cohort.folder.stamps import Stamp, TaskOptions
+from retinaseg.cohort.folder.settings import MODEL_SETTINGS
+from retinaseg.cohort.folder.stamps import Stamp, TaskOptions, file_digest
 from retinaseg.files.entry import Entry
 from retinaseg.files.writing import cell
 
@@ -23,6 +29,13 @@ SHIPPED = {"vessel-ag-net:1", "vessel-m-net:1", "vessel-std-net:1", "disc-cup-ag
 # TIFF and JPEG 2000. The release that wrote format 1 misread some of these files, and some DICOM files.
 MISREAD = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51")
 UNDECODED = {"corrupt_image", "unsupported_format", "image_too_small"}
+EARLIER_OUTPUTS = {
+    TABLE: rb"^\xef\xbb\xbfpath,subject,visit,eye,eye_source,error,warnings,",
+    "columns.csv": rb"^\xef\xbb\xbfcolumn,definition,unit,type,",
+    "changes.csv": rb"^\xef\xbb\xbfsubject,eye,visit,earlier_visit,path,earlier_path,",
+    "report.html": rb"<title>retinaseg report</title>",
+    "run.json": rb'^{\s+"version": "[^"]+",\s+"finished": "[^"]+",\s+"settings": {\s+"models"',
+}
 
 
 def upgrade(journal: Journal, say: Callable[[str], object]) -> None:
@@ -30,9 +43,57 @@ def upgrade(journal: Journal, say: Callable[[str], object]) -> None:
         return
     with journal.transaction():
         _from_format_1(journal, say)
+        if journal.format:  # 0 is a new folder
+            _recover_settings(journal)
+            _recognise_outputs(journal)
+            _read_record(journal)
         # Earlier journals stored the HTTP API's advice, where their tables showed the command's.
         journal.execute("UPDATE rows SET row = replace(row, 'send it with force=true', 'run the command with --force')")
         journal.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _recover_settings(journal: Journal) -> None:
+    """Earlier formats remembered no settings, so the folder takes those that most of its rows have."""
+    seen: dict[str, Counter[object]] = defaultdict(Counter)
+    for state in journal.states():
+        if state.stamp and state.has_masks and state.place.listed:
+            tasks, row = state.stamp.tasks, journal.row(state.name)
+            found: dict[str, object] = {MODEL_SETTINGS[task]: options.model for task, options in tasks.items()}
+            found |= {extra: any(map(row.get, columns)) for extra, columns in EXTRAS.items()}
+            found |= next(iter(tasks.values())).model_dump(include={"force", "precision"})
+            found |= {"cup_style": tasks["disc-cup"].cup_style} if "disc-cup" in tasks else {}
+            for name, value in found.items():
+                seen[name][value] += 1
+    if done := [task for task, name in MODEL_SETTINGS.items() if name in seen]:
+        settings = {name: counts.most_common(1)[0][0] for name, counts in seen.items()}
+        journal.put_setting(
+            "folder", settings | {"task": None if done[1:] else done[0], "dicom": True in seen["dicom"]}
+        )
+
+
+def _recognise_outputs(journal: Journal) -> None:
+    """Earlier formats kept no hashes of the files that they wrote, so those are recognised by their text."""
+    for name, pattern in EARLIER_OUTPUTS.items():
+        if (file := journal.out / name).is_file():
+            with file.open("rb") as stream:
+                if re.search(pattern, stream.read(1 << 16)):
+                    journal.put_output(name, file_digest(file))
+    if (file := journal.out / "results.parquet").is_file():
+        with file.open("rb") as stream, suppress(pa.ArrowException):
+            if all(b"definition" in (field.metadata or {}) for field in pq.read_schema(stream)):
+                journal.put_output(file.name, file_digest(file))
+
+
+def _read_record(journal: Journal) -> None:
+    """run.json shows whether methods.txt was edited, and it has the manifest's name, though not its folder."""
+    if not journal.output_sha256("run.json"):
+        return
+    with suppress(ValueError, KeyError, OSError):
+        record = json.loads((journal.out / "run.json").read_bytes())
+        if settings := journal.setting("folder"):
+            journal.put_setting("folder", settings | {"manifest": record["settings"]["manifest"]})
+        if record["methods"] == (file := journal.out / "methods.txt").read_text("utf-8").strip():
+            journal.put_output(file.name, file_digest(file))
 
 
 def _stamp(text: str | None) -> Stamp | None:

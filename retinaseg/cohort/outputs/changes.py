@@ -4,13 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import chain, groupby
-from pathlib import Path
 
 from model_store.manifest import Task
 from retinaseg.cohort.examples import Examples
+from retinaseg.cohort.folder.files import FolderWriter
 from retinaseg.cohort.models import has_older_measures
 from retinaseg.cohort.outputs.eyes import visit_of
-from retinaseg.cohort.outputs.table import begins_with, make_way
 from retinaseg.cohort.outputs.visit_order import visit_order
 from retinaseg.files.entry import UNKNOWN
 from retinaseg.files.writing import write_table
@@ -112,11 +111,10 @@ def compared(before: Row, after: Row, measures: Iterable[Column]) -> Row:
 
 
 def write_changes(
-    file: Path,
+    writer: FolderWriter,
     subjects: Iterable[Iterable[Row]],
     row_of: Callable[[str], Row],
     measures: Sequence[Column],
-    say: Callable[[str], object],
 ) -> Tally:
     """`row_of` gives a path's row, with its `WEIGHTS`. With nothing to compare, there is no file."""
     tally, unordered, eyeless = Tally(), Examples(), Examples()
@@ -138,12 +136,11 @@ def write_changes(
                     tally.not_judged.update(line["not_judged"].split())
                     yield line | asdict(new) | {"earlier_visit": old.visit, "earlier_path": old.path}
 
-    is_ours = begins_with(file, FIRST)
     if first := next(rest := lines(), None):
-        make_way(file, is_ours, say)
-        write_table(file, [*FIRST, *(f"{measure.name}_change" for measure in measures)], chain([first], rest))
-    elif is_ours:
-        file.unlink()
+        with writer.writing(CHANGES) as file:
+            write_table(file, [*FIRST, *(f"{measure.name}_change" for measure in measures)], chain([first], rest))
+    else:
+        writer.remove(CHANGES)
     if unordered:
         remedy = "Number them, or write dates as 2024-12-31."
         tally.doubts.append(f"Warning: visits whose order can't be told are not compared: {unordered}. {remedy}")

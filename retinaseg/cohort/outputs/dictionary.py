@@ -1,11 +1,10 @@
 """columns.csv: what each column of the table means. A result's own columns are described in `retinaseg.columns`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from retinaseg.cohort.folder.files import MASKS
-from retinaseg.cohort.outputs.table import begins_with, make_way
 from retinaseg.files.writing import write_table
 from retinaseg.result.columns import Column, dictionary
 from retinaseg.result.figures import shipped_study
@@ -41,11 +40,9 @@ OWN = (
 )
 
 
-def described(header: Sequence[str], passed: Mapping[str, str]) -> list[Column]:
-    """Our own columns, then those that pass through: `passed` has their names by the manifest's headings."""
+def described(header: Sequence[str]) -> list[Column]:
     known = {**dictionary(), **{column.name: column for column in OWN}}
-    theirs = {name: Column(name, f"The manifest's column {heading}, as it is.") for heading, name in passed.items()}
-    return [*(known[name] for name in header), *theirs.values()]
+    return [known[name] for name in header]
 
 
 def _line(column: Column) -> Row:
@@ -55,6 +52,5 @@ def _line(column: Column) -> Row:
     return meaning | figures | {"measured_with": studied}
 
 
-def write_dictionary(file: Path, columns: Iterable[Column], say: Callable[[str], object]) -> None:
-    make_way(file, begins_with(file, HEADER[:4]), say)
+def write_dictionary(file: Path, columns: Iterable[Column]) -> None:
     write_table(file, HEADER, map(_line, columns))

@@ -1,13 +1,13 @@
 """results.parquet: the table with its types, and its text as it is."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from retinaseg.cohort.outputs.table import make_way
+from retinaseg.cohort.outputs.passed import as_number
 from retinaseg.files.writing import drafted
 from retinaseg.result.columns import Column
 from retinaseg.result.row import Row
@@ -21,23 +21,15 @@ BATCH_ROWS, GROUP_BATCHES = 250, 8
 def _batches(columns: Sequence[Column], schema: pa.Schema, rows: Iterator[Row]) -> Iterator[pa.RecordBatch]:
     def cells(column: Column) -> list[object]:
         values = [row.get(column.name) for row in batch]
-        return [None if value in (None, "") else str(value) for value in values] if column.type is str else values
+        if column.type is str:
+            return [None if value in (None, "") else str(value) for value in values]
+        return [as_number(value, column.type) if isinstance(value, str) else value for value in values]
 
     while batch := list(islice(rows, BATCH_ROWS)):
         yield pa.record_batch([cells(column) for column in columns], schema=schema)
 
 
-def _is_ours(file: Path) -> bool:
-    """Each of our columns carries its definition."""
-    try:
-        with file.open("rb") as stream:
-            return {b"definition" in (field.metadata or {}) for field in pq.read_schema(stream)} == {True}
-    except (OSError, pa.ArrowException):
-        return False
-
-
-def write_parquet(file: Path, columns: Sequence[Column], rows: Iterable[Row], say: Callable[[str], object]) -> None:
-    make_way(file, _is_ours(file), say)
+def write_parquet(file: Path, columns: Sequence[Column], rows: Iterable[Row]) -> None:
     schema = pa.schema(
         pa.field(column.name, TYPES[column.type], metadata={"definition": column.definition, "unit": column.unit})
         for column in columns

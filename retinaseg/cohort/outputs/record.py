@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from retinaseg import __version__
+from retinaseg.cohort.folder.files import FolderWriter
 from retinaseg.files.writing import drafted
 from retinaseg.result.records import Models
 from retinaseg.result.row import MODEL_COLUMNS, Row
@@ -42,7 +42,9 @@ def _methods(seen: Mapping[str, Counter[str]], counts: dict[str, Any], weights: 
     return " ".join(sentence for column, sentence in sentences.items() if not column or seen[column])
 
 
-def write_record(out: Path, rows: Iterable[Row], offered: Models, settings: dict[str, Any], doubts: list[str]) -> None:
+def write_record(
+    writer: FolderWriter, rows: Iterable[Row], offered: Models, settings: dict[str, Any], doubts: list[str]
+) -> None:
     """`settings` are the latest run's. The rest covers every row of the table, whichever run made it."""
     seen: dict[str, Counter[str]] = {column: Counter() for column in (*WORDS, *WHOLE)}
     photographs = failures = 0
@@ -70,11 +72,15 @@ def write_record(out: Path, rows: Iterable[Row], offered: Models, settings: dict
         "doubts": doubts,
         "methods": (methods := _methods(seen, counts, weights)),
     }
-    with drafted(out / RUN) as draft, draft.open("w", encoding="utf-8") as stream:  # the hashes are too many to hold
+    with (
+        writer.writing(RUN) as file,
+        drafted(file) as draft,
+        draft.open("w", encoding="utf-8") as stream,
+    ):  # the hashes are too many to hold
         stream.write(json.dumps(record, indent=1).removesuffix("\n}") + ',\n "input_sha256": {')
         present = (row for row in rows if row.get("error") != "missing_file")
         inputs = (f"{json.dumps(row['path'])}: {json.dumps(row.get('input_sha256'))}" for row in present)
         stream.writelines(f"{',' * bool(index)}\n  {line}" for index, line in enumerate(inputs))
         stream.write("\n }\n}\n")
-    with drafted(out / METHODS) as draft:
+    with writer.writing(METHODS) as file, drafted(file) as draft:
         draft.write_text(methods + "\n", encoding="utf-8")

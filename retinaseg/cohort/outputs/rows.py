@@ -8,6 +8,7 @@ from model_store.manifest import Task
 from retinaseg.cohort.folder.journal import Journal, Place
 from retinaseg.cohort.outputs.dictionary import described
 from retinaseg.cohort.outputs.eyes import VisitSummary, loose_spelling, visit_of
+from retinaseg.cohort.outputs.passed import passed_columns
 from retinaseg.cohort.outputs.table import columns
 from retinaseg.errors import refusal
 from retinaseg.files.entry import Entry
@@ -25,9 +26,8 @@ class Rows:
         self._journal = journal
         done = {task for state in journal.states() if state.stamp and state.place.listed for task in state.stamp.tasks}
         header = columns(sorted({*tasks, *done}, reverse=True))
-        headings = {heading: None for _, place in journal.table() if place.entry for heading in place.entry.others}
-        self._passed = {heading: f"manifest_{heading}" if heading in header else heading for heading in headings}
-        self.columns = described(header, self._passed)
+        self._passed = passed_columns((place.entry for _, place in journal.table() if place.entry), header)
+        self.columns = [*described(header), *self._passed.values()]
 
     def _row(self, name: str | None, place: Place) -> Row:
         entry = place.entry or Entry()
@@ -40,7 +40,9 @@ class Rows:
             row["warnings"] = f"{row.get('warnings', '')} not_in_manifest".strip()
         if entry.eye and row.get("eye_source") != "caller":
             row |= {"eye": entry.eye, "eye_source": "caller"}
-        row |= {self._passed[heading]: value for heading, value in entry.others.items()}
+        if entry.axial_length_mm:
+            row["axial_length_mm"] = entry.axial_length_mm
+        row |= {self._passed[heading].name: value for heading, value in entry.others.items()}
         return row | {"subject": entry.subject, "visit": entry.visit}
 
     def summary(self, row: Row) -> VisitSummary:

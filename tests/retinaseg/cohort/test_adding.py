@@ -75,7 +75,7 @@ def test_a_row_outside_the_run_takes_a_new_subject_but_no_new_eye(stand_in, phot
     write(photos, {"m.csv": "path,subject,eye\nod.jpg,Z,R\nos.jpg,Z,R\nlater/od.jpg,B,R\n"})
     said = stand_in.run(photos / "later", "--out", out, "--manifest", photos / "m.csv")
     assert [(row["subject"], row["eye"]) for row in rows_of(out)] == [("B", "right"), ("Z", "right"), ("A", "left")]
-    assert "another eye or pixel size for 'os.jpg'" in said
+    assert "another eye, pixel size or axial length for 'os.jpg'" in said
 
 
 def test_a_missing_photograph_that_turns_up_has_one_row(stand_in, photos, out):
@@ -91,11 +91,6 @@ def test_a_deleted_photograph_leaves_the_table_when_its_folder_is_run(stand_in, 
     assert column(out, "error")["os.jpg"] == "missing_file"
     stand_in.run(write(photos, {"os.jpg": "0.3"}), "--out", out, "--manifest", photos / "m.csv")
     assert stand_in.sent == [] and column(out, "cdr_vertical") == CDRS
-
-
-def test_leaving_the_manifest_out_is_named(stand_in, photos, out):
-    assert "with no --manifest" in stand_in.run(photos, "--out", out)
-    assert set(column(out, "subject").values()) == {""}
 
 
 def test_one_task_after_the_other_gives_both(stand_in, photos, tmp_path):

@@ -3,6 +3,8 @@ from itertools import pairwise
 
 import pytest
 
+from retinaseg.cohort.folder.files import FolderWriter
+from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.outputs.changes import WEIGHTS, compared, write_changes
 from retinaseg.cohort.outputs.visit_order import visit_order
 from retinaseg.result.columns import Column, dictionary
@@ -145,7 +147,7 @@ def test_a_photograph_meets_the_best_of_its_eyes_last_usable_visit(tmp_path):
         "autumn": {"visit": "autumn", "subject": "B"},
     }
     rows = {path: ROW | more | {"path": path} for path, more in shots.items()}
-    tally = write_changes(tmp_path / "changes.csv", [rows.values()], rows.get, MEASURES, print)
+    tally = write_changes(FolderWriter(Journal(tmp_path), print), [rows.values()], rows.get, MEASURES)
     assert [
         (line["earlier_path"], line["path"], line["not_judged"]) for line in lines_of(tmp_path / "changes.csv")
     ] == [
@@ -167,5 +169,5 @@ def test_a_run_writes_the_changes_and_spares_a_file_of_the_users(stand_in, tmp_p
     (line,) = lines_of(tmp_path / "changes.csv")
     assert list(line.values())[:8] == ["'=A", "right", "V10", "V9", "a.jpg", "b.jpg", "cdr_vertical", ""]
     assert line["cdr_vertical_change"] == "0.3" and "Change between visits" in (tmp_path / "report.html").read_text()
-    stand_in.run(tmp_path, "--out", tmp_path)
+    stand_in.run(tmp_path, "--out", tmp_path, "--forget", "manifest")
     assert [(file.name, file.read_text()) for file in tmp_path.glob("changes*")] == [("changes.earlier-1.csv", "mine")]

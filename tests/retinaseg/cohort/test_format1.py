@@ -52,7 +52,7 @@ def as_written(out, but=()):
 
 def test_resuming_segments_only_what_may_have_been_misread(stand_in, photos, out):
     said = stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv")
-    assert stand_in.sent == DECODED_AGAIN and "Going on with disc-cup-ag-net:1" in said
+    assert stand_in.sent == DECODED_AGAIN and "remembers --disc-cup-model disc-cup-ag-net:1" in said
     assert len(rows_of(out)) == 6 and as_written(out, but=("scan.tif", "cut.jpg"))
 
     before = (photos / "Zoë/od.jpg").stat()

@@ -7,6 +7,7 @@ import pytest
 
 from model_store.store import DEFAULTS, Store
 from retinaseg import __version__
+from retinaseg.cohort.models import pinned
 from retinaseg.result.result import Result
 from service.api.catalogue import catalogue
 from tests.support.cohort import column, pictures_match_the_table, rows_of, write
@@ -66,8 +67,8 @@ def test_a_model_that_goes_away_stops_the_run_and_costs_no_row(stand_in, photos,
 def test_what_is_not_the_photographs_fault_is_tried_again(stand_in, photos, out, again, code):
     stand_in.failure = code
     write(photos, {"od.jpg": "0.8"})
-    assert f"1 failed for a passing reason ({code}" in again()
-    assert "None of the photographs" in again("--force", status=1)
+    assert f"1 failed for a temporary reason ({code}" in again()
+    assert "3 failed for a temporary reason" in again("--force", status=1)
     stand_in.failure = None
     again("--force")
     assert stand_in.sent == ["0.3", "0.6", "0.8"]
@@ -76,7 +77,7 @@ def test_what_is_not_the_photographs_fault_is_tried_again(stand_in, photos, out,
 def test_a_folder_keeps_its_model_when_the_default_changes(stand_in, photos, out, again):
     stand_in.defaults = {"vessel-ag-net", "new"}
     write(photos, {"new.jpg": "0.1"})
-    assert "Going on with disc-cup-ag-net:1" in again() and stand_in.sent == ["0.1"]
+    assert "remembers --disc-cup-model disc-cup-ag-net:1" in again() and stand_in.sent == ["0.1"]
     assert set(column(out, "disc_cup_model").values()) == {"disc-cup-ag-net:1", ""}
     again("--disc-cup-model", "new")
     assert stand_in.sent == ["0.1", *ALL] and set(column(out, "disc_cup_model").values()) == {"new:1", ""}
@@ -88,11 +89,15 @@ def test_a_mix_of_models_is_named(stand_in, photos, out):
         assert "mixes the disc-cup models disc-cup-ag-net:1 (3) and new:1 (1)" in text
 
 
-def test_a_folder_whose_model_is_gone_is_made_again_whole_or_not_at_all(stand_in, photos, out, again):
-    stand_in.defaults = {"vessel-ag-net", "new"}
+def test_a_folder_whose_model_is_gone_keeps_its_rows_until_another_is_named(stand_in, photos, out, again):
+    before, stand_in.defaults = rows_of(out), {"vessel-ag-net", "new"}
     del stand_in.weights["disc-cup-ag-net"]
-    assert "--disc-cup-model" in stand_in.run(photos / "later", "--out", out, status=1) and stand_in.sent == []
-    assert "made again with new:1" in again() and stand_in.sent == ALL
+    again()
+    assert stand_in.sent == [] and rows_of(out) == before
+    write(photos, {"new.jpg": "0.1"})
+    assert "name another model with --disc-cup-model" in again(status=1) and stand_in.sent == []
+    again("--disc-cup-model", "new")
+    assert stand_in.sent == ["0.1", *ALL]
 
 
 def test_another_cup_style_is_run_again_and_a_mix_is_named(stand_in, photos, out, again):
@@ -117,9 +122,9 @@ def test_probability_maps_are_added_and_kept_and_may_be_deleted(stand_in, photos
     (out / "probabilities/os.jpg.disc.png").unlink()
     write(photos, {"od.jpg": "0.8"})
     again()
-    assert stand_in.sent == ["0.8"] and pictures_match_the_table(out) and len(list(out.glob("prob*/**/*.png"))) == 1
+    assert stand_in.sent == ["0.8"] and pictures_match_the_table(out) and len(list(out.glob("prob*/**/*.png"))) == 2
     again("--probabilities")
-    assert stand_in.sent == ["0.3", "0.8"]
+    assert stand_in.sent == ["0.3"]
 
 
 def test_rows_from_before_a_column_stay_whole_and_are_named(stand_in, out, again):
@@ -133,7 +138,6 @@ def test_rows_from_before_a_column_stay_whole_and_are_named(stand_in, out, again
 
 
 def test_a_folder_begun_under_a_former_default_goes_on_with_it(stand_in, photos, tmp_path, monkeypatch):
-    """With the real store, whose default runs with another locator than it does when it is named."""
     asked, analyse = [], stand_in.analyse
     stand_in.models = lambda: catalogue(Store())
     stand_in.analyse = lambda content, models, options: (
@@ -142,4 +146,11 @@ def test_a_folder_begun_under_a_former_default_goes_on_with_it(stand_in, photos,
     for default, path in (("vessel-ag-net", photos / "later"), ("vessel-m-net", photos)):
         monkeypatch.setitem(DEFAULTS, "vessel", default)
         said = stand_in.run(path, "--out", tmp_path / "begun")
-    assert asked == [f"vessel-ag-net:1@{DEFAULTS['locator']}:1"] * 3 and "Going on with vessel-ag-net:1" in said
+    assert asked == ["vessel-ag-net:1"] * 3 and "remembers --vessel-model vessel-ag-net:1" in said
+
+
+@pytest.mark.parametrize(
+    "name", [None, "retinaseg-vessel-fast", "retinaseg-vessel:1", "vessel-m-net@retinaseg-locator"]
+)
+def test_a_name_means_the_same_checkpoints_as_in_the_store(store, name):
+    assert store.model("vessel", pinned(catalogue(store), "vessel", name)) == store.model("vessel", name)

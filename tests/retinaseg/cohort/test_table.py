@@ -1,8 +1,6 @@
 import csv
 
-import pyarrow as pa
 import pyarrow.parquet as pq
-import pytest
 
 from retinaseg.cohort.outputs.parquet import write_parquet
 from retinaseg.cohort.outputs.table import table_text
@@ -42,16 +40,5 @@ def test_every_column_is_defined_and_typed(stand_in, tmp_path):
 
 
 def test_parquet_keeps_every_row_of_several_groups(tmp_path):
-    write_parquet(tmp_path / "t.parquet", [Column("k", "", type=int)], ({"k": k} for k in range(4321)), print)
+    write_parquet(tmp_path / "t.parquet", [Column("k", "", type=int)], ({"k": k} for k in range(4321)))
     assert pq.read_table(tmp_path / "t.parquet")["k"].to_pylist() == list(range(4321))
-
-
-@pytest.mark.parametrize("mine", ["columns.csv", "results.parquet", "a table"])
-def test_a_file_of_the_users_is_set_aside_with_a_word(stand_in, tmp_path, mine):
-    write(tmp_path, {"a.jpg": "0.7", mine: "mine"})
-    if mine == "a table":
-        pq.write_table(pa.table({"path": ["mine"]}), tmp_path / (mine := "results.parquet"))
-    content, kept = (tmp_path / mine).read_bytes(), mine.replace(".", ".earlier-1.")
-    assert f"kept as {kept}" in stand_in.run(tmp_path, "--out", tmp_path)
-    assert "kept as" not in stand_in.run(tmp_path, "--out", tmp_path)
-    assert {file.name: file.read_bytes() for file in tmp_path.glob("*earlier*")} == {kept: content}

@@ -50,8 +50,28 @@ def test_a_run_resumes_and_adds_only_what_is_lacking(stand_in, tmp_path):
     assert not [name for name in ("results.csv", "report.html", "run.json") if b"Secret" in (out / name).read_bytes()]
 
     write(out, {"dicom/eye.dcm": photograph(PatientID="2")})
-    assert sent() == ["changed"] and not list(out.glob("dicom-results/**/*.dcm"))
+    assert sent("--forget", "dicom") == ["changed"] and not list(out.glob("dicom-results/**/*.dcm"))
     assert set(column(out, "dicom_seg").values()) == {""}
+
+
+def test_a_fault_in_the_objects_costs_no_measurement_and_is_tried_again(stand_in, tmp_path, monkeypatch):
+    def failing(*_):
+        raise RuntimeError("The DICOM object could not be made (ValueError).")
+
+    run = write(tmp_path, {"eye.dcm": FILES["dicom/eye.dcm"]}), "--out", tmp_path, "--task", "disc-cup"
+    with monkeypatch.context() as patch:
+        patch.setattr("retinaseg.dicom.encoded", failing)
+        stand_in.run(*run, "--dicom")
+    (failed,) = rows_of(tmp_path)
+    stand_in.run(*run)
+    (mended,) = rows_of(tmp_path)
+    assert failed["error"] == "dicom_failed" and failed["cdr_vertical"] and mended["dicom_sr"]
+    assert {name for name in failed if failed[name] != mended[name]} == {
+        "error",
+        "error_detail",
+        "dicom_seg",
+        "dicom_sr",
+    }
 
 
 def test_a_missing_extra_stops_the_run_before_it_starts(stand_in, tmp_path, monkeypatch):

@@ -73,7 +73,7 @@ def test_the_record_says_what_made_the_numbers(study, store):
 
 def test_the_report_keeps_names_as_text(study):
     page = (study / "out/report.html").read_text()
-    assert "=&lt;b&gt;#1.jpg" in page and "<b>#1" not in page and "<svg" in page
+    assert "=&lt;b&gt;#1.jpg" in page and "<b>#1" not in page and "data:image/svg+xml" in page
     assert "overlays/%3D%3Cb%3E%231.jpg.jpg" in page and "overlays/Zo%C3%AB/eye.jpg.jpg" not in page
 
 

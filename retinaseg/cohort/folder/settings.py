@@ -1,0 +1,74 @@
+"""The settings that a result folder remembers from run to run."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from model_store.imaging.cup_style import CupStyle
+from model_store.manifest import Precision, Task
+from retinaseg.errors import UsageError
+from retinaseg.options import TASKS
+
+MODEL_SETTINGS: dict[Task, str] = {"vessel": "vessel_model", "disc-cup": "disc_cup_model"}
+OTHER_TASKS_SETTINGS = {"vessel": ("disc_cup_model", "cup_style"), "disc-cup": ("vessel_model",)}
+
+
+class FolderSettings(BaseModel):
+    """Each field has a flag of the same name. In what a run is asked for, only the fields that are set count."""
+
+    model_config = ConfigDict(frozen=True)
+
+    task: Task | None = None  # None for both
+    vessel_model: str | None = None
+    disc_cup_model: str | None = None
+    store: Path | None = None
+    manifest: Path | None = None
+    cup_style: CupStyle | None = None
+    precision: Precision = "auto"
+    force: bool = False
+    keep_doubtful: bool = False
+    dicom: bool = False
+    probabilities: bool = False
+
+    @classmethod
+    def from_flags(cls, flags: dict[str, Any], forget: Iterable[str] = ()) -> Self:
+        """A flag that is None or False was left out. A setting to `forget` is set to its default."""
+        given = {name: value for name, value in flags.items() if value is not None and value is not False}
+        for flag in forget:
+            if (name := flag.lstrip("-").replace("-", "_")) not in cls.model_fields:
+                known = ", ".join(name.replace("_", "-") for name in cls.model_fields)
+                raise UsageError(f"There is no setting {flag!r} to forget. Use one of: {known}.")
+            given.setdefault(name, cls.model_fields[name].default)
+        return cls(**given)
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        return (self.task,) if self.task else TASKS
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of the named fields that were set."""
+        return {name: getattr(self, name) for name in names if name in self.model_fields_set}
+
+    def for_run(self, asked: Self) -> tuple[Self, Self]:
+        """These remembered settings with what a run was asked for, and the part of that which applies to its tasks."""
+        given = asked.given(*asked.model_fields_set)
+        if "task" not in given and self.task:  # an option of the other task asks for that task too
+            given |= {"task": None} if any(map(given.get, OTHER_TASKS_SETTINGS[self.task])) else {}
+        for name in OTHER_TASKS_SETTINGS.get(given.get("task", self.task), ()):
+            given.pop(name, None)
+        return self.model_copy(update=given), type(self)(**given)
+
+    def for_the_record(self) -> dict[str, Any]:
+        """As run.json gives them. That file may be shared, so it names no folder of the user's."""
+        models = {task: getattr(self, MODEL_SETTINGS[task]) for task in self.tasks}
+        rest = self.model_dump(mode="json", exclude={"task", "store", "manifest", *MODEL_SETTINGS.values()})
+        return {"models": models, "manifest": self.manifest and self.manifest.name} | rest
+
+    def as_flags(self, but: set[str]) -> str:
+        """The settings that differ from their defaults, as they would be typed."""
+        changed = self.model_dump(exclude_defaults=True, exclude=but)
+        return " ".join(
+            f"--{name.replace('_', '-')}" + f" {value}" * (value is not True) for name, value in changed.items()
+        )
