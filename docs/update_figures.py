@@ -1,4 +1,4 @@
-"""Rewrites the table of measures in measurements.md from the shipped figures.
+"""Rewrites the table of measures in measurements.md from the shipped figures, and draws that page's picture.
 
 python docs/update_figures.py [FOLDER] [drift.json]
 
@@ -13,6 +13,11 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+from PIL import Image
+from skimage.data import retina
+
+import retinaseg
 from retinaseg.repeatability.tables import JSON, markdown
 from retinaseg.result.columns import SIGNED
 from retinaseg.result.figures import Drift, Half, shipped_drift, shipped_study
@@ -28,7 +33,16 @@ def drift_to_ship(report: Path) -> str:
     return json.dumps(drifts, indent=1) + "\n"
 
 
+def draw_explanations() -> None:
+    result = retinaseg.analyse(retina())
+    pictures = [result.explain(name) for name in ("crae", "tortuosity", "rim")]
+    height = max(map(len, pictures))
+    row = np.hstack([np.pad(picture, ((0, height - len(picture)), (0, 0), (0, 0)), "edge") for picture in pictures])
+    Image.fromarray(row).reduce(2).save(PAGE.parent / "images/explanations.jpg", quality=85)
+
+
 if __name__ == "__main__":
+    draw_explanations()
     for given in map(Path, sys.argv[1:]):
         if given.suffix == ".json":
             (PACKAGE / "drift.json").write_text(drift_to_ship(given), "utf-8")

@@ -1,5 +1,8 @@
 """The vessel tree as a table."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -38,6 +41,15 @@ def test_the_summary_measures_can_be_recomputed_from_the_table(analysed, field, 
         assert np.count_nonzero(arms) == measures.branch_points
     else:
         assert np.count_nonzero(arms >= 3) == tree.branch_points
+
+
+def test_the_manuals_example_makes_a_graph(analysed):
+    page = (Path(__file__).parents[3] / "docs/measurements.md").read_text("utf-8")
+    names = {"result": analysed}
+    exec(re.search(r"```python\n(import networkx.*?)```", page, re.DOTALL)[1], names)
+    assert names["graph"].number_of_edges() == analysed.segments().num_rows
+    assert sum(arms >= 3 for _, arms in names["graph"].degree) > 0.9 * analysed.measurements.branch_points
+    assert names["calibre"] == pytest.approx(analysed.measurements.arteries.mean_calibre.px, rel=1e-5)
 
 
 def test_a_photographs_centre_lines_lie_on_its_mask_and_mostly_lead_to_the_disc(analysed):
