@@ -2,8 +2,9 @@
 
 python docs/update_figures.py [FOLDER] [drift.json]
 
-Given the folder of pairs, it first measures the second half of its subjects again, and ships those figures. Given the
-file that `retinaseg-train evaluate retinaseg-locator --degraded` writes, it first ships that drift.
+Given the folder of pairs, it first measures the second half of its subjects again, and ships those figures. Pairs
+that show different eyes are left out. Given the file that `retinaseg-train evaluate retinaseg-locator --degraded`
+writes, it first ships that drift.
 """
 
 import json

@@ -1,5 +1,6 @@
 """Whether two photographs of one eye give one number.
 
-`pairing` finds the pairs by their names. `study` takes their rows from a result folder to the `statistics`, and gives
-the `figures`, which `tables` writes out. The shipped figures stand beside each column in `retinaseg.result.columns`.
+`pairing` finds the pairs by their names. `comparisons` aligns each pair, which exposes those that show different eyes
+and gives the thresholds for change. `study` takes the other pairs' rows to the `statistics`, and `tables` writes the
+figures out. The shipped figures stand beside each column in `retinaseg.result.columns`.
 """

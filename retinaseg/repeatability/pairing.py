@@ -21,10 +21,12 @@ NUMBERED = re.compile(r"(.+?)[ _./-]+\(?0*([12])\)?")
 @dataclass(frozen=True)
 class Pair:
     subject: str
+    name: str  # of its first photograph
     files: tuple[Path, Path]
 
 
-def _some(names: Sequence[str]) -> str:
+def some_of(names: Sequence[str]) -> str:
+    """The first few names, for a warning."""
     return ", ".join(names[:NAMED]) + f", and {len(names) - NAMED} more" * (len(names) > NAMED)
 
 
@@ -49,11 +51,11 @@ def find_pairs(sources: Iterable[Source], say: Callable[[str], object], half: Ha
         elif cmp(shots["1"].file, shots["2"].file, shallow=False):
             copies.append(shots["2"].name)
         else:
-            pairs.append(Pair(patient_and_eye(eye)[0] or eye, (shots["1"].file, shots["2"].file)))
+            pairs.append(Pair(patient_and_eye(eye)[0] or eye, shots["1"].name, (shots["1"].file, shots["2"].file)))
     if alone:
-        say(f"Warning: these have no partner, and are left out: {_some([source.name for source in alone])}.")
+        say(f"Warning: these have no partner, and are left out: {some_of([source.name for source in alone])}.")
     if copies:
-        say(f"Warning: these are copies of their partners, and are left out: {_some(copies)}.")
+        say(f"Warning: these are copies of their partners, and are left out: {some_of(copies)}.")
     if half:
         subjects = set(sorted({pair.subject for pair in pairs})[half is Half.second :: 2])
         pairs = [pair for pair in pairs if pair.subject in subjects]

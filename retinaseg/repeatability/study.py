@@ -1,6 +1,6 @@
 """A result folder's rows, taken in pairs, to each measure's figures."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -12,15 +12,19 @@ from retinaseg.result.figures import Study
 from retinaseg.result.row import MODEL_COLUMNS, Row
 
 
-def rows_of_pairs(pairs: Sequence[Pair], rows: Iterable[Row]) -> list[Row]:
-    """Two rows for each pair. They are found by content, since the result folder may hold other photographs too."""
+def rows_of_pairs(pairs: Sequence[Pair], rows: Iterable[Row]) -> dict[Pair, tuple[Row, Row]]:
+    """The rows are found by content, since the result folder may hold other photographs too."""
     by_content = {row.get("input_sha256"): row for row in rows}
-    return [by_content.get(sha256(file.read_bytes()), {}) for pair in pairs for file in pair.files]
+    found = {file: by_content.get(sha256(file.read_bytes()), {}) for pair in pairs for file in pair.files}
+    return {pair: (found[pair.files[0]], found[pair.files[1]]) for pair in pairs}
 
 
-def study_rows(rows: Sequence[Row], subjects: int, with_rejects: bool = False) -> Study:
-    """Each two rows are one eye's. A column that has no value at all is left out."""
-    is_gradable = np.array([row.get("quality_grade") != "reject" for row in rows])
+def study_rows(
+    paired: dict[Pair, tuple[Row, Row]], different_eyes: Collection[Pair] = (), with_rejects: bool = False
+) -> Study:
+    """The pairs in `different_eyes` have no part in any figure. A column that has no value at all is left out."""
+    rows = [row for pair, both in paired.items() if pair not in different_eyes for row in both]
+    is_gradable = np.array([row.get("quality_grade") != "reject" for row in rows], bool)
     is_used = is_gradable.reshape(-1, 2).all(1) | with_rejects
     columns = {}
     for name in (name for name, column in dictionary().items() if column.is_measure):
@@ -29,7 +33,11 @@ def study_rows(rows: Sequence[Row], subjects: int, with_rejects: bool = False) -
             share = float(is_given[is_gradable].mean()) if is_gradable.any() else None
             columns[name] = compare(values.reshape(-1, 2)[is_used], share)
     models = {name for row in rows for key in (*MODEL_COLUMNS.values(), "locator") for name in row.get(key, "").split()}
-    left_out = int(np.count_nonzero(~is_used))
     return Study(
-        subjects=subjects, pairs=len(rows) // 2, pairs_left_out=left_out, made_by=sorted(models), columns=columns
+        subjects=len({pair.subject for pair in paired}),
+        pairs=len(paired),
+        pairs_of_different_eyes=len(different_eyes),
+        pairs_left_out=int(np.count_nonzero(~is_used)),
+        made_by=sorted(models),
+        columns=columns,
     )

@@ -1,17 +1,23 @@
 """A study's figures for a program, a spreadsheet, a terminal and the manual."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import median
 
 from retinaseg.files.writing import drafted, write_table
 from retinaseg.result.columns import CAMERA_UNITS, Column, describe, dictionary
 from retinaseg.result.figures import FEWEST_PAIRS, RELIABLE, Drift, Figures, Study
+from retinaseg.visits import MEASURES, ComparisonNumbers, Thresholds, judge
+from retinaseg.visits.records import Change
 
-JSON, CSV = "repeatability.json", "repeatability.csv"
+JSON, CSV, THRESHOLDS = "repeatability.json", "repeatability.csv", "thresholds.json"
 HEADINGS = ("ICC (95%)", "Pairs", "With a value", "Smallest change")
+THRESHOLD_HEADINGS = ("Aligned measure", "Pairs", "Smallest change: shipped", "Yours")
 
 
-def write_study(study: Study, out: Path) -> None:
+def write_study(study: Study, thresholds: Thresholds, out: Path) -> None:
+    with drafted(out / THRESHOLDS) as draft:
+        draft.write_text(thresholds.model_dump_json(indent=1) + "\n", encoding="utf-8")
     with drafted(out / JSON) as draft:
         draft.write_text(study.model_dump_json(indent=1) + "\n", encoding="utf-8")
     rows = ({"column": name, "unit": dictionary()[name].unit} | dict(found) for name, found in study.columns.items())
@@ -19,9 +25,11 @@ def write_study(study: Study, out: Path) -> None:
 
 
 def summary(study: Study) -> str:
+    different = f"Left out for showing different eyes: {study.pairs_of_different_eyes}. "
     return (
-        f"{study.pairs} pairs from {study.subjects} subjects. Left out for a photograph graded reject: "
-        f"{study.pairs_left_out}. Measured by {', '.join(study.made_by)}.\n"
+        f"{study.pairs} pairs from {study.subjects} subjects. {different * bool(study.pairs_of_different_eyes)}"
+        f"Left out for a photograph graded reject: {study.pairs_left_out}. "
+        f"Measured by {', '.join(study.made_by)}.\n"
         f"A star marks an experimental measure: an ICC below {RELIABLE}, or from under {FEWEST_PAIRS} pairs."
     )
 
@@ -36,6 +44,22 @@ def cells(column: Column, found: Figures) -> list[str]:
     elif found.smallest_change is not None:
         change = f"{found.smallest_change:g}"
     return [icc, str(found.pairs), "" if found.share is None else f"{found.share:.0%}", change]
+
+
+def threshold_rows(comparisons: Sequence[ComparisonNumbers], own: Thresholds) -> list[list[str]]:
+    """Under `THRESHOLD_HEADINGS`. Each pair has a threshold of its own, so the median is given."""
+    rows, judged = [], [[judge(numbers, thresholds) for numbers in comparisons] for thresholds in (None, own)]
+    for measure in MEASURES:
+        shipped, fitted = ([each.changes[measure] for each in side if measure in each.changes] for side in judged)
+        cells = [_typical(shipped), _typical(fitted) if own.pairs[measure] else "too few pairs"]
+        rows.append([measure, str(len(shipped)), *cells])
+    return rows
+
+
+def _typical(changes: Sequence[Change]) -> str:
+    if shares := [change.smallest_relative_change for change in changes if change.smallest_relative_change]:
+        return f"{median(shares):.1%}"
+    return f"{median(change.smallest_change for change in changes):.3f}" if changes else ""
 
 
 def markdown(study: Study, drifts: Mapping[str, Drift]) -> str:

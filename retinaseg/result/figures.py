@@ -37,7 +37,8 @@ class Figures(BaseModel):
 class Study(BaseModel):
     subjects: int
     pairs: int
-    pairs_left_out: int  # of those, for a photograph that is graded `reject`
+    pairs_of_different_eyes: int = 0  # which have no part in any figure
+    pairs_left_out: int  # of the others, for a photograph that is graded `reject`
     made_by: list[str]  # the checkpoints
     columns: dict[str, Figures]
 

@@ -4,12 +4,16 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from retinaseg.result.figures import Half, Study
-from service.commands.flags import Device, OwnStore, Precision, Workers, plain_errors, settings_from
+from retinaseg.result.figures import Half
+from service.commands.flags import Device, OwnStore, Precision, Workers, plain_errors, progress, settings_from
+from service.commands.printing import print_table
+
+if TYPE_CHECKING:
+    from retinaseg.repeatability.pairing import Pair
 
 
 def repeatability(
@@ -17,7 +21,7 @@ def repeatability(
         Path, typer.Argument(exists=True, file_okay=False, help="Two photographs of each eye: NAME_1 and NAME_2.")
     ],
     out: Annotated[
-        Path | None, typer.Option(file_okay=False, help="Keeps the results, with repeatability.json and .csv.")
+        Path | None, typer.Option(file_okay=False, help="Keeps the results, the figures and thresholds.json.")
     ] = None,
     half: Annotated[Half | None, typer.Option(help="Only every other subject, in name order.")] = None,
     with_rejects: Annotated[bool, typer.Option("--with-rejects", help="Keep pairs that have a rejected one.")] = False,
@@ -32,15 +36,13 @@ def repeatability(
 ) -> None:
     """Give each measure's ICC between two photographs of one eye, and the smallest change that it can tell.
 
-    With --out, the same command resumes after a kill.
+    With --out, it also writes your own thresholds for `compare`, and the same command resumes after a kill.
     """
     from retinaseg.cohort.folder.settings import FolderSettings
-    from retinaseg.cohort.outputs.rows import read_rows
     from retinaseg.files.photographs import find_photographs
     from retinaseg.options import Options
     from retinaseg.repeatability.pairing import find_pairs
-    from retinaseg.repeatability.study import rows_of_pairs, study_rows
-    from retinaseg.repeatability.tables import CSV, JSON, write_study
+    from retinaseg.repeatability.tables import CSV, JSON, THRESHOLDS
     from service.backends.run import run_cohort
 
     with plain_errors(), nullcontext(out) if out else TemporaryDirectory(prefix="retinaseg-") as kept:
@@ -51,24 +53,33 @@ def repeatability(
             {"vessel_model": vessel_model, "disc_cup_model": disc_cup_model, "cup_style": style}
         )
         run_cohort([file for pair in pairs for file in pair.files], results, asked, settings, url)
-        study = study_rows(
-            rows_of_pairs(pairs, read_rows(results)), len({pair.subject for pair in pairs}), with_rejects
-        )
-        write_study(study, results)
-    _show(study)
+        _study(pairs, results, with_rejects)
     if out:
         typer.echo(f"Wrote {out / JSON} and {out / CSV}")
+        typer.echo(f"To judge change by your own pairs, give compare or segment --thresholds {out / THRESHOLDS}")
+    else:
+        typer.echo("To keep these figures and your own thresholds, add --out.")
 
 
-def _show(study: Study) -> None:
-    from retinaseg.repeatability.tables import HEADINGS, cells, summary
+def _study(pairs: list["Pair"], results: Path, with_rejects: bool) -> None:
+    """Compares the pairs that have been segmented into `results`, then writes and prints their figures."""
+    from retinaseg.cohort.outputs.rows import read_rows
+    from retinaseg.repeatability import tables
+    from retinaseg.repeatability.comparisons import compare_pair
+    from retinaseg.repeatability.pairing import some_of
+    from retinaseg.repeatability.study import rows_of_pairs, study_rows
     from retinaseg.result.columns import dictionary
+    from retinaseg.visits import fit_thresholds
 
-    rows = [
-        ["Column", *HEADINGS],
-        *([name, *cells(dictionary()[name], found)] for name, found in study.columns.items()),
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:  # not Rich's table, which cuts the names short in a pipe
-        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
-    typer.echo(summary(study))
+    paired = rows_of_pairs(pairs, read_rows(results))
+    compared = {pair: compare_pair(pair, paired[pair], results) for pair in progress(pairs)}
+    if different := [pair for pair, numbers in compared.items() if numbers.same_eye is False]:
+        names = some_of([pair.name for pair in different])
+        typer.echo(f"Warning: these and their partners show different eyes, and are left out: {names}.", err=True)
+    study, thresholds = study_rows(paired, different, with_rejects), fit_thresholds(compared.values())
+    tables.write_study(study, thresholds, results)
+
+    figures = ([name, *tables.cells(dictionary()[name], found)] for name, found in study.columns.items())
+    print_table(["Column", *tables.HEADINGS], figures)
+    typer.echo(f"{tables.summary(study)}\n")
+    print_table(tables.THRESHOLD_HEADINGS, tables.threshold_rows(list(compared.values()), thresholds))

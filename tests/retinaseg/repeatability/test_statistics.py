@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from retinaseg.repeatability.pairing import Pair
 from retinaseg.repeatability.statistics import compare, icc
 from retinaseg.repeatability.study import study_rows
 
@@ -27,10 +28,22 @@ def test_what_the_pairs_cannot_tell():
     assert compare(np.array([[-1, 1], [2, 2], [4, 4]]), 1).smallest_relative_change is None
 
 
+def in_pairs(rows):
+    return {Pair(f"s{k}", f"{k}", ()): (rows[k], rows[k + 1]) for k in range(0, len(rows), 2)}
+
+
+def test_a_pair_of_different_eyes_has_no_part_in_any_figure():
+    paired = in_pairs([{"avr": value} for value in (1, 1, 2, 2, 3, 3, 1, 9, None, 5)])
+    found = study_rows(paired, list(paired)[3:])
+    assert (found.pairs, found.pairs_of_different_eyes, found.pairs_left_out) == (5, 2, 0)
+    assert found.columns == study_rows(dict(list(paired.items())[:3])).columns
+    assert study_rows(paired, list(paired)).columns == {}
+
+
 def test_rejected_photographs_are_left_out_and_failed_ones_count_as_gaps():
     rows = [{"avr": value, "quality_grade": "good"} for value in (1, 1, 2, 2, 3, 3, None, 4, 5)]
     rows += [{"avr": 0, "quality_grade": "reject"}, {}, {}]
-    found = study_rows(rows, 6)
+    found = study_rows(in_pairs(rows))
     assert (found.pairs, found.pairs_left_out, list(found.columns)) == (6, 1, ["avr"])
     assert (found.columns["avr"].pairs, found.columns["avr"].icc, found.columns["avr"].share) == (3, 1, 0.727)
-    assert study_rows(rows, 6, with_rejects=True).columns["avr"].icc < 0.5
+    assert study_rows(in_pairs(rows), with_rejects=True).columns["avr"].icc < 0.5
