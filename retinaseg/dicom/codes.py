@@ -1,4 +1,4 @@
-"""The concepts that the standard's dictionary lacks, in one private scheme, and the units."""
+"""Coded concepts and units. A concept that the standard lacks goes into one private scheme."""
 
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
@@ -31,6 +31,13 @@ GRADES = {
     "good": codes.DCM.UsableMeetsTheQualityControlStandard,
     "usable": codes.DCM.UsableDoesNotMeetTheQualityControlStandard,
     "reject": codes.DCM.UnusableQualityRendersImageUnusable,
+}
+
+# From DICOM PS3.16 2025e, which is newer than pydicom's dictionary.
+CUP_TO_DISC_RATIOS = {
+    "cdr_area": Code("131256", "DCM", "Cup to disc area ratio"),
+    "cdr_vertical": Code("131257", "DCM", "Cup to disc ratio vertical"),
+    "cdr_horizontal": Code("131258", "DCM", "Cup to disc ratio horizontal"),
 }
 
 NO_UNIT = Code("1", "UCUM", "no units")

@@ -1,4 +1,4 @@
-"""How both objects name what made them."""
+"""How both objects name the software and the checkpoints that produced them."""
 
 from typing import Any
 
@@ -39,12 +39,14 @@ def numbers_behind(result: Result, mask: str) -> VesselNumbers | DiscCupNumbers:
 
 
 def version(numbers: Overview) -> str:
-    """Of the retinaseg that analysed, which may be a server's. Release 0.1 doesn't tell."""
+    """The version of retinaseg that analysed the photograph, which may be a server's."""
     return numbers.provenance.version if numbers.provenance else "unknown"
 
 
 def parameters(numbers: Overview) -> dict[str, str]:
     used = {name: getattr(numbers, name, None) for name in ("model", "locator", "cup_style")}
-    if made := numbers.provenance:
-        used |= {"precision": made.precision} | {f"sha256({name})": sha for name, sha in made.weights_sha256.items()}
+    if origin := numbers.provenance:
+        used |= {"precision": origin.precision} | {
+            f"sha256({name})": sha for name, sha in origin.weights_sha256.items()
+        }
     return {name: str(value) for name, value in used.items() if value is not None}

@@ -1,4 +1,4 @@
-"""The way in to both objects. It sees to it that no patient's value leaves by a log, a warning or an exception."""
+"""The public functions. They make sure that no patient's tag reaches a log, a warning or an exception."""
 
 import io
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from pydicom import Dataset
 from model_store.errors import Refusal
 from model_store.imaging.decoding.quiet import quiet
 from model_store.imaging.photograph import Eye
-from retinaseg.dicom.source import source_of
+from retinaseg.dicom.source import Source, source_of
 from retinaseg.errors import MissingExtra
 from retinaseg.options import MeasureOptions
 from retinaseg.result.result import Result
@@ -26,7 +26,7 @@ def require_extra() -> None:
 
 
 @contextmanager
-def _discreet() -> Iterator[None]:
+def _without_tags_in_errors() -> Iterator[None]:
     """A fault keeps its kind and its place, but not its message, which may quote a tag."""
     try:
         with quiet():
@@ -38,27 +38,39 @@ def _discreet() -> Iterator[None]:
         raise fault.with_traceback(error.__traceback__) from None
 
 
-def segmentation(result: Result, photograph: File) -> Dataset:
-    """A Segmentation with a segment for each of the result's masks. `photograph` is the file that was analysed."""
+def _laterality(result: Result, source: Source, given: Eye | None) -> Eye | None:
+    """The result's eye, else the caller's, else the tag's unless the photograph contradicts it."""
+    disputed = any(warning.code == "eye_conflict" for warning in result.warnings)
+    given = MeasureOptions.checked(eye=given).eye
+    return result.eye or given or (None if disputed else source.eye)
+
+
+def segmentation(result: Result, photograph: File, *, eye: Eye | None = None) -> Dataset:
+    """A Segmentation with a segment for each of the result's masks. `photograph` is the file that was analysed.
+
+    `eye` is for a result that has no eye of its own, such as a result of the vessels alone.
+    """
     require_extra()
     from retinaseg.dicom.segments import make_segmentation
 
-    with _discreet():
-        return make_segmentation(result, source_of(result, photograph))
+    with _without_tags_in_errors():
+        source = source_of(result, photograph)
+        return make_segmentation(result, source, _laterality(result, source, eye))
 
 
 def report(result: Result, photograph: File, *, eye: Eye | None = None) -> Dataset:
-    """A TID 1500 measurement report. `eye` is for a result that has none of its own, as one of the vessels alone."""
+    """A TID 1500 measurement report. The arguments are those of `segmentation`."""
     require_extra()
     from retinaseg.dicom.reporting import make_report
 
-    with _discreet():
-        return make_report(result, source_of(result, photograph), MeasureOptions.checked(eye=eye).eye)
+    with _without_tags_in_errors():
+        source = source_of(result, photograph)
+        return make_report(result, source, _laterality(result, source, eye))
 
 
 def encoded(form: str, result: Result, photograph: File, eye: Eye | None = None) -> bytes:
     """The object of one of the `FORMATS`, as a file's bytes."""
-    dataset = report(result, photograph, eye=eye) if FORMATS.index(form) else segmentation(result, photograph)
-    with _discreet():
+    dataset = (report if form == "dicom-sr" else segmentation)(result, photograph, eye=eye)
+    with _without_tags_in_errors():
         dataset.save_as(file := io.BytesIO(), enforce_file_format=True)
     return file.getvalue()

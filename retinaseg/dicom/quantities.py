@@ -5,6 +5,7 @@ from pydicom.sr.coding import Code
 
 from retinaseg.dicom.codes import (
     COUNT,
+    CUP_TO_DISC_RATIOS,
     DEGREES,
     LENGTHS,
     MICROMETRES,
@@ -91,11 +92,9 @@ QUANTITIES: dict[str, Quantities] = {
         **_own("disc_fovea_angle", "Disc-to-fovea angle, positive below the horizontal", DEGREES),
     },
     "disc": {
-        **_own("cdr_vertical", "Vertical cup-to-disc ratio", RATIO),
+        **{column: (concept, RATIO) for column, concept in CUP_TO_DISC_RATIOS.items()},
         **_own("cdr_low", "Vertical cup-to-disc ratio, low end of 90% interval", RATIO),
         **_own("cdr_high", "Vertical cup-to-disc ratio, high end of 90% interval", RATIO),
-        **_own("cdr_horizontal", "Horizontal cup-to-disc ratio", RATIO),
-        **_own("cdr_area", "Cup-to-disc area ratio", RATIO),
         **_size("disc"),
         **_own("disc_ovality", "Disc ovality, long axis over short axis", RATIO),
         **_own("disc_torsion", "Disc torsion, positive with the top towards the fovea", DEGREES),

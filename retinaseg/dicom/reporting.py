@@ -60,7 +60,7 @@ def _group(
 ) -> sr.MeasurementsAndQualitativeEvaluations:
     numbers = result.overview if group == "photograph" else maker.numbers_behind(result, group)
     parameters = [f"{name}={value}" for name, value in maker.parameters(numbers).items()]
-    made = sr.MeasurementsAndQualitativeEvaluations(
+    item = sr.MeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(maker.new_uid(), LABELS.get(group, "Photograph")),
         finding_type=STRUCTURES.get(group),
         finding_sites=[sr.FindingSite(codes.SCT.Eye, SIDES[eye] if eye else None)],
@@ -69,11 +69,11 @@ def _group(
         qualitative_evaluations=_evaluations(group, result, row),
         source_images=[sr.SourceImageForMeasurementGroup(source.sop_class, source.tags.SOPInstanceUID)],
     )
-    made[0].ContentSequence.extend(_remarks(group, result, row))
-    return made
+    item[0].ContentSequence.extend(_remarks(group, result, row))
+    return item
 
 
-def _cautions(result: Result) -> sr.ContainerContentItem:
+def _warnings(result: Result) -> sr.ContainerContentItem:
     container = sr.ContainerContentItem(EVALUATIONS, relationship_type=CONTAINS)
     warnings = [_text(WARNING, f"{warning.code}: {warning.message}") for warning in result.warnings]
     container.ContentSequence = sr.ContentSequence([_text(codes.DCM.Comment, NOTICE), *warnings])
@@ -81,8 +81,9 @@ def _cautions(result: Result) -> sr.ContainerContentItem:
 
 
 def make_report(result: Result, source: Source, eye: Eye | None) -> Dataset:
-    disputed = any(warning.code == "eye_conflict" for warning in result.warnings)
-    eye, row = result.eye or eye or (None if disputed else source.eye), result.row()
+    row = result.row()
+    if any(warning.code == "implausible_pixel_size" for warning in result.warnings):
+        row["pixel_size_um"] = None  # a reader would take it for a calibration
     found = [name for name in QUANTITIES if name == "photograph" or getattr(result, f"{name}_mask") is not None]
     device = sr.DeviceObserverIdentifyingAttributes(OBSERVER_UID, name=maker.NAME)
     content = sr.MeasurementReport(
@@ -90,6 +91,6 @@ def make_report(result: Result, source: Source, eye: Eye | None) -> Dataset:
         procedure_reported=codes.SCT.ImagingProcedure,
         imaging_measurements=[_group(name, result, row, source, eye) for name in found],
     )
-    content[0].ContentSequence.append(_cautions(result))
+    content[0].ContentSequence.append(_warnings(result))
     series = maker.new_series("measurements", SERIES_NUMBER)
     return source.referred_to_by(sr.ComprehensiveSR([source.tags], content[0], is_complete=True, **series))

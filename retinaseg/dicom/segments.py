@@ -5,9 +5,10 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 
+from model_store.imaging.photograph import Eye
 from retinaseg import NOTICE
 from retinaseg.dicom import maker
-from retinaseg.dicom.codes import LABELS, STRUCTURES
+from retinaseg.dicom.codes import LABELS, SIDES, STRUCTURES
 from retinaseg.dicom.source import Source
 from retinaseg.result.result import Result
 
@@ -21,12 +22,12 @@ COLOURS = {
 }
 
 
-def _segment(number: int, mask: str, result: Result) -> hd.seg.SegmentDescription:
+def _segment(number: int, mask: str, result: Result, eye: Eye | None) -> hd.seg.SegmentDescription:
     numbers = maker.numbers_behind(result, mask)
     algorithm = hd.AlgorithmIdentificationSequence(
         maker.NAME, codes.DCM.ArtificialIntelligence, maker.version(numbers), parameters=maker.parameters(numbers)
     )
-    return hd.seg.SegmentDescription(
+    segment = hd.seg.SegmentDescription(
         segment_number=number,
         segment_label=LABELS[mask],
         segmented_property_category=codes.SCT.AnatomicalStructure,
@@ -36,20 +37,25 @@ def _segment(number: int, mask: str, result: Result) -> hd.seg.SegmentDescriptio
         anatomic_regions=[codes.SCT.Retina],
         display_color=hd.color.CIELabColor.from_rgb(*COLOURS[mask]),
     )
+    if eye:
+        segment.AnatomicRegionSequence[0].AnatomicRegionModifierSequence = [hd.sr.CodedConcept.from_code(SIDES[eye])]
+    return segment
 
 
-def make_segmentation(result: Result, source: Source) -> Dataset:
+def make_segmentation(result: Result, source: Source, eye: Eye | None) -> Dataset:
     masks = {name: mask for name in STRUCTURES if (mask := getattr(result, f"{name}_mask")) is not None}
-    made = hd.seg.Segmentation(
+    dataset = hd.seg.Segmentation(
         source_images=[source.tags],
         pixel_array=np.moveaxis(np.stack(list(masks.values())), 0, -1)[None],  # so that each mask stays contiguous
         segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
-        segment_descriptions=[_segment(number, name, result) for number, name in enumerate(masks, 1)],
+        segment_descriptions=[_segment(number, name, result, eye) for number, name in enumerate(masks, 1)],
         omit_empty_frames=False,
         content_label="RETINASEG",
         content_description=NOTICE,
         **maker.new_series("segmentation", SERIES_NUMBER),
     )
-    made.PatientOrientation = source.tags.PatientOrientation
-    made.ImageComments = "\r\n".join([NOTICE, *(f"{w.code}: {w.message}" for w in result.warnings)])
-    return source.referred_to_by(made)
+    if eye:
+        dataset.ImageLaterality = eye[0].upper()
+    dataset.PatientOrientation = source.tags.PatientOrientation
+    dataset.ImageComments = "\r\n".join([NOTICE, *(f"{w.code}: {w.message}" for w in result.warnings)])
+    return source.referred_to_by(dataset)

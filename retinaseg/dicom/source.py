@@ -19,7 +19,7 @@ from model_store.imaging.decoding.dicom import EYES, is_dicom
 from model_store.imaging.decoding.limits import damage_reported
 from model_store.imaging.photograph import Eye
 from retinaseg.errors import InvalidParameter, MissingDicomTag, NeedsDicom
-from retinaseg.inputs import decoded, file_or_array, sha256
+from retinaseg.inputs import file_or_array, sha256
 from retinaseg.result.result import Result
 
 IDENTIFIERS = ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID")
@@ -36,21 +36,26 @@ UTF8 = "ISO_IR 192"
 
 @dataclass(frozen=True, repr=False)
 class Source:
-    """`tags` pose as a secondary capture, since highdicom knows no private class and asks more of other classes."""
+    """`tags` pose as a secondary capture, since highdicom knows no private class and asks more of other classes.
+
+    `patient_name` is kept apart, since highdicom refuses a name that a backslash has split into several values.
+    """
 
     tags: Dataset
     sop_class: str
+    patient_name: str | list[str]
     eye: Eye | None
 
-    def referred_to_by(self, made: Dataset) -> Dataset:
-        """`made`, with the photograph's true class in its references."""
+    def referred_to_by(self, dataset: Dataset) -> Dataset:
+        """Puts the photograph's true storage class and the patient's name into a finished object."""
 
         def mend(item: Dataset, element: DataElement) -> None:
             if element.keyword == "ReferencedSOPInstanceUID" and element.value == self.tags.SOPInstanceUID:
                 item.ReferencedSOPClassUID = self.sop_class
 
-        made.walk(mend)
-        return made
+        dataset.walk(mend)
+        dataset.PatientName = self.patient_name
+        return dataset
 
 
 def _valid(element: DataElement) -> Any:
@@ -105,16 +110,14 @@ def read_source(content: bytes | np.ndarray) -> Source:
             tags.LossyImageCompression = "01" if lossy else "00"
         sop_class, tags.SOPClassUID = tags.SOPClassUID, uid.SecondaryCaptureImageStorage
         tags.SpecificCharacterSet, tags.Rows, tags.Columns = UTF8, file.height, file.width
-        return Source(tags, sop_class, EYES.get(str(given.get("ImageLaterality") or given.get("Laterality"))))
+        patient_name, tags.PatientName = _valid(tags["PatientName"]), ""
+        eye = EYES.get(str(given.get("ImageLaterality") or given.get("Laterality")))
+        return Source(tags, sop_class, patient_name, eye)
 
 
 def source_of(result: Result, photograph: str | PathLike[str] | bytes) -> Source:
     """Another file would put the result into another patient's record."""
     source = read_source(content := file_or_array(photograph))
-    if result.provenance:
-        same = result.provenance.input_sha256 == sha256(content)
-    else:  # from a server of release 0.1
-        same = np.array_equal(result.pixels, decoded(content).pixels)
-    if not same:
+    if not result.provenance or result.provenance.input_sha256 != sha256(content):
         raise InvalidParameter("The result is not of this file. Give the very file that was analysed.")
     return source

@@ -19,6 +19,7 @@ from tests.support.objects import (
     TAGS,
     assert_conforms,
     groups_in,
+    items,
     masks_in,
     measured,
     numbers_in,
@@ -30,6 +31,7 @@ from tests.support.pictures import jpeg
 from tests.support.serving import tool
 
 PRIVATE_CLASS = "2.25.1234"
+RATIO_CODES = [("DCM", "131256"), ("DCM", "131257"), ("DCM", "131258")]  # newer than pydicom's dictionary
 TYPE_2 = ("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyDate", "StudyTime")
 EMPTY = dict.fromkeys(TYPE_2, "")
 JAPANESE, LATIN = "Yamada^Tarou=山田^太郎=やまだ^たろう", "Åström^Zoë"
@@ -136,7 +138,7 @@ def test_a_code_is_the_dictionarys_or_private(seg, report):
     sequences = (element.value for made in (seg, report) for element in made.iterall() if element.VR == "SQ")
     used = {(i.CodingSchemeDesignator, i.CodeValue) for items in sequences for i in items if "CodeMeaning" in i}
     known = {(name, code.value) for name in ("DCM", "SCT") for code in getattr(codes, name).concepts.values()}
-    of_the_template = {("UMLS", "C0034375"), ("RFC5646", "en-US")}
+    of_the_template = {("UMLS", "C0034375"), ("RFC5646", "en-US"), *RATIO_CODES}
     assert not {code for code in used - known - of_the_template if code[0] not in ("99RETINASEG", "UCUM")}
     assert report.CodingSchemeIdentificationSequence[0].CodingSchemeDesignator == "99RETINASEG"
 
@@ -165,12 +167,16 @@ def test_the_warnings_stand_beside_the_numbers(result_for):
 
 
 @pytest.mark.parametrize(
-    ("told", "disputed", "side"), [(None, False, {"Left"}), ("right", True, {"Right"}), (None, True, set())]
+    ("given", "disputed", "side"), [(None, False, {"Left"}), ("right", True, {"Right"}), (None, True, set())]
 )
-def test_vessels_alone_take_the_eye_from_the_caller_or_an_undisputed_tag(result_for, told, disputed, side):
+def test_vessels_alone_take_the_eye_from_the_caller_or_an_undisputed_tag(result_for, given, disputed, side):
     warnings = [ResultWarning(code="eye_conflict", message="They differ.")] * disputed
     vessels = replace(result_for(photograph(), warnings=warnings), disc_cup=None)
-    assert set(said(dicom.report(vessels, photograph(), eye=told), "Laterality")) == side
+    assert set(said(dicom.report(vessels, photograph(), eye=given), "Laterality")) == side
+    seg = dicom.segmentation(vessels, photograph(), eye=given)
+    regions = [segment.AnatomicRegionSequence[0] for segment in seg.SegmentSequence]
+    assert {code.CodeMeaning for region in regions for code in region.get("AnatomicRegionModifierSequence", ())} == side
+    assert set(seg.get("ImageLaterality", "")) == {name[0] for name in side}
 
 
 @pytest.mark.parametrize("make", [dicom.segmentation, dicom.report])
@@ -190,11 +196,29 @@ def test_another_file_is_refused(result, other, code):
     assert refused.value.code == code
 
 
-def test_a_result_without_provenance_is_known_by_its_pixels(result_for):
-    old = result_for(photograph(), provenance=None)
-    assert dicom.segmentation(old, photograph()).PatientName == PATIENT
-    with pytest.raises(retinaseg.Refusal, match="not of this file"):
-        dicom.segmentation(old, photograph(old.pixels[::-1]))
+@pytest.mark.parametrize("form", dicom.FORMATS)
+def test_text_with_a_backslash_stays_as_the_camera_wrote_it(result_for, form):
+    names = "PatientName", "PatientID", "ReferringPhysicianName", "AccessionNumber", "StudyID", "StudyDescription"
+    content = careless(**dict.fromkeys(names, "Doe\\Jane"))
+    found = read(dicom.encoded(form, replace(result_for(content), vessel=None), content))
+    assert all(list(found[name].value) == ["Doe", "Jane"] for name in names)
+
+
+def test_an_implausible_pixel_size_is_not_reported(report):
+    content = photograph(PixelSpacing=[1, 1])
+    numbers = numbers_in(dicom.report(retinaseg.analyse(content, task="disc-cup"), content))
+    assert "cdr_vertical" in numbers and not [name for name in numbers if name.endswith(("_um", "_mm2"))]
+    assert numbers_in(report)["pixel_size_um"] == 20
+
+
+def test_the_ratios_have_their_standard_codes(report):
+    concepts = {
+        said(item, "Tracking Identifier")[0]: item.ConceptNameCodeSequence[0]
+        for item in items(report)
+        if item.ValueType == "NUM"
+    }
+    found = [concepts[f"cdr_{kind}"] for kind in ("area", "vertical", "horizontal")]
+    assert [(code.CodingSchemeDesignator, code.CodeValue) for code in found] == RATIO_CODES
 
 
 @pytest.mark.parametrize("form", dicom.FORMATS)
