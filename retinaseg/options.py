@@ -14,9 +14,10 @@ from retinaseg.result.records import means
 TASKS: tuple[Task, ...] = ("vessel", "disc-cup")
 USUAL_AXIAL_LENGTH = 24.0  # millimetres: the eye for which a camera's pixel size is taken to hold
 PRINCIPAL_POINT = 1.82  # millimetres from the cornea to the eye's second principal point
+# A pattern that takes the numbers too. An enum would make /docs show a list, in which no number can be typed.
 STYLE_SCHEMA = {
     "anyOf": [
-        {"type": "string", "enum": ["narrow", "wide"]},
+        {"type": "string", "pattern": r"^(narrow|wide|0?\.(2[5-9]|[3-9])[0-9]*|[1-3](\.[0-9]+)?|4(\.0+)?)$"},
         {"type": "number", "minimum": LEAST_POWER, "maximum": MOST_POWER},
     ]
 }

@@ -9,7 +9,6 @@ from functools import partial
 
 from fastapi import Request, Response
 from pydantic import BaseModel
-from python_multipart.multipart import parse_options_header
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
@@ -22,12 +21,12 @@ from retinaseg.options import MeasureOptions
 from retinaseg.own_masks import MASKS
 from retinaseg.visits.comparing import VISITS
 from service.api import table
+from service.api.formats import ANALYSE_FORMATS, OCTET_STREAM, PICTURE_FORMATS, SEGMENT_FORMATS, Format, accepted_format
 from service.api.replies import unknown_parameters
 from service.api.schemas import (
     AnalyseQuery,
     CompareQuery,
     ExplainQuery,
-    Format,
     PictureQuery,
     RemeasureQuery,
     SegmentQuery,
@@ -44,15 +43,6 @@ from service.workers.segmenter import Segmenter
 from service.workers.ticket import Ticket
 
 
-def accepted_format(accept: str) -> Format:
-    """PNG where the header prefers it to JSON."""
-    weights: dict[bytes, bytes] = {}
-    for entry in accept.split(",")[:32]:
-        kind, parameters = parse_options_header(entry.strip())
-        weights[kind.lower()] = parameters.get(b"q", b"1").rstrip(b"0.")  # such digits compare as their values do
-    return "png" if weights.get(b"image/png", b"") > weights.get(b"application/json", b"") else "json"
-
-
 class Admission:
     def __init__(self, pool: Pool, metrics: Metrics) -> None:
         self._pool, self._metrics, self._settings = pool, metrics, pool.settings
@@ -64,8 +54,12 @@ class Admission:
         metrics.in_flight.set_function(lambda: self._requests.used)
 
     async def handle(self, request: Request, task: Task, options: SegmentQuery | PictureQuery) -> Response:
-        form = options.format or accepted_format(request.headers.get("accept", ""))
-        return await self._photograph(request, {task: options.model}, options, form)
+        accept, is_picture = request.headers.get("accept", ""), isinstance(options, PictureQuery)
+        form = options.format or accepted_format(accept, PICTURE_FORMATS if is_picture else SEGMENT_FORMATS)
+        response = await self._photograph(request, {task: options.model}, options, form)
+        if is_picture and accept == OCTET_STREAM:
+            response.headers["Content-Type"] = OCTET_STREAM
+        return response
 
     async def analyse(self, request: Request, options: AnalyseQuery) -> Response:
         names: dict[Task, str | None] = {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model}
@@ -76,7 +70,8 @@ class Admission:
             if names[task] not in (None, options.model):
                 raise InvalidParameter(f"Two {task} models are named. Leave out the parameter `model`.")
             names[task] = options.model
-        return await self._photograph(request, names, options, options.format)
+        form = options.format or accepted_format(request.headers.get("accept", ""), ANALYSE_FORMATS)
+        return await self._photograph(request, names, options, form)
 
     async def measure(self, request: Request, options: MeasureOptions) -> Response:
         work = self._work_of(request, options)

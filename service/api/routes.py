@@ -1,6 +1,7 @@
 """The routes. None declares a body, so FastAPI checks the key and the query before a byte of the upload is read."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -15,6 +16,7 @@ from retinaseg.visits.comparing import VISITS
 from service.api import table
 from service.api.admission import Admission
 from service.api.catalogue import catalogue
+from service.api.formats import ANALYSE_FORMATS, MEDIA_TYPES, OCTET_STREAM, PICTURE_FORMATS, SEGMENT_FORMATS, Format
 from service.api.problems import described
 from service.api.schemas import (
     AnalyseQuery,
@@ -47,14 +49,20 @@ UPLOAD = {
         "application/octet-stream": {"schema": BINARY},
     },
 }
-FILES = {kind: {"schema": BINARY} for kind in ("image/png", "image/jpeg", "application/dicom")}
+
+
+def _files(formats: Sequence[Format]) -> dict[str, Any]:
+    return {MEDIA_TYPES[form]: {"schema": BINARY} for form in formats if form != "json"}
+
+
 SEGMENTING: dict[str, Any] = {
-    "responses": {200: {"content": FILES}} | described(),
+    "responses": {200: {"content": _files(SEGMENT_FORMATS)}} | described(),
     "openapi_extra": {"requestBody": UPLOAD},
     "tags": ["segment"],
 }
+ANALYSING: dict[str, Any] = SEGMENTING | {"responses": {200: {"content": _files(ANALYSE_FORMATS)}} | described()}
 # A generated client reads one kind of reply a route, and takes a picture only as octet-stream.
-PICTURES = {kind: {"schema": BINARY} for kind in ("application/octet-stream", "image/png", "image/jpeg")}
+PICTURES = {OCTET_STREAM: {"schema": BINARY}} | _files(PICTURE_FORMATS)
 PICTURING: dict[str, Any] = SEGMENTING | {
     "responses": {200: {"content": PICTURES}} | described(),
     "response_class": Response,
@@ -127,7 +135,7 @@ def routes(pool: Pool, metrics: Metrics) -> APIRouter:
         """`/segment/disc-cup` with a picture for its reply, for generated clients."""
         return await admission.handle(request, "disc-cup", options)
 
-    @router.post("/analyse", response_model=AnalyseReply, dependencies=locked, **SEGMENTING)
+    @router.post("/analyse", response_model=AnalyseReply, dependencies=locked, **ANALYSING)
     async def analyse(request: Request, options: Annotated[AnalyseQuery, Query()]) -> Response:
         """Both tasks and every measurement, decoding and locating once."""
         return await admission.analyse(request, options)

@@ -16,9 +16,9 @@ from retinaseg.result.records import (
     means,
 )
 from retinaseg.visits import ComparisonNumbers
+from service.api.formats import Format
 
 Png = Annotated[str, Field(json_schema_extra={"contentEncoding": "base64", "contentMediaType": "image/png"})]
-Format = Literal["json", "png", "overlay", "dicom-seg", "dicom-sr"]
 DICOM = "For a DICOM upload, `dicom-seg` is a Segmentation and `dicom-sr` a measurement report."
 MODEL = "`name` or `name:version`, then `@` and a locator's if not its own. Default: the task's."
 PREVIEW = "Add the photograph as a JPEG, for a browser that can't show the file."
@@ -27,8 +27,7 @@ PREVIEW = "Add the photograph as a JPEG, for a browser that can't show the file.
 class SegmentQuery(Options):
     model: str | None = means(f"A checkpoint's {MODEL}", default=None)
     format: Format | None = means(
-        "Default: `json`, or `png` with `Accept: image/png`. A generated client takes pictures from `/picture`. "
-        + DICOM,
+        "Default: what `Accept` names, else `json`. A generated client takes pictures from `/picture`. " + DICOM,
         default=None,
     )
     preview: bool = means(PREVIEW, default=False)
@@ -41,15 +40,18 @@ class VesselQuery(SegmentQuery):
 
 class PictureQuery(Options):
     model: str | None = means(f"A checkpoint's {MODEL}", default=None)
-    format: Literal["png", "overlay"] = means("The mask, or a JPEG of it over the photograph.", default="png")
+    format: Literal["png", "overlay"] | None = means(
+        "The mask, or a JPEG of it over the photograph. Default: what `Accept` names, else `png`.", default=None
+    )
 
 
 class AnalyseQuery(Options):
     model: str | None = means("A checkpoint of either task, which is used for that task.", default=None)
     vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
     disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
-    format: Literal["json", "overlay", "dicom-seg", "dicom-sr"] = means(
-        f"`overlay` is a JPEG of every mask over the photograph. {DICOM}", default="json"
+    format: Literal["json", "overlay", "dicom-seg", "dicom-sr"] | None = means(
+        "Default: what `Accept` names, else `json`. `overlay` is a JPEG of every mask over the photograph. " + DICOM,
+        default=None,
     )
     preview: bool = means(PREVIEW, default=False)
 

@@ -22,11 +22,11 @@ from retinaseg.result.records import Overview
 from retinaseg.visits import ComparisonNumbers, Visit, compare_visits
 from retinaseg.visits.comparing import VISITS, naming
 from service.api import replies
+from service.api.formats import MEDIA_TYPES, Format
 from service.api.schemas import (
     AnalyseQuery,
     CompareQuery,
     ExplainQuery,
-    Format,
     MeasureQuery,
     PictureQuery,
     RemeasureQuery,
@@ -37,8 +37,6 @@ from service.metrics import Metrics
 from service.workers.segmenter import Segmenter
 from service.workers.ticket import Ticket
 
-MEDIA_TYPES: dict[Format, str] = {"json": "application/json", "png": "image/png", "overlay": "image/jpeg"}
-MEDIA_TYPES |= {"dicom-seg": "application/dicom", "dicom-sr": "application/dicom"}
 PhotographQuery = SegmentQuery | PictureQuery | AnalyseQuery
 
 

@@ -1,13 +1,20 @@
 import io
 import os
+import re
 import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
-from tests.support.pictures import fundus, jpeg, opened
+from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER
+from retinaseg.options import STYLE_SCHEMA
+from service.api.formats import accepted_format
+from tests.support.objects import photograph
+from tests.support.pictures import ellipse, fundus, jpeg, opened, saved
+from tests.support.serving import tool
 
 
 def test_every_field_and_parameter_is_described(client):
@@ -46,3 +53,58 @@ def test_a_generated_client_reads_json_pictures_and_errors(server, tmp_path, mon
     form = models.SegmentDiscCupSegmentDiscCupPostFilesBody(file(io.BytesIO(jpeg()), "eye.jpg"))
     route = import_module("made.api.segment.segment_disc_cup_segment_disc_cup_post")
     assert route.sync(client=made, body=form, cup_style=0.9).cup_style == 0.9
+
+
+def test_the_cup_styles_pattern_has_the_range_of_its_number():
+    pattern = STYLE_SCHEMA["anyOf"][0]["pattern"]
+    for number in (hundredths / 100 for hundredths in range(500)):
+        assert bool(re.match(pattern, f"{number:g}")) == (LEAST_POWER <= number <= MOST_POWER)
+
+
+def test_a_java_clients_default_accept_header_gets_json():
+    assert accepted_format("text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2") == "json"
+
+
+@pytest.mark.slow
+def test_each_media_type_that_is_offered_is_delivered(client):
+    delivered = set()
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        post = methods.get("post")
+        if post and "application/octet-stream" in post["requestBody"]["content"]:
+            for kind in post["responses"]["200"]["content"]:
+                response = client.post(path, content=photograph(), headers={"Accept": kind})
+                assert (path, response.status_code, response.headers["content-type"]) == (path, 200, kind)
+                delivered.add(kind)
+    assert len(delivered) == 5
+
+
+@pytest.mark.slow
+def test_the_docs_page_sends_a_numeric_cup_style_and_its_examples(server, tmp_path):
+    (tmp_path / "eye.jpg").write_bytes(jpeg())
+    (tmp_path / "disc.png").write_bytes(saved(ellipse((99, 99), (50, 50), (30, 30))))
+    with sync_playwright() as playwright:
+        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        page = playwright.chromium.launch(executable_path=tool("chromium"), args=flags).new_page()
+        page.set_default_timeout(120_000)
+        page.goto(f"{server.url}/docs")
+
+        def opened_form(path):
+            form = page.locator(".opblock", has=page.locator(f'[data-path="{path}"]'))
+            form.locator(".opblock-summary-control").click()
+            form.get_by_role("button", name="Try it out").click()
+            return form
+
+        def execute(form):
+            with page.expect_response(lambda response: response.request.method == "POST") as sent:
+                form.get_by_role("button", name="Execute").click()
+            assert sent.value.ok, sent.value.text()
+            return sent.value
+
+        form = opened_form("/segment/disc-cup")
+        form.get_by_placeholder("cup_style").fill("0.9")
+        form.locator("input[type=file]").set_input_files(tmp_path / "eye.jpg")
+        assert execute(form).json()["cup_style"] == 0.9
+        form = opened_form("/measure")
+        form.locator('[data-property-name="disc"] input[type=file]').set_input_files(tmp_path / "disc.png")
+        assert execute(form).json()["disc"]["area"] > 2000
+        assert "eye.jpg" in execute(opened_form("/table")).text()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi.checks import positive_data_acceptance
 
-from service.api.admission import accepted_format
+from service.api.formats import accepted_format
 from service.api.schemas import DiscCupReply, VesselReply
 from tests.support.pictures import DISC, fundus, jpeg, mask_of, opened
 from tests.support.serving import assert_problem, metric, until
