@@ -1,28 +1,39 @@
 import json
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from typer.testing import CliRunner
 
+import retinaseg
 from model_store.engines.runtime import Engine, load_network, serialise
 from model_store.imaging.geometry import resize
 from model_store.manifest import Geometry, Network, output_names
 from model_store.networks import ARCHITECTURES
 from model_store.store import publish
 from tests.support.networks import lively
-from tests.support.pictures import fundus
+from tests.support.pictures import dice, fundus, opened, saved
 from training.cli import app
 from training.publishing.export import describe
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before its import
+SCRIPT = Path(__file__).parents[2] / "docs/onnx_masks.py"
+WITHOUT_RETINASEG = """
+import runpy, sys
+sys.modules.update(dict.fromkeys(["retinaseg", "model_store", "torch"]))
+sys.argv.pop(0)
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
-def agree(checkpoint, folder, count):
+def agree(checkpoint, folder, count, name="model"):
     import onnxruntime
 
-    file, manifest = folder / "out" / "model.onnx", checkpoint.manifest
+    file, manifest = folder / "out" / f"{name}.onnx", checkpoint.manifest
     result = CliRunner().invoke(app, ["export", str(checkpoint.folder), "--out", str(file)])
     assert result.exit_code == 0, (result.output, result.exception)
     described = json.loads(file.with_suffix(".json").read_text())
@@ -62,8 +73,15 @@ def test_onnx_runtime_agrees_with_pytorch(tmp_path, store, architecture):
 
 
 @pytest.mark.slow
-def test_the_default_is_exported_whole(tmp_path, store):
-    agree(store.default("vessel"), tmp_path, 1)
+def test_the_shipped_script_gets_the_masks_from_the_exports_alone(tmp_path, store):
+    for task in ("locator", "vessel", "disc-cup"):
+        agree(store.default(task), tmp_path, 1, task)
+    (tmp_path / "eye.png").write_bytes(saved(fundus()))
+    command = sys.executable, "-c", WITHOUT_RETINASEG, SCRIPT, tmp_path / "out", tmp_path / "eye.png", tmp_path
+    subprocess.run(command, check=True)
+    result = retinaseg.analyse(fundus())
+    for name in ("vessel", "disc", "cup"):
+        assert dice(opened((tmp_path / f"eye.{name}.png").read_bytes()) > 0, getattr(result, f"{name}_mask")) > 0.93
 
 
 def test_a_missing_extra_is_named(monkeypatch):

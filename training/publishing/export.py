@@ -25,7 +25,7 @@ PREPARATIONS: dict[Task, str] = {
     f"the first square, or over {USUAL_DISC:g} in a picture with no border.",
     "locator": FIELD,
     "disc-cup": "A crop about the disc that the locator found, as `geometry` gives it: see "
-    "model_store.pipelines.disc_cup. In a polar picture, rows are radii and columns are angles.",
+    "docs/onnx_masks.py in retinaseg's source. In a polar picture, rows are radii and columns are angles.",
 }
 MEANINGS = {
     "vessel": "Vessel. Serving zeroes the probability outside the field, and erases lines that follow its rim beside "
