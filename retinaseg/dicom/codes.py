@@ -42,6 +42,7 @@ CUP_TO_DISC_RATIOS = {
 
 NO_UNIT = Code("1", "UCUM", "no units")
 RATIO = Code("{ratio}", "UCUM", "ratio")
+PERCENT = Code("%", "UCUM", "percent")
 COUNT = Code("{counts}", "UCUM", "counts")
 DEGREES = Code("deg", "UCUM", "degrees")
 PIXELS = Code("{pixels}", "UCUM", "pixels")

@@ -12,6 +12,7 @@ from retinaseg.dicom.codes import (
     MILLIMETRES,
     NO_UNIT,
     PER_LENGTHS,
+    PERCENT,
     PIXELS,
     RATIO,
     SQUARE_MILLIMETRES,
@@ -95,6 +96,8 @@ QUANTITIES: dict[str, Quantities] = {
         **{column: (concept, RATIO) for column, concept in CUP_TO_DISC_RATIOS.items()},
         **_own("cdr_low", "Vertical cup-to-disc ratio, low end of 90% interval", RATIO),
         **_own("cdr_high", "Vertical cup-to-disc ratio, high end of 90% interval", RATIO),
+        **_own("cdr_percentile", "Percentile of the vertical ratio among healthy eyes", PERCENT),
+        "disc_quality_score": (private("disc_score", "Disc quality score"), NO_UNIT),
         **_size("disc"),
         **_own("disc_ovality", "Disc ovality, long axis over short axis", RATIO),
         **_own("disc_torsion", "Disc torsion, positive with the top towards the fovea", DEGREES),
@@ -126,14 +129,21 @@ RULES = {
     "disc": {f"rim_{rule}": private(f"rim_{rule}", f"{rule.upper()} rule holds") for rule in ("isnt", "ist", "is")},
     "vessel": {"etdrs_scale_assumed": private("scale_assumed", "ETDRS grid takes disc to fovea as 4.7 mm")},
 }
-_STYLE = {"cup_style": private("cup_style", "Cup style")}
+_DOUBTS = private("doubtful_for", "Numbers withheld or doubtful for")
+_DISC_AND_CUP = {"cup_style": private("cup_style", "Cup style"), "cdr_withheld": _DOUBTS}
 TEXTS = {
     "photograph": {
+        "picture_kind": private("picture_kind", "Kind of picture"),
         "quality_grade": private("quality_grade", "Image quality grade"),
         "quality_reasons": private("quality_reasons", "Image quality flaws"),
         "field_type": private("field_type", "Centre of the field"),
         "eye_source": private("eye_source", "Source of the laterality"),
     },
-    "disc": _STYLE,
-    "cup": _STYLE,
+    "disc": {
+        **_DISC_AND_CUP,
+        "disc_quality_grade": private("disc_grade", "Disc quality grade"),
+        "disc_quality_reasons": private("disc_reasons", "Disc quality flaws"),
+    },
+    "cup": _DISC_AND_CUP,
+    **{group: {"vessels_withheld": _DOUBTS} for group in ("vessel", "artery", "vein")},
 }

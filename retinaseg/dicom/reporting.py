@@ -82,7 +82,7 @@ def _warnings(result: Result) -> sr.ContainerContentItem:
 
 def make_report(result: Result, source: Source, eye: Eye | None) -> Dataset:
     row = result.row()
-    if any(warning.code == "implausible_pixel_size" for warning in result.warnings):
+    if any(warning.code in ("implausible_pixel_size", "stretched_picture") for warning in result.warnings):
         row["pixel_size_um"] = None  # a reader would take it for a calibration
     found = [name for name in QUANTITIES if name == "photograph" or getattr(result, f"{name}_mask") is not None]
     device = sr.DeviceObserverIdentifyingAttributes(OBSERVER_UID, name=maker.NAME)

@@ -121,7 +121,7 @@ def _has_plateau(distance: np.ndarray, most: int, area: int) -> bool:
     wide = cv2.erode(((distance > 0.1 * most) & (distance < 0.8 * most)).view(np.uint8), np.ones((5, 5), np.uint8))
     flat = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 0.15 * most
     narrow = flat & (distance > 0.3 * most) & (distance < 0.7 * most)
-    return max(cv2.countNonZero(wide), 2 * np.count_nonzero(narrow)) > SECOND_STRUCTURE * area
+    return max(cv2.countNonZero(wide), 2 * int(np.count_nonzero(narrow))) > SECOND_STRUCTURE * area
 
 
 def find_marks(channels: Channels, background: int | None = None) -> Marks:
@@ -130,7 +130,7 @@ def find_marks(channels: Channels, background: int | None = None) -> Marks:
     if _has_classes(channels, distance, most):
         return Marks(distance > 0, several_colours=True)
     mask = distance > most // 2
-    return Marks(mask, _has_hues(channels, mask) or _has_plateau(distance, most, np.count_nonzero(mask)))
+    return Marks(mask, _has_hues(channels, mask) or _has_plateau(distance, most, int(np.count_nonzero(mask))))
 
 
 def read_mask(mask: Mask, name: str) -> np.ndarray:

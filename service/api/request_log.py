@@ -45,9 +45,7 @@ class RequestLog:
         async def marked(message: Message) -> None:
             if message["type"] == "http.response.start":
                 line["status"] = message["status"]
-                MutableHeaders(scope=message).update(
-                    {"X-Request-ID": identity, "X-Content-Type-SegmentQuery": "nosniff"}
-                )
+                MutableHeaders(scope=message).update({"X-Request-ID": identity, "X-Content-Type-Options": "nosniff"})
             await send(message)
 
         fault = None

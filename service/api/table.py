@@ -24,8 +24,8 @@ Kind = Literal["vessel", "artery", "vein", "disc", "cup"]
 class ReviewedDiscCup(DiscCupNumbers):
     """The viewer sends the numbers of a grader's outlines in the form of the model's."""
 
-    model: ModelUsed | None = means("Null if the grader drew a disc where the model found none.")
-    disc: Region | None = means("Null until the grader's outlines have been measured.")
+    model: ModelUsed | None = means("Null if the grader drew a disc where the model found none.")  # type: ignore[assignment]
+    disc: Region | None = means("Null until the grader's outlines have been measured.")  # type: ignore[assignment]
 
 
 class TableRow(BaseModel):

@@ -1,6 +1,7 @@
 """A request's body: read in memory under the limits, never spooled to disk."""
 
 import time
+from collections.abc import Collection
 from contextlib import ExitStack
 
 from fastapi import Request
@@ -67,7 +68,7 @@ def take_files(fields: tuple[str, ...], chunks: list[bytes], content_type: str) 
     how = f"Send each file as a multipart field: {', '.join(fields)}."
     if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
         raise MissingFile(f"The request is no form. {how}")
-    parts = _parts(chunks, parameters[b"boundary"], how)
+    parts = _parts(chunks, parameters[b"boundary"], how, MASKS)
     names = [name for name, _ in parts]
     if wrong := [name for name in names if name not in fields or names.count(name) > 1]:
         raise InvalidParameter(f"The field {wrong[0][:40]!r} is unknown, or comes twice. {how}")
@@ -81,7 +82,7 @@ def _form_file(chunks: list[bytes], boundary: bytes) -> bytes:
     return files[0] if files else b""
 
 
-def _parts(chunks: list[bytes], boundary: bytes, how: str) -> list[tuple[str, bytes]]:
+def _parts(chunks: list[bytes], boundary: bytes, how: str, fields: Collection[str] = ()) -> list[tuple[str, bytes]]:
     parts: list[tuple[str, bytes]] = []
 
     def keep(part: Field | File) -> None:
@@ -98,6 +99,7 @@ def _parts(chunks: list[bytes], boundary: bytes, how: str) -> list[tuple[str, by
         parser.finalize()
     except ValueError:
         raise MissingFile(f"The multipart body is malformed. {how}") from None
-    if misplaced := [name for name, _ in parts if name in VesselQuery.model_fields | AnalyseQuery.model_fields]:
+    query = {*VesselQuery.model_fields, *AnalyseQuery.model_fields} - set(fields)  # `artery_vein` can be either
+    if misplaced := [name for name, _ in parts if name in query]:
         raise InvalidParameter(f"`{misplaced[0]}` belongs in the query string, not in the form.")
     return parts

@@ -53,7 +53,7 @@ def trace(mask: np.ndarray, artery: np.ndarray | None = None, faint: np.ndarray 
     tree = mask
     if faint is not None:
         count, pieces = cv2.connectedComponents((mask | faint).view(np.uint8))
-        tree = (np.bincount(pieces[mask], minlength=count) > 0).take(pieces)
+        tree = np.asarray((np.bincount(pieces[mask], minlength=count) > 0).take(pieces))
     lines = centre_lines(tree)
     line_pixels = pixels_of(lines.view(bool))
     labels, centres = _find_branch_points(lines, line_pixels)

@@ -13,7 +13,9 @@ from pydicom.sr.codedict import codes
 import retinaseg
 from model_store.errors import ResultWarning
 from retinaseg import dicom
-from retinaseg.result.records import Quality
+from retinaseg.columns import dictionary
+from retinaseg.dicom.quantities import QUANTITIES
+from retinaseg.result.records import NO_CDR, DiscQuality, Quality
 from tests.support.dicom import PATIENT
 from tests.support.objects import (
     TAGS,
@@ -30,6 +32,7 @@ from tests.support.objects import (
 from tests.support.pictures import jpeg
 from tests.support.serving import tool
 
+PLACES = {"width", "height", "disc_x", "disc_y", "cup_x", "cup_y"}  # the only numbers that a report leaves out
 PRIVATE_CLASS = "2.25.1234"
 RATIO_CODES = [("DCM", "131256"), ("DCM", "131257"), ("DCM", "131258")]  # newer than pydicom's dictionary
 TYPE_2 = ("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyDate", "StudyTime")
@@ -107,9 +110,7 @@ def test_each_segment_names_its_algorithm_and_lies_on_the_stored_pixels(result, 
 
 
 def test_no_cup_is_an_empty_segment_and_no_ratio(result):
-    numbers = result.disc_cup.numbers.model_copy(
-        update=dict.fromkeys(("cup", "rim", "cdr_interval")) | {"cdr": retinaseg.result.records.NO_CDR}
-    )
+    numbers = result.disc_cup.numbers.model_copy(update=dict.fromkeys(("cup", "rim", "cdr_interval")) | {"cdr": NO_CDR})
     disc_cup = replace(result.disc_cup, numbers=numbers, cup_mask=np.zeros_like(result.cup_mask))
     cupless = replace(result, vessel=None, disc_cup=disc_cup)
     masks = masks_in(dicom.segmentation(cupless, photograph()))
@@ -120,8 +121,7 @@ def test_no_cup_is_an_empty_segment_and_no_ratio(result):
 
 def test_the_report_has_every_number_of_the_row_in_its_unit(result, report):
     row = {name: value for name, value in result.row().items() if type(value) in (int, float)}
-    places = {"width", "height", "disc_x", "disc_y", "cup_x", "cup_y"}
-    assert numbers_in(report) == {name: value for name, value in row.items() if name not in places}
+    assert numbers_in(report) == {name: value for name, value in row.items() if name not in PLACES}
     units = {name: value.MeasurementUnitsCodeSequence[0] for name, value in measured(report).items()}
     assert {unit.CodingSchemeDesignator for unit in units.values()} == {"UCUM"}
     expected = {"cdr_vertical": "{ratio}", "rim_nasal_um": "um", "vein_length_density_per_um": "/um"}
@@ -132,6 +132,28 @@ def test_the_report_has_every_number_of_the_row_in_its_unit(result, report):
     assert said(report, "IS rule holds") == ["Yes" if result.rim.is_rule else "No"]
     experimental = said(groups_in(report)["Retinal veins"], "Experimental, not shown to repeat between photographs")
     assert experimental == [" ".join(names) for names in [result.measurements.experimental] if names]
+
+
+def test_every_numeric_column_has_a_concept():
+    numeric = {name for name, column in dictionary().items() if column.type in (float, int)}
+    assert numeric - {name for group in QUANTITIES.values() for name in group} == PLACES
+
+
+def test_withheld_numbers_are_left_out_and_each_group_says_why(result):
+    doubts = {"withheld": ["disc_unreadable"], "disc_quality": DiscQuality(score=0.1, grade="reject", reasons=["haze"])}
+    nothing = dict.fromkeys(("rim", "cdr_interval", "cdr_percentile", "disc_shape")) | {"cdr": NO_CDR}
+    disc_cup = result.disc_cup.numbers.model_copy(update=doubts | nothing)
+    vessel = result.vessel.numbers.model_copy(
+        update={"withheld": ["poor_quality"], "vessel_density": None, "measurements": None}
+    )
+    withheld = replace(
+        result, vessel=replace(result.vessel, numbers=vessel), disc_cup=replace(result.disc_cup, numbers=disc_cup)
+    )
+    groups = groups_in(report := read(dicom.encoded("dicom-sr", withheld, photograph())))
+    assert not [name for name in numbers_in(report) if name.startswith(("cdr", "rim", "vessel", "artery", "vein"))]
+    reasons = [said(group, "Numbers withheld or doubtful for") for group in groups.values()]
+    assert reasons == [[], *[["disc_unreadable"]] * 2, *[["poor_quality"]] * 3]
+    assert numbers_in(report)["disc_quality_score"] == 0.1 and said(report, "Disc quality flaws") == ["haze"]
 
 
 def test_a_code_is_the_dictionarys_or_private(seg, report):

@@ -96,6 +96,15 @@ def test_masks_are_measured_with_their_fovea(client):
         assert_problem(client.post(f"/measure?{query}", files=files), 422, "invalid_parameter")
 
 
+def test_artery_vein_is_a_mask_in_the_form_of_measure_and_a_misplaced_parameter_elsewhere(client):
+    both = np.zeros((200, 200, 3), np.uint8)
+    both[50:54, 20:180, 0] = both[120:126, 20:180, 2] = 255
+    found = client.post("/measure", files={"artery_vein": saved(both)}).json()["measurements"]
+    assert 0 < found["arteries"]["density"] < found["veins"]["density"]
+    misplaced = client.post("/segment/vessel", files={"file": jpeg()}, data={"artery_vein": "true"})
+    assert "belongs in the query string" in misplaced.json()["detail"]
+
+
 def test_model_is_used_for_its_checkpoints_task(client, store):
     reply = client.post("/analyse?model=disc-cup-ag-net", content=jpeg()).json()
     assert reply["disc_cup"]["model"]["name"] == "disc-cup-ag-net" and "unknown_parameter" not in str(reply["warnings"])

@@ -141,6 +141,7 @@ def test_one_log_line_a_request_with_its_id_and_no_name(server):
     name = 'Jane Doe"\r\nX-Evil: 1/../../eye.jpg'
     response = server.client.post(f"{DISC_CUP}?note=Doe", files={"file": (name, jpeg(), "text/html")})
     identity = response.headers["x-request-id"]
+    assert response.headers["x-content-type-options"] == "nosniff"
     lost = server.client.get("/Doe")
     assert lost.json()["request_id"] == lost.headers["x-request-id"] != identity
     until(lambda: lost.headers["x-request-id"] in str(server.log()))
