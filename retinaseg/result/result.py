@@ -80,6 +80,11 @@ class Result:
         return self.overview.warnings
 
     @property
+    def withheld(self) -> dict[Task, list[str]]:
+        """For each task that has a result, the codes of the warnings for which its numbers are withheld."""
+        return {task: numbers.withheld for task, numbers in self.numbers.items()}
+
+    @property
     def quality(self) -> records.Quality | None:
         return self.overview.quality
 
@@ -196,8 +201,7 @@ class Result:
         """An RGB picture of how a measure was made. `name` is its field, such as `crae`, or its column in a row."""
         parts = (*self.numbers.values(), self.overview)
         fields = {key: value for part in parts for key, value in part.model_dump(by_alias=True).items()}
-        withheld = {task: numbers.withheld for task, numbers in self.numbers.items()}
-        return explain(name, self.evidence, fields | {"withheld": withheld})
+        return explain(name, self.evidence, fields | {"withheld": self.withheld})
 
     def overlay(self) -> np.ndarray:
         """RGB: arteries are yellow, veins blue, the disc white and the cup green."""

@@ -24,7 +24,7 @@ CODES = (
     *("disc_not_found", "disc_at_edge", "disc_uncertain", "no_cup", "eye_unknown", "eye_conflict"),
     *("implausible_pixel_size", "unequal_pixel_spacing", "too_few_vessels", "too_few_arteries", "too_few_veins"),
     *("no_artery_output", "no_cdr_interval", "no_cup_style", "unknown_parameter", "field_assumed", "cup_outside_disc"),
-    *("swapped_colours", "one_kind_only", "axial_length_unused", "red_free"),
+    *("swapped_colours", "one_kind_only", "artery_level_assumed", "axial_length_unused", "red_free"),
     *("disc_unreadable", "unfamiliar_picture", "not_a_photograph", "stretched_picture", "wide_field"),
     *("different_eye", "eye_not_matched", "change_not_judged"),
 )

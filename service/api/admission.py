@@ -57,9 +57,7 @@ class Admission:
         accept, is_picture = request.headers.get("accept", ""), isinstance(options, PictureQuery)
         form = options.format or accepted_format(accept, PICTURE_FORMATS if is_picture else SEGMENT_FORMATS)
         response = await self._photograph(request, {task: options.model}, options, form)
-        if is_picture and accept == OCTET_STREAM:
-            response.headers["Content-Type"] = OCTET_STREAM
-        return response
+        return _typed_as_accepted(request, response) if is_picture else response
 
     async def analyse(self, request: Request, options: AnalyseQuery) -> Response:
         names: dict[Task, str | None] = {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model}
@@ -82,7 +80,8 @@ class Admission:
             path_of(options.name)  # an unknown name is refused before the upload
         models = self._models(request, {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model})
         work, fields = self._work_of(request, options), ("file", "disc", "cup")
-        return await self._admit(request, lambda *body: work.remeasure(take_files(fields, *body), models, options))
+        response = await self._admit(request, lambda *body: work.remeasure(take_files(fields, *body), models, options))
+        return _typed_as_accepted(request, response) if isinstance(options, ExplainQuery) else response
 
     async def compare(self, request: Request, options: CompareQuery) -> Response:
         models = self._models(request, {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model})
@@ -145,6 +144,13 @@ class Admission:
             raise outcome
         request.state.log["timing_ms"] = ticket.milliseconds()
         return outcome
+
+
+def _typed_as_accepted(request: Request, picture: Response) -> Response:
+    """The routes that always reply with a picture also offer it as plain bytes, for generated clients."""
+    if request.headers.get("accept") == OCTET_STREAM:
+        picture.headers["Content-Type"] = OCTET_STREAM
+    return picture
 
 
 def _within(claims: ExitStack, ticket: Ticket, answer: Callable[[], Response]) -> Response | Refusal:

@@ -68,7 +68,7 @@ def take_files(fields: tuple[str, ...], chunks: list[bytes], content_type: str) 
     how = f"Send each file as a multipart field: {', '.join(fields)}."
     if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
         raise MissingFile(f"The request is no form. {how}")
-    parts = _parts(chunks, parameters[b"boundary"], how, MASKS)
+    parts = _parts(chunks, parameters[b"boundary"], how, fields)
     names = [name for name, _ in parts]
     if wrong := [name for name in names if name not in fields or names.count(name) > 1]:
         raise InvalidParameter(f"The field {wrong[0][:40]!r} is unknown, or comes twice. {how}")

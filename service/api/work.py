@@ -74,7 +74,7 @@ class Work:
         self._metrics.analysed(result, models, ticket)
         return self._response(body, form, result.overview, {"X-Model": self._log["model"]})
 
-    def measure(self, masks: dict[str, Any], options: MeasureOptions) -> Response:
+    def measure(self, masks: dict[str, bytes], options: MeasureOptions) -> Response:
         pixels = sum(file.width * file.height for file in map(open_file, masks.values()))
         fovea = options.fovea if isinstance(options, MeasureQuery) else None
         with self._segmenter.room(pixels, self._ticket):

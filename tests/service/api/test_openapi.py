@@ -69,10 +69,11 @@ def test_a_java_clients_default_accept_header_gets_json():
 def test_each_media_type_that_is_offered_is_delivered(client):
     delivered = set()
     for path, methods in client.get("/openapi.json").json()["paths"].items():
-        post = methods.get("post")
-        if post and "application/octet-stream" in post["requestBody"]["content"]:
-            for kind in post["responses"]["200"]["content"]:
-                response = client.post(path, content=photograph(), headers={"Accept": kind})
+        kinds = methods["post"]["responses"]["200"]["content"] if "post" in methods else {}
+        if len(kinds) > 1:
+            for kind in kinds:
+                query = {"name": "cdr"} if path == "/explain" else {}
+                response = client.post(path, files={"file": photograph()}, params=query, headers={"Accept": kind})
                 assert (path, response.status_code, response.headers["content-type"]) == (path, 200, kind)
                 delivered.add(kind)
     assert len(delivered) == 5
