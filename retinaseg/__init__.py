@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from retinaseg import columns, dicom
     from retinaseg.analyser import Analyser, analyse, compare
     from retinaseg.client import Client
-    from retinaseg.own_masks import measure
-    from retinaseg.remeasuring import remeasure
+    from retinaseg.own_masks.measuring import measure
+    from retinaseg.own_masks.remeasuring import remeasure
     from retinaseg.result.result import Result
 
 __all__ = ["Analyser", "Client", "Refusal", "Result", "analyse", "columns", "compare", "dicom", "measure", "remeasure"]
@@ -28,8 +28,8 @@ _HOMES = {
     "analyse": "analyser",
     "compare": "analyser",
     "Client": "client",
-    "measure": "own_masks",
-    "remeasure": "remeasuring",
+    "measure": "own_masks.measuring",
+    "remeasure": "own_masks.remeasuring",
     "Refusal": "errors",
     "Result": "result.result",
 }

@@ -18,8 +18,8 @@ from model_store.pipelines.locate import locate_unstretched, require_fundus
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint, Model
 from retinaseg import __version__
-from retinaseg.options import Options
 from retinaseg.result.building import FirstLook, disc_cup_result, overview, vessel_result
+from retinaseg.result.options import Options
 from retinaseg.result.records import (
     Provenance,
 )

@@ -2,6 +2,8 @@
 
 import base64
 import io
+import ipaddress
+import socket
 import time
 from collections.abc import Mapping
 from functools import partial
@@ -12,16 +14,15 @@ import numpy as np
 from PIL import Image
 
 from model_store.errors import Refusal
+from model_store.imaging import encoding
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import disc_not_found
-from retinaseg import encoding
 from retinaseg.errors import UsageError, refusal
-from retinaseg.inputs import Picture, decoded, file_or_array
-from retinaseg.loopback import http_client
+from retinaseg.files.inputs import Picture, decoded, file_or_array
 from retinaseg.measures.packed_maps import PREFERENCE, PackedMaps
-from retinaseg.options import Options, chosen_tasks
+from retinaseg.result.options import Options, chosen_tasks
 from retinaseg.result.records import DiscCupNumbers, Models, Overview, VesselNumbers
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.visits.comparing import Comparable, compare_photographs
@@ -31,6 +32,27 @@ from retinaseg.visits.thresholds import ThresholdsOrPath
 PAUSES = (0.5, 1, 2, 4, 8, 15)  # seconds between tries, while a server is busy or away
 KEYS: dict[Task, str] = {"vessel": "vessel", "disc-cup": "disc_cup"}
 Json = dict[str, Any]
+
+
+def is_loopback(host: str) -> bool:
+    """By its address, however that is spelt. 0.0.0.0 counts: a server prints it, and it leads to this machine."""
+    if f".{host.lower().rstrip('.')}".endswith(".localhost"):
+        return True
+    try:
+        addresses = [ipaddress.ip_address(found[4][0]) for found in socket.getaddrinfo(host, None)]
+    except (OSError, UnicodeError):
+        return False
+    plain = [getattr(address, "ipv4_mapped", None) or address for address in addresses]
+    return all(address.is_loopback or address.is_unspecified for address in plain)
+
+
+def http_client(url: str, timeout: float) -> httpx.Client:
+    """An HTTP client that never asks a proxy for this machine."""
+    # No connection is kept, because forked processes would share it and read one another's replies.
+    limits = httpx.Limits(max_keepalive_connections=0)
+    # A transport of its own turns the proxy variables off, and unlike `trust_env` keeps SSL_CERT_FILE.
+    transport = httpx.HTTPTransport(limits=limits) if is_loopback(httpx.URL(url).host) else None
+    return httpx.Client(base_url=url, timeout=timeout, transport=transport, limits=limits)
 
 
 class Client:

@@ -67,7 +67,7 @@ def serve(
 @app.command()
 def models(store: OwnStore = None) -> None:
     """List the checkpoints."""
-    from service.api.catalogue import catalogue, open_store
+    from service.catalogue import catalogue, open_store
 
     with plain_errors():
         entries = catalogue(open_store(settings_from(store=store))).models

@@ -17,7 +17,7 @@ from retinaseg.calibration.outcome import Calibration, StyleCalibration, Target
 from retinaseg.calibration.readings import read
 from retinaseg.errors import InvalidParameter
 from retinaseg.files.archive import folder_or_archive
-from retinaseg.options import Options
+from retinaseg.result.options import Options
 
 __all__ = ["Calibration", "StyleCalibration", "calibrate"]
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from model_store.manifest import Task
 from retinaseg.cohort.jobs import Job, Output, segment_photograph
-from retinaseg.options import Options
+from retinaseg.result.options import Options
 from retinaseg.result.records import Models
 from retinaseg.result.result import Result
 

@@ -14,7 +14,7 @@ from retinaseg.cohort.folder.stamps import TaskOptions
 from retinaseg.cohort.own_outputs import refuse_own_pixels
 from retinaseg.cohort.pictures import draw_pictures, draw_probabilities
 from retinaseg.errors import MissingExtra, UsageError, refusal
-from retinaseg.options import Options
+from retinaseg.result.options import Options
 from retinaseg.result.result import Result
 from retinaseg.result.row import Row, failed
 

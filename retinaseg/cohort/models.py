@@ -12,7 +12,7 @@ from retinaseg.cohort.folder.settings import MODEL_SETTINGS, FolderSettings
 from retinaseg.cohort.folder.stamps import TaskOptions, measuring_options
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
-from retinaseg.options import TASKS
+from retinaseg.result.options import TASKS
 from retinaseg.result.records import Locator, ModelEntry, Models
 from retinaseg.result.row import MODEL_COLUMNS, Row
 

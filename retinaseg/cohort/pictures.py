@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 
-from model_store.imaging import overlay
+from model_store.imaging import encoding, overlay
 from model_store.imaging.geometry import resize
-from retinaseg import encoding
 from retinaseg.cohort.folder.files import EXTRAS, MASKS
 from retinaseg.cohort.own_outputs import marked
 from retinaseg.result.result import Result

@@ -13,7 +13,7 @@ from model_store.imaging.decoding.quiet import quiet
 from model_store.imaging.photograph import Eye
 from retinaseg.dicom.source import Source, source_of
 from retinaseg.errors import MissingExtra
-from retinaseg.options import MeasureOptions
+from retinaseg.result.options import MeasureOptions
 from retinaseg.result.result import Result
 
 FORMATS = ("dicom-seg", "dicom-sr")

@@ -19,7 +19,7 @@ from model_store.imaging.decoding.dicom import EYES, is_dicom
 from model_store.imaging.decoding.limits import damage_reported
 from model_store.imaging.photograph import Eye
 from retinaseg.errors import InvalidParameter, MissingDicomTag, NeedsDicom
-from retinaseg.inputs import file_or_array, sha256
+from retinaseg.files.inputs import file_or_array, sha256
 from retinaseg.result.result import Result
 
 IDENTIFIERS = ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID")

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel, ConfigDict
 
+from model_store.imaging import encoding
 from model_store.imaging.field import find_field
 from model_store.imaging.geometry import Circle, Square
 from model_store.imaging.stretch import Stretch
-from retinaseg import encoding
 from retinaseg.measures.landmarks import Place
 from retinaseg.measures.maps import VesselMaps
 

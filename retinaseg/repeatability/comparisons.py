@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from retinaseg.files.inputs import decoded
 from retinaseg.files.masks import decode_mask
-from retinaseg.inputs import decoded
 from retinaseg.repeatability.pairing import Pair
 from retinaseg.result.row import Row
 from retinaseg.visits import ComparisonNumbers, Visit, compare_visits

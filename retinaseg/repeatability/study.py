@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from retinaseg.inputs import sha256
+from retinaseg.files.inputs import sha256
 from retinaseg.repeatability.pairing import Pair
 from retinaseg.repeatability.statistics import compare
 from retinaseg.result.columns import dictionary

@@ -18,8 +18,8 @@ from retinaseg.measures.landmarks import measure_disc_fovea, place_in
 from retinaseg.measures.maps import FAINT, SIZE, VesselMaps
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import gaps, measure_vessels, with_densities
-from retinaseg.options import Options
 from retinaseg.result import withholding
+from retinaseg.result.options import Options
 from retinaseg.result.records import (
     NO_CDR,
     Cdr,

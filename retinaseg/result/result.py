@@ -8,14 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from model_store.errors import Refusal, ResultWarning
-from model_store.imaging import overlay
+from model_store.imaging import encoding, overlay
 from model_store.imaging.photograph import Eye
 from model_store.imaging.stretch import Stretch
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Centring
 from model_store.pipelines.vessels import Vessels
-from retinaseg import encoding
 from retinaseg.measures.explanations import explain
 from retinaseg.measures.explanations.evidence import Evidence
 from retinaseg.measures.maps import VesselMaps

@@ -8,7 +8,7 @@ from model_store.imaging.field import USUAL_DISC, Field
 from model_store.imaging.photograph import Eye
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Scene
-from retinaseg.options import MeasureOptions, Options
+from retinaseg.result.options import MeasureOptions, Options
 from retinaseg.result.withholding import about_modality, about_vessels
 
 LOWEST_RESOLUTION = 350  # pixels across a whole field

@@ -10,8 +10,8 @@ import numpy as np
 from model_store.errors import Refusal, ResultWarning
 from model_store.imaging.cup_style import CupStyle
 from retinaseg.errors import refusal
-from retinaseg.inputs import Picture
-from retinaseg.options import Options
+from retinaseg.files.inputs import Picture
+from retinaseg.result.options import Options
 from retinaseg.result.result import Result
 from retinaseg.visits.calibre import calibre_change
 from retinaseg.visits.comparison import Comparison

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from model_store.errors import ResultWarning
-from retinaseg import encoding
+from model_store.imaging import encoding
 from retinaseg.visits import pictures
 from retinaseg.visits.quadratic import Quadratic
 from retinaseg.visits.records import Change, ComparisonNumbers, Measure, Outlines, Reason, RimChange, Transform

@@ -16,12 +16,12 @@ from model_store.engines.allocator import keep_freed_memory, share_one_heap
 from retinaseg import NOTICE, __version__
 from retinaseg.errors import UsageError
 from service import VIEWER
-from service.api.catalogue import open_store
 from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
 from service.api.routes import routes
 from service.api.viewer import FRESH, FreshFiles
+from service.catalogue import open_store
 from service.logs import log_as_json
 from service.metrics import Metrics
 from service.settings import MIB, Settings

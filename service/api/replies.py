@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from model_store.errors import ResultWarning
+from model_store.imaging import encoding
 from model_store.store import Model
-from retinaseg import encoding
 from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.result.warnings import NO_ARTERIES

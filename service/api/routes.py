@@ -9,13 +9,12 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import SecretStr
 
-from retinaseg.own_masks import MASKS
+from retinaseg.own_masks.measuring import MASKS
 from retinaseg.result.measured import Measured
 from retinaseg.result.records import Models
 from retinaseg.visits.comparing import VISITS
 from service.api import table
 from service.api.admission import Admission
-from service.api.catalogue import catalogue
 from service.api.formats import ANALYSE_FORMATS, MEDIA_TYPES, OCTET_STREAM, PICTURE_FORMATS, SEGMENT_FORMATS, Format
 from service.api.problems import described
 from service.api.schemas import (
@@ -34,6 +33,7 @@ from service.api.schemas import (
     VesselReply,
 )
 from service.api.viewer import limits_module
+from service.catalogue import catalogue
 from service.errors import Unauthorized, WorkerFailed
 from service.metrics import Metrics
 from service.workers.pool import Pool

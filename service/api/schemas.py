@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from retinaseg.measures.packed_maps import PackedMaps
-from retinaseg.options import MeasureOptions, Options, SegmentOptions
+from retinaseg.result.options import MeasureOptions, Options, SegmentOptions
 from retinaseg.result.records import (
     DiscCupNumbers,
     ModelUsed,

@@ -6,18 +6,19 @@ from typing import Any
 from fastapi import Response
 
 from model_store.errors import ResultWarning
+from model_store.imaging import encoding
 from model_store.imaging.decoding import open_file
 from model_store.manifest import Task
 from model_store.store import Model
-from retinaseg import dicom, encoding
+from retinaseg import dicom
 from retinaseg.analysis import analyse_photograph
 from retinaseg.dicom.source import read_source
 from retinaseg.errors import MissingFile
-from retinaseg.inputs import sha256
-from retinaseg.options import MeasureOptions, Options
-from retinaseg.own_masks import measure
-from retinaseg.remeasuring import remeasure, wrong_size
+from retinaseg.files.inputs import sha256
+from retinaseg.own_masks.measuring import measure
+from retinaseg.own_masks.remeasuring import remeasure, wrong_size
 from retinaseg.result.measured import Measured
+from retinaseg.result.options import MeasureOptions, Options
 from retinaseg.result.records import Overview
 from retinaseg.visits import ComparisonNumbers, Visit, compare_visits
 from retinaseg.visits.comparing import VISITS, naming

@@ -19,8 +19,8 @@ from retinaseg import __version__
 from retinaseg.cohort.jobs import Job, Output
 from retinaseg.errors import MAX_FILE_BYTES, MissingExtra, UsageError
 from retinaseg.result.records import Models
-from service.api.catalogue import catalogue, open_store
 from service.backends.cluster_worker import Setup, fingerprint
+from service.catalogue import catalogue, open_store
 from service.errors import WorkerFailed
 from service.settings import Settings
 

@@ -18,8 +18,8 @@ from model_store.store import Checkpoint, Model, Store, explain
 from retinaseg.analysis import Runner, analyse_photograph
 from retinaseg.cohort.jobs import Job, failure, segment_photograph
 from retinaseg.errors import MissingExtra, UsageError
-from retinaseg.inputs import decoded
-from retinaseg.options import Options
+from retinaseg.files.inputs import decoded
+from retinaseg.result.options import Options
 from retinaseg.result.result import Result
 from service.settings import Settings
 

@@ -7,11 +7,11 @@ from model_store.manifest import Task
 from retinaseg.analysis import analyse_photograph
 from retinaseg.cohort.backend import AnalysingBackend
 from retinaseg.errors import UsageError
-from retinaseg.inputs import sha256
-from retinaseg.options import Options
+from retinaseg.files.inputs import sha256
+from retinaseg.result.options import Options
 from retinaseg.result.records import Models
 from retinaseg.result.result import Result
-from service.api.catalogue import catalogue, open_store
+from service.catalogue import catalogue, open_store
 from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings

@@ -8,7 +8,7 @@ from model_store.manifest import Precision, Task
 from retinaseg.client import Client
 from retinaseg.cohort.backend import AnalysingBackend
 from retinaseg.errors import UsageError
-from retinaseg.options import Options
+from retinaseg.result.options import Options
 from retinaseg.result.records import Models
 from retinaseg.result.result import Result
 from service.settings import Settings

@@ -24,8 +24,8 @@ from retinaseg.cohort.run import run_on
 from retinaseg.errors import UsageError
 from retinaseg.result.records import Models
 from service import SAMPLE
-from service.api.catalogue import catalogue
 from service.benchmark.results import CohortCost, CohortScale
+from service.catalogue import catalogue
 
 SIZES = (2_000, 20_000)
 PICTURE_BYTES = 1024

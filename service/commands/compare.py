@@ -40,7 +40,7 @@ def compare(
 ) -> None:
     """Align two photographs of one eye, and say what has changed."""
     from retinaseg.analyser import Analyser
-    from retinaseg.options import Options
+    from retinaseg.result.options import Options
     from retinaseg.visits import read_thresholds
 
     with plain_errors():
@@ -65,7 +65,7 @@ def compare(
 
 
 def _write(comparison: "Comparison", out: Path) -> None:
-    from retinaseg import encoding
+    from model_store.imaging import encoding
 
     out.mkdir(parents=True, exist_ok=True)
     (out / NUMBERS).write_text(comparison.numbers.model_dump_json(indent=1) + "\n", encoding="utf-8")

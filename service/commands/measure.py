@@ -43,8 +43,8 @@ def measure(
 ) -> None:
     """Measure your own masks: one set of files, or folders of them matched by name."""
     from retinaseg.cohort.outputs.table import columns
-    from retinaseg.mask_tables import measure_files, measure_folders
-    from retinaseg.options import TASKS, MeasureOptions
+    from retinaseg.own_masks.tables import measure_files, measure_folders
+    from retinaseg.result.options import TASKS, MeasureOptions
 
     offered = {"vessel": vessel, "artery": artery, "vein": vein, "artery_vein": artery_vein}
     offered |= {"disc": disc, "cup": cup, "disc_cup": disc_cup, "field": field}

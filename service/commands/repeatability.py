@@ -40,9 +40,9 @@ def repeatability(
     """
     from retinaseg.cohort.folder.settings import FolderSettings
     from retinaseg.files.photographs import find_photographs
-    from retinaseg.options import Options
     from retinaseg.repeatability.pairing import find_pairs
     from retinaseg.repeatability.tables import CSV, JSON, THRESHOLDS
+    from retinaseg.result.options import Options
     from service.backends.run import run_cohort
 
     with plain_errors(), nullcontext(out) if out else TemporaryDirectory(prefix="retinaseg-") as kept:

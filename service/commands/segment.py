@@ -47,7 +47,7 @@ def segment(
     """
     from retinaseg.cohort.folder.settings import FolderSettings
     from retinaseg.errors import UsageError
-    from retinaseg.options import Options
+    from retinaseg.result.options import Options
     from service.backends.run import run_cohort
 
     with plain_errors():

@@ -11,7 +11,7 @@ import psutil
 
 from model_store.errors import UnknownModel
 from model_store.store import Checkpoint, Store
-from retinaseg.options import TASKS
+from retinaseg.result.options import TASKS
 from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings

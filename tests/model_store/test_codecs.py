@@ -21,7 +21,7 @@ from pydicom import uid
 
 from model_store.errors import CorruptImage, ImageTooLarge, Refusal, UnsupportedFormat
 from model_store.imaging.decoding import depth, open_file
-from model_store.imaging.decoding.deep_colour import decode_deep_colour, is_deep_colour, refuse_float_colour
+from model_store.imaging.decoding.deep_colour import decode_deep_colour, is_deep_colour
 from tests.support.dicom import PATIENT, dicom, unmarked, ybr
 from tests.support.pictures import fundus
 
@@ -267,8 +267,6 @@ def test_the_deep_colour_functions_take_any_deep_file():
     for content in (EXACT["PNG"], EXACT["LZW TIFF"], EXACT["JPEG 2000"]):
         image = Image.open(io.BytesIO(content))
         assert is_deep_colour(image, content) and np.array_equal(decode_deep_colour(image, content), WHOLE)
-    with pytest.raises(UnsupportedFormat, match="floating-point"):
-        refuse_float_colour(tiff((WHOLE / np.float32(255), {"photometric": "rgb"})))
 
 
 def test_no_tag_reaches_a_log_or_a_warning_and_the_silence_ends(caplog):

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 import retinaseg
+from retinaseg.files.inputs import file_or_array
 from retinaseg.files.masks import read_mask
-from retinaseg.inputs import file_or_array
 from retinaseg.result.columns import dictionary
 from tests.support.pictures import dice, ellipse, saved
 
@@ -188,7 +188,7 @@ def test_a_vessel_mask_is_measured_as_given_beside_wider_arteries_and_veins():
 
 @pytest.mark.parametrize("period", [4, 12])
 def test_a_fine_grid_is_refused_before_it_is_traced(period, monkeypatch):
-    monkeypatch.setattr("retinaseg.own_masks.measure_vessels", None)
+    monkeypatch.setattr("retinaseg.own_masks.measuring.measure_vessels", None)
     rows, columns = np.ogrid[:1000, :1000]
     with pytest.raises(retinaseg.Refusal, match="far more lines"):
         retinaseg.measure(vessel=(rows % period == 1) | (columns % period == 1), field=rows + columns >= 0)
@@ -198,6 +198,6 @@ def test_in_a_large_mask_a_vessel_of_neither_kind_still_takes_the_nearest(monkey
     vessel, artery, vein = np.zeros((3, 400, 400), bool)
     vessel[100:105, 20:380] = vessel[300:305, 20:380] = artery[100:105, 20:200] = vein[300:305, 20:200] = True
     exact = retinaseg.measure(vessel=vessel, artery=artery, vein=vein)
-    monkeypatch.setattr("retinaseg.own_masks.MOST_PIXELS", 0)
+    monkeypatch.setattr("retinaseg.own_masks.measuring.MOST_PIXELS", 0)
     assert retinaseg.measure(vessel=vessel, artery=artery, vein=vein) == exact
     assert exact.measurements.arteries.density == exact.measurements.veins.density

@@ -17,8 +17,8 @@ from model_store.manifest import Task
 from model_store.store import Checkpoint, Model, Store
 from retinaseg.analysis import analyse_photograph
 from retinaseg.files.photographs import printable
-from retinaseg.options import Options
 from retinaseg.result.columns import SIGNED, dictionary
+from retinaseg.result.options import Options
 from retinaseg.result.result import Result
 from training.console import console
 from training.datasets import Split, load, read_unlabelled, spread

@@ -62,9 +62,3 @@ def _png_orientation(content: bytes) -> int:
         file.seek(start + length + PNG_CHECKSUM_BYTES)
     carrier.info = chunks.im_info
     return orientation_of(carrier.getexif())
-
-
-def refuse_float_colour(content: bytes) -> None:
-    """Refuses a TIFF file whose header shows that it can't be read, such as one of floating-point colour."""
-    if content.startswith(tiff.SIGNATURES):
-        tiff.Tiff(content)

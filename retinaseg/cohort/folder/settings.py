@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Precision, Task
 from retinaseg.errors import UsageError
-from retinaseg.options import TASKS
+from retinaseg.result.options import TASKS
 
 MODEL_SETTINGS: dict[Task, str] = {"vessel": "vessel_model", "disc-cup": "disc_cup_model"}
 OTHER_TASKS_SETTINGS = {"vessel": ("disc_cup_model", "cup_style"), "disc-cup": ("vessel_model",)}

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from model_store.store import Store
-from service.api.catalogue import catalogue
+from service.catalogue import catalogue
 from tests.support.cohort import column, rows_of, write
 
 WRITTEN = Path(__file__).parent / "format2"

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from model_store.imaging import overlay
-from retinaseg import encoding
+from model_store.imaging import encoding, overlay
 from retinaseg.cohort.own_outputs import OwnOutput, refuse_own_pixels
 from tests.support.cohort import column, pictures_match_the_table, rows_of, write
 from tests.support.pictures import ellipse, fundus, opened

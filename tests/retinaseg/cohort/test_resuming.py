@@ -9,7 +9,7 @@ from model_store.store import DEFAULTS, Store
 from retinaseg import __version__
 from retinaseg.cohort.models import pinned
 from retinaseg.result.result import Result
-from service.api.catalogue import catalogue
+from service.catalogue import catalogue
 from tests.support.cohort import column, pictures_match_the_table, rows_of, write
 from tests.support.pictures import opened
 

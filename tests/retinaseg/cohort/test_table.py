@@ -4,8 +4,8 @@ import pyarrow.parquet as pq
 
 from retinaseg.cohort.outputs.parquet import write_parquet
 from retinaseg.cohort.outputs.table import table_text
-from retinaseg.options import Options
 from retinaseg.result.columns import Column, dictionary
+from retinaseg.result.options import Options
 from tests.support.cohort import rows_of, write
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from retinaseg.client import result_of
-from retinaseg.inputs import decoded, sha256
+from retinaseg.files.inputs import decoded, sha256
 from tests.support.objects import photograph
 
 

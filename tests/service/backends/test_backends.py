@@ -5,9 +5,9 @@ import threading
 
 import pytest
 
-from retinaseg.loopback import is_loopback
-from service.api.catalogue import catalogue
+from retinaseg.client import is_loopback
 from service.backends.remote import remote
+from service.catalogue import catalogue
 from service.settings import Settings
 from tests.support.cohort import write
 from tests.support.listening import listening, through

@@ -7,13 +7,13 @@ import numpy as np
 from model_store.imaging.geometry import Circle, main_blob
 from model_store.imaging.photograph import Eye
 from retinaseg.errors import InvalidParameter
+from retinaseg.files.inputs import Picture, file_or_array
 from retinaseg.files.masks import read_mask
-from retinaseg.inputs import Picture, file_or_array
 from retinaseg.measures.landmarks import Axis, Place
 from retinaseg.measures.vessels import gaps, measure_vessels, replace_densities
-from retinaseg.options import MeasureOptions
-from retinaseg.own_masks import measure
+from retinaseg.own_masks.measuring import measure
 from retinaseg.result.measured import Measured
+from retinaseg.result.options import MeasureOptions
 from retinaseg.result.records import NO_CDR, Tree
 from retinaseg.result.result import Result
 from retinaseg.result.warnings import NO_DISC

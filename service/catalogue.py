@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from model_store.errors import UnknownModel
 from model_store.store import Checkpoint, Store
-from retinaseg.options import TASKS
+from retinaseg.result.options import TASKS
 from retinaseg.result.records import ModelEntry, Models
 from service.settings import Settings
 

@@ -12,6 +12,7 @@ from model_store.errors import Refusal
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import plain
+from retinaseg.files.inputs import file_or_array
 from retinaseg.files.manifest import entries_of
 from retinaseg.files.mask_sets import MaskSet, mask_sets, name_and_kind, without_extension
 from retinaseg.files.masks import read_disc_and_cup
@@ -19,10 +20,9 @@ from retinaseg.files.matching import Finder, match
 from retinaseg.files.photographs import Source
 from retinaseg.files.tables import read_table
 from retinaseg.files.writing import write_table
-from retinaseg.inputs import file_or_array
-from retinaseg.options import MeasureOptions
-from retinaseg.own_masks import measure
+from retinaseg.own_masks.measuring import measure
 from retinaseg.result.measured import Measured
+from retinaseg.result.options import MeasureOptions
 from retinaseg.result.row import Row, failed
 
 Fovea = tuple[float, float] | None

@@ -13,16 +13,16 @@ from model_store.imaging.photograph import Eye
 from retinaseg import __version__
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.files.artery_vein import read_artery_vein
+from retinaseg.files.inputs import Picture, file_or_array, sha256
 from retinaseg.files.masks import read_mask
-from retinaseg.inputs import Picture, file_or_array, sha256
 from retinaseg.measures.disc_shape import measure_disc_shape, measure_region
 from retinaseg.measures.explanations.evidence import Evidence
 from retinaseg.measures.landmarks import Axis, Place, measure_disc_fovea, place_in
 from retinaseg.measures.maps import SIZE, VesselMaps
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import gaps, measure_vessels, with_densities
-from retinaseg.options import MeasureOptions
 from retinaseg.result.measured import Measured
+from retinaseg.result.options import MeasureOptions
 from retinaseg.result.records import NO_CDR, Point, Provenance, Size, VesselMeasures
 from retinaseg.result.warnings import AXIAL_LENGTH_UNUSED, EYE_UNKNOWN, NO_CUP, pixel_size_warnings
 

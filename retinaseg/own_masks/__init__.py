@@ -1,0 +1,1 @@
+"""Measurements of masks that a user supplies: alone (`measuring`), by folder (`tables`), or in a result."""
