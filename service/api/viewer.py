@@ -1,4 +1,4 @@
-"""The viewer's files, and the server's limits as one more of its modules."""
+"""Serves the viewer's files, and writes the server's limits as one more of its JavaScript modules."""
 
 import json
 from typing import Any
@@ -14,7 +14,7 @@ from retinaseg.result.options import MeasureOptions
 from service.api.table import MAX_ROWS
 from service.settings import Settings
 
-FRESH = {"Cache-Control": "no-cache"}  # or after an upgrade a browser would mix old modules with new
+FRESH = {"Cache-Control": "no-cache"}  # Otherwise a browser would mix old and new modules after an upgrade.
 
 
 class FreshFiles(StaticFiles):
@@ -24,13 +24,18 @@ class FreshFiles(StaticFiles):
         return response
 
 
+def _allowed_range(option: str) -> list[float]:
+    schema = MeasureOptions.model_json_schema()["properties"][option]["anyOf"][0]
+    return [schema["minimum"], schema["maximum"]]
+
+
 def limits_module(settings: Settings) -> Response:
-    pixel_size = MeasureOptions.model_json_schema()["properties"]["pixel_size_um"]["anyOf"][0]
     limits = {
         "REQUEST_SECONDS": settings.request_timeout,
         "MAX_FILE_BYTES": MAX_FILE_BYTES,
         "MAX_TABLE_ROWS": MAX_ROWS,
-        "PIXEL_SIZES": [pixel_size["minimum"], pixel_size["maximum"]],
+        "PIXEL_SIZES": _allowed_range("pixel_size_um"),
+        "AXIAL_LENGTHS": _allowed_range("axial_length_mm"),
         "CUP_POWERS": [LEAST_POWER, MOST_POWER],
         "SUFFIXES": sorted(SUFFIXES),
         "SYSTEM_NAMES": sorted(SYSTEM),

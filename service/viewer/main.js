@@ -1,40 +1,45 @@
-// The viewer. `batch/` holds the photographs, `server/` has them segmented, `outlines/` holds a grader's corrections,
-// `files/` packs them for download, and `page/` draws it all. limits.js is written by the server.
+// The viewer's entry point. Data flows one way: a control changes an item in `batch/`, the change is saved in the
+// browser, and the watcher below redraws the page. The module limits.js is written by the server.
 
-import { choose, chosen, items, restore, watch } from "./batch/items.js";
-import { work } from "./batch/queue.js";
-import { reconsider } from "./outlines/review.js";
+import { items, restore, select, selected, watch } from "./batch/items.js";
+import { startMeasuring } from "./batch/measuring.js";
+import { rememberPlace, restorePlace, updateOrder } from "./batch/order.js";
+import { startSegmenting } from "./batch/segmenting.js";
+import { upgrade } from "./batch/upgrade.js";
+import { showCompareButton } from "./compare/dialog.js";
 import "./page/adding.js";
-import { $, keepingFocus, say } from "./page/dom.js";
+import { $, preservingFocus, setText } from "./page/dom.js";
 import { showDownloads } from "./page/downloads.js";
 import "./page/key.js";
 import { revealRow, showList } from "./page/list.js";
-import { showPanel } from "./page/panel.js";
-import { offerModels, showSettings } from "./page/settings.js";
 import "./page/storage.js";
-import { showPosition, showView } from "./page/view.js";
-import { inWords } from "./server/problems.js";
+import { showPanel } from "./panel/panel.js";
+import { offerModels, showSettings } from "./panel/settings.js";
+import { showPosition, showView } from "./picture/view.js";
+import { describe } from "./server/problems.js";
 
 let shown = null;
 
-watch((changed) => keepingFocus(() => {
+watch((changed) => preservingFocus(() => {
+  const isAnother = selected !== shown;
+  shown = selected;
+  updateOrder();
+  if (isAnother && selected) rememberPlace();
   showList(changed);
   showPosition();
   showSettings();
   showDownloads();
-  if (chosen !== shown || changed.has(chosen)) {
+  showCompareButton();
+  if (isAnother || changed.has(selected)) {
     showView();
     showPanel();
   }
-  if (chosen !== shown) {
-    revealRow(chosen);
-    history.replaceState(chosen?.id ?? history.state, ""); // a reload comes back to it
-  }
-  shown = chosen;
+  if (isAnother) revealRow(selected);
 }));
+watch(startMeasuring);
 
-offerModels().catch((error) => say($("settings-error"), `The models could not be listed. ${inWords(error)}`));
-await restore();
-choose(chosen ?? [...items].find(({ id }) => id === history.state) ?? [...items][0]);
-for (const item of items) if (item.review?.pending) reconsider(item);
-work();
+offerModels().catch((error) => setText($("settings-error"), `The models could not be listed. ${describe(error)}`));
+await restore(upgrade);
+select(selected ?? restorePlace() ?? [...items][0]);
+startSegmenting();
+addEventListener("focus", startSegmenting); // Another tab may have been closed while its photographs were waiting.

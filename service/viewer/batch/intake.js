@@ -1,4 +1,4 @@
-// The photographs among dropped or chosen files. A folder's hidden, system and other files are left out.
+// Finds the photographs among dropped or chosen files. A folder's hidden, system and other files are left out.
 
 import { SYSTEM_NAMES } from "../limits.js";
 import { split } from "./names.js";
@@ -6,22 +6,22 @@ import { split } from "./names.js";
 const SIGNATURES = { ".dcm": /^.{128}DICM/s, ".jpg": /^\xff\xd8\xff/, ".png": /^\x89PNG/, ".tif": /^(II\*\0|MM\0\*)/ };
 
 const byName = (a, b) => a.name.localeCompare(b.name, undefined, { numeric: true });
-const isShown = (part) => !/^(\.|~\$)/.test(part) && !SYSTEM_NAMES.includes(part.toLowerCase());
+const isVisible = (part) => !/^(\.|~\$)/.test(part) && !SYSTEM_NAMES.includes(part.toLowerCase());
 
-/** The extension that a file's first bytes call for, if any. */
+/** Returns the extension that matches a file's first bytes, or undefined. */
 export async function suffixByContent(file) {
   const start = String.fromCharCode(...new Uint8Array(await file.slice(0, 132).arrayBuffer()));
   return Object.keys(SIGNATURES).find((suffix) => SIGNATURES[suffix].test(start));
 }
 
-/** A file that was named on its own is always tried, so that the server says what is wrong with it. */
+/** A file that was chosen by itself is always sent, so that the server can say what is wrong with it. */
 async function isWanted({ name, file }) {
   if (!name.includes("/")) return true;
-  if (!name.split("/").slice(1).every(isShown)) return false;
+  if (!name.split("/").slice(1).every(isVisible)) return false;
   return Boolean(split(name)[1] || file.type.startsWith("image/") || await suffixByContent(file).catch(() => true));
 }
 
-async function sifted(all) {
+async function keepPhotographs(all) {
   const wanted = await Promise.all(all.map(isWanted));
   const found = all.filter((_, at) => wanted[at]).sort(byName);
   return { found, skipped: all.length - found.length };
@@ -35,18 +35,18 @@ async function walk(entry) {
   const reader = entry.createReader();
   const next = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
   const children = [];
-  for (let some; (some = await next()).length;) children.push(...some); // a hundred at a time
-  return (await Promise.all(children.filter(({ name }) => isShown(name)).map(walk))).flat();
+  for (let some; (some = await next()).length;) children.push(...some); // They come 100 at a time.
+  return (await Promise.all(children.filter(({ name }) => isVisible(name)).map(walk))).flat();
 }
 
-export const fromInput = (files) => sifted(
+export const fromInput = (files) => keepPhotographs(
   [...files].map((file) => ({ name: file.webkitRelativePath || file.name, file })));
 
-/** To be called within the drop event, after which the browser empties `transfer`. */
+/** Call this during the drop event, because the browser empties `transfer` afterwards. */
 export async function fromDrop(transfer) {
   const dropped = [...transfer.items].filter(({ kind }) => kind === "file").map((part) => {
     const [entry, file] = [part.webkitGetAsEntry(), part.getAsFile()];
     return entry?.isDirectory ? walk(entry) : [{ name: file.name, file }];
   });
-  return sifted((await Promise.all(dropped)).flat());
+  return keepPhotographs((await Promise.all(dropped)).flat());
 }

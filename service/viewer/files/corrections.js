@@ -1,12 +1,14 @@
-// corrections.zip: the reviewed photographs and their masks, as training and calibration take them. It needs no server.
+// Builds corrections.zip, which holds the reviewed photographs and their masks in the layout that training and
+// calibration read. It needs no server.
 
 import { suffixByContent } from "../batch/intake.js";
+import { whenMeasured } from "../batch/measuring.js";
 import { archiveNames } from "../batch/names.js";
 import { LEVELS, maskOf } from "../outlines/masks.js";
-import { isCorrected } from "../outlines/review.js";
+import { numbersOf } from "../review/numbers.js";
 import { zip } from "./zip.js";
 
-const PATIENCE_MS = 5000; // for a measurement under way
+const MAX_WAIT_MS = 5000; // A measurement that takes longer leaves its cells empty.
 const NUMBERS = {
   cdr_vertical: ({ cdr }) => cdr.vertical,
   cdr_horizontal: ({ cdr }) => cdr.horizontal,
@@ -16,7 +18,7 @@ const NUMBERS = {
   rim_narrowest_ratio: ({ rim }) => rim?.narrowest_ratio,
 };
 
-/** Text that a spreadsheet would run as a formula gets a quote in front, as in results.csv. */
+/** Text that a spreadsheet would run as a formula gets a quote in front of it, as in results.csv. */
 function cell(value) {
   if (typeof value !== "string") return value ?? "";
   const text = /^(\s*[=+\-@]|[\t\r])/.test(value) ? `'${value}` : value;
@@ -24,23 +26,23 @@ function cell(value) {
 }
 
 function row(path, item) {
-  const { review, result: { numbers: { disc_cup: model, pixel_size_um: pixelSize } } } = item;
-  const graded = isCorrected(item) ? !review.pending && review.measured : model;
+  const { disc_cup: model, pixel_size_um: pixelSize } = item.result.numbers;
+  const graded = numbersOf(item).disc_cup;
   return {
     path,
-    review: review.verdict,
+    review: item.review.verdict,
     ...Object.fromEntries(Object.entries(NUMBERS).flatMap(([name, read]) => [
-      [name, graded ? read(graded) : null],
+      [name, graded && read(graded)],
       [`model_${name}`, model && read(model)],
     ])),
-    eye: model?.eye,
+    eye: (graded ?? model)?.eye,
     pixel_size_um: pixelSize,
     disc_cup_model: model && `${model.model.name}:${model.model.version}`,
     cup_style: model?.cup_style,
   };
 }
 
-/** `reviewed` is a list of path and item, with at least one. Without the byte order mark, Excel garbles accents. */
+/** `reviewed` lists at least one [path, item] pair. Without the byte order mark, Excel garbles accents. */
 export function correctionsTable(reviewed) {
   const rows = reviewed.map(([path, item]) => row(path, item));
   const lines = [Object.keys(rows[0]), ...rows.map(Object.values)];
@@ -48,17 +50,16 @@ export function correctionsTable(reviewed) {
 }
 
 export async function correctionsArchive(items) {
-  const patience = new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
-  await Promise.race([Promise.all(items.map(({ settled }) => settled)), patience]);
-  const reviewed = items.filter(({ review }) => review).map((item) => ({ ...item })); // the grader may work on
+  await whenMeasured(items, MAX_WAIT_MS);
   const [files, rows] = [[], []];
-  for (const [at, { stem, suffix }] of archiveNames(reviewed.map(({ name }) => name)).entries()) {
-    const { file, review, result } = reviewed[at];
-    // Readers find photographs by their extensions, and tell the format from the bytes.
-    const image = `images/${stem}${suffix || await suffixByContent(file) || ".jpg"}`;
-    const mask = await maskOf(review.outlines, result.numbers.image, LEVELS.both);
-    files.push([image, file], [`masks/${stem}.png`, mask]);
-    rows.push([image, reviewed[at]]);
+  // The names come from the whole batch, so that a photograph's name does not depend on which others are reviewed.
+  for (const [item, { stem, suffix }] of archiveNames(items.map((item) => ({ ...item })))) {
+    if (!item.review) continue;
+    // Readers find photographs by their extensions, and detect the format from the bytes.
+    const image = `images/${stem}${suffix || await suffixByContent(item.file) || ".jpg"}`;
+    const mask = await maskOf(item.review.outlines, item.result.numbers.image, LEVELS.both);
+    files.push([image, item.file], [`masks/${stem}.png`, mask]);
+    rows.push([image, item]);
   }
   return zip([...files, ["corrections.csv", correctionsTable(rows)]]);
 }

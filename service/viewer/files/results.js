@@ -1,67 +1,78 @@
-// results.zip: the batch's masks and results.csv, laid out as the cohort command's folder.
+// Builds results.zip, which holds the batch's masks and results.csv, laid out as the cohort command's folder.
 //
-// A corrected row has the grader's numbers and masks, and says so. The model's own stand in corrections.csv.
+// A reviewed photograph has the grader's numbers and masks. The model's own numbers are in corrections.csv.
 
+import { measureAgain, whenMeasured } from "../batch/measuring.js";
 import { archiveNames } from "../batch/names.js";
 import { LEVELS, maskOf } from "../outlines/masks.js";
-import { discCupOf, isCorrected, reconsider } from "../outlines/review.js";
+import { isUnmeasured, measureErrorOf } from "../review/measurements.js";
+import { numbersOf } from "../review/numbers.js";
+import { hasOwnNumbers } from "../review/review.js";
 import { table } from "../server/api.js";
-import { Problem } from "../server/problems.js";
 import { correctionsTable } from "./corrections.js";
 import { zip } from "./zip.js";
 
-const CORRECTED = { code: "corrected", message: "A grader corrected the disc or the cup." };
-const EARLIER = { code: "earlier_result", message: "Its last segmentation is waiting, or failed or was cancelled." };
-const WAITING = { code: "not_segmented", message: "It was still waiting for its turn." };
+const NOT_SEGMENTED = { code: "not_segmented", message: "It was still waiting for its turn." };
 
-/** By kind. With a correction, the model's disc and cup are `model-disc` and `model-cup`. */
+// The viewer's own warnings, by code: each one's message, and the test of whether it applies to a photograph.
+const VIEWER_WARNINGS = {
+  earlier_result: ["Its last segmentation is waiting, failed or was cancelled.", (item) => item.waiting || item.error],
+  corrected: ["A grader corrected the disc or the cup.", (item) => item.review?.verdict === "corrected"],
+  accepted_earlier: [
+    "A grader accepted these outlines from an earlier segmentation.",
+    (item) => item.review?.verdict === "accepted" && hasOwnNumbers(item),
+  ],
+  not_measured: ["The server has not measured the grader's outlines.", (item) => isUnmeasured(item)],
+};
+
+/** Returns the masks by kind. Beside a grader's disc and cup, the model's are `model-disc` and `model-cup`. */
 export async function masksOf(item) {
   const { masks, numbers: { image } } = item.result;
-  if (!isCorrected(item)) return masks;
+  if (!hasOwnNumbers(item)) return masks;
+  const { disc, cup, ...all } = masks;
+  if (disc) Object.assign(all, { "model-disc": disc, "model-cup": cup });
   const { outlines } = item.review;
-  return {
-    ...masks,
-    ...(masks.disc && { "model-disc": masks.disc, "model-cup": masks.cup }),
-    disc: await maskOf(outlines, image, LEVELS.disc),
-    cup: await maskOf(outlines, image, LEVELS.cup),
+  if (outlines.disc) for (const kind of ["disc", "cup"]) all[kind] = await maskOf(outlines, image, LEVELS[kind]);
+  return all;
+}
+
+function taskReplies(item) {
+  const marks = Object.entries(VIEWER_WARNINGS).filter(([, [, applies]]) => applies(item))
+    .map(([code, [message]]) => ({ code, message }));
+  const marked = (reply) => reply && { ...reply, warnings: [...marks, ...reply.warnings] };
+  const { vessel, disc_cup: discCup } = numbersOf(item);
+  return { vessel: marked(vessel), disc_cup: marked(discCup) };
+}
+
+/** Waits for the items' measurements and returns copies, so that the grader can work on while a file is built. */
+export async function measuredCopies(items) {
+  items.filter((item) => measureErrorOf(item)).forEach(measureAgain);
+  await whenMeasured(items);
+  return items.map((item) => ({ ...item }));
+}
+
+export function measurementsFile(item) {
+  const { vessel, disc_cup: discCup } = taskReplies(item);
+  const content = {
+    "disc-cup": discCup ?? undefined,
+    "model-disc-cup": (hasOwnNumbers(item) && item.result.numbers.disc_cup) || undefined,
+    vessel,
+    review: item.review?.verdict,
   };
-}
-
-/** The two tasks' numbers, a correction marked among the warnings. */
-export function numbersOf(item) {
-  const discCup = discCupOf(item);
-  const marked = discCup && isCorrected(item) ? { ...discCup, warnings: [CORRECTED, ...discCup.warnings] } : discCup;
-  return { vessel: item.result.numbers.vessel, disc_cup: marked };
-}
-
-/** A copy of the item, once its numbers are those of its outlines. */
-export async function upToDate(item) {
-  if (item.measureError) reconsider(item);
-  for (let settled; settled !== item.settled;) await (settled = item.settled);
-  const { code, message, requestId } = item.measureError ?? {};
-  if (code) throw new Problem(code, `The correction of ${item.name} has no numbers yet. ${message}`, requestId);
-  return { ...item };
-}
-
-/** A result that was to be replaced may be that of other settings. */
-function datedNumbersOf(item) {
-  const numbers = numbersOf(item);
-  if (!item.waiting && !item.error) return numbers;
-  const marked = (part) => part && { ...part, warnings: [EARLIER, ...part.warnings] };
-  return { vessel: marked(numbers.vessel), disc_cup: marked(numbers.disc_cup) };
+  return new Blob([JSON.stringify(content, null, 2)]);
 }
 
 function rowOf(item) {
-  const { result, error = WAITING } = item;
-  const failure = result ? result.numbers.warnings.find(({ code }) => code === "disc_not_found") : error;
-  const failed = !result?.numbers.disc_cup && failure && { error: failure.code, error_detail: failure.message };
-  return { ...(result && datedNumbersOf(item)), ...failed };
+  const numbers = numbersOf(item);
+  const noDisc = numbers?.warnings.find(({ code }) => code === "disc_not_found");
+  const failure = numbers ? noDisc : item.error ?? NOT_SEGMENTED;
+  const failed = !numbers?.disc_cup && failure && { error: failure.code, error_detail: failure.message };
+  return { ...(numbers && taskReplies(item)), ...failed };
 }
 
 export async function resultsArchive(items) {
   const [files, rows, reviewed] = [[], [], []];
-  for (const [at, { path, stem, suffix }] of archiveNames(items.map(({ name }) => name)).entries()) {
-    const item = await upToDate(items[at]);
+  for (const [item, { path, stem, suffix }] of archiveNames(await measuredCopies(items))) {
     const masks = {};
     for (const [kind, mask] of Object.entries(item.result ? await masksOf(item) : {})) {
       const name = `masks/${stem}${suffix}.${kind}.png`;

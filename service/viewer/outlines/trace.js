@@ -1,9 +1,9 @@
-// A mask's edge as an outline. It runs between the pixels' centres, so filling it gives that very mask again.
+// Traces a mask's edge as an outline. The outline runs between pixel centres, so filling it gives the same mask.
 
-const SMOOTHING = 3; // points on either side
-const LEEWAY = 0.45; // pixels: at 0.5 a point would reach a centre
+const SMOOTHING = 3; // Each point is averaged with this many on either side.
+const MAX_SHIFT = 0.45; // In pixels. At 0.5, a point would reach a pixel's centre and change the mask.
 
-/** The middles of the pixels' sides, clockwise from the top of the pixel at `start`. */
+/** Lists the midpoints of the pixel sides along the edge, clockwise from the top of the pixel at `start`. */
 function follow(isInside, start) {
   const sides = [];
   let [x, y] = start;
@@ -32,13 +32,13 @@ function longestEdge(isInside, width, height) {
   return [...longest.slice(middleOfTop), ...longest.slice(0, middleOfTop)];
 }
 
-/** Takes the stairs out. A point moves only along the line between the two centres that it parts. */
+/** Smooths the pixel steps. A point moves only along the line between the two pixel centres that it separates. */
 function smoothed(sides, axis, offset) {
   return Float32Array.from(sides, (side, at) => {
     if (!Number.isInteger(side[axis])) return offset + side[axis];
     let sum = 0;
     for (let step = -SMOOTHING; step <= SMOOTHING; step++) sum += sides.at((at + step) % sides.length)[axis];
-    return offset + Math.min(Math.max(sum / (2 * SMOOTHING + 1), side[axis] - LEEWAY), side[axis] + LEEWAY);
+    return offset + Math.min(Math.max(sum / (2 * SMOOTHING + 1), side[axis] - MAX_SHIFT), side[axis] + MAX_SHIFT);
   });
 }
 
@@ -53,7 +53,7 @@ export async function trace(mask, { x: left, y: top, width, height }) {
   return { xs: smoothed(sides, 0, left), ys: smoothed(sides, 1, top) };
 }
 
-/** Of the disc and, if there is one, the cup. Undefined without a disc. */
+/** Traces a reply's disc, and its cup if it has one. Returns undefined if it has no disc. */
 export async function traceOutlines({ numbers: { disc_cup: found }, masks }) {
   if (!found) return undefined;
   return { disc: await trace(masks.disc, found.disc), ...(found.cup && { cup: await trace(masks.cup, found.cup) }) };

@@ -1,38 +1,38 @@
-// The ways in: a drop, the two pickers and the sample.
+// The ways to add photographs: a drop, the file and folder pickers, and the sample.
 
 import { fromDrop, fromInput } from "../batch/intake.js";
-import { add, choose } from "../batch/items.js";
-import { work } from "../batch/queue.js";
+import { add, select } from "../batch/items.js";
+import { startSegmenting } from "../batch/segmenting.js";
 import { sample } from "../server/api.js";
-import { inWords } from "../server/problems.js";
-import { $, onPress, say } from "./dom.js";
-import { forNewPhotographs } from "./settings.js";
-import { counted } from "./words.js";
+import { describe } from "../server/problems.js";
+import { $, onPress, setText } from "./dom.js";
+import { forNewPhotographs } from "../panel/settings.js";
+import { counted } from "./format.js";
 
-async function take(finding) {
+async function addFound(finding) {
   try {
     const { found, skipped } = await finding;
     const left = skipped ? `${counted(skipped, "other file")} left out.` : "";
-    say($("added"), found.length ? left : `No photographs were found. ${left}`);
+    setText($("added"), found.length ? left : `No photographs were found. ${left}`);
     const [first] = add(found, forNewPhotographs());
-    if (first) choose(first);
-    work();
+    if (first) select(first);
+    startSegmenting();
   } catch (error) {
-    say($("added"), `Nothing was added. ${inWords(error)}`);
+    setText($("added"), `Nothing was added. ${describe(error)}`);
   }
 }
 
 for (const [button, input] of [["choose", "files"], ["choose-folder", "folder"]]) {
   onPress(button, () => $(input).click());
   $(input).onchange = () => {
-    take(fromInput($(input).files));
+    addFound(fromInput($(input).files));
     $(input).value = "";
   };
 }
-onPress("sample", () => take(sample().then((blob) => fromInput([new File([blob], "sample.jpg")]))));
+onPress("sample", () => addFound(sample().then((blob) => fromInput([new File([blob], "sample.jpg")]))));
 document.ondragover = document.ondragleave = document.ondrop = (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   document.body.classList.toggle("dragging", event.type === "dragover");
-  if (event.type === "drop") take(fromDrop(event.dataTransfer));
+  if (event.type === "drop") addFound(fromDrop(event.dataTransfer));
 };

@@ -1,41 +1,45 @@
 // Builds and updates elements. Strings become text nodes, so a file's name can never become markup.
 
-const SVG = ["svg", "g", "line", "path", "polyline", "text"];
+const SVG_TAGS = ["svg", "g", "line", "path", "polyline", "text"];
 
 export const $ = (id) => document.getElementById(id);
 
-export function make(tag, attributes = {}, ...children) {
-  const node = SVG.includes(tag)
+export function element(tag, attributes = {}, ...children) {
+  const node = SVG_TAGS.includes(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node[name] = value;
     else node.setAttribute(name, value);
   }
-  return fill(node, children);
+  return setChildren(node, children);
 }
 
-export function fill(node, ...children) {
+/** Children may be nested in lists. Those that are false, null or empty are left out. */
+export function setChildren(node, ...children) {
   node.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return node;
 }
 
-/** A live region reads out whatever is written to it, even the same words. */
-export function say(node, text = "") {
+/** Unchanged text is not written again, because a screen reader would read a live region out again. */
+export function setText(node, text = "") {
   if (node.textContent !== text) node.textContent = text;
 }
 
-/** A `disabled` button would drop the focus. */
+/** The `disabled` attribute is not used, because a disabled button loses the focus. */
 export const enable = (button, isOn) => button.setAttribute("aria-disabled", !isOn);
 
 export function onPress(id, act) {
-  $(id).onclick = () => $(id).getAttribute("aria-disabled") === "true" || void act();
+  $(id).onclick = (event) => $(id).getAttribute("aria-disabled") === "true" || void act(event);
 }
 
-/** The focus stays where it is, or goes to the picture if `change` takes its element away. */
-export function keepingFocus(change) {
+/** Wraps a click handler so that a double click acts once. Use it where a second action would undo or delete. */
+export const oncePerDoubleClick = (act) => (event) => event.detail > 1 || act(event);
+
+/** If `change` replaces the focused element, the focus goes to the new one with its id, or else to the picture. */
+export function preservingFocus(change) {
   const focused = document.activeElement;
   change();
-  const target = focused.isConnected && !focused.closest("[hidden]") ? focused : $("stage");
-  if (focused !== document.body && target !== document.activeElement) target.focus({ preventScroll: true });
+  const target = [focused, focused.id && $(focused.id), $("stage")].find((node) => node && node.checkVisibility());
+  if (focused !== document.body && target !== document.activeElement) target?.focus({ preventScroll: true });
 }

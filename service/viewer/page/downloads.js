@@ -1,58 +1,62 @@
-// The buttons that save the batch, the corrections, or one photograph's files.
+// The buttons that download the batch's results, its corrections, or the files of one photograph.
 
-import { chosen, items } from "../batch/items.js";
+import { items, selected } from "../batch/items.js";
+import { downloadNames } from "../batch/names.js";
 import { correctionsArchive } from "../files/corrections.js";
-import { masksOf, numbersOf, resultsArchive, upToDate } from "../files/results.js";
-import { isCorrected, outlinesOf } from "../outlines/review.js";
-import { inWords } from "../server/problems.js";
-import { $, enable, make, onPress, say } from "./dom.js";
-import { overlay } from "./overlay.js";
+import { masksOf, measuredCopies, measurementsFile, resultsArchive } from "../files/results.js";
+import { overlay } from "../picture/overlay.js";
+import { isUnmeasured } from "../review/measurements.js";
+import { outlinesOf } from "../review/review.js";
+import { describe } from "../server/problems.js";
+import { serverState } from "../server/request.js";
+import { $, element, enable, onPress, setText } from "./dom.js";
+import { activity, counted } from "./format.js";
 
-const singles = [...$("singles").querySelectorAll("button")];
-const underWay = new Set();
+const singleButtons = [...$("singles").querySelectorAll("button")];
+const underWay = new Map(); // By a download's name, the element that reports on it.
 
-async function save(name, makeBlob, note) {
+function showProgress() {
+  for (const [name, note] of underWay) setText(note, `Preparing ${name}… ${activity("")}`.trim());
+}
+
+/** `holding` lists the photographs whose numbers are in the file. */
+async function download(name, note, makeBlob, holding = []) {
   if (underWay.has(name)) return;
-  underWay.add(name);
-  say(note, `Preparing ${name}…`);
+  underWay.set(name, note);
+  showProgress();
   try {
     const href = URL.createObjectURL(await makeBlob());
-    make("a", { href, download: name }).click();
+    element("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    say(note);
+    const unmeasured = holding.filter((item) => isUnmeasured(item)).length;
+    setText(note, unmeasured ? `${name} lacks numbers for ${counted(unmeasured, "review")}, not yet measured.` : "");
   } catch (error) {
-    say(note, `${name} was not made. ${inWords(error)}`);
+    setText(note, `${name} could not be downloaded. ${describe(error)}`);
   }
   underWay.delete(name);
 }
 
-async function measurements(item) {
-  const current = await upToDate(item);
-  const { vessel, disc_cup: discCup } = numbersOf(current);
-  const own = isCorrected(current) ? current.result.numbers.disc_cup : undefined;
-  const numbers = { "disc-cup": discCup ?? undefined, "model-disc-cup": own, vessel, review: current.review?.verdict };
-  return new Blob([JSON.stringify(numbers, null, 2)]);
+function downloadSingle(item, kind) {
+  const name = downloadNames([...items]).get(item);
+  const save = (ending, ...rest) => download(`${name}.${ending}`, $("saving-one"), ...rest);
+  if (kind === "overlay") save("overlay.jpg", () => overlay(item));
+  else if (kind === "measurements") save("json", async () => measurementsFile(...await measuredCopies([item])), [item]);
+  else save(`${kind}.png`, async () => (await masksOf(item))[kind]);
 }
 
 export function showDownloads() {
   const reviewed = [...items].filter(({ review }) => review).length;
   enable($("save-results"), items.size);
   enable($("save-corrections"), reviewed);
-  say($("reviewed"), reviewed ? ` (${reviewed})` : "");
-  $("singles").hidden = !chosen?.result;
-  const present = { ...chosen?.result?.masks, ...outlinesOf(chosen), overlay: true, measurements: true };
-  for (const button of singles) button.hidden = !present[button.name];
+  setText($("reviewed"), reviewed ? ` (${reviewed})` : "");
+  $("singles").hidden = !selected?.result;
+  const { disc, cup } = outlinesOf(selected);
+  const present = { ...selected?.result?.masks, disc, cup, overlay: true, measurements: true };
+  for (const button of singleButtons) button.hidden = !present[button.name];
 }
 
-onPress("save-results", () => save("results.zip", () => resultsArchive([...items]), $("saving")));
-onPress("save-corrections", () => save("corrections.zip", () => correctionsArchive([...items]), $("saving")));
-for (const button of singles) {
-  button.onclick = () => {
-    const [item, kind] = [chosen, button.name];
-    const [ending, makeBlob] = {
-      overlay: ["overlay.jpg", () => overlay(item)],
-      measurements: ["json", () => measurements(item)],
-    }[kind] ?? [`${kind}.png`, async () => (await masksOf(item))[kind]];
-    save(`${item.name.split("/").at(-1)}.${ending}`, makeBlob, $("saving-one"));
-  };
+serverState.addEventListener("change", showProgress);
+for (const [name, archive] of Object.entries({ results: resultsArchive, corrections: correctionsArchive })) {
+  onPress(`save-${name}`, () => download(`${name}.zip`, $("saving"), () => archive([...items]), [...items]));
 }
+for (const button of singleButtons) button.onclick = () => downloadSingle(selected, button.name);

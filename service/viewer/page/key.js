@@ -1,9 +1,9 @@
-// Asks for the API key while the server wants one, and says what was wrong with the last.
+// Asks for the API key when the server needs one, and explains why a key was refused.
 
-import { announce, items } from "../batch/items.js";
-import { inWords } from "../server/problems.js";
-import { access, isLocked, unlock } from "../server/request.js";
-import { $, keepingFocus, say } from "./dom.js";
+import { notify, items } from "../batch/items.js";
+import { describe } from "../server/problems.js";
+import { isLocked, serverState, unlock } from "../server/request.js";
+import { $, preservingFocus, setText } from "./dom.js";
 
 function whyRefused(key) {
   const [odd] = key.match(/[^ -~]/u) ?? [];
@@ -13,21 +13,21 @@ function whyRefused(key) {
   return `The server refused this key. It holds “${odd}” (U+${code}), ${what}. Type that by hand, and try again.`;
 }
 
-access.addEventListener("change", () => {
-  keepingFocus(() => ($("key-form").hidden = !isLocked()));
+serverState.addEventListener("change", () => {
+  preservingFocus(() => ($("key-form").hidden = !isLocked()));
   if (isLocked() && document.activeElement === document.body) $("key").focus();
-  announce(...items);
+  notify(...items);
 });
 
 $("key-form").onsubmit = async (event) => {
   event.preventDefault();
   const key = $("key").value.trim();
-  say($("key-error"));
+  setText($("key-error"));
   try {
     await unlock(key);
     $("key").value = "";
   } catch (error) {
-    say($("key-error"), inWords(error.code === "unauthorized" ? { ...error, message: whyRefused(key) } : error));
+    setText($("key-error"), describe(error.code === "unauthorized" ? { ...error, message: whyRefused(key) } : error));
     $("key").select();
   }
 };

@@ -1,93 +1,107 @@
-// The batch as a list. A row is built once, and touched again only when its photograph changes.
+// Shows the batch as a list. A row is built once, and is touched again only when its photograph changes.
 
-import { announce, choose, chosen, items, remove } from "../batch/items.js";
-import { cancel, isWorthRetrying, send, waiting } from "../batch/queue.js";
-import { discCupOf, warningsOf } from "../outlines/review.js";
-import { $, enable, fill, make, onPress, say } from "./dom.js";
-import { counted, fixed, progressOf, spaced } from "./words.js";
+import { items, putBack, remove, select, selected } from "../batch/items.js";
+import { measureAgain } from "../batch/measuring.js";
+import { isRanked, isUnseen, neighbour, order, orderName, setOrder } from "../batch/order.js";
+import { canSegmentAgain, cancel, enqueue, startSegmenting, waitingItems } from "../batch/segmenting.js";
+import { measureErrorOf } from "../review/measurements.js";
+import { numbersOf } from "../review/numbers.js";
+import { $, element, enable, onPress, oncePerDoubleClick, setChildren, setText } from "./dom.js";
+import { cdrText, counted, segmentingState, spaced } from "./format.js";
 
-const STEPS = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity };
-const names = new Intl.Collator(undefined, { numeric: true });
+const KEY_STEPS = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity };
 const rows = new Map();
-let order = [];
+let removed = []; // These photographs can still be put back, the last one first.
 
-const cdrOf = (item) => discCupOf(item)?.cdr.vertical;
-/** The smallest first. A photograph without the number comes last. */
-const by = (key) => (a, b) => (key(a) ?? Infinity) - (key(b) ?? Infinity) || 0;
-const ORDERS = {
-  added: () => 0,
-  name: (a, b) => names.compare(a.name, b.name),
-  "largest-cdr": by((item) => cdrOf(item) && -cdrOf(item)),
-  "smallest-cdr": by(cdrOf),
-  quality: by(({ result }) => result?.numbers.quality?.score),
-  warnings: by((item) => (item.error ? -Infinity : -warningsOf(item).length)),
-  unreviewed: by(({ review }) => Number(Boolean(review))),
-};
+export const canRetry = (item) => canSegmentAgain(item) || Boolean(measureErrorOf(item));
 
-/** The photograph so many places from the one shown, or the last that there is. */
-export const neighbour = (step) => order[Math.min(Math.max(order.indexOf(chosen) + step, 0), order.length - 1)];
+export function retry(item) {
+  if (measureErrorOf(item)) measureAgain(item);
+  if (canSegmentAgain(item)) enqueue(item);
+}
+
+/** Without an item, the removed photographs are forgotten. */
+export function offerToPutBack(item) {
+  removed = item ? [...removed, item] : [];
+  showRemoved();
+}
+
+function showRemoved() {
+  $("removed").hidden = !removed.length;
+  setText($("removed-name"), removed.length ? `Removed ${removed.at(-1).name}` : "");
+}
 
 function discard(item) {
   if (item.review && !confirm(`Remove ${item.name}, and your review of it?`)) return;
   const at = order.indexOf(item);
-  const next = order[at + 1] ?? order[at - 1];
-  if (item === chosen) choose(next);
+  if (item === selected) select(order[at + 1] ?? order[at - 1]);
   remove(item);
-  (rows.get(chosen)?.firstChild ?? $("choose")).focus({ preventScroll: true });
+  offerToPutBack(item);
+  (rows.get(selected)?.firstChild ?? $("choose")).focus({ preventScroll: true });
 }
 
 function newRow(item) {
-  return make("li", {},
-    make("button", { class: "entry", title: item.name, onclick: () => choose(item) }),
-    make("button", { class: "remove", "aria-label": `Remove ${item.name}`, onclick: () => discard(item) }, "×"));
+  // After a removal the next row slides under the pointer, where the second click of a double click would land.
+  const onclick = oncePerDoubleClick(() => discard(item));
+  return element("li", {},
+    element("button", { class: "entry", title: item.name, onclick: () => select(item) }),
+    element("button", { class: "remove", "aria-label": `Remove ${item.name}`, onclick }, "×"));
 }
 
-function draw(item, row) {
-  const grade = item.result?.numbers.quality?.grade;
-  const progress = progressOf(item);
-  const doubts = [item.error, ...warningsOf(item)].filter(Boolean).map(({ code }) => spaced(code)).join(", ");
-  fill(row.firstChild,
-    make("span", { class: "name" }, make("bdi", {}, item.name)),
-    item.result && make("b", { class: "cdr" }, make("small", {}, " CDR "), fixed(cdrOf(item))),
-    make("small", { class: "notes" },
-      grade && [" ", make("span", { class: `tag ${grade}` }, grade)],
-      item.review && [" ", make("span", { class: `tag ${item.review.verdict}` }, item.review.verdict)],
-      progress && ` ${progress}… `,
-      doubts && [" ", make("span", { class: item.error ? "failed" : "doubts" }, doubts)]));
-  row.firstChild.setAttribute("aria-current", item === chosen);
-  for (const button of row.children) button.tabIndex = item === chosen ? 0 : -1; // one stop, however long the list
+function drawRow(item, row) {
+  const numbers = numbersOf(item);
+  const grade = numbers?.quality?.grade;
+  const state = segmentingState(item);
+  const failures = [item.error, measureErrorOf(item) && { code: "not_measured" }].filter(Boolean);
+  const codes = [...failures, ...numbers?.warnings ?? []].map(({ code }) => spaced(code)).join(", ");
+  setChildren(row.firstChild,
+    element("span", { class: "name" }, element("bdi", {}, item.name)),
+    numbers && element("b", { class: "cdr" }, element("small", {}, " CDR "), cdrText(numbers.disc_cup)),
+    element("small", { class: "notes" },
+      grade && [" ", element("span", { class: `tag ${grade}` }, grade)],
+      item.review && [" ", element("span", { class: `tag ${item.review.verdict}` }, item.review.verdict)],
+      state && ` ${state}… `,
+      codes && [" ", element("span", { class: failures.length ? "failed" : "doubts" }, codes)]));
+  row.firstChild.setAttribute("aria-current", item === selected);
+  for (const button of row.children) button.tabIndex = item === selected ? 0 : -1; // Tab stops at one row only.
 }
 
-function summary() {
+function showSummary() {
   const count = (test) => order.filter(test).length;
-  const parts = { waiting: count((i) => i.waiting), failed: count((i) => i.error), reviewed: count((i) => i.review) };
-  const some = Object.entries(parts).filter(([, number]) => number).map(([what, number]) => `${number} ${what}`);
-  say($("summary"), [counted(order.length, "photograph"), ...some].join(", "));
+  const counts = {
+    waiting: count((item) => item.waiting),
+    failed: count((item) => item.error),
+    "not measured": count((item) => measureErrorOf(item)),
+    reviewed: count((item) => item.review),
+    "not yet seen": isRanked() && count(isUnseen),
+  };
+  const parts = Object.entries(counts).filter(([, number]) => number).map(([what, number]) => `${number} ${what}`);
+  setText($("summary"), [counted(order.length, "photograph"), ...parts].join(", "));
   $("batch").hidden = !order.length;
-  $("cancel-all").hidden = !parts.waiting;
-  enable($("retry-all"), order.some(isWorthRetrying));
+  $("cancel-all").hidden = !counts.waiting;
+  if ($("order").value !== orderName) $("order").value = orderName;
+  enable($("retry-all"), order.some(canRetry));
 }
 
 export function showList(changed) {
   for (const item of changed) {
     if (items.has(item)) {
       if (!rows.has(item)) rows.set(item, newRow(item));
-      draw(item, rows.get(item));
+      drawRow(item, rows.get(item));
     } else {
       rows.get(item)?.remove();
       rows.delete(item);
     }
   }
-  order = [...items].sort(ORDERS[$("order").value]);
   order.reduceRight((next, item) => {
     const row = rows.get(item);
     if (changed.has(item) && (!row.isConnected || row.nextSibling !== next)) $("list").insertBefore(row, next);
     return row;
   }, null);
-  summary();
+  showSummary();
 }
 
-/** Scrolls the list alone: on a phone, the page stays on the picture. */
+/** Scrolls only the list, so that on a phone the page stays on the picture. */
 export function revealRow(item) {
   const [list, row] = [$("list"), rows.get(item)];
   if (!row) return;
@@ -95,12 +109,19 @@ export function revealRow(item) {
   list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), row.offsetTop);
 }
 
-$("order").onchange = () => announce(...items);
+$("order").onchange = () => setOrder($("order").value);
 $("list").onkeydown = (event) => {
-  if (!(event.key in STEPS)) return;
+  if (!(event.key in KEY_STEPS)) return;
   event.preventDefault();
-  choose(neighbour(STEPS[event.key]));
-  rows.get(chosen).firstChild.focus();
+  select(neighbour(KEY_STEPS[event.key]));
+  rows.get(selected).firstChild.focus();
 };
-onPress("retry-all", () => order.filter(isWorthRetrying).forEach((item) => send(item)));
-onPress("cancel-all", () => waiting().forEach((item) => cancel(item)));
+onPress("retry-all", () => order.filter(canRetry).forEach(retry));
+onPress("cancel-all", () => waitingItems().forEach((item) => cancel(item)));
+onPress("put-back", oncePerDoubleClick(() => {
+  const item = removed.pop();
+  putBack(item);
+  select(item);
+  showRemoved();
+  startSegmenting();
+}));

@@ -2,9 +2,10 @@
 
 import { MAX_FILE_BYTES, MAX_TABLE_ROWS } from "../limits.js";
 import { Problem } from "./problems.js";
-import { once, request } from "./request.js";
+import { requestOnce, request } from "./request.js";
 
 const MASKS = { vessel: "mask", artery: "artery_mask", vein: "vein_mask", disc: "disc_mask", cup: "cup_mask" };
+const MEASURE_SLOW_SECONDS = 3; // No network runs, so the reply usually takes a fraction of a second.
 
 const json = async (route, options) => JSON.parse(await (await request(route, options)).text());
 const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
@@ -16,20 +17,26 @@ function decoded(base64, type) {
   return new Blob([bytes], { type });
 }
 
-/** Read first, or an unreadable file would pass for an unreachable server. */
+/** The file is read before it is sent. Otherwise an unreadable file would look like an unreachable server. */
 async function content(file) {
   if (file.size > MAX_FILE_BYTES) {
     const most = MAX_FILE_BYTES / 2 ** 20;
     throw new Problem("file_too_large", `The file is larger than ${most} MiB. Compress it or scale it down.`);
   }
   try {
-    return await file.arrayBuffer();
+    return new Blob([await file.arrayBuffer()]);
   } catch {
     throw new Problem("unreadable_file", "The file can't be read. It may have been moved: add it again.");
   }
 }
 
-/** The reply's numbers, and apart from them its preview and masks, as blobs. */
+function form(files) {
+  const body = new FormData();
+  for (const [field, file] of Object.entries(files)) body.append(field, file);
+  return body;
+}
+
+/** Returns the reply's `numbers`, and its `masks` and `preview` as blobs. */
 export async function analyse(file, settings, signal) {
   const options = { body: await content(file), type: "application/octet-stream", signal };
   const { preview, ...numbers } = await json(`analyse?${query({ preview: true, ...settings })}`, options);
@@ -42,13 +49,36 @@ export async function analyse(file, settings, signal) {
   return { numbers, masks, preview: decoded(preview, "image/jpeg") };
 }
 
-export function measure(masks, known, signal) {
-  const body = new FormData();
-  for (const [kind, mask] of Object.entries(masks)) body.append(kind, mask);
-  return json(`measure?${query(known)}`, { body, signal });
+/** Returns a JPEG of a file that was refused as not a fundus photograph, for a browser that can't decode the file. */
+export async function previewOf(file) {
+  const options = { body: await content(file), type: "application/octet-stream" };
+  return decoded((await json("segment/vessel?preview=true&force=true", options)).preview, "image/jpeg");
 }
 
-/** The cohort command's results.csv, asked for a page at a time. */
+export function measure(masks, values, signal) {
+  return json(`measure?${query(values)}`, { body: form(masks), signal, slowSeconds: MEASURE_SLOW_SECONDS });
+}
+
+export async function remeasure(file, masks, values, signal) {
+  return json(`remeasure?${query(values)}`, { body: form({ file: await content(file), ...masks }), signal });
+}
+
+/** Returns the picture that shows how the measure `values.name` was computed. */
+export async function explain(file, masks, values, signal) {
+  return request(`explain?${query(values)}`, { body: form({ file: await content(file), ...masks }), signal });
+}
+
+/** Returns the reply, with its three pictures as blobs. `warped` is null unless the photographs were aligned. */
+export async function compare(earlier, later, values, signal) {
+  const body = form({ earlier: await content(earlier), later: await content(later) });
+  const reply = await json(`compare?${query({ preview: true, ...values })}`, { body, signal });
+  for (const field of ["earlier_preview", "later_preview", "warped"]) {
+    reply[field] &&= decoded(reply[field], "image/jpeg");
+  }
+  return reply;
+}
+
+/** Returns the rows as the cohort command's results.csv. The server takes a limited number of rows a request. */
 export async function table(rows) {
   const pages = [];
   for (let at = 0; at < rows.length; at += MAX_TABLE_ROWS) {
@@ -60,4 +90,4 @@ export async function table(rows) {
 }
 
 export const models = async () => (await json("models")).models;
-export const sample = () => once("viewer/sample.jpg");
+export const sample = () => requestOnce("viewer/sample.jpg");

@@ -1,4 +1,4 @@
-// What went wrong with a request: its cause, a remedy that fits, and the id under which a log has it.
+// Describes a failed request: its cause, a remedy, and the id under which the server's log has it.
 
 export class Problem extends Error {
   constructor(code, message, requestId) {
@@ -7,10 +7,12 @@ export class Problem extends Error {
   }
 }
 
-// The server's own words for these give advice to programs.
-const FOR_PEOPLE = { not_a_fundus: "This doesn't look like a fundus photograph." };
+export const NOT_SENT = { code: "not_sent", message: "Not sent, since the server had stopped answering." };
 
-function fromBetween({ status, ok }) {
+// The server's own messages for these codes tell a program which parameter to set.
+const VIEWER_MESSAGES = { not_a_fundus: "This doesn't look like a fundus photograph." };
+
+function proxyMessage({ status, ok }) {
   const who = "A proxy in front of the server";
   if (status === 413) return `${who} refused the upload as too large (HTTP 413). Have its size limit raised.`;
   if (status === 429) return `${who} takes no more requests for now (HTTP 429). Wait, then try again.`;
@@ -21,17 +23,17 @@ function fromBetween({ status, ok }) {
   return `Something in front of the server answered with HTTP ${status}.`;
 }
 
-/** Only our server answers in problem+json. */
+/** Only our server answers in problem+json, so any other error comes from a proxy. */
 export async function refusal(response, requestId) {
   if (!response.headers.get("Content-Type")?.startsWith("application/problem+json")) {
-    return new Problem("proxy", fromBetween(response), response.headers.get("X-Request-ID") ?? requestId);
+    return new Problem("proxy", proxyMessage(response), response.headers.get("X-Request-ID") ?? requestId);
   }
   const { code, detail, request_id: id } = await response.json();
-  return new Problem(code, FOR_PEOPLE[code] ?? detail, id ?? requestId);
+  return new Problem(code, VIEWER_MESSAGES[code] ?? detail, id ?? requestId);
 }
 
-/** Any error as a plain object, which can be kept. */
-export const noted = ({ code, message, requestId }) => (
+/** Turns any error into a plain object, which can be saved. */
+export const plainError = ({ code, message, requestId }) => (
   { code: typeof code === "string" ? code : "browser_error", message, requestId });
 
-export const inWords = ({ message, requestId }) => message + (requestId ? ` Request id: ${requestId}` : "");
+export const describe = ({ message, requestId }) => message + (requestId ? ` Request id: ${requestId}` : "");

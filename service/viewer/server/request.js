@@ -1,27 +1,35 @@
-// One request: it has an id and a deadline, and waits while the server wants a key.
+// Sends one request. It has an id and a deadline, and it waits while the server needs an API key.
 
 import { REQUEST_SECONDS } from "../limits.js";
 import { Problem, refusal } from "./problems.js";
 
-const GRACE_SECONDS = 2; // so that the server's own word on a timeout comes first
+const GRACE_SECONDS = 2; // The server's own message about a timeout should arrive first.
+const SLOW_SECONDS = 10;
 
-export const access = new EventTarget(); // "change", when `isLocked` does
+export const serverState = new EventTarget(); // It fires "change" when `isLocked` or `isSlow` changes.
+const slowRequests = new Set();
 let key = "";
 let lock;
 
 export const isLocked = () => Boolean(lock);
+export const isSlow = () => slowRequests.size > 0;
+const reportChange = () => serverState.dispatchEvent(new Event("change"));
 
 const newId = () => crypto.getRandomValues(new Uint32Array(2)).reduce(
   (id, number) => id + number.toString(16).padStart(8, "0"), "viewer-");
 
-// A header is bytes, and the server compares them with its key's UTF-8.
+// A header holds bytes, and the server compares them with the UTF-8 of its key.
 const bearer = (text) => `Bearer ${String.fromCharCode(...new TextEncoder().encode(text))}`;
 
-/** The reply as a blob, or a `Problem`. */
-export async function once(route, { body, type, signal, withKey = key } = {}) {
+/** Returns the reply as a blob, or throws a `Problem`. */
+export async function requestOnce(route, { body, type, signal, slowSeconds = SLOW_SECONDS, withKey = key } = {}) {
   const id = newId();
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), 1000 * (REQUEST_SECONDS + GRACE_SECONDS));
+  const slowTimer = setTimeout(() => {
+    slowRequests.add(id);
+    reportChange();
+  }, 1000 * slowSeconds);
   try {
     const response = await fetch(route, {
       method: body ? "POST" : "GET",
@@ -43,6 +51,8 @@ export async function once(route, { body, type, signal, withKey = key } = {}) {
       : new Problem("unreachable", "The server can't be reached. Check that it runs, and your connection.", id);
   } finally {
     clearTimeout(timer);
+    clearTimeout(slowTimer);
+    if (slowRequests.delete(id)) reportChange();
   }
 }
 
@@ -51,21 +61,21 @@ export async function request(route, options) {
     await lock?.promise;
     const offered = key;
     try {
-      return await once(route, options);
+      return await requestOnce(route, options);
     } catch (error) {
       if (error.code !== "unauthorized") throw error;
-      if (offered !== key) continue; // a good key came meanwhile
+      if (offered !== key) continue; // A good key was entered meanwhile.
       lock ??= Promise.withResolvers();
-      access.dispatchEvent(new Event("change"));
+      reportChange();
     }
   }
 }
 
-/** Lets the waiting requests go on, if the server takes the key. It is held in memory alone. */
+/** Lets the waiting requests continue if the server accepts the key. The key is kept only in memory. */
 export async function unlock(offered) {
-  await once("models", { withKey: offered });
+  await requestOnce("models", { withKey: offered });
   key = offered;
   lock?.resolve();
   lock = undefined;
-  access.dispatchEvent(new Event("change"));
+  reportChange();
 }

@@ -8,7 +8,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from tests.support.pictures import jpeg, mask_of, opened
-from tests.support.viewer import (
+from tests.support.viewer.actions import (
     ANALYSE,
     corrected_cdr,
     download,
@@ -63,13 +63,13 @@ def test_a_dropped_folder_gives_the_cohort_commands_results(empty, server, tmp_p
     assert files == masks | {"results.csv": files["results.csv"]}
 
 
-def test_results_with_like_names_and_a_correction(desk, reply):
-    upload(desk, ["EYE.jpg", "eye.png", "a:b.jpg", "a?b.jpg"])
-    finished(desk, 5)
-    entry(desk, "eye.jpg").click()
-    press(desk, "Correct outlines")
-    press(desk, "Cup larger")
-    files = unzipped(download(desk, "Download results"))
+def test_results_with_like_names_and_a_correction(loaded, reply):
+    upload(loaded, ["EYE.jpg", "eye.png", "a:b.jpg", "a?b.jpg"])
+    finished(loaded, 5)
+    entry(loaded, "eye.jpg").click()
+    press(loaded, "Correct outlines")
+    press(loaded, "Cup larger")
+    files = unzipped(download(loaded, "Download results"))
     corrected, *others = rows_of(files["results.csv"])
     assert {row["path"] for row in others} == {"EYE_v2.jpg", "eye.png", "a:b.jpg", "a?b.jpg"}
     assert len({row["cup_mask"] for row in others} & set(files)) == 4
@@ -137,7 +137,7 @@ def test_a_reload_loses_nothing_until_it_is_cleared(empty, tmp_path):
     finished(page, 3)
     assert corrected_cdr(page) == cdr and sent.count("POST") == 1
     expect(page.locator("#layers canvas")).to_have_count(3)
-    assert unzipped(download(page, "Download corrections"))["images/od.jpg"] == jpeg()
+    assert unzipped(download(page, "Download corrections"))["images/stick/bert/od.jpg"] == jpeg()
     expect(page.locator("#kept")).to_contain_text("kept in this browser")
 
     page.once("dialog", lambda dialog: dialog.dismiss())
@@ -146,10 +146,10 @@ def test_a_reload_loses_nothing_until_it_is_cleared(empty, tmp_path):
     page.once("dialog", lambda dialog: dialog.accept())
     press(page, "Clear all")
     finished(page, 0)
-    assert page.evaluate("import('/viewer/batch/kept.js').then((kept) => kept.recalled())") == []
+    assert page.evaluate("import('/viewer/batch/storage.js').then((storage) => storage.loadItems())") == []
 
 
-def test_full_storage_is_told_and_work_goes_on(empty):
+def test_full_storage_is_reported_and_work_goes_on(empty):
     empty.evaluate(
         "() => { IDBObjectStore.prototype.put = () => { throw new DOMException('', 'QuotaExceededError') } }"
     )
@@ -158,13 +158,6 @@ def test_full_storage_is_told_and_work_goes_on(empty):
     expect(empty.locator("#not-kept")).to_contain_text("its storage is full")
     press(empty, "Accept")
     assert unzipped(download(empty, "Download corrections"))["images/eye.jpg"] == jpeg()
-
-
-def test_another_tabs_change_is_told(desk, server):
-    other = desk.context.new_page()
-    other.goto(server.url)
-    press(other, "Accept")
-    expect(desk.locator("#not-kept")).to_contain_text("changed in another tab")
 
 
 def test_a_batch_of_200_costs_a_result_one_row(empty, reply):

@@ -13,7 +13,7 @@ from model_store.imaging.geometry import main_blob
 from retinaseg.files.archive import folder_or_archive
 from service.cli import app
 from tests.support.pictures import ellipse, fundus, jpeg, mask_of, opened, saved
-from tests.support.viewer import (
+from tests.support.viewer.actions import (
     corrected_cdr,
     download,
     drag,
@@ -55,21 +55,21 @@ def test_any_mask_comes_back_from_its_outline(empty):
         assert np.array_equal(opened(bytes(empty.evaluate(TRACE_AND_FILL, given))), 255 * mask)
 
 
-def test_an_untouched_outline_is_the_models_own(desk, reply):
+def test_an_untouched_outline_is_the_models_own(loaded, reply):
     model = reply["disc_cup"]
-    press(desk, "Correct outlines")
-    handle(desk, "cup", "top").click()
-    expect(desk.locator("#save-corrections")).to_be_disabled()
-    press(desk, "Accept")
-    expect(desk.locator("#verdict")).to_have_text("accepted")
-    mask, row = correction(desk)
+    press(loaded, "Correct outlines")
+    handle(loaded, "cup", "top").click()
+    expect(loaded.locator("#save-corrections")).to_be_disabled()
+    press(loaded, "Accept")
+    expect(loaded.locator("#verdict")).to_have_text("accepted")
+    mask, row = correction(loaded)
     assert np.array_equal(mask < 255, mask_of(model["disc_mask"]))
     assert np.array_equal(mask == 0, mask_of(model["cup_mask"]))
     assert float(row["cdr_vertical"]) == float(row["model_cdr_vertical"]) == model["cdr"]["vertical"]
 
-    handle(desk, "cup", "left").press("Shift+ArrowLeft")
-    corrected_cdr(desk)
-    mask, row = correction(desk)
+    handle(loaded, "cup", "left").press("Shift+ArrowLeft")
+    corrected_cdr(loaded)
+    mask, row = correction(loaded)
     assert np.array_equal(mask < 255, mask_of(model["disc_mask"]))
     assert float(row["cdr_vertical"]) == model["cdr"]["vertical"]
     assert float(row["cdr_horizontal"]) == pytest.approx(
@@ -77,46 +77,46 @@ def test_an_untouched_outline_is_the_models_own(desk, reply):
     )
 
 
-def test_a_drag_moves_the_numbers_and_undo_and_reset_bring_them_back(desk, reply):
+def test_a_drag_moves_the_numbers_and_undo_and_reset_bring_them_back(loaded, reply):
     model = reply["disc_cup"]
-    press(desk, "Correct outlines")
-    scale = desk.locator("#layers").bounding_box()["width"] / fundus().shape[1]
-    drag(desk, handle(desk, "cup", "bottom"), 0, 12 * scale)
-    first = corrected_cdr(desk)
+    press(loaded, "Correct outlines")
+    scale = loaded.locator("#layers").bounding_box()["width"] / fundus().shape[1]
+    drag(loaded, handle(loaded, "cup", "bottom"), 0, 12 * scale)
+    first = corrected_cdr(loaded)
     assert first == pytest.approx((model["cup"]["height"] + 12) / model["disc"]["height"], abs=0.016)
-    expect(desk.locator("#model-cdr")).to_contain_text(f"The model's own: {model['cdr']['vertical']:.2f}")
-    expect(entry(desk, "eye.jpg")).to_contain_text(f"{first:.2f} {reply['quality']['grade']} corrected")
-    graded, own = desk.get_by_role("row", name="Inferior").get_by_role("cell").all_text_contents()
+    expect(loaded.locator("#model-cdr")).to_contain_text(f"The model's own: {model['cdr']['vertical']:.2f}")
+    expect(entry(loaded, "eye.jpg")).to_contain_text(f"{first:.2f} {reply['quality']['grade']} corrected")
+    graded, own = loaded.get_by_role("row", name="Inferior rim").get_by_role("cell").all_text_contents()
     assert float(graded.split()[0]) < float(own.split()[0]) == pytest.approx(model["rim"]["inferior"]["px"], abs=0.06)
 
-    handle(desk, "disc", "top").press("Shift+ArrowUp")
-    assert corrected_cdr(desk) < first
-    expect(handle(desk, "disc", "top")).to_be_focused()
-    desk.keyboard.press("Control+z")
-    assert corrected_cdr(desk) == first
-    press(desk, "Reset")
-    expect(desk.locator("#cdr")).to_have_text(f"{model['cdr']['vertical']:.2f}")
-    expect(desk.locator("#verdict")).to_have_count(0)
-    press(desk, "Undo")
-    assert corrected_cdr(desk) == first
+    handle(loaded, "disc", "top").press("Shift+ArrowUp")
+    assert corrected_cdr(loaded) < first
+    expect(handle(loaded, "disc", "top")).to_be_focused()
+    loaded.keyboard.press("Control+z")
+    assert corrected_cdr(loaded) == first
+    press(loaded, "Reset")
+    expect(loaded.locator("#cdr")).to_have_text(f"{model['cdr']['vertical']:.2f}")
+    expect(loaded.locator("#verdict")).to_have_count(0)
+    press(loaded, "Undo")
+    assert corrected_cdr(loaded) == first
 
 
 @pytest.mark.parametrize("page", ["phone"], indirect=True)
-def test_a_finger_drags_a_handle(desk, reply):
-    press(desk, "Correct outlines")
-    handle(desk, "cup", "top").scroll_into_view_if_needed()
-    (x, y), scrolled = middle(handle(desk, "cup", "top")), desk.evaluate("scrollY")
-    swipe(desk, ((x, y), (x, y - 30)))
-    assert corrected_cdr(desk) > reply["disc_cup"]["cdr"]["vertical"] + 0.1
-    assert desk.evaluate("scrollY") == scrolled
-    assert middle(handle(desk, "cup", "top")) == pytest.approx((x, y - 30), abs=2)
+def test_a_finger_drags_a_handle(loaded, reply):
+    press(loaded, "Correct outlines")
+    handle(loaded, "cup", "top").scroll_into_view_if_needed()
+    (x, y), scrolled = middle(handle(loaded, "cup", "top")), loaded.evaluate("scrollY")
+    swipe(loaded, ((x, y), (x, y - 30)))
+    assert corrected_cdr(loaded) > reply["disc_cup"]["cdr"]["vertical"] + 0.1
+    assert loaded.evaluate("scrollY") == scrolled
+    assert middle(handle(loaded, "cup", "top")) == pytest.approx((x, y - 30), abs=2)
 
 
-def test_a_cup_ends_at_the_disc(desk, reply):
-    press(desk, "Correct outlines")
-    drag(desk, handle(desk, "cup", "right"), 220, 0)
-    expect(desk.locator("#findings")).to_contain_text("Part of the cup lies outside the disc")
-    assert np.array_equal(correction(desk)[0] < 255, mask_of(reply["disc_cup"]["disc_mask"]))
+def test_a_cup_ends_at_the_disc(loaded, reply):
+    press(loaded, "Correct outlines")
+    drag(loaded, handle(loaded, "cup", "right"), 220, 0)
+    expect(loaded.locator("#findings")).to_contain_text("Part of the cup lies outside the disc")
+    assert np.array_equal(correction(loaded)[0] < 255, mask_of(reply["disc_cup"]["disc_mask"]))
 
 
 def test_a_missed_cup_can_be_added(empty, reply):
@@ -127,21 +127,22 @@ def test_a_missed_cup_can_be_added(empty, reply):
     upload(empty, ["eye.jpg"])
     expect(empty.locator("#findings")).to_contain_text("No cup was found")
     press(empty, "Correct outlines")
-    press(empty, "Add a cup")
+    press(empty, "Draw the cup")
+    empty.keyboard.press("Enter")
     assert corrected_cdr(empty) == pytest.approx(0.35, abs=0.02)
     expect(empty.locator("#findings")).not_to_contain_text("No cup was found")
 
 
-def test_a_correction_outlives_another_result(desk, reply):
-    press(desk, "Correct outlines")
-    press(desk, "Cup larger")
-    cdr, (before, _) = corrected_cdr(desk), correction(desk)
+def test_a_correction_outlives_another_result(loaded, reply):
+    press(loaded, "Correct outlines")
+    press(loaded, "Cup larger")
+    cdr, (before, _) = corrected_cdr(loaded), correction(loaded)
     part = reply["disc_cup"] | {"eye": "right", "eye_source": "caller"}
-    replay(desk, reply | {"disc_cup": part})
-    desk.get_by_role("combobox", name="Eye").select_option("right")
-    expect(desk.locator("#findings")).to_contain_text("right, as given")
-    assert corrected_cdr(desk) == cdr
-    mask, row = correction(desk)
+    replay(loaded, reply | {"disc_cup": part})
+    loaded.get_by_role("combobox", name="Eye").select_option("right")
+    expect(loaded.locator("#findings")).to_contain_text("right, as given")
+    assert corrected_cdr(loaded) == cdr
+    mask, row = correction(loaded)
     measured = retinaseg.measure(disc=mask < 255, cup=mask == 0, eye="right")
     assert np.array_equal(mask, before) and float(row["rim_nasal_px"]) == measured.rim.nasal.px
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from retinaseg.errors import MAX_FILE_BYTES
 from service.benchmark.server import LocalServer
 from tests.support.serving import until
-from tests.support.viewer import (
+from tests.support.viewer.actions import (
     ANALYSE,
     corrected_cdr,
     download,
@@ -97,64 +97,70 @@ def test_a_refusal_has_its_cause_and_the_logs_id(empty, server, tmp_path):
     expect(empty.locator("#error")).to_contain_text("larger than 64 MiB")
 
 
-def test_a_correction_is_kept_while_it_cannot_be_measured(desk, reply):
-    desk.route("**/measure?*", lambda route: route.abort())
-    press(desk, "Correct outlines")
-    press(desk, "Cup larger")
-    expect(desk.locator("#error")).to_contain_text("Your outlines are kept, but not measured")
-    expect(desk.locator("#cdr")).to_have_text(DASH)
-    (row,) = rows_of(unzipped(download(desk, "Download corrections"))["corrections.csv"])
+def test_a_correction_is_kept_while_it_cannot_be_measured(loaded, reply):
+    loaded.route("**/measure?*", lambda route: route.abort())
+    press(loaded, "Correct outlines")
+    press(loaded, "Cup larger")
+    expect(loaded.locator("#error")).to_contain_text("Your outlines are kept, but not measured")
+    expect(loaded.locator("#cdr")).to_have_text(DASH)
+    (row,) = rows_of(unzipped(download(loaded, "Download corrections"))["corrections.csv"])
     assert (row["review"], row["cdr_vertical"]) == ("corrected", "")
-    press(desk, "Download results")
-    expect(desk.locator("#saving")).to_contain_text("The correction of eye.jpg has no numbers yet")
+    (row,) = rows_of(unzipped(download(loaded, "Download results"))["results.csv"])
+    assert (row["warnings"], row["cdr_vertical"], row["disc_area"]) == ("corrected not_measured", "", "")
+    expect(loaded.locator("#saving")).to_contain_text("results.zip lacks numbers for 1 review")
 
-    desk.unroute("**/measure?*")
-    press(desk, "Try again")
-    assert corrected_cdr(desk) > reply["disc_cup"]["cdr"]["vertical"]
-    expect(desk.locator("#stage")).to_be_focused()
+    loaded.unroute("**/measure?*")
+    press(loaded, "Try again")
+    assert corrected_cdr(loaded) > reply["disc_cup"]["cdr"]["vertical"]
+    expect(loaded.locator("#stage")).to_be_focused()
 
 
-def test_the_focus_and_the_zoom_stay_when_a_result_arrives(desk, reply):
-    upload(desk, ["other.jpg"])
-    finished(desk, 2)
-    desk.get_by_label("Sort").select_option("largest-cdr")
-    press(desk, "Correct outlines")
-    press(desk, "Zoom in")
-    pixel_size, mask = desk.get_by_label("Pixel size"), desk.get_by_role("button", name="cup mask")
-    controls = entry(desk, "other.jpg"), handle(desk, "cup", "top"), mask, desk.get_by_role("checkbox", name="Cup")
+def test_the_focus_and_the_zoom_stay_when_a_result_arrives(loaded, reply):
+    upload(loaded, ["other.jpg"])
+    finished(loaded, 2)
+    loaded.get_by_label("Sort").select_option("largest-cdr")
+    press(loaded, "Correct outlines")
+    press(loaded, "Zoom in")
+    pixel_size, mask = loaded.get_by_label("Pixel size"), loaded.get_by_role("button", name="cup mask")
+    controls = (
+        entry(loaded, "other.jpg"),
+        handle(loaded, "cup", "top"),
+        mask,
+        loaded.get_by_role("checkbox", name="Cup"),
+    )
     for control, cdr in zip((*controls, pixel_size), (0.91, 0.11, 0.92, 0.12, 0.93), strict=True):
-        route = hold(desk, lambda: press(desk, "Segment again"))
+        route = hold(loaded, lambda: press(loaded, "Segment again"))
         control.focus()
-        zoom = desk.locator("#layers").get_attribute("style")
+        zoom = loaded.locator("#layers").get_attribute("style")
         if control is pixel_size:
-            desk.keyboard.type("1")
+            loaded.keyboard.type("1")
         part = reply["disc_cup"] | {"cdr": reply["disc_cup"]["cdr"] | {"vertical": cdr}}
         route.fulfill(json=reply | {"disc_cup": part})
-        expect(desk.locator("#cdr")).to_have_text(str(cdr))
+        expect(loaded.locator("#cdr")).to_have_text(str(cdr))
         expect(control).to_be_focused()
-        assert desk.locator("#layers").get_attribute("style") == zoom
+        assert loaded.locator("#layers").get_attribute("style") == zoom
     expect(pixel_size).to_have_value("1")
 
 
-def test_an_earlier_result_is_marked_in_the_download(desk, reply):
+def test_an_earlier_result_is_marked_in_the_download(loaded, reply):
     def row():
-        return rows_of(unzipped(download(desk, "Download results"))["results.csv"])[0]
+        return rows_of(unzipped(download(loaded, "Download results"))["results.csv"])[0]
 
     fresh = row()
-    hold(desk, lambda: press(desk, "Segment again"))
+    hold(loaded, lambda: press(loaded, "Segment again"))
     marked = fresh | {"warnings": f"earlier_result {fresh['warnings']}".strip()}
     assert "earlier_result" not in fresh["warnings"] and row() == marked
-    press(desk, "Cancel")
+    press(loaded, "Cancel")
     assert row() == marked
 
 
-def test_a_calibrated_style_asks_for_its_power(desk):
+def test_a_calibrated_style_asks_for_its_power(loaded):
     asked = []
-    desk.on("request", lambda request: "/analyse" in request.url and asked.append(request.url))
-    desk.get_by_label("Cup style").select_option("own")
-    expect(desk.locator("#settings-error")).to_contain_text("Enter the power")
-    with desk.expect_request(ANALYSE):
-        desk.get_by_label("Power").fill("1,5")
-        desk.keyboard.press("Tab")
-    expect(desk.locator("#settings-error")).to_be_empty()
+    loaded.on("request", lambda request: "/analyse" in request.url and asked.append(request.url))
+    loaded.get_by_label("Cup style").select_option("own")
+    expect(loaded.locator("#settings-error")).to_contain_text("Enter the power")
+    with loaded.expect_request(ANALYSE):
+        loaded.get_by_label("Power").fill("1,5")
+        loaded.keyboard.press("Tab")
+    expect(loaded.locator("#settings-error")).to_be_empty()
     assert len(asked) == 1 and "cup_style=1.5" in asked[0]

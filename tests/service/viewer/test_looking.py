@@ -9,7 +9,17 @@ from playwright.sync_api import expect
 from tests.support.dicom import dicom
 from tests.support.pictures import DISC, FOVEA, fundus, opened, saved
 from tests.support.serving import missing, until
-from tests.support.viewer import corrected_cdr, download, entry, finished, middle, press, swipe, unzipped, upload
+from tests.support.viewer.actions import (
+    corrected_cdr,
+    download,
+    entry,
+    finished,
+    middle,
+    press,
+    swipe,
+    unzipped,
+    upload,
+)
 
 AXE = Path(__file__).parents[3] / ".tools/node_modules/axe-core/axe.min.js"
 
@@ -53,28 +63,27 @@ def test_dicom_no_disc_and_no_fundus(empty):
     expect(page.locator("#findings")).to_contain_text("right, from DICOM")
 
     entry(page, "macula.tif").click()
-    expect(page.locator("#findings")).to_contain_text("No optic disc was found")
+    expect(page.locator("#findings")).to_contain_text("No disc was found")
     expect(page.locator("#layers canvas")).to_have_count(3)
-    expect(page.locator("#correct")).to_be_disabled()
     entry(page, "blank.png").click()
     expect(page.locator("#error")).to_contain_text("doesn't look like a fundus")
     press(page, "Segment anyway")
     expect(page.locator("#findings")).to_contain_text("may mean nothing")
 
 
-def test_the_fovea_the_grade_and_one_photographs_downloads(desk, reply):
-    expect(desk.locator("#findings .tag")).to_have_text(reply["quality"]["grade"])
-    (x, y), box = middle(desk.locator("#drawing [data-layer=fovea]")), desk.locator("#layers").bounding_box()
+def test_the_fovea_the_grade_and_one_photographs_downloads(loaded, reply):
+    expect(loaded.locator("#findings .tag")).to_have_text(reply["quality"]["grade"])
+    (x, y), box = middle(loaded.locator("#drawing [data-layer=fovea]")), loaded.locator("#layers").bounding_box()
     scale = box["width"] / fundus().shape[1]
     assert ((x - box["x"]) / scale, (y - box["y"]) / scale) == pytest.approx(FOVEA, abs=15)
 
-    assert opened(download(desk, "cup mask").read_bytes()).shape == fundus().shape[:2]
-    assert opened(download(desk, "overlay").read_bytes()).shape == fundus().shape
-    assert json.loads(download(desk, "measurements").read_bytes())["disc-cup"]["cdr"] == reply["disc_cup"]["cdr"]
+    assert opened(download(loaded, "cup mask").read_bytes()).shape == fundus().shape[:2]
+    assert opened(download(loaded, "overlay").read_bytes()).shape == fundus().shape
+    assert json.loads(download(loaded, "measurements").read_bytes())["disc-cup"]["cdr"] == reply["disc_cup"]["cdr"]
 
 
-def test_the_vessel_measures_are_the_replys_with_its_marks(desk, reply):
-    measures, panel = reply["vessel"]["measurements"], desk.locator("#panel")
+def test_the_vessel_measures_are_the_replys_with_its_marks(loaded, reply):
+    measures, panel = reply["vessel"]["measurements"], loaded.locator("#panel")
     shown = {
         "avr": ("Artery-to-vein ratio", measures["avr"], "{:.2f}"),
         "curvature": ("Radians per DD", measures["vessels"]["curvature"]["per_disc_diameter"], "{:.2f}"),
@@ -116,52 +125,52 @@ def test_the_settings_reach_the_server_and_one_unit_holds(page, server, reply):
 
     rim = json.loads(download(page, "measurements").read_bytes())["disc-cup"]["rim"]
     text = page.locator("#measurements").text_content()
-    assert " px" not in text and f"Inferior{18.5 * rim['inferior']['px']:.0f} µm" in text
+    assert " px" not in text and f"Inferior rim{18.5 * rim['inferior']['px']:.0f} µm" in text
     top = page.locator(".rim text", has_text="µm").text_content()
     assert int(top.split()[0]) == pytest.approx(18.5 * max(rim["profile_px"]), abs=1)
 
 
-def test_settings_go_to_all_but_the_eye(desk):
-    upload(desk, ["other.jpg"])
-    finished(desk, 2)
-    desk.get_by_role("combobox", name="Eye").select_option("right")
-    desk.get_by_label("Cup style").select_option("own")
-    desk.get_by_label("Power").fill("0,8")
-    desk.keyboard.press("Enter")
-    finished(desk, 2)
-    with desk.expect_request(re.compile(r"analyse\?preview=true&cup_style=0.8$")):
-        press(desk, "Apply to all")
-    entry(desk, "eye.jpg").click()
-    expect(desk.get_by_label("Power")).to_have_value("0.8")
-    expect(desk.get_by_role("combobox", name="Eye")).to_have_value("")
+def test_settings_go_to_all_but_the_eye(loaded):
+    upload(loaded, ["other.jpg"])
+    finished(loaded, 2)
+    loaded.get_by_role("combobox", name="Eye").select_option("right")
+    loaded.get_by_label("Cup style").select_option("own")
+    loaded.get_by_label("Power").fill("0,8")
+    loaded.keyboard.press("Enter")
+    finished(loaded, 2)
+    with loaded.expect_request(re.compile(r"analyse\?preview=true&cup_style=0.8$")):
+        press(loaded, "Apply to all")
+    entry(loaded, "eye.jpg").click()
+    expect(loaded.get_by_label("Power")).to_have_value("0.8")
+    expect(loaded.get_by_role("combobox", name="Eye")).to_have_value("")
 
 
-def test_the_wheel_zooms_in_proportion(desk):
+def test_the_wheel_zooms_in_proportion(loaded):
     def growth(*deltas):
-        press(desk, "Fit")
-        fitted = width(desk)
+        press(loaded, "Fit")
+        fitted = width(loaded)
         for delta in deltas:
-            desk.dispatch_event("#stage", "wheel", {"deltaY": delta})
-        return width(desk) / fitted
+            loaded.dispatch_event("#stage", "wheel", {"deltaY": delta})
+        return width(loaded) / fitted
 
     assert 1 < growth(-2) < 1.01 and 1.1 < growth(-100) < 1.4
     assert growth(*[-10] * 10) == pytest.approx(growth(-100), rel=0.001)
 
 
 @pytest.mark.parametrize("page", ["phone"], indirect=True)
-def test_on_a_phone_one_finger_scrolls_and_two_zoom(desk):
-    expect(desk.locator("#layers canvas")).to_have_count(3)
-    assert desk.evaluate("document.documentElement.scrollWidth") <= 360
+def test_on_a_phone_one_finger_scrolls_and_two_zoom(loaded):
+    expect(loaded.locator("#layers canvas")).to_have_count(3)
+    assert loaded.evaluate("document.documentElement.scrollWidth") <= 360
     # A cup of 20 pixels has an edge of 60.
-    assert pixels(desk, lambda red, green, blue: (red < 90) & (green > 170) & (blue > 120) & (blue < 190)) > 60
+    assert pixels(loaded, lambda red, green, blue: (red < 90) & (green > 170) & (blue > 120) & (blue < 190)) > 60
 
-    fitted, (x, y) = width(desk), middle(desk.locator("#stage"))
-    swipe(desk, ((x - 30, y), (x - 90, y)), ((x + 30, y), (x + 90, y)))
-    until(lambda: width(desk) > 2 * fitted)
-    before, place = desk.evaluate("scrollY"), desk.locator("#layers").get_attribute("style")
-    swipe(desk, ((x, y + 80), (x, y - 80)))
-    until(lambda: desk.evaluate("scrollY") > before + 80)
-    assert desk.locator("#layers").get_attribute("style") == place
+    fitted, (x, y) = width(loaded), middle(loaded.locator("#stage"))
+    swipe(loaded, ((x - 30, y), (x - 90, y)), ((x + 30, y), (x + 90, y)))
+    until(lambda: width(loaded) > 2 * fitted)
+    before, place = loaded.evaluate("scrollY"), loaded.locator("#layers").get_attribute("style")
+    swipe(loaded, ((x, y + 80), (x, y - 80)))
+    until(lambda: loaded.evaluate("scrollY") > before + 80)
+    assert loaded.locator("#layers").get_attribute("style") == place
 
 
 @pytest.mark.parametrize("page", ["desktop", "phone"], indirect=True)

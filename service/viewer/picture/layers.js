@@ -1,15 +1,16 @@
-// The photograph and its vessels, each on a canvas.
+// Draws the photograph and each of its vessel masks on a canvas of its own.
 
-import { make } from "./dom.js";
+import { element } from "../page/dom.js";
 
 const MASK_SIDE = 1600;
-const PHOTOGRAPH_SIDE = 4096; // the most that a phone's canvas holds
+const PHOTOGRAPH_SIDE = 4096; // A phone's canvas holds no more.
 
 export const colourOf = (layer) => getComputedStyle(document.documentElement).getPropertyValue(`--${layer}`);
 
-function drawn(bitmap, side, options) {
+function toCanvas(bitmap, side, options) {
   const scale = Math.min(side / Math.max(bitmap.width, bitmap.height), 1);
-  const canvas = make("canvas", { width: Math.ceil(bitmap.width * scale), height: Math.ceil(bitmap.height * scale) });
+  const [width, height] = [bitmap.width, bitmap.height].map((pixels) => Math.ceil(pixels * scale));
+  const canvas = element("canvas", { width, height });
   const context = canvas.getContext("2d", options);
   context.imageSmoothingQuality = "high";
   context.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
@@ -17,9 +18,9 @@ function drawn(bitmap, side, options) {
   return canvas;
 }
 
-/** White becomes the layer's colour and black clear. */
+/** The mask's white becomes the layer's colour, and its black becomes transparent. */
 async function tinted(mask, layer) {
-  const canvas = drawn(await createImageBitmap(mask), MASK_SIDE, { willReadFrequently: true });
+  const canvas = toCanvas(await createImageBitmap(mask), MASK_SIDE, { willReadFrequently: true });
   const context = canvas.getContext("2d");
   const picture = context.getImageData(0, 0, canvas.width, canvas.height);
   const { data } = picture;
@@ -32,7 +33,7 @@ async function tinted(mask, layer) {
   return canvas;
 }
 
-/** A cup is judged on fine detail, so a JPEG that is larger than its preview is shown itself. */
+/** A cup is judged on fine detail, so a JPEG that is larger than its preview is shown in full. */
 async function sharpest(file, { preview, numbers: { image } }) {
   const small = await createImageBitmap(preview);
   if (small.width === image.width || file.type !== "image/jpeg") return small;
@@ -42,10 +43,12 @@ async function sharpest(file, { preview, numbers: { image } }) {
   return fits ? whole : small;
 }
 
+export const drawPicture = async (blob) => toCanvas(await createImageBitmap(blob), PHOTOGRAPH_SIDE);
+
 export function drawLayers({ file, result }) {
   const kinds = result.masks.artery ? ["artery", "vein"] : ["vessel"];
   return Promise.all([
-    sharpest(file, result).then((bitmap) => drawn(bitmap, PHOTOGRAPH_SIDE)),
+    sharpest(file, result).then((bitmap) => toCanvas(bitmap, PHOTOGRAPH_SIDE)),
     ...kinds.map((kind) => tinted(result.masks[kind], kind)),
   ]);
 }

@@ -1,24 +1,26 @@
-// Zoom and pan, by mouse, touch and keyboard. Where the page scrolls, one finger and the plain wheel are left to it.
+// A frame in which a picture is zoomed and panned by mouse, touch and keyboard. In a narrow window the page scrolls,
+// so one finger and the plain wheel are left to the page.
 
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 export const ZOOM_STEP = 1.4;
-const MOST_ZOOM = 40;
-const WHEEL_PIXELS = [1, 33, 400]; // by deltaMode: pixels, lines, pages
+const MAX_ZOOM = 40;
+const WHEEL_PIXELS = [1, 33, 400]; // By the event's deltaMode: pixels, lines or pages.
 const WHEEL_RATE = 0.002;
-const PINCH_RATE = 0.01; // a trackpad's pinch comes as small wheel events with Ctrl
+const PINCH_RATE = 0.01; // A trackpad's pinch arrives as small wheel events with Ctrl.
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 export class Stage {
   #size = { width: 1, height: 1 };
-  #zoom = 1; // 1 fits the whole picture
-  #centre = [0.5, 0.5]; // the picture's pixel in the middle of the frame
+  #zoom = 1; // At 1 the whole picture fits the frame.
+  #centre = [0.5, 0.5]; // This point of the picture is in the middle of the frame.
   #pointers = new Map();
+  linked; // Another stage, which follows this one's zoom and pan.
 
   constructor(frame, layers) {
     this.frame = frame;
     this.layers = layers;
-    new ResizeObserver(() => this.#apply()).observe(frame);
+    new ResizeObserver(() => this.#place()).observe(frame);
     frame.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     frame.onkeydown = (event) => this.#key(event);
     frame.onpointerdown = (event) => {
@@ -30,9 +32,19 @@ export class Stage {
     frame.onpointerup = frame.onpointercancel = (event) => this.#pointers.delete(event.pointerId);
   }
 
-  /** The screen's pixels for one of the picture's. */
+  /** The screen pixels that one pixel of the picture takes. */
   get scale() {
     return this.#zoom * this.#scaleToFit(this.#size);
+  }
+
+  get centre() {
+    return this.#centre;
+  }
+
+  /** The point of the picture that a pointer event is at. */
+  pointAt({ clientX, clientY }) {
+    const { x, y } = this.layers.getBoundingClientRect();
+    return [(clientX - x) / this.scale, (clientY - y) / this.scale];
   }
 
   get #pageScrolls() {
@@ -49,17 +61,18 @@ export class Stage {
   }
 
   fit({ x = 0, y = 0, width, height } = this.#size, margin = 1) {
-    this.#zoom = clamp(this.#scaleToFit({ width, height }) / this.#scaleToFit(this.#size) / margin, 1, MOST_ZOOM);
+    const zoom = this.#scaleToFit({ width, height }) / this.#scaleToFit(this.#size) / margin;
+    this.#zoom = clamp(zoom || 1, 1, MAX_ZOOM); // A hidden frame has no size.
     this.#centre = [x + width / 2, y + height / 2];
     this.#apply();
   }
 
-  /** About a point of the window, which stays in place; else about the middle. */
+  /** Zooms about a point of the window, which stays in place, or else about the middle of the frame. */
   zoom(factor, about) {
     const box = this.frame.getBoundingClientRect();
     const [x, y] = about ? [about[0] - box.x - box.width / 2, about[1] - box.y - box.height / 2] : [0, 0];
     const before = this.#zoom;
-    this.#zoom = clamp(before * factor, 1, MOST_ZOOM);
+    this.#zoom = clamp(before * factor, 1, MAX_ZOOM);
     const growth = this.#zoom / before - 1;
     this.#pan(-x * growth, -y * growth);
   }
@@ -86,7 +99,8 @@ export class Stage {
     this.zoom(clamp(Math.exp(growth), 1 / ZOOM_STEP, ZOOM_STEP), [event.clientX, event.clientY]);
   }
 
-  #drag({ pointerId, pointerType, clientX, clientY }) {
+  /** A listener that edits an outline takes the drag for itself by calling `preventDefault`. */
+  #drag({ pointerId, pointerType, clientX, clientY, defaultPrevented }) {
     const last = this.#pointers.get(pointerId);
     if (!last) return;
     const now = [clientX, clientY];
@@ -96,7 +110,7 @@ export class Stage {
       const apart = ([x, y]) => Math.hypot(x - other[0], y - other[1]) + 1;
       this.#pan((clientX - last[0]) / 2, (clientY - last[1]) / 2);
       this.zoom(apart(now) / apart(last), [(clientX + other[0]) / 2, (clientY + other[1]) / 2]);
-    } else if (pointerType !== "touch" || !this.#pageScrolls) {
+    } else if (!defaultPrevented && (pointerType !== "touch" || !this.#pageScrolls)) {
       this.#pan(clientX - last[0], clientY - last[1]);
     }
   }
@@ -113,6 +127,13 @@ export class Stage {
   }
 
   #apply() {
+    this.#place();
+    if (!this.linked) return;
+    [this.linked.#zoom, this.linked.#centre] = [this.#zoom, this.#centre];
+    this.linked.#place();
+  }
+
+  #place() {
     const { scale } = this;
     Object.assign(this.layers.style, {
       width: `${this.#size.width * scale}px`,

@@ -1,0 +1,75 @@
+"""The page says how far each number can be trusted, and never shows one that the server withheld."""
+
+import pytest
+
+from tests.support.pictures import DISC
+from tests.support.viewer.canned import withholding
+
+X, Y, _ = DISC
+BLEACHED = "disc_unreadable", "The disc is bleached."
+BLURRED = "poor_quality", "The photograph is blurred."
+
+
+def test_the_kind_the_discs_grade_the_percentile_and_a_lopsided_interval(chromium, canned, reply):
+    model = reply["disc_cup"] | {
+        "cdr": reply["disc_cup"]["cdr"] | {"vertical": 0.41},
+        "cdr_interval": {"low": 0.33, "high": 0.62, "level": 0.9},
+        "cdr_percentile": 71.6,
+        "disc_quality": {"score": 0.55, "grade": "usable", "reasons": ["unclear_outline"]},
+    }
+    canned.answers["/analyse"] = reply | {"picture": {"kind": "wide-field"}, "disc_cup": model}
+    chromium.add(["eye.jpg"])
+    findings = chromium.text("#findings")
+    for words in ("0.41", "90% interval 0.33 to 0.62", "Percentile 71 ", "wide-field", "usable 0.55, unclear outline"):
+        assert words in findings
+    assert "Name a cup style" in findings
+    chromium.choose("[name=cup_style]", "wide")
+    chromium.settle()
+    assert "Name a cup style" not in chromium.text("#findings")
+
+    chromium.click("#correct")
+    chromium.click("#cup-larger")
+    chromium.settle()
+    assert "interval" not in chromium.text(".headline") and not chromium.has("#percentile")
+    assert chromium.rows()["eye.jpg"]["cdr_percentile"] == ""
+
+
+def test_withheld_numbers_have_their_reason_and_are_shown_as_doubtful_on_request(chromium, canned, reply):
+    def answer(request):
+        is_kept = "keep_doubtful" in request.query
+        return withholding(withholding(reply, "disc_cup", *BLEACHED, is_kept), "vessel", *BLURRED, is_kept)
+
+    canned.answers["/analyse"] = answer
+    chromium.add(["eye.jpg"])
+    assert (chromium.text("#cdr"), chromium.text("#list .cdr")) == ("Withheld", " CDR withheld")
+    assert BLEACHED[1] in chromium.text("#cdr-withheld") and BLURRED[1] in chromium.text("#vessels-withheld")
+    assert not chromium.has("#number-cdr_area, #number-vessel_density, .rim")
+    row = chromium.rows()["eye.jpg"]
+    assert (row["cdr_vertical"], row["vessel_density"]) == ("", "")
+
+    chromium.click("[name=keep_doubtful]")
+    cdr = chromium.cdr()
+    assert cdr == pytest.approx(reply["disc_cup"]["cdr"]["vertical"], abs=0.0051)
+    assert chromium.has(".headline .doubtful") and chromium.text("#list .cdr") == f" CDR {cdr:.2f}?"
+    assert BLEACHED[1] in chromium.text("#findings") and "doubtful: poor quality" in chromium.text("#measurements")
+    row = chromium.rows()["eye.jpg"]
+    assert row["cdr_vertical"] and {BLEACHED[0], BLURRED[0]} <= set(row["warnings"].split())
+
+
+def test_only_a_graders_own_cup_brings_withheld_ratios_back(tab, canned, reply):
+    canned.answers["/analyse"] = withholding(withholding(reply, "disc_cup", *BLEACHED), "vessel", *BLURRED)
+    tab.add(["eye.jpg"])
+    tab.click("#accept")
+    tab.click("#correct")
+    tab.click("#disc-larger")
+    tab.settle()
+    assert tab.text("#cdr") == "Withheld" and tab.rows()["eye.jpg"]["cdr_vertical"] == ""
+
+    tab.click("#disc-draw")
+    tab.drag(tab.on_screen((X, Y - 50), (X, Y), (X, Y + 50)))
+    tab.click("#cup-draw")
+    tab.drag(tab.on_screen((X, Y - 35), (X, Y), (X, Y + 35)))
+    assert tab.cdr() == pytest.approx(0.7, abs=0.025) and tab.text("#model-cdr") == "The model's own is withheld."
+    row = tab.rows()["eye.jpg"]
+    assert float(row["cdr_vertical"]) == pytest.approx(0.7, abs=0.025) and BLEACHED[0] not in row["warnings"]
+    assert tab.has("#vessels-withheld") and row["crve_px"] == ""  # A new disc makes the vessels no sharper.
