@@ -6,6 +6,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from model_store.manifest import Manifest, Task
+from model_store.pipelines.kinds import Kind
 from model_store.pipelines.quality import Grade
 from model_store.store import Model
 from retinaseg.result.result import Result
@@ -55,10 +56,15 @@ class Metrics:
         self.refusals = counter("refusals", "Requests answered with an error.", "code")
         self.warnings = counter("warnings", "Replies with each warning.", "code")
         self.quality = counter("quality", "Photographs of each grade.", "grade")
+        self.disc_quality = counter("disc_quality", "Discs of each grade.", "grade")
+        self.kinds = counter("pictures", "Pictures of each kind.", "kind")
         for code in CODES:  # at 0, so that `rate` sees the first of each
             self.warnings.labels(code)
         for grade in get_args(Grade):
             self.quality.labels(grade)
+            self.disc_quality.labels(grade)
+        for kind in get_args(Kind):
+            self.kinds.labels(kind)
         paper = gauge("paper_inference_seconds", "The AG-Net paper's time per image, on a Titan X.", "architecture")
         for architecture, seconds in PAPER_SECONDS.items():
             paper.labels(architecture).set(seconds)
@@ -87,3 +93,7 @@ class Metrics:
             self.model_cdr.labels(models["disc-cup"].manifest.name).observe(cdr)
         if result.quality:
             self.quality.labels(result.quality.grade).inc()
+        if result.disc_quality:
+            self.disc_quality.labels(result.disc_quality.grade).inc()
+        if result.picture:
+            self.kinds.labels(result.picture.kind).inc()

@@ -20,16 +20,15 @@ def test_a_copy_differs_within_the_field_alone_and_always_alike(kind):
     assert np.abs(copy[200:400, 200:400].astype(int) - fundus()[200:400, 200:400]).mean() > 0.5
 
 
-def test_rejected_copies_are_left_out_and_lost_values_are_counted():
-    about = {"set": ".", "photograph": "a.png", "degradation": "haze", "dice": {}}
-    changes = [(False, -0.3), (False, -0.1), (False, 0.2), (False, None), (True, 0.9)]
-    found = spreads([Copy(**about, rejected=rejected, changes={"crae_px": x}) for rejected, x in changes])["crae_px"]
+def test_lost_values_are_counted():
+    about = {"set": ".", "photograph": "a.png", "degradation": "haze", "dice": {}, "withheld": []}
+    found = spreads([Copy(**about, changes={"crae_px": x}) for x in (-0.3, -0.1, 0.2, None)])["crae_px"]
     assert (found.bias, found.median, found.largest, found.count, found.lost) == (-0.1, 0.2, 0.3, 3, 1)
 
 
 def test_lost_values_are_printed_even_where_none_is_left(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "160")
-    about = {"set": ".", "photograph": "a.png", "degradation": "haze", "dice": {}, "rejected": False}
+    about = {"set": ".", "photograph": "a.png", "degradation": "haze", "dice": {}, "withheld": []}
     copies = [Copy(**about, changes={"crae_px": change, "crve_px": None}) for change in (-0.1, None)]
     found = {"columns": spreads(copies), "degradations": {"haze": spreads(copies)}, "copies": copies}
     print_drift(DriftReport(checkpoint="a:1", split="all", emptiness={}, **found))
@@ -61,5 +60,8 @@ def test_vessels_hold_in_degraded_copies_and_none_is_invented(tmp_path, name):
 def test_the_cdrs_drift_needs_no_labels(tmp_path):
     report = drift_of("retinaseg-disc-cup", tmp_path)
     assert report["columns"]["cdr_vertical"]["median"] < 0.1 and not report["emptiness"]
+    withheld = [copy for copy in report["copies"] if copy["withheld"]]
+    assert withheld and not any("cdr_vertical" in copy["changes"] or copy["dice"] for copy in withheld)
+    assert max(copy["cdr_move"] or 0 for copy in report["copies"]) < 0.1
     assert report["unreadable"] == ["./cut.jpg"]
     assert "disc_fovea_distance_px" in report["columns"] and "disc_fovea_angle" not in report["columns"]

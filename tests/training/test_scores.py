@@ -32,7 +32,8 @@ def test_pixel_scores_agree_with_scikit_learn():
 def test_centre_line_dice_ignores_width():
     truth, found = np.zeros((2, 20, 220), bool)
     truth[10, 10:210], found[9:12, 10:110] = True, True
-    assert scores.centre_line_dice(found, truth, True) == pytest.approx([2 * 0.5 / 1.5], abs=0.01)
+    expected = {"centre_line_dice": 2 * 0.5 / 1.5, "centre_line_sensitivity": 0.5}
+    assert scores.centre_line_scores(found, truth, True) == [pytest.approx(expected, abs=0.01)]
 
 
 def test_disc_and_cup_scores_by_hand():

@@ -252,5 +252,7 @@ CREDITS = {
     "PALM": "Fu et al. 2019",
     "IDRiD": "Porwal et al. 2018, CC BY 4.0",
     "EyeQ": "EyePACS; grades Fu et al. 2019",
+    "other-kinds": "RAVIR, Hatamizadeh et al. 2022; HVDROPDB, Agrawal and Kulkarni; VEVIO, Estrada et al.; smartphone "
+    "frames from AgenoDrei/DetectingDiabeticRetinopathyFromSmartphoneVideoFundus",
     "not-fundus": "ImageNet, Deng et al. 2009",
 }

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from model_store.imaging.cup_style import restyled
 from model_store.imaging.photograph import Eye
+from model_store.imaging.stretch import Stretch
 from retinaseg.files.labelled import Split
 
 
@@ -28,6 +30,14 @@ class Labels:
         if self.disc is None or self.cup is None:
             return self
         return replace(self, cup=restyled(self.disc, self.cup, power))
+
+    def rounded(self, stretch: Stretch) -> "Labels":
+        """The labels of a stretched picture's round copy."""
+
+        def moved(label: Any) -> Any:
+            return stretch.rounded_point(*label) if isinstance(label, tuple) else stretch.rounded(label)
+
+        return Labels(**{name: moved(label) for name, label in vars(self).items() if label is not None})
 
 
 @dataclass(frozen=True, eq=False)

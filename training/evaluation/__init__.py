@@ -15,7 +15,7 @@ from model_store.engines.hardware import device_name
 from model_store.engines.runtime import Runtime
 from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Task
-from model_store.pipelines.locate import locate
+from model_store.pipelines.locate import locate_unstretched
 from model_store.pipelines.scene import Scene
 from model_store.store import Checkpoint, Store
 from training.console import console
@@ -59,7 +59,8 @@ class Evaluator:
             photograph, labels = with_small_cup(
                 photograph, labels, np.random.default_rng([*sample.image.name.encode()])
             )
-        return locate(photograph, self.locator, self.runtime), labels
+        scene = locate_unstretched(photograph, self.locator, self.runtime)
+        return scene, labels.rounded(scene.stretch) if scene.stretch else labels
 
     def style(self, name: str) -> CupStyle | None:
         """The one asked for, else the set's own. None from a checkpoint without styles."""

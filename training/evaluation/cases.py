@@ -11,13 +11,14 @@ from model_store.errors import DiscNotFound
 from model_store.imaging import overlay
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.geometry import Circle, Square
-from model_store.pipelines.disc_cup import segment_disc_cup
+from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
 from model_store.pipelines.network import Run
 from model_store.pipelines.scene import Scene
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
+from retinaseg.result import withholding
 from training.datasets import Labels, Sample
-from training.evaluation.scores import centre_line_dice, dice, disc_cup_scores, iou, pixel_scores
+from training.evaluation.scores import centre_line_scores, dice, disc_cup_scores, iou, pixel_scores
 from training.examples.locator import FOVEA_DISTANCE
 
 LARGE_CUP, SMALL_CUP = 0.7, 0.4
@@ -36,14 +37,14 @@ def vessel_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkp
     assert truth is not None
     found, probability, inside = vessels.mask(), vessels.probability(), labels.field
     if inside is None:
-        square, size = scene.field.square, checkpoint.manifest.input.size
+        square, size = scene.field.square, len(vessels.vessel)
         inside = square.paste(scene.field.mask(square, size), truth.shape) > 127
     frame, field = (
         pixel_scores(found, probability, truth),
         pixel_scores(found[inside], probability[inside], truth[inside]),
     )
-    frame["centre_line_dice"], field["centre_line_dice"] = centre_line_dice(found, truth, True, inside)
-    scores = frame | {f"field_{name}": value for name, value in field.items()}
+    frame_lines, field_lines = centre_line_scores(found, truth, True, inside)
+    scores = frame | frame_lines | {f"field_{name}": value for name, value in (field | field_lines).items()}
     if labels.artery is not None and labels.vein is not None and (artery := vessels.artery()) is not None:
         known = found & (labels.artery | labels.vein)
         scores["artery_vein_accuracy"] = float(np.mean(artery[known] == labels.artery[known])) if known.any() else 0.0
@@ -71,8 +72,16 @@ def disc_cup_case(
     scores = {"disc_overlap_error": 1 - iou(disc, true_disc), "disc_dice": dice(disc, true_disc)}
     if true_cup is not None:
         scores = disc_cup_scores(disc, cup, true_disc, true_cup)
-        scores |= _about_cdr(scores, found.cdr_interval if found else None, bool(checkpoint.manifest.cdr_interval))
+        scores |= _about_cdr(scores, found, bool(checkpoint.manifest.cdr_interval))
     scores |= {"disc_found": float(disc.any()), "disc_uncertain": float(bool(found and found.uncertain))}
+    if checkpoint.manifest.grading:
+        scores["disc_graded_good"] = float(bool(found and found.quality and found.quality.grade == "good"))
+        scores["cdr_withheld"] = float(found is None or bool(withholding.about_disc(scene, found)))
+        if sample.glaucoma is not None:
+            scores[f"{'case' if sample.glaucoma else 'control'}_cdr_withheld"] = scores["cdr_withheld"]
+    if sample.glaucoma is False and found and found.percentile is not None:
+        scores["control_percentile"] = found.percentile
+        scores["control_above_90th_percentile"] = float(found.percentile > 90)
     if sample.pathological:
         scores["pathological_disc_dice"] = scores["disc_dice"]
     if sample.glaucoma is not None:
@@ -86,14 +95,21 @@ def disc_cup_case(
     return Case(scores, (scores["disc_dice"] + scores.get("cup_dice", scores["disc_dice"])) / 2, draw)
 
 
-def _about_cdr(scores: dict[str, float], interval: tuple[float, float] | None, calibrated: bool) -> dict[str, float]:
-    """The interval's coverage and width, and the bias and coverage again if the cup is large or small."""
-    truth, found = scores["true_cdr"], {"cdr_bias": scores["cdr_bias"]}
-    if calibrated:
-        found["interval_coverage"] = float(interval is not None and interval[0] <= truth <= interval[1])
+def _about_cdr(scores: dict[str, float], found: DiscCup | None, calibrated: bool) -> dict[str, float]:
+    """Both intervals' coverage and width, and the bias and the coverage again if the cup is large or small.
+
+    `interval` is the one for the style that is scored. `default_interval` is what a caller gets who names no style.
+    """
+    truth, about, widths = scores["true_cdr"], {"cdr_bias": scores["cdr_bias"]}, {}
+    in_style, default = (found.cdr_interval, found.any_style_interval) if found else (None, None)
+    for name, interval in {"interval": in_style, "default_interval": default}.items():
+        if calibrated:
+            about[f"{name}_coverage"] = float(interval is not None and interval[0] <= truth <= interval[1])
+        if interval:
+            widths[f"{name}_width"] = interval[1] - interval[0]
     if not SMALL_CUP < truth < LARGE_CUP:
-        found |= {f"{'large' if truth >= LARGE_CUP else 'small'}_cup_{name}": value for name, value in found.items()}
-    return found | ({"interval_width": interval[1] - interval[0]} if interval else {})
+        about |= {f"{'large' if truth >= LARGE_CUP else 'small'}_cup_{name}": value for name, value in about.items()}
+    return about | widths
 
 
 def locator_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run) -> Case:
@@ -105,6 +121,9 @@ def locator_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Check
         scores |= {"disc_found": float(scene.disc is not None), "several_discs": float(scene.several_discs)}
     if sample.fundus and scene.quality:
         scores |= {f"graded_{grade}": float(scene.quality.grade == grade) for grade in ("good", "reject")}
+    if sample.fundus and scene.recognition:
+        scores["taken_for_wide_field"] = float(scene.kind == "wide-field")
+        scores["other_kind_or_unfamiliar"] = float(scene.kind not in ("colour", "red-free", "wide-field"))
     if labels.disc is not None:
         scores["circle_dice"] = merit = dice(found[0], labels.disc)
     if labels.fovea and checkpoint.manifest.network.fovea:

@@ -1,6 +1,7 @@
 """Degraded copies for judging a checkpoint. They share no code or formula with those that it trains on.
 
-Each takes RGB from 0 to 255 as floats, and each pixel's place (x, y), which runs from -1 to 1 across the field.
+Each takes RGB from 0 to 255 as floats, and each pixel's place (x, y). The place runs from -1 to 1 across the field
+or, for `DISC_DEGRADATIONS`, across the disc.
 """
 
 from collections.abc import Callable
@@ -10,6 +11,7 @@ import cv2
 import numpy as np
 
 from model_store.imaging.field import find_field
+from model_store.imaging.geometry import Circle, Square
 from model_store.imaging.photograph import Photograph
 
 Degradation = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -17,7 +19,7 @@ GAMMA = 2.2
 
 
 def _defocused(picture: np.ndarray, x: np.ndarray, radius: float) -> np.ndarray:
-    """By a disc of that radius, in fields."""
+    """By a circle of confusion of that radius, as a share of the field's or the disc's diameter."""
     pixels = 2 * radius / float(x[0, 1, 0] - x[0, 0, 0])
     offsets = np.arange(-int(pixels) - 1, int(pixels) + 2)
     disc = np.clip(pixels + 0.5 - np.hypot(offsets, offsets[:, None]), 0, 1).astype(np.float32)
@@ -65,15 +67,38 @@ def compression(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray
     return np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB), np.float32)
 
 
+def bleached_disc(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Two stops more light come back from the disc, and the sensor clips."""
+    return picture * (1 + 3 / (1 + (x**2 + y**2) ** 4)) ** (1 / GAMMA)
+
+
+def shadowed_disc(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The edge of a deep shadow crosses the disc."""
+    return _grainy(picture * (0.54 - 0.46 * np.tanh(0.5 * x + 0.8 * y + 0.6)), 1.5)
+
+
+def blurred_disc(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return _grainy(_defocused(picture, x, 0.07), 0.8)
+
+
+def glare_on_disc(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    stray = 0.5 / (1 + ((x - 0.4) ** 2 + (y + 0.7) ** 2) / 2) ** 2
+    return 255 * ((picture / 255) ** GAMMA + stray) ** (1 / GAMMA)
+
+
+DISC_DEGRADATIONS: dict[str, Degradation] = {
+    degrade.__name__: degrade for degrade in (bleached_disc, shadowed_disc, blurred_disc, glare_on_disc)
+}
 DEGRADATIONS: dict[str, Degradation] = {
     degrade.__name__: degrade for degrade in (haze, blur, shadow, glare, dark, red_free, compression)
 }
 
 
-def degraded_copy(photograph: Photograph, degrade: Degradation) -> Photograph:
-    """The same every time. What is outside the field stays as it is."""
+def degraded_copy(photograph: Photograph, degrade: Degradation, disc: Circle | None = None) -> Photograph:
+    """The same every time. What is outside the field stays as it is. Give `disc` for one of `DISC_DEGRADATIONS`."""
     pixels, field = photograph.pixels, find_field(photograph.pixels)
-    (middle_x, middle_y), half = field.square.centre, field.square.side / 2
+    square = Square.around(disc.x, disc.y, disc.diameter) if disc else field.square
+    (middle_x, middle_y), half = square.centre, square.side / 2
     y, x = (np.arange(side, dtype=np.float32) for side in photograph.shape)
     copy = degrade(
         pixels.astype(np.float32), (x[None, :, None] - middle_x) / half, (y[:, None, None] - middle_y) / half

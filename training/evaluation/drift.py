@@ -1,6 +1,6 @@
 """`evaluate --degraded`: how far each number moves when a photograph is degraded. It needs no labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,30 +14,37 @@ from model_store.imaging.field import find_field
 from model_store.imaging.geometry import Circle
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
+from model_store.pipelines.quality import Grade
 from model_store.store import Checkpoint, Model, Store
 from retinaseg.analysis import analyse_photograph
 from retinaseg.files.photographs import printable
 from retinaseg.result.columns import SIGNED, dictionary
 from retinaseg.result.options import Options
 from retinaseg.result.result import Result
+from retinaseg.result.row import COLUMNS
 from training.console import console
 from training.datasets import Split, load, read_unlabelled, spread
 from training.errors import NoSuchSplit, TrainingError
-from training.evaluation.degradations import DEGRADATIONS, degraded_copy
+from training.evaluation.degradations import DEGRADATIONS, DISC_DEGRADATIONS, degraded_copy
 from training.evaluation.scores import dice
 
 DRIFT = "drift.json"
-MASKS = "vessel", "disc", "cup"
+MASKS: dict[str, Task] = {"vessel": "vessel", "disc": "disc-cup", "cup": "disc-cup"}
 PATCH, RIM = 0.2, 0.005  # in fields: the painted patch's diameter, and how far the rim reaches each way
 
 
 class Copy(BaseModel):
-    """A degraded copy against its clear photograph. `changes` are relative, and None where the copy lost a value."""
+    """A degraded copy against its clear photograph.
+
+    `changes` are relative, and None where the copy lost a value. They and `dice` leave out the tasks in `withheld`.
+    """
 
     set: str
     photograph: str
     degradation: str
-    rejected: bool  # graded `reject`, or refused
+    withheld: list[Task]  # the tasks whose numbers were withheld or refused
+    grade: Grade | None = None
+    cdr_move: float | None = None  # the size of the vertical CDR's change, where both are given
     dice: dict[str, float]  # by mask
     changes: dict[str, float | None]
 
@@ -61,7 +68,7 @@ class Emptiness(BaseModel):
 
 
 class DriftReport(BaseModel):
-    """The spreads leave out rejected copies, which come with a warning."""
+    """The spreads leave out withheld numbers, since nobody is misled by those."""
 
     checkpoint: str
     split: str
@@ -82,18 +89,33 @@ def _models(checkpoint: Checkpoint, store: Store) -> dict[Task, Model]:
 
 def _compared(clear: Result, copy: Result | None) -> dict[str, object]:
     before, after = clear.row(), copy.row() if copy else {}
-    measures = (name for name, column in dictionary().items() if column.is_measure and name not in SIGNED)
-    names = [name for name in measures if before.get(name)]
-    masks = {name: [getattr(result, f"{name}_mask", None) for result in (clear, copy)] for name in MASKS}
+    withheld = [task for task in _given(clear) if task not in _given(copy)]
+    left_out = {*SIGNED, *(name for task in COLUMNS if task not in _given(copy) for name in COLUMNS[task])}
+    measures = (name for name, column in dictionary().items() if column.is_measure and name not in left_out)
+    names = [name for name in measures if before.get(name) and _given(copy)]
+    kept = (name for name, task in MASKS.items() if task in _given(clear) and task not in withheld)
+    masks = {name: [getattr(result, f"{name}_mask") for result in (clear, copy)] for name in kept}
+    cdrs = before.get("cdr_vertical"), after.get("cdr_vertical")
     return {
-        "rejected": copy is None or _is_rejected(copy),
+        "withheld": withheld,
+        "grade": after.get("quality_grade"),
+        "cdr_move": abs(cdrs[0] - cdrs[1]) if cdrs[0] is not None and cdrs[1] is not None else None,
         "dice": {name: 0 if new is None else dice(old, new) for name, (old, new) in masks.items() if old is not None},
         "changes": {name: None if after.get(name) is None else after[name] / before[name] - 1 for name in names},
     }
 
 
-def _is_rejected(result: Result) -> bool:
-    return result.quality is not None and result.quality.grade == "reject"
+def _given(result: Result | None) -> list[Task]:
+    """The tasks whose numbers are not withheld."""
+    return [task for task, numbers in result.numbers.items() if not numbers.withheld] if result else []
+
+
+def _copies(photograph: Photograph, clear: Result) -> Iterator[tuple[str, Photograph]]:
+    for kind, degrade in DEGRADATIONS.items():
+        yield kind, degraded_copy(photograph, degrade)
+    if "disc-cup" in _given(clear) and "vessel" not in clear.numbers and clear.disc_mask is not None:
+        for kind, degrade in DISC_DEGRADATIONS.items():
+            yield kind, degraded_copy(photograph, degrade, Circle.of(clear.disc_mask))
 
 
 def _emptiness(photograph: Photograph, models: Mapping[Task, Model], runtime: Runtime) -> Emptiness:
@@ -113,7 +135,7 @@ def _emptiness(photograph: Photograph, models: Mapping[Task, Model], runtime: Ru
 
 
 def spreads(copies: Sequence[Copy]) -> dict[str, Spread]:
-    kept, found = [copy.changes for copy in copies if not copy.rejected], {}
+    kept, found = [copy.changes for copy in copies], {}
     for name in dict.fromkeys(name for changes in kept for name in changes):
         given = [changes[name] for changes in kept if name in changes]
         if moves := [change for change in given if change is not None]:
@@ -126,7 +148,7 @@ def spreads(copies: Sequence[Copy]) -> dict[str, Spread]:
 def measure_drift(
     checkpoint: Checkpoint, store: Store, data: Path, sets: Sequence[str], split: Split | None, limit: int
 ) -> DriftReport:
-    """On up to `limit` photographs of each set, spread over it. One that is itself rejected is no yardstick."""
+    """On up to `limit` photographs of each set, spread over it. Withheld numbers are no yardstick."""
     models, runtime = _models(checkpoint, store), Runtime()
     copies, emptiness, unreadable = [], {}, []
 
@@ -147,22 +169,21 @@ def measure_drift(
             except TrainingError:
                 unreadable.append(f"{name}/{path}")
                 continue
-            if (clear := analysed(photograph)) is None or _is_rejected(clear):
+            if (clear := analysed(photograph)) is None or not _given(clear):
                 continue
-            for kind, degrade in DEGRADATIONS.items():
+            for kind, copy in _copies(photograph, clear):
                 about = {"set": name, "photograph": path, "degradation": kind}
-                copies.append(
-                    Copy.model_validate(about | _compared(clear, analysed(degraded_copy(photograph, degrade))))
-                )
+                copies.append(Copy.model_validate(about | _compared(clear, analysed(copy))))
             if "vessel" in models:
                 emptiness[f"{name}/{path}"] = _emptiness(photograph, models, runtime)
     if not copies:
         raise TrainingError("Every photograph was unreadable, refused or graded `reject`: none stands for a clear one.")
+    kinds = dict.fromkeys(copy.degradation for copy in copies)
     return DriftReport(
         checkpoint=str(checkpoint.manifest.reference),
         split=split or "all",
         columns=spreads(copies),
-        degradations={kind: spreads([copy for copy in copies if copy.degradation == kind]) for kind in DEGRADATIONS},
+        degradations={kind: spreads([copy for copy in copies if copy.degradation == kind]) for kind in kinds},
         emptiness=emptiness,
         copies=copies,
         unreadable=unreadable,

@@ -1,6 +1,7 @@
 """An evaluation's tables in the terminal."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 from rich.console import Console
@@ -11,6 +12,7 @@ from training.evaluation.paired import Comparison
 from training.evaluation.report import Report
 
 HEADLINES = ("vessel_density", "crae_px", "crve_px", "branch_points", "cdr_vertical")
+FAR_OFF = 0.1  # as a share of a density, and as a difference in the CDR
 
 
 def _show(*parts: Table | str) -> None:
@@ -40,7 +42,7 @@ def print_comparison(comparison: Comparison) -> None:
 
 def _lost(copies: list[Copy]) -> Counter[str]:
     """From the copies, since a measure that all of them lost has no spread."""
-    return Counter(name for copy in copies if not copy.rejected for name, to in copy.changes.items() if to is None)
+    return Counter(name for copy in copies for name, to in copy.changes.items() if to is None)
 
 
 def _drift_cell(spread: Spread | None, lost: int) -> str:
@@ -48,22 +50,32 @@ def _drift_cell(spread: Spread | None, lost: int) -> str:
     return ", ".join(moves + [f"{lost} lost"] * bool(lost))
 
 
+def _misleading(copies: list[Copy]) -> Iterator[str]:
+    """How often a number is far off although the grades vouch for it."""
+    if good := [c.changes["vessel_density"] for c in copies if c.grade == "good" and "vessel_density" in c.changes]:
+        within = sum(change is not None and abs(change) <= FAR_OFF for change in good)
+        yield f"Copies graded good whose vessel density is within {FAR_OFF:.0%}: {within} of {len(good)}."
+    if moves := [copy.cdr_move for copy in copies if copy.cdr_move is not None]:
+        far = sum(move > FAR_OFF for move in moves)
+        yield f"Copies whose CDR is given and is more than {FAR_OFF} off: {far} of {len(copies)}."
+
+
 def print_drift(report: DriftReport) -> None:
-    lost, masks = _lost(report.copies), list(report.copies[0].dice)
+    lost, masks = _lost(report.copies), list(dict.fromkeys(mask for copy in report.copies for mask in copy.dice))
     names = [name for name in HEADLINES if name in report.columns or name in lost]
     title = f"{report.checkpoint}, {report.split}: degraded copies against the clear photographs"
-    caption = "The signed median change, the largest, and the copies that lost the value. Rejected copies are left out."
-    table = Table("degradation", "rejected", *(f"{mask} Dice" for mask in masks), *names, title=title, caption=caption)
+    caption = "The signed median change, the largest, and the copies that lost the value. Withheld ones are left out."
+    table = Table("degradation", "withheld", *(f"{mask} Dice" for mask in masks), *names, title=title, caption=caption)
     for kind, spreads in report.degradations.items():
         copies = [copy for copy in report.copies if copy.degradation == kind]
-        dices = ([copy.dice[mask] for copy in copies if not copy.rejected and mask in copy.dice] for mask in masks)
+        dices = ([copy.dice[mask] for copy in copies if mask in copy.dice] for mask in masks)
         table.add_row(
             kind,
-            f"{sum(copy.rejected for copy in copies)} of {len(copies)}",
+            f"{sum(bool(copy.withheld) for copy in copies)} of {len(copies)}",
             *(f"{np.mean(values):.3f}" if values else "" for values in dices),
             *(_drift_cell(spreads.get(name), _lost(copies)[name]) for name in names),
         )
-    _show(table)
+    _show(table, *_misleading(report.copies))
     if lost:
         _show(f"Values lost, of all measures: {lost.total()}, most often {lost.most_common(1)[0][0]}.")
     if report.unreadable:

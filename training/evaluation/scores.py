@@ -37,15 +37,16 @@ def pixel_scores(found: np.ndarray, probability: np.ndarray, truth: np.ndarray) 
     }
 
 
-def centre_line_dice(found: np.ndarray, truth: np.ndarray, *regions: np.ndarray | bool) -> list[float]:
-    """clDice (Shit et al. 2021) within each region: how much of each mask's skeleton lies in the other mask."""
+def centre_line_scores(found: np.ndarray, truth: np.ndarray, *regions: np.ndarray | bool) -> list[dict[str, float]]:
+    """Within each region, how much of each mask's skeleton lies in the other mask, and clDice (Shit et al. 2021)."""
     skeletons, scores = (skeletonize(found), skeletonize(truth)), []
     for region in regions:
         precision, recall = (
             _share(np.count_nonzero(line & region & other), np.count_nonzero(line & region))
             for line, other in zip(skeletons, (truth, found), strict=True)
         )
-        scores.append(2 * precision * recall / (precision + recall) if precision + recall else 0.0)
+        both = 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+        scores.append({"centre_line_dice": both, "centre_line_sensitivity": recall})
     return scores
 
 

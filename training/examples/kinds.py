@@ -61,11 +61,29 @@ def close_crop(rng: Generator, source: Source) -> np.ndarray:
     return _framed(rng, source.picture, (x, y), source.disc.diameter * log_uniform(rng, 1.15, 3.5), "square")
 
 
+def annotated(rng: Generator, picture: np.ndarray) -> np.ndarray:
+    """With the arrows, boxes and lettering that a camera's software or a reader draws."""
+    picture, colour = picture.copy(), [(255, 255, 255), (255, 255, 255), (0, 0, 0), (255, 255, 0)][rng.integers(4)]
+    thickness = int(rng.integers(1, 4))
+    for _ in range(rng.integers(1, 4)):
+        start = rng.integers(SIZE // 8, SIZE * 7 // 8, 2)
+        end, shape = (start + rng.integers(-SIZE // 3, SIZE // 3, 2)).tolist(), rng.random()
+        if shape < 0.6:
+            cv2.arrowedLine(picture, start.tolist(), end, colour, thickness, cv2.LINE_AA, tipLength=0.2)
+        elif shape < 0.75:
+            cv2.rectangle(picture, start.tolist(), end, colour, 1)
+        else:
+            cv2.putText(picture, f"OD {rng.integers(999)}", start.tolist(), 0, rng.uniform(0.3, 0.6), colour)
+    return picture
+
+
 def as_photographed(rng: Generator, picture: np.ndarray, zoom: float = 1) -> np.ndarray:
     """By another camera, and at times degraded or enhanced. `zoom` is over 1 in a crop."""
     look, flaw = rng.random(), rng.random()
     if look < 0.75:
         picture = other_camera(rng, picture) if look < 0.45 else photometric(rng, picture, 1, red_free=0, clear=True)
+    if rng.random() < 0.06:
+        picture = annotated(rng, picture)
     if flaw < 0.2:
         milder = {kind: 0.7 * strength for kind, strength in drawn_strengths(rng).items()}
         return brightened(degraded(rng, picture, milder, zoom * len(picture)))

@@ -123,7 +123,7 @@ def _backbone(name: str) -> KindHead:
     return head
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def described(wanted: KindsData, data: Path, locator: Checkpoint, run: Run) -> Described:
     head, rng, examples = _backbone(wanted.backbone), np.random.default_rng(0), []
     samples = list(_samples(wanted, data))

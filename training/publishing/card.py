@@ -1,5 +1,7 @@
 """A checkpoint's model card, written from its manifest and its evaluation."""
 
+from collections.abc import Iterator
+
 from model_store.manifest import Manifest, Task
 from model_store.store import RESERVED
 from training.datasets.public import CREDITS
@@ -28,7 +30,7 @@ FAILURES: dict[Task, tuple[str, ...]] = {
         "The fovea is a guess where a scar or a shadow covers it. Slight blur is too fine for it to see.",
     ),
 }
-EVERY_TASK = "Ultra-wide-field pictures, angiograms, infants and animals were not in the training data."
+EVERY_TASK = "No real angiogram or autofluorescence picture, and no animal's eye, was in the training data."
 OURS = (
     "The papers train on one set and this pools several, so the figures don't compare like for like. The design was "
     "chosen with these test splits in view, so they are a little kind."
@@ -40,6 +42,37 @@ DEMIXING = "demixing.jpg"
 
 def shows_demixing(manifest: Manifest) -> bool:
     return manifest.task == "vessel" and manifest.network.architecture == "std-net"
+
+
+def _fitted_after_training(manifest: Manifest) -> Iterator[str]:
+    if kinds := (manifest.provenance.recipe or {}).get("kinds"):
+        sets = [*kinds["photographs"], kinds["wide_field"], kinds["other_kinds"], kinds["not_retina"]]
+        yield (
+            f"The kind of picture is read from the frozen features of `{kinds['backbone']}`. The classifier and the "
+            "distances on top of it were fitted to these sets, and to infrared pictures, autofluorescence pictures "
+            "and angiograms that were drawn from their colour photographs:"
+        )
+        yield table(["Data", "Credit"], [(name, CREDITS.get(name, "")) for name in sets])
+    if eyes := manifest.healthy_eyes:
+        yield f"The CDR's percentile is among {len(eyes.cdrs)} eyes. They are of {eyes.population}."
+
+
+def _cross_validated(name: str, found: dict[str, float]) -> str:
+    counts = {key: round(value) for key, value in found.items()}
+    if "reject_auc" in found:
+        return (
+            f"On the {counts['photographs']} graded photographs of {name}, with the grades cross-validated by patient, "
+            f"the score's AUC for `reject` is {found['reject_auc']:.3f}."
+        )
+    if "named_or_doubted" in found:
+        return (
+            f"With no `{name}` picture in the fit, {counts['named_or_doubted']} of those {counts['pictures']} are "
+            "named or doubted."
+        )
+    return (
+        f"With their sets left out of the fit, {counts['mistaken_or_doubted']} of {counts['pictures']} ordinary "
+        "photographs are taken for another kind, or doubted."
+    )
 
 
 def model_card(manifest: Manifest, report: Report) -> str:
@@ -59,10 +92,11 @@ def model_card(manifest: Manifest, report: Report) -> str:
     use = USES[manifest.task]
     if manifest.task == "vessel" and network.outputs == 1:
         use = "Marks the vessels in a fundus photograph."
-    use += " It also finds the fovea." * network.fovea + " It grades the photograph's quality." * bool(manifest.grading)
+    graded = "disc" if manifest.task == "disc-cup" else "photograph"
+    use += " It also finds the fovea." * network.fovea + f" It grades the {graded}'s quality." * bool(manifest.grading)
+    use += " It names the kind of picture, and notices an unfamiliar one." * network.kinds
     styled = {name: result.cup_style for name, result in sets.items() if "cup_dice" in result.summary}
     styles = ", ".join(f"{name} {str(style)[:6]}" for name, style in styled.items() if style)
-    folds = manifest.scores.get("cross-validation", {})
     schedule = (made.recipe or {}).get("train", {})
     teacher = "teacher" if made.teacher else "start"
     blend = ", ".join(f"{name} {share}" for name, share in (made.recipe or {}).get("data", {}).get("blend", {}).items())
@@ -81,6 +115,7 @@ def model_card(manifest: Manifest, report: Report) -> str:
         f"Of a model-labelled set, only the photographs were used: the {teacher} made the labels."
         * any("model-labelled" in name for name in made.data),
         f"The {teacher}'s labels were blended into the graders', by these shares: {blend}." * bool(blend),
+        *_fitted_after_training(manifest),
         *[
             "## Structure and texture",
             "The demixer parts the levelled picture in two, here beside the disc of scikit-image's CC0 photograph.",
@@ -92,11 +127,7 @@ def model_card(manifest: Manifest, report: Report) -> str:
         f"Measured on {report.device}.",
         table(header, ([measure, *(score(name, measure) for name in sets)] for measure in measures)),
         f"Each set is scored in its own cup style: {styles}." * bool(styles),
-        *(
-            f"On the {found['photographs']:.0f} graded photographs of {name}, the score's AUC for `reject` is "
-            f"{found['reject_auc']:.3f}, with the grades cross-validated by patient."
-            for name, found in folds.items()
-        ),
+        *(_cross_validated(name, found) for name, found in manifest.scores.get("cross-validation", {}).items()),
         OURS * ours,
         "Where a size in the header is below the set's original, the score is on a reduced copy.",
         "## Known failures",
