@@ -19,7 +19,7 @@ MOST_GREY = 5  # the mean difference between the brightest and the darkest chann
 SURE_OF_OTHER = 0.8
 SURE_OF_RETINA = 0.97
 FARTHEST_RETINA = 3  # times the distance at which a picture is unfamiliar
-WITHOUT_LANDMARK = 1.6  # the distance counts so much more where neither a disc nor a fovea vouches for the picture
+WITHOUT_DISC = 1.8  # the distance counts so much more where no disc vouches for the picture
 MAYBE_WIDE = 0.08  # a search for the disc costs only time, so a slight chance is enough
 
 
@@ -28,6 +28,7 @@ class Recognition:
     kind: Kind  # `other` is an unfamiliar picture. A wide field is recognised later, by its scale.
     is_retina: bool
     maybe_wide: bool
+    is_known_other: bool  # it is like the infants' and smartphone pictures that the classifier was shown
     distance: float  # from the examples of the likeliest kind; above 1 is unfamiliar
 
 
@@ -38,7 +39,7 @@ def is_grey(picture: np.ndarray) -> bool:
 
 
 def recognise(
-    logits: dict[str, np.ndarray], picture: np.ndarray, looks_like_a_photograph: bool, has_landmark: bool
+    logits: dict[str, np.ndarray], picture: np.ndarray, looks_like_a_photograph: bool, has_disc: bool
 ) -> Recognition:
     scores = softmax([logits[f"class_{name}"].item() for name in CLASSES])
     probabilities, grey = dict(zip(CLASSES, scores.tolist(), strict=True)), is_grey(picture)
@@ -48,8 +49,9 @@ def recognise(
     is_retina = 1 - probabilities["not-retina"] > SURE_OF_RETINA and distance < FARTHEST_RETINA
 
     kind: Kind = next((name for name in MODALITIES if name == likeliest), "red-free" if grey else "colour")
-    if kind not in MODALITIES and not has_landmark:
-        distance *= WITHOUT_LANDMARK
-    if distance > 1 or probabilities["other"] > SURE_OF_OTHER or not (kind in MODALITIES or looks_like_a_photograph):
+    if kind not in MODALITIES and not has_disc:
+        distance *= WITHOUT_DISC
+    is_known_other = probabilities["other"] > SURE_OF_OTHER
+    if distance > 1 or is_known_other or not (kind in MODALITIES or looks_like_a_photograph):
         kind = "other"
-    return Recognition(kind, is_retina, probabilities["wide-field"] > MAYBE_WIDE, distance)
+    return Recognition(kind, is_retina, probabilities["wide-field"] > MAYBE_WIDE, is_known_other, distance)

@@ -36,7 +36,7 @@ def _usual_side(scene: Scene) -> float | None:
 def may_be_wide(scene: Scene) -> bool:
     """An ordinary photograph with a disc in view is spared the search."""
     recognition, side = scene.recognition, _usual_side(scene)
-    if recognition is None or not scene.is_fundus:
+    if recognition is None or recognition.is_known_other or not scene.is_fundus:
         return False
     return side is None or WIDE_FROM * side < scene.field.square.side or recognition.maybe_wide or scene.kind == "other"
 

@@ -38,7 +38,7 @@ ORDINARY = "colour", "red-free", "crop"
 FOLDS = 4
 SHRINKAGE = 0.05  # of the covariance, towards the identity
 # The share of held-out examples that each limit lets pass. Only `colour` has real ones, which are taken undegraded.
-PASSING = {"colour": 0.99, "red-free": 0.97, "crop": 0.98}
+PASSING = {"colour": 0.985, "red-free": 0.97, "crop": 0.98}
 DRAWN_ALLOWANCE = 2  # a real picture of a drawn kind lies so much farther out than the drawn ones
 
 
@@ -204,7 +204,7 @@ def _kind(head: KindHead, example: Example) -> str:
     assert scene is not None
     outputs = torch.cat(head.judge(torch.from_numpy(_table([example])[0])), 1)[0].numpy()
     logits = dict(zip(KIND_OUTPUTS, outputs, strict=True))
-    return recognise(logits, scene.picture, scene.looks_like_a_photograph, bool(scene.disc or scene.fovea)).kind
+    return recognise(logits, scene.picture, scene.looks_like_a_photograph, bool(scene.disc)).kind
 
 
 def cross_validated(found: Described) -> dict[str, dict[str, float]]:
