@@ -11,6 +11,7 @@ import numpy as np
 
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import Circle
+from model_store.imaging.photograph import is_grey
 
 POLE = 128  # the posterior pole is drawn this wide. The lengths below are in those pixels.
 THICKEST_LASH, SHORTEST_LASH, LASH_GAP = 15, 15, 19
@@ -62,14 +63,15 @@ def _beyond(barrier: np.ndarray, centre: tuple[float, float]) -> np.ndarray:
 
 def without_eyelids(field: Field, pixels: np.ndarray, pole: Circle) -> Field:
     size = round(POLE * field.square.side / pole.diameter)
-    picture, pole = replace(field, inverted=False).cut(pixels, field.square, size), pole.into(field.square, size)
+    picture, pole = field.cut(pixels, field.square, size), pole.into(field.square, size)
     rows, columns = np.ogrid[:size, :size]
     down, across = np.abs(rows - pole.y), np.abs(columns - pole.x)
     above_or_below = (np.hypot(down, across) > NEAREST) & (down > 0.2 * across)
     inside, brightness = field.mask(field.square, size) > 0, picture.max(2)
     clear_of_edge = cv2.erode(inside.view(np.uint8), _round(THICKEST_LASH), borderValue=(0,)) > 0
 
-    fringe = _fringes(_contrast(picture) * (above_or_below & clear_of_edge))
+    has_colour = not is_grey(picture)  # without colour, a vessel would pass for a lash
+    fringe = _fringes(_contrast(picture) * (above_or_below & clear_of_edge & has_colour))
     shadow = (brightness < BLACK * np.median(brightness[pole.mask((size, size))])) & above_or_below & inside
     _, regions, stats, _ = cv2.connectedComponentsWithStats((fringe | shadow).view(np.uint8))
     barrier = ((stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)[regions] & (regions > 0)).view(np.uint8)

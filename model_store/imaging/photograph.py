@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import cv2
 import numpy as np
 
 from model_store.errors import ResultWarning
 
 Eye = Literal["right", "left"]
+MOST_GREY = 5  # the mean difference between the brightest and the darkest channel, 0 to 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,3 +24,9 @@ class Photograph:
     @property
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
+
+
+def is_grey(picture: np.ndarray) -> bool:
+    red, green, blue = cv2.split(np.ascontiguousarray(picture[::4, ::4]))
+    brightest, darkest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+    return cv2.mean(brightest - darkest, (brightest > 0).view(np.uint8))[0] < MOST_GREY

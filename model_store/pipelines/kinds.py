@@ -7,15 +7,14 @@ catches the kinds that nobody has collected.
 from dataclasses import dataclass
 from typing import Literal
 
-import cv2
 import numpy as np
 from scipy.special import softmax
 
+from model_store.imaging.photograph import is_grey
 from model_store.manifest import CLASSES
 
 Kind = Literal["colour", "red-free", "wide-field", "infrared", "autofluorescence", "angiogram", "other"]
 MODALITIES: tuple[Kind, ...] = ("infrared", "autofluorescence", "angiogram")  # in which a cup has no pallor
-MOST_GREY = 5  # the mean difference between the brightest and the darkest channel, 0 to 255
 SURE_OF_OTHER = 0.8
 SURE_OF_RETINA = 0.97
 FARTHEST_RETINA = 3  # times the distance at which a picture is unfamiliar
@@ -25,17 +24,16 @@ MAYBE_WIDE = 0.08  # a search for the disc costs only time, so a slight chance i
 
 @dataclass(frozen=True)
 class Recognition:
-    kind: Kind  # `other` is an unfamiliar picture. A wide field is recognised later, by its scale.
+    likeliest: Kind  # a wide field is recognised later, by its scale
+    retina: float  # the probability that it shows a retina of any kind
     is_retina: bool
     maybe_wide: bool
     is_known_other: bool  # it is like the infants' and smartphone pictures that the classifier was shown
     distance: float  # from the examples of the likeliest kind; above 1 is unfamiliar
 
-
-def is_grey(picture: np.ndarray) -> bool:
-    red, green, blue = cv2.split(np.ascontiguousarray(picture[::4, ::4]))
-    brightest, darkest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
-    return cv2.mean(brightest - darkest, (brightest > 0).view(np.uint8))[0] < MOST_GREY
+    @property
+    def kind(self) -> Kind:
+        return "other" if self.distance > 1 or self.is_known_other else self.likeliest
 
 
 def recognise(
@@ -46,12 +44,14 @@ def recognise(
     possible = ("red-free", "crop", *MODALITIES) if grey else ("colour", "crop")
     likeliest = max(possible, key=probabilities.__getitem__)
     distance = float(np.exp(logits[f"distance_{likeliest}"].item()))
-    is_retina = 1 - probabilities["not-retina"] > SURE_OF_RETINA and distance < FARTHEST_RETINA
+    retina = 1 - probabilities["not-retina"]
+    is_retina = retina > SURE_OF_RETINA and distance < FARTHEST_RETINA
 
     kind: Kind = next((name for name in MODALITIES if name == likeliest), "red-free" if grey else "colour")
     if kind not in MODALITIES and not has_disc:
         distance *= WITHOUT_DISC
     is_known_other = probabilities["other"] > SURE_OF_OTHER
-    if distance > 1 or is_known_other or not (kind in MODALITIES or looks_like_a_photograph):
+    is_wide = probabilities["wide-field"] > SURE_OF_OTHER  # it stays unfamiliar unless its scale is found
+    if kind not in MODALITIES and (is_wide or not looks_like_a_photograph):
         kind = "other"
-    return Recognition(kind, is_retina, probabilities["wide-field"] > MAYBE_WIDE, is_known_other, distance)
+    return Recognition(kind, retina, is_retina, probabilities["wide-field"] > MAYBE_WIDE, is_known_other, distance)

@@ -10,8 +10,9 @@ from scipy.special import expit
 
 from model_store.imaging.field import DIM, Field
 from model_store.imaging.geometry import Square, resize
+from model_store.imaging.photograph import is_grey
 from model_store.manifest import FLAWS, Grading
-from model_store.pipelines.kinds import MODALITIES, Kind, is_grey
+from model_store.pipelines.kinds import MODALITIES, Kind
 
 Grade = Literal["good", "usable", "reject"]
 REJECT_BELOW, GOOD_FROM = 0.4, 0.7

@@ -13,6 +13,7 @@ import numpy as np
 from model_store.imaging.eyelids import without_eyelids
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import Circle
+from model_store.pipelines.kinds import MODALITIES, Recognition
 from model_store.pipelines.scene import Scene
 
 Look = Callable[[Field], Scene]
@@ -22,6 +23,8 @@ WIDE_FROM = 1.55  # a wide field spans at least so many 45-degree fields. HRF's 
 WINDOWS = 0.45, 0.28  # their widths, in fields
 PLACES = (0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, 0), (2, 0)  # in steps from the field's middle
 STEP = 0.11  # in fields
+MAYBE_RETINA = 0.1  # a probability
+ALLOWANCE = 1.5  # a wide field may lie so much farther from the examples than an ordinary photograph
 
 
 def _usual_side(scene: Scene) -> float | None:
@@ -34,11 +37,14 @@ def _usual_side(scene: Scene) -> float | None:
 
 
 def may_be_wide(scene: Scene) -> bool:
-    """An ordinary photograph with a disc in view is spared the search."""
+    """An ordinary photograph is spared the search. In another modality, the locator takes bright spots for discs."""
     recognition, side = scene.recognition, _usual_side(scene)
-    if recognition is None or recognition.is_known_other or not scene.is_fundus:
+    if recognition is None or recognition.is_known_other or recognition.likeliest in MODALITIES:
         return False
-    return side is None or WIDE_FROM * side < scene.field.square.side or recognition.maybe_wide or scene.kind == "other"
+    if not scene.is_fundus:  # as a whole, a wide field can look like no retina at all
+        return recognition.retina > MAYBE_RETINA and not (scene.is_too_little or scene.is_flattened)
+    is_small_scale = side is not None and WIDE_FROM * side < scene.field.square.side
+    return is_small_scale or recognition.maybe_wide or scene.kind == "other"
 
 
 def _windows(scene: Scene) -> Iterator[Field]:
@@ -68,6 +74,13 @@ def _sightings(scene: Scene, look: Look) -> list[Scene]:
     return best
 
 
+def _most_familiar(views: list[Scene]) -> Recognition:
+    """The examples' wide fields are all from one maker, and here several views agree on a disc and a fovea."""
+    recognitions = (view.recognition for view in views if view.recognition)
+    nearest = min(recognitions, key=lambda found: (found.likeliest == "other", found.distance))
+    return replace(nearest, distance=nearest.distance / ALLOWANCE)
+
+
 def as_wide_field(scene: Scene, look: Look) -> Scene | None:
     """The scene with the landmarks and the quality of its posterior pole. None if it is no wide field after all."""
     if len(sightings := _sightings(scene, look)) < 2:
@@ -79,8 +92,7 @@ def as_wide_field(scene: Scene, look: Look) -> Scene | None:
     if window is None or WIDE_FROM * side > scene.field.square.side:
         return None
     pole = look(window)
-    if not _same_disc(pole, sightings[0]):
+    if not (pole.is_fundus and pole.fovea and _same_disc(pole, sightings[0])):
         return None
-    recognition = scene.recognition if scene.field.inverted else pole.recognition
     field = without_eyelids(scene.field, scene.photograph.pixels, Circle(x, y, side))
-    return replace(pole, field=field, pole=window, centring="other", recognition=recognition)
+    return replace(pole, field=field, pole=window, centring="other", recognition=_most_familiar([pole, *sightings]))

@@ -82,7 +82,7 @@ def vessel_result(
 
 def vessel_maps(scene: Scene, found: Vessels, options: Options) -> VesselMaps:
     """The network's square at a fixed size, so that the photograph's resolution does not matter to the measures."""
-    (square, size), thresholds, artery = vessel_view(scene, SIZE), found.manifest.thresholds, None
+    square, size, thresholds, artery = found.square, vessel_view(scene, SIZE)[1], found.manifest.thresholds, None
     if found.artery_logits is not None:
         artery = resize(probability(found.artery_logits), (size, size)) > thresholds["artery"]
     vessel_probability = resize(found.vessel, (size, size))
