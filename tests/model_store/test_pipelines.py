@@ -103,6 +103,6 @@ def test_a_locator_of_format_1_leaves_out_what_it_lacks(store, run):
 
 @pytest.mark.parametrize("flaw", FLAWS)
 def test_a_strong_flaw_is_named(store, scene, run, flaw):
-    spoilt = degraded(np.random.default_rng(1), fundus(), {flaw: 0.95}, 640)
-    quality = locate(Photograph(spoilt), store.default("locator"), run).quality
+    copy = degraded(np.random.default_rng(1), fundus(), {flaw: 0.95}, 640)
+    quality = locate(Photograph(copy), store.default("locator"), run).quality
     assert scene.quality.grade == "good" != quality.grade and flaw in quality.reasons

@@ -213,13 +213,13 @@ def test_a_start_that_is_a_shipped_recipe_is_trained_first(tmp_path, monkeypatch
     assert Store(tmp_path / "store").find("first-stage-tiny").manifest.sha256[:16] in lineage[0]
 
 
-def test_a_locators_quality_is_fitted_to_its_spoilt_copies(discs):
+def test_a_locators_quality_is_fitted_to_its_degraded_copies(discs):
     small = {"start": None, "network": {"width": 4}, "input": {"size": 64}, "train": {"steps": 2, "batch": 2}}
-    tables = {"data": {"sets": {".": 1}, "model_labelled": {}}, "quality": {"spoilt": {".": 1}, "copies": 2}}
+    tables = {"data": {"sets": {".": 1}, "model_labelled": {}}, "quality": {"degraded": {".": 1}, "copies": 2}}
     manifest = fit(changed(read_recipe(Path("first-stage-locator")), **small, **tables), discs, discs / "s").manifest
-    (kept,) = discs.glob("s/.runs/agreements-*.json")
+    (kept,) = discs.glob("s/.runs/densities-*.json")
     assert {f"root_of_{flaw}" for flaw in FLAWS} <= set(manifest.grading.weights) and "fovea" in manifest.outputs
-    assert all(0 <= agreement < 1 for agreement in json.loads(kept.read_text())[0])
+    assert [0 <= density < 1 for density in json.loads(kept.read_text())[0]] == [True] * 3
 
 
 def test_each_commands_advice_for_a_missing_split_is_its_own(tmp_path):

@@ -82,3 +82,9 @@ def test_choices_in_any_case_and_large_counts_in_any_form(tmp_path):
     (tmp_path / "mine.toml").write_text(f"extends = 'own-vessel'\n{text}")
     recipe = read_recipe(tmp_path / "mine.toml")
     assert (recipe.network.architecture, recipe.train.optimiser, recipe.train.steps) == ("ag-net", "adamw", 3000)
+
+
+def test_a_released_recipes_keys_for_the_quality_grade_still_open(tmp_path):
+    text = 'extends = "retinaseg-locator"\n[quality]\nspoilt = { mine = 3 }\ndisc_cup = "disc-cup-ag-net:1"\n'
+    (tmp_path / "old.toml").write_text(text)
+    assert read_recipe(tmp_path / "old.toml").quality.degraded["mine"] == 3

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from training.examples.spoilt_vessels import painted_over, spoilt
 
 from model_store.engines.runtime import load_network
 from model_store.imaging.geometry import resize
@@ -14,6 +13,7 @@ from tests.support.pictures import dice, fundus
 from training.datasets import read_unlabelled
 from training.errors import TrainingError
 from training.examples import Examples, vessels
+from training.examples.degraded_vessels import degraded_crop, painted_over
 from training.examples.teaching import Teacher
 from training.fitting.muon import orthogonalised
 from training.fitting.run import fit
@@ -44,22 +44,22 @@ def test_a_teachers_labels_are_made_once(tmp_path, store):
     assert len(passes) == 4
 
 
-def test_spoilt_copies_keep_the_clear_copys_labels(monkeypatch):
+def test_degraded_copies_keep_the_clear_copys_labels(monkeypatch):
     monkeypatch.setattr(vessels, "PAINTED", 0)
     picture, mask = drawn_vessels(0, 128)
     source = vessels.Source(picture, np.dstack([mask] * 4))
     recipe = changed(read_recipe(Path("own-vessel")), input={"size": 128}, data={"crop": 128, "augment": False})
-    clear, spoiling = (changed(recipe, data={"degraded": share}) for share in (0, 1))
+    clear, degrading = (changed(recipe, data={"degraded": share}) for share in (0, 1))
     for seed in range(20):
-        copy, target = vessels.draw(spoiling, source, np.random.default_rng(seed))
+        copy, target = vessels.draw(degrading, source, np.random.default_rng(seed))
         original, labels = vessels.draw(clear, source, np.random.default_rng(seed))
         assert np.array_equal(target, labels) and np.array_equal(original, picture)
         assert not np.array_equal(copy, picture)
 
 
-def test_some_spoilt_copies_are_red_free_and_none_hides_the_vessels():
+def test_some_degraded_copies_are_red_free_and_none_hides_the_vessels():
     (picture, mask), rng = drawn_vessels(0, 128), np.random.default_rng(0)
-    copies = [spoilt(rng, picture, 1024).astype(float) for _ in range(100)]
+    copies = [degraded_crop(rng, picture, 1024).astype(float) for _ in range(100)]
     assert 10 < sum(np.ptp(copy, axis=2).max() < 3 for copy in copies) < 45
     greens = [copy[..., 1] for copy in copies]
     assert np.median([green[mask == 0].mean() - green[mask > 0].mean() for green in greens]) > 20
