@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from model_store.manifest import Task
+from retinaseg.cohort.changes.stored import Compared, StoredVisit, compare_stored
 from retinaseg.cohort.jobs import Job, Output, segment_photograph
 from retinaseg.result.options import Options
 from retinaseg.result.records import Models
@@ -22,12 +23,17 @@ class Backend(Protocol):
 
     def segment(self, job: Job, content: bytes) -> Output: ...
 
+    def compare(self, earlier: StoredVisit, later: StoredVisit) -> Compared: ...
+
 
 class AnalysingBackend(ABC):
-    """A backend that only analyses. The rest of each job is done in the command's own threads."""
+    """A backend that only analyses. Drawing and comparing need no network, and are done in the command's threads."""
 
     @abstractmethod
     def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result: ...
 
     def segment(self, job: Job, content: bytes) -> Output:
         return segment_photograph(self.analyse, job, content)
+
+    def compare(self, earlier: StoredVisit, later: StoredVisit) -> Compared:
+        return compare_stored(earlier, later)

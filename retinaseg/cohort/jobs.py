@@ -11,6 +11,7 @@ from model_store.manifest import Task
 from retinaseg import dicom
 from retinaseg.cohort.folder.files import EXTRAS
 from retinaseg.cohort.folder.stamps import TaskOptions
+from retinaseg.cohort.outputs.parquet import segments_file
 from retinaseg.cohort.own_outputs import refuse_own_pixels
 from retinaseg.cohort.pictures import draw_pictures, draw_probabilities
 from retinaseg.errors import MissingExtra, UsageError, refusal
@@ -44,6 +45,8 @@ class Output:
 def _extra_files(extra: str, result: Result, content: bytes, options: Options) -> dict[str, bytes]:
     if extra == "probabilities":
         return draw_probabilities(result)
+    if extra == "segments":
+        return {"segments_file": segments_file(result.segments())} if result.vessel else {}
     if not is_dicom(content):
         return {}
     objects = (dicom.encoded(form, result, content, options.eye) for form in dicom.FORMATS)

@@ -1,15 +1,24 @@
-"""Draws a result's masks, overlay and probability maps. Each function returns files' contents by their columns."""
+"""Draws a result's masks, overlay, disc crop and probability maps, as files' contents by their columns."""
 
 import cv2
 import numpy as np
 
 from model_store.imaging import encoding, overlay
-from model_store.imaging.geometry import resize
+from model_store.imaging.geometry import Circle, Square, resize
 from retinaseg.cohort.folder.files import EXTRAS, MASKS
 from retinaseg.cohort.own_outputs import marked
 from retinaseg.result.result import Result
 
 LEAST_OVERLAY_SIDE = 900
+CROP_SIDE, CROP_DISCS = 320, 1.8  # the disc crop's side in pixels, and in disc diameters
+
+
+def _disc_crop(pixels: np.ndarray, disc: np.ndarray, cup: np.ndarray) -> np.ndarray:
+    """With the outlines alone, since coloured vessels would hide the cup's edge."""
+    circle = Circle.of(np.ascontiguousarray(disc))
+    square = Square.around(circle.x, circle.y, CROP_DISCS * circle.diameter)
+    disc, cup = (square.cut(mask * np.uint8(255), CROP_SIDE) > 127 for mask in (disc, cup))
+    return overlay.disc_cup_overlay(square.cut(pixels, CROP_SIDE), disc, cup)
 
 
 def draw_pictures(result: Result) -> dict[str, bytes]:
@@ -27,9 +36,11 @@ def draw_pictures(result: Result) -> dict[str, bytes]:
         picture = overlay.vessel_overlay(picture, fitted("vessel"), fitted("artery") if "artery" in masks else None)
     if "disc" in masks:
         picture = overlay.disc_cup_overlay(picture, fitted("disc"), fitted("cup"))
-    return {f"{kind}_mask": encoding.png(mask) for kind, mask in masks.items()} | {
-        "overlay": marked(encoding.jpeg(picture))
-    }
+    drawn = {"overlay": picture}
+    if "disc" in masks and masks["disc"].any():
+        drawn["disc_crop"] = _disc_crop(result.pixels, masks["disc"], masks["cup"])
+    files = {f"{kind}_mask": encoding.png(mask) for kind, mask in masks.items()}
+    return files | {column: marked(encoding.jpeg(pixels)) for column, pixels in drawn.items()}
 
 
 def draw_probabilities(result: Result) -> dict[str, bytes]:

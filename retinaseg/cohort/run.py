@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 
 from retinaseg.cohort.backend import Backend
+from retinaseg.cohort.changes.comparing import compare_all
 from retinaseg.cohort.folder.faults import explained
 from retinaseg.cohort.folder.files import TABLE, FolderWriter
 from retinaseg.cohort.folder.journal import Journal
@@ -22,7 +23,9 @@ from retinaseg.files.manifest import read_manifest
 from retinaseg.files.matching import match
 from retinaseg.files.photographs import find_photographs
 from retinaseg.result.records import Models
+from retinaseg.visits import read_thresholds
 
+SCALE = ("disc_cup_model", "cup_style")  # the settings on which a cut-off depends
 Connect = Callable[[FolderSettings], AbstractContextManager[Backend]]
 
 
@@ -41,7 +44,14 @@ def _remember(journal: Journal, choices: Choices, offered: Models, say: Callable
             obvious.add(name)
     if flags := settings.as_flags(but=obvious):
         say(f"This folder remembers {flags}. To drop a setting, give --forget with its name.")
-    if (earlier := journal.setting("folder")) and earlier["task"] != settings.task:
+    earlier = journal.setting("folder")
+    if (
+        settings.cut_off
+        and not choices.asked.cut_off
+        and any(earlier.get(name) != getattr(settings, name) for name in SCALE)
+    ):
+        say("Warning: the remembered cut-off was chosen for another model or cup style. Calibrate it again.")
+    if earlier and earlier["task"] != settings.task:
         settings = settings.model_copy(update={"task": None})  # the folder now has both tasks
     journal.put_setting("folder", settings.model_dump(mode="json"))
     return settings
@@ -75,6 +85,7 @@ def run_on(
     if not (given := find_photographs(paths, out)):
         raise UsageError(f"No photographs were found in {', '.join(map(str, paths))}.")
     lines = read_manifest(asked.manifest, say) if asked.manifest else []
+    thresholds = asked.thresholds and read_thresholds(asked.thresholds).model_dump(mode="json")
     if asked.manifest and not out.exists():
         match(lines, given, asked.manifest)  # a manifest that doesn't fit leaves no folder behind
 
@@ -92,10 +103,15 @@ def run_on(
                     apply_manifest(journal, asked.manifest, lines, sources, given, say)
                 else:
                     keep_manifest(journal, sources, given, say)
+                if asked.given("thresholds"):
+                    journal.put_setting("thresholds", thresholds)
                 del given, sources, lines  # from here on, only the journal knows the photographs
                 backend, offered = _open_backend(connect, settings, connection)
                 settings = _remember(journal, choices := Choices(offered, settings, asked), offered, say)
             tally = segment_all(backend, journal, writer := FolderWriter(journal, say), choices)
-        summary = write_outputs(journal, writer, settings, offered, say)
+            warnings = compare_all(backend, journal, writer)
+        summary, warnings = write_outputs(journal, writer, settings, offered, warnings)
+        for warning in warnings:
+            say(warning)
         _report(tally, journal, say)
     return f"{summary} Wrote {out / TABLE} and {out / REPORT}"

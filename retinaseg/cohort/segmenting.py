@@ -73,6 +73,8 @@ def _row_holds(candidate: Candidate, now: Stamp, content: bytes, asked: FolderSe
     state, wanted = candidate.state, {extra for extra in EXTRAS if getattr(asked, extra)}
     if not is_dicom(content) or MissingDicomTag.code in state.errors:
         wanted.discard("dicom")
+    if "vessel" not in candidate.tasks:
+        wanted.discard("segments")
     if not candidate.is_complete or (state.has_masks and wanted - candidate.extras):
         return False
     same = state.stamp and (state.stamp.sha256, state.stamp.tasks) == (now.sha256, now.tasks)

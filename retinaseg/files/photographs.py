@@ -15,7 +15,8 @@ UNREAD_PICTURES = {".heic", ".heif", ".avif", ".jxl", ".cr2", ".nef", ".dng"}  #
 JOURNAL = ".journal.sqlite"  # marks a result folder
 OBJECTS = "dicom-results"  # not "dicom", which is where many keep their photographs
 MAPS = "probabilities"
-OUTPUTS = ("masks", "overlays", MAPS, OBJECTS)
+CROPS, COMPARISONS, SEGMENTS = "disc-crops", "disc-comparisons", "vessel-segments"
+OUTPUTS = ("masks", "overlays", MAPS, OBJECTS, CROPS, COMPARISONS, SEGMENTS)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 """A cohort on Dask. The command sends each photograph's bytes, and `cluster_worker` sends back its row and pictures.
+To compare two visits, it sends both photographs with their masks.
 
 So only the command touches a file, and a worker that outlives it can't write into the result folder. Only strings,
 bytes and built-in containers cross: a worker that can't unpickle a task drops its connection, and tells nobody why.
@@ -16,8 +17,9 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from retinaseg import __version__
+from retinaseg.cohort.changes.stored import Compared, StoredVisit
 from retinaseg.cohort.jobs import Job, Output
-from retinaseg.errors import MAX_FILE_BYTES, MissingExtra, UsageError
+from retinaseg.errors import MAX_FILE_BYTES, MissingExtra, UsageError, refusal
 from retinaseg.result.records import Models
 from service.backends.cluster_worker import Setup, fingerprint
 from service.catalogue import catalogue, open_store
@@ -33,17 +35,17 @@ CONNECT_SECONDS, POLL_SECONDS, PAUSE_SECONDS = 10, 2, 20
 RESUME = "The same command resumes the run."
 
 
-def _task() -> Callable[[str, str, str, bytes], dict[str, Any]]:
+def _task() -> Callable[..., dict[str, Any]]:
     """A nested function travels by value, so it can run, and object, where retinaseg is missing or different."""
 
-    def segment(version: str, setup: str, job: str, content: bytes) -> dict[str, Any]:
+    def call(version: str, function: str, *arguments: object) -> dict[str, Any]:
         from importlib import import_module
 
         from distributed import get_worker
 
         try:
             if (theirs := import_module("retinaseg").__version__) == version:
-                answer = import_module("service.backends.cluster_worker").work(setup, job, content)
+                answer = getattr(import_module("service.backends.cluster_worker"), function)(*arguments)
             else:
                 answer = {"stop": f"It has retinaseg {theirs}, and the command {version}. Install the same."}
         except ImportError as error:
@@ -52,7 +54,7 @@ def _task() -> Callable[[str, str, str, bytes], dict[str, Any]]:
             answer = {"stop": f"{type(error).__name__}: {error}."}
         return answer | {"worker": get_worker().address}
 
-    return segment
+    return call
 
 
 class Cluster:
@@ -102,23 +104,34 @@ class Cluster:
 
     def segment(self, job: Job, content: bytes) -> Output:
         self._largest = max(self._largest, len(content))
-        if not (answer := self._ask(job, content)):
+        answer = self._call("work", self._setup, job.model_dump_json(), content)
+        return Output(answer["row"], answer["files"])
+
+    def compare(self, earlier: StoredVisit, later: StoredVisit) -> Compared:
+        self._largest = max(self._largest, earlier.size + later.size)
+        answer = self._call("compare", earlier.model_dump(), later.model_dump())
+        if "error" in answer:
+            raise refusal(answer["error"], answer["error_detail"])
+        return Compared(answer["numbers"], answer["discs"])
+
+    def _call(self, function: str, *arguments: object) -> dict[str, Any]:
+        """Runs one of `cluster_worker`'s functions on a worker."""
+        if not (answer := self._ask(function, *arguments)):
             with self._suspects:  # Dask blames every task that a dead worker held. One at a time, the innocent pass.
-                answer = self._ask(job, content)
+                answer = self._ask(function, *arguments)
         if not answer:
             raise WorkerFailed("Workers kept dying on this photograph. They may need more memory: see their logs.")
         if "stop" in answer:
             raise UsageError(f"The worker {answer['worker']} can't do this run. {answer['stop']} {RESUME}")
-        return Output(answer["row"], answer["files"])
+        return answer
 
-    def _ask(self, job: Job, content: bytes) -> dict[str, Any] | None:
+    def _ask(self, *arguments: object) -> dict[str, Any] | None:
         """Returns None where the scheduler has given up on the job, because its workers died."""
         from distributed import KilledWorker
 
-        arguments = __version__, self._setup, job.model_dump_json(), content
         with self._ending_the_run():
             while True:
-                future = self._client.submit(_task(), *arguments, key=f"retinaseg-{uuid4().hex}")
+                future = self._client.submit(_task(), __version__, *arguments, key=f"retinaseg-{uuid4().hex}")
                 while future.key not in self._stuck_keys:
                     try:
                         return future.result(timeout=POLL_SECONDS)

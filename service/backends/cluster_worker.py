@@ -16,6 +16,7 @@ from model_store.errors import BadCheckpoint, UnknownModel
 from model_store.manifest import Precision, Task
 from model_store.store import Checkpoint, Model, Store, explain
 from retinaseg.analysis import Runner, analyse_photograph
+from retinaseg.cohort.changes.stored import StoredVisit, compare_stored
 from retinaseg.cohort.jobs import Job, failure, segment_photograph
 from retinaseg.errors import MissingExtra, UsageError
 from retinaseg.files.inputs import decoded
@@ -115,3 +116,11 @@ def work(setup: str, job: str, content: bytes) -> dict[str, Any]:
     except UsageError as error:
         _loaded.cache_clear()  # so that a mended store is seen without a restart
         return {"stop": str(error)}
+
+
+def compare(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """The fields of `Compared`, or those of an error."""
+    try:
+        return vars(compare_stored(StoredVisit(**earlier), StoredVisit(**later)))
+    except Exception as error:
+        return failure(error)

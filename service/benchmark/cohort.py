@@ -1,7 +1,8 @@
 """Whether a cohort's memory and its time a row stay flat as it grows.
 
 All of the cohort's own code runs, from the search for files to the report. The networks don't: one real result is
-replayed for each photograph, as a Dask worker would send it, with its pictures cut short to spare the disk.
+replayed for each photograph, as a Dask worker would send it, with its pictures cut short to spare the disk. Each
+comparison of two visits is replayed as well.
 """
 
 import multiprocessing
@@ -17,12 +18,14 @@ import psutil
 
 from model_store.store import Store
 from retinaseg.analyser import Analyser
+from retinaseg.cohort.changes.stored import Compared, StoredVisit
 from retinaseg.cohort.folder.settings import FolderSettings
 from retinaseg.cohort.jobs import Job, Output
 from retinaseg.cohort.pictures import draw_pictures
 from retinaseg.cohort.run import run_on
 from retinaseg.errors import UsageError
 from retinaseg.result.records import Models
+from retinaseg.visits.records import MEASURES, Change, ComparisonNumbers
 from service import SAMPLE
 from service.benchmark.results import CohortCost, CohortScale
 from service.catalogue import catalogue
@@ -30,6 +33,8 @@ from service.catalogue import catalogue
 SIZES = (2_000, 20_000)
 PICTURE_BYTES = 1024
 POLL_SECONDS = 0.05
+NO_CHANGE = Change(earlier=0.5, later=0.5, change=0, smallest_change=0.05, uncertainty=0.01)
+UNCHANGED = ComparisonNumbers(same_eye=True, overlap=0.9, changes=dict.fromkeys(MEASURES, NO_CHANGE))
 
 
 class Stopped(UsageError):
@@ -49,6 +54,9 @@ class Replay:
         if next(self._count) == self._stop_after:
             raise Stopped
         return self._output
+
+    def compare(self, earlier: StoredVisit, later: StoredVisit) -> Compared:
+        return Compared(UNCHANGED.model_dump_json(), bytes(PICTURE_BYTES))
 
 
 def real_result() -> Output:

@@ -31,6 +31,15 @@ def segment(
     ] = False,
     dicom: Annotated[bool, typer.Option("--dicom", help="Add a Segmentation and a report of each DICOM file.")] = False,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Save the probability maps too.")] = False,
+    segments: Annotated[bool, typer.Option("--segments", help="Save each vessel segment in Parquet.")] = False,
+    refer_cdr: Annotated[float | None, typer.Option(help="Refer eyes whose vertical CDR is at least this.")] = None,
+    refer_percentile: Annotated[
+        float | None, typer.Option(help="Refer eyes whose cdr_percentile is at least this, from 0 to 100.")
+    ] = None,
+    thresholds: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Your thresholds for change, from `retinaseg repeatability`."),
+    ] = None,
     forget: Annotated[
         list[str] | None, typer.Option(metavar="SETTING", help="Drop a remembered setting, such as cup-style.")
     ] = None,
@@ -64,6 +73,10 @@ def segment(
             "keep_doubtful": keep_doubtful,
             "dicom": dicom,
             "probabilities": probabilities,
+            "segments": segments,
+            "refer_cdr": refer_cdr,
+            "refer_percentile": refer_percentile,
+            "thresholds": thresholds,
         }
         asked = FolderSettings.from_flags(flags, [*(forget or ()), *["task"] * (task == Tasks.both)])
         try:

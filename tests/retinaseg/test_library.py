@@ -62,7 +62,17 @@ def test_the_row_has_the_tables_names(result):
     row, table = result.row(), set(columns(["vessel", "disc-cup"]))
     assert row.keys() <= table and row["cdr_vertical"] == result.cdr.vertical and row["quality_grade"] == "good"
     assert {name for name in table - row.keys() if not name.endswith(("_mask", "_probability"))} == {
-        *("path", "subject", "visit", "cdr_difference", "overlay", "dicom_seg", "dicom_sr")
+        *(
+            "path",
+            "subject",
+            "visit",
+            "cdr_difference",
+            "overlay",
+            "disc_crop",
+            "segments_file",
+            "dicom_seg",
+            "dicom_sr",
+        )
     }
 
 

@@ -8,28 +8,39 @@ from pathlib import Path, PurePosixPath
 
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.stamps import digest, file_digest
-from retinaseg.files.photographs import MAPS, OBJECTS
+from retinaseg.files.photographs import COMPARISONS, CROPS, MAPS, OBJECTS, SEGMENTS
 from retinaseg.result.row import Row
 
-TABLE = "results.csv"
+TABLE, CHANGES = "results.csv", "changes.csv"
 MASKS = ("vessel", "artery", "vein", "disc", "cup")
 # By the column that names a file: its folder, and what follows the photograph's name.
-PICTURES = {f"{kind}_mask": ("masks", f"{kind}.png") for kind in MASKS} | {"overlay": ("overlays", "jpg")}
+PICTURES = {f"{kind}_mask": ("masks", f"{kind}.png") for kind in MASKS}
+PICTURES |= {"overlay": ("overlays", "jpg"), "disc_crop": (CROPS, "jpg")}
 # The files that are written on request, by the flag that asks for them.
 EXTRAS = {
     "probabilities": {f"{kind}_probability": (MAPS, f"{kind}.png") for kind in ("vessel", "artery", "disc", "cup")},
     "dicom": {"dicom_seg": (OBJECTS, "seg.dcm"), "dicom_sr": (OBJECTS, "sr.dcm")},
+    "segments": {"segments_file": (SEGMENTS, "parquet")},
 }
 FILES = PICTURES | {column: place for files in EXTRAS.values() for column, place in files.items()}
 LONGEST_NAME = 200  # bytes, so that an ending still fits in a file name
 
 
-def file_name(name: str, column: str) -> str:
+def _name_in(folder: str, name: str, ending: str) -> str:
     """The photograph's name keeps its extension, so that eye.jpg and eye.png don't overwrite each other's files."""
-    path, (folder, ending) = PurePosixPath(name), FILES[column]
+    path = PurePosixPath(name)
     if len(encoded := os.fsencode(path.name)) > LONGEST_NAME:
         path = path.with_name(f"{path.name[:40]}-{digest(encoded)[:12]}")
     return f"{folder}/{path}.{ending}"
+
+
+def file_name(name: str, column: str) -> str:
+    folder, ending = FILES[column]
+    return _name_in(folder, name, ending)
+
+
+def comparison_name(earlier: str, later: str) -> str:
+    return _name_in(COMPARISONS, later, f"{digest(earlier.encode())[:8]}.jpg")
 
 
 def has_files(row: Row, columns: Iterable[str], out: Path) -> bool:
@@ -64,6 +75,15 @@ class FolderWriter:
         yield file
         self._journal.put_output(name, file_digest(file))
 
+    def write(self, name: str, content: bytes) -> None:
+        file = self._journal.out / name
+        # The start of the same content is what a killed run left behind.
+        if file.is_file() and not content.startswith(file.read_bytes()) and not self._is_ours(name):
+            self._set_aside(file)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+        self._journal.put_output(name, digest(content))
+
     def remove(self, name: str) -> None:
         if (file := self._journal.out / name).is_file() and self._is_ours(name):
             file.unlink()
@@ -77,11 +97,5 @@ class FolderWriter:
                 (self._journal.out / name).unlink(missing_ok=True)
             self.remove(name)
         for column, name in names.items():
-            # The start of the same content is what a killed run left behind.
-            file, content = self._journal.out / name, contents[column]
-            if file.is_file() and not content.startswith(file.read_bytes()) and not self._is_ours(name):
-                self._set_aside(file)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
-            self._journal.put_output(name, digest(content))
+            self.write(name, contents[column])
         return names

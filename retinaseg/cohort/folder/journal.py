@@ -7,6 +7,8 @@
 | `absent` | The manifests' lines that name no photograph |
 | `run` | The names of the photographs that the latest run was given |
 | `visits` | What the two eyes of each subject's visit give together |
+| `pairings` | Each photograph's partners at the eye's earlier visits |
+| `comparisons` | The result of comparing two photographs |
 | `settings` | What the folder remembers from run to run |
 | `outputs` | The SHA-256 of each file that a run wrote, which tells it from a file of the user's |
 """
@@ -19,6 +21,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from retinaseg.cohort.folder.faults import explained
 from retinaseg.cohort.folder.stamps import Stamp
@@ -34,6 +37,8 @@ TABLES = (
     "absent (line TEXT)",
     "run (name TEXT PRIMARY KEY)",
     "visits (subject TEXT, visit TEXT, summary TEXT, PRIMARY KEY (subject, visit))",
+    "pairings (pairing TEXT)",
+    "comparisons (earlier TEXT, later TEXT, comparison TEXT, PRIMARY KEY (earlier, later))",
     "settings (name TEXT PRIMARY KEY, value TEXT)",
     "outputs (name TEXT PRIMARY KEY, sha256 TEXT)",
 )
@@ -75,6 +80,16 @@ class AbsentLine:
     entry: Entry
 
 
+@dataclass(frozen=True)
+class StoredComparison:
+    """One that failed has only the code of its `error`, and the next run tries it again."""
+
+    key: str | None = None  # a hash of what it was computed from
+    numbers: str | None = None  # JSON
+    picture: str | None = None
+    error: str | None = None
+
+
 def _place(text: str) -> Place:
     fields = json.loads(text)
     file, entry = fields.get("file"), fields.get("entry")
@@ -96,7 +111,7 @@ class Journal:
     """Locks the result folder until it is closed. `format` is the folder's format before any upgrade."""
 
     def __init__(self, out: Path) -> None:
-        self.out = out
+        self.out, self._cursors = out, WeakSet[sqlite3.Cursor]()
         with explained(out):
             self._db = sqlite3.connect(out / JOURNAL, timeout=0, isolation_level=None)
             try:
@@ -117,10 +132,13 @@ class Journal:
                 self.execute(f"CREATE TABLE IF NOT EXISTS {table}")
 
     def close(self) -> None:
+        for cursor in self._cursors:  # one that was not read to its end would keep the folder locked
+            cursor.close()
         self._db.close()
 
     def execute(self, query: str, *values: object) -> sqlite3.Cursor:
-        return self._db.execute(query, values)
+        self._cursors.add(cursor := self._db.execute(query, values))
+        return cursor
 
     def _value(self, query: str, *values: object) -> Any:
         return found[0] if (found := self.execute(query, *values).fetchone()) else None
@@ -207,3 +225,19 @@ class Journal:
             self.execute("DELETE FROM visits")
             for subject, visit, summary in summaries:
                 self.execute("INSERT INTO visits VALUES (?, ?, ?)", subject, visit, _json(summary))
+
+    def pairings(self) -> Iterator[dict[str, Any]]:
+        return (json.loads(text) for (text,) in self.execute("SELECT pairing FROM pairings ORDER BY rowid"))
+
+    def put_pairings(self, pairings: Iterable[object]) -> None:
+        with self.transaction():
+            self.execute("DELETE FROM pairings")
+            for pairing in pairings:
+                self.execute("INSERT INTO pairings VALUES (?)", _json(pairing))
+
+    def comparison(self, earlier: str, later: str) -> StoredComparison | None:
+        text = self._value("SELECT comparison FROM comparisons WHERE earlier = ? AND later = ?", earlier, later)
+        return StoredComparison(**json.loads(text)) if text else None
+
+    def put_comparison(self, earlier: str, later: str, comparison: StoredComparison) -> None:
+        self.execute("INSERT OR REPLACE INTO comparisons VALUES (?, ?, ?)", earlier, later, _json(comparison))

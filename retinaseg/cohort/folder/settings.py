@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Precision, Task
@@ -12,7 +12,18 @@ from retinaseg.errors import UsageError
 from retinaseg.result.options import TASKS
 
 MODEL_SETTINGS: dict[Task, str] = {"vessel": "vessel_model", "disc-cup": "disc_cup_model"}
-OTHER_TASKS_SETTINGS = {"vessel": ("disc_cup_model", "cup_style"), "disc-cup": ("vessel_model",)}
+CUT_OFFS = {"refer_cdr": "cdr_vertical", "refer_percentile": "cdr_percentile"}  # each with the column that it judges
+OTHER_TASKS_SETTINGS = {"vessel": ("disc_cup_model", "cup_style", *CUT_OFFS), "disc-cup": ("vessel_model", "segments")}
+
+
+class CutOff(NamedTuple):
+    """An eye is referred if its value in this column is at least `value`."""
+
+    column: str
+    value: float
+
+    def __str__(self) -> str:
+        return f"{'vertical CDR' if self.column == 'cdr_vertical' else 'CDR percentile'} of {self.value:g} or more"
 
 
 class FolderSettings(BaseModel):
@@ -31,17 +42,38 @@ class FolderSettings(BaseModel):
     keep_doubtful: bool = False
     dicom: bool = False
     probabilities: bool = False
+    segments: bool = False
+    refer_cdr: float | None = Field(default=None, ge=0, le=1)
+    refer_percentile: float | None = Field(default=None, ge=0, le=100)
+    thresholds: Path | None = None  # the journal keeps the file's content
 
     @classmethod
     def from_flags(cls, flags: dict[str, Any], forget: Iterable[str] = ()) -> Self:
         """A flag that is None or False was left out. A setting to `forget` is set to its default."""
         given = {name: value for name, value in flags.items() if value is not None and value is not False}
+        if given.keys() >= CUT_OFFS.keys():
+            raise UsageError("Give --refer-cdr or --refer-percentile, not both.")
+        if given.keys() & CUT_OFFS:
+            if given.get("task") == "vessel":
+                raise UsageError("A referral needs the cup-to-disc ratio. Leave out --task vessel.")
+            given = dict.fromkeys(CUT_OFFS) | given  # a cut-off replaces a remembered one of the other kind
         for flag in forget:
             if (name := flag.lstrip("-").replace("-", "_")) not in cls.model_fields:
                 known = ", ".join(name.replace("_", "-") for name in cls.model_fields)
                 raise UsageError(f"There is no setting {flag!r} to forget. Use one of: {known}.")
             given.setdefault(name, cls.model_fields[name].default)
-        return cls(**given)
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise UsageError(f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}.") from None
+
+    @property
+    def cut_off(self) -> CutOff | None:
+        given = (
+            CutOff(column, value) for name, column in CUT_OFFS.items() if (value := getattr(self, name)) is not None
+        )
+        return next(given, None)
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -63,8 +95,11 @@ class FolderSettings(BaseModel):
     def for_the_record(self) -> dict[str, Any]:
         """As run.json gives them. That file may be shared, so it names no folder of the user's."""
         models = {task: getattr(self, MODEL_SETTINGS[task]) for task in self.tasks}
-        rest = self.model_dump(mode="json", exclude={"task", "store", "manifest", *MODEL_SETTINGS.values()})
-        return {"models": models, "manifest": self.manifest and self.manifest.name} | rest
+        files = {
+            name: file and file.name for name, file in (("manifest", self.manifest), ("thresholds", self.thresholds))
+        }
+        rest = self.model_dump(mode="json", exclude={"task", "store", *files, *MODEL_SETTINGS.values()})
+        return {"models": models} | files | rest
 
     def as_flags(self, but: set[str]) -> str:
         """The settings that differ from their defaults, as they would be typed."""

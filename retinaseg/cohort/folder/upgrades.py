@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
-from retinaseg.cohort.folder.files import EXTRAS, TABLE, set_aside
+from retinaseg.cohort.folder.files import CHANGES, EXTRAS, TABLE, set_aside
 from retinaseg.cohort.folder.journal import FORMAT_VERSION, AbsentLine, Journal, Place, State
 from retinaseg.cohort.folder.settings import MODEL_SETTINGS
 from retinaseg.cohort.folder.stamps import Stamp, TaskOptions, file_digest
@@ -32,7 +32,6 @@ UNDECODED = {"corrupt_image", "unsupported_format", "image_too_small"}
 EARLIER_OUTPUTS = {
     TABLE: rb"^\xef\xbb\xbfpath,subject,visit,eye,eye_source,error,warnings,",
     "columns.csv": rb"^\xef\xbb\xbfcolumn,definition,unit,type,",
-    "changes.csv": rb"^\xef\xbb\xbfsubject,eye,visit,earlier_visit,path,earlier_path,",
     "report.html": rb"<title>retinaseg report</title>",
     "run.json": rb'^{\s+"version": "[^"]+",\s+"finished": "[^"]+",\s+"settings": {\s+"models"',
 }
@@ -47,6 +46,7 @@ def upgrade(journal: Journal, say: Callable[[str], object]) -> None:
             _recover_settings(journal)
             _recognise_outputs(journal)
             _read_record(journal)
+            _keep_changes(journal, say)
         # Earlier journals stored the HTTP API's advice, where their tables showed the command's.
         journal.execute("UPDATE rows SET row = replace(row, 'send it with force=true', 'run the command with --force')")
         journal.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
@@ -94,6 +94,17 @@ def _read_record(journal: Journal) -> None:
             journal.put_setting("folder", settings | {"manifest": record["settings"]["manifest"]})
         if record["methods"] == (file := journal.out / "methods.txt").read_text("utf-8").strip():
             journal.put_output(file.name, file_digest(file))
+
+
+def _keep_changes(journal: Journal, say: Callable[[str], object]) -> None:
+    """Format 2 flagged changes without aligning the photographs, so its table can't be written again."""
+    if (file := journal.out / CHANGES).is_file():
+        with file.open("rb") as stream:
+            is_ours = stream.readline().startswith(b"\xef\xbb\xbfsubject,eye,visit,earlier_visit,path,earlier_path,")
+        if is_ours:
+            say(
+                f"Visits are now compared after aligning them. The earlier {CHANGES} is kept as {set_aside(file).name}."
+            )
 
 
 def _stamp(text: str | None) -> Stamp | None:

@@ -1,4 +1,4 @@
-"""columns.csv: what each column of the table means. A result's own columns are described in `retinaseg.columns`."""
+"""columns.csv: what each column of the table means. A result's own columns are described in `result.columns`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -35,6 +35,10 @@ OWN = (
         Column(f"{kind}_probability", f"With --probabilities: the file of the probability of {what}, times 255.")
         for kind, what in PROBABILITIES.items()
     ),
+    Column("disc_crop", "The file of the optic disc with its outlines and the cup's, from the result folder."),
+    Column("segments_file", "With --segments: the Parquet file of the photograph's vessel segments."),
+    Column("eye_referral", "With a cut-off: refer, retake or pass, by this eye's best photograph at this visit."),
+    Column("person_referral", "With a cut-off: the most urgent eye_referral of this subject's visit."),
     Column("dicom_seg", "With --dicom: the file of a DICOM photograph's Segmentation."),
     Column("dicom_sr", "With --dicom: the file of a DICOM photograph's measurement report."),
 )

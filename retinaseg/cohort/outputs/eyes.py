@@ -3,11 +3,14 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
 from retinaseg.cohort.examples import Examples
+from retinaseg.cohort.folder.settings import CutOff
+from retinaseg.cohort.outputs.referrals import Mark, best_photograph, judge_eyes, most_urgent
+from retinaseg.cohort.trust import has_trusted_cdr
 from retinaseg.files.entry import UNKNOWN
 from retinaseg.result.row import Row
 
@@ -19,11 +22,14 @@ WARNINGS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class VisitSummary:
     cdr_difference: float | None = None  # the right eye's mean vertical CDR minus the left's
-    has_rejected: bool = False  # whether that difference rests on a rejected photograph
+    difference_path: str | None = None  # the one row that stands for the pair of eyes, if both CDRs are trusted
     warnings: list[str] = field(default_factory=list)
+    eye_referrals: dict[str, Mark | None] = field(default_factory=dict)  # by the path of each photograph
+    deciding_paths: list[str] = field(default_factory=list)  # for each eye, the photograph that it is judged by
+    person_referral: Mark | None = None
 
 
 def visit_of(row: Row) -> tuple[str, str] | None:
@@ -45,7 +51,32 @@ def _listed(spellings: Iterable[str]) -> str:
     return " and ".join(map(repr, sorted(spellings)))
 
 
-def summarise_visits(rows: Iterable[Row], cases: dict[str, Examples]) -> Iterator[tuple[str, str, VisitSummary]]:
+def _measured(rows: Sequence[Row], eye: str) -> list[Row]:
+    """An eye's photographs that have a CDR. One that --keep-doubtful has kept counts only if the eye has no other."""
+    own = [row for row in rows if row["eye"] == eye and row["cdr_vertical"] is not None]
+    return list(filter(has_trusted_cdr, own)) or own
+
+
+def summarise(rows: Sequence[Row], cut_off: CutOff | None) -> VisitSummary:
+    """Of the photographs of one subject's visit."""
+    summary, right, left = VisitSummary(), _measured(rows, "right"), _measured(rows, "left")
+    if right and left:
+        difference = fmean(row["cdr_vertical"] for row in right) - fmean(row["cdr_vertical"] for row in left)
+        summary.cdr_difference = round(difference, 6)
+        summary.warnings += ["repeated_eye"] * (len(right) + len(left) > 2)
+        if has_trusted_cdr(right[0]) and has_trusted_cdr(left[0]):
+            summary.difference_path = best_photograph(right if difference >= 0 else left)["path"]
+    if cut_off:
+        eyes = judge_eyes(rows, cut_off)
+        summary.eye_referrals = {path: eye.mark for eye in eyes for path in eye.paths}
+        summary.deciding_paths = [eye.deciding_path for eye in eyes]
+        summary.person_referral = most_urgent(eye.mark for eye in eyes)
+    return summary
+
+
+def summarise_visits(
+    rows: Iterable[Row], cut_off: CutOff | None, cases: dict[str, Examples]
+) -> Iterator[tuple[str, str, VisitSummary]]:
     """`rows` are those of the subjects with one loose spelling. `cases` gathers examples of each of the `WARNINGS`."""
     visits: dict[tuple[str, str], list[Row]] = defaultdict(list)
     spellings = defaultdict(set)
@@ -59,15 +90,9 @@ def summarise_visits(rows: Iterable[Row], cases: dict[str, Examples]) -> Iterato
         if len(labels) > 1:
             cases["similar_visit"].add(f"{_listed(labels)} of {subject!r}")
     for (subject, visit), own in visits.items():
-        measured = [row for row in own if row.get("eye") and row.get("cdr_vertical") is not None]
-        right, left = ([row["cdr_vertical"] for row in measured if row["eye"] == eye] for eye in ("right", "left"))
-        applies = {
-            "repeated_eye": bool(right and left) and len(measured) > 2,
-            "similar_subject": len(subjects) > 1,
-            "similar_visit": len(spellings[subject, loose_spelling(visit)]) > 1,
-        }
-        if applies["repeated_eye"]:
+        summary = summarise(own, cut_off)
+        if "repeated_eye" in summary.warnings:
             cases["repeated_eye"].add(repr(subject) + f" at visit {visit!r}" * bool(visit))
-        difference = round(fmean(right) - fmean(left), 6) if right and left else None
-        has_rejected = any(row.get("quality_grade") == "reject" for row in measured)
-        yield subject, visit, VisitSummary(difference, has_rejected, list(filter(applies.get, applies)))
+        summary.warnings += ["similar_subject"] * (len(subjects) > 1)
+        summary.warnings += ["similar_visit"] * (len(spellings[subject, loose_spelling(visit)]) > 1)
+        yield subject, visit, summary

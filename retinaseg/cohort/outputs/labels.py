@@ -1,8 +1,16 @@
-"""A short label for each code of a warning or an error, for the report and the methods paragraph."""
+"""A short label for each code of a warning, an error or a measure, for the report and the methods paragraph."""
 
 LABELS = {
     "not_a_fundus": "Doesn't look like a fundus",
-    "poor_quality": "Too poor for its numbers to be trusted",
+    "poor_quality": "Too poor for vessel measures",
+    "disc_unreadable": "The disc can't be read",
+    "unfamiliar_picture": "An unfamiliar kind of picture",
+    "not_a_photograph": "Another kind of imaging than photography",
+    "stretched_picture": "The picture was stretched",
+    "wide_field": "A wide-field picture",
+    "axial_length_unused": "An axial length without a pixel size",
+    "task_not_run": "The task was not run",
+    "no_percentile": "The model gives no CDR percentile",
     "low_resolution": "Very low resolution",
     "underexposed": "Very dark",
     "overexposed": "Burnt out or under glare",
@@ -33,11 +41,15 @@ LABELS = {
     "unreadable_file": "The file can't be read",
     "missing_dicom_tag": "A DICOM tag is missing",
     "worker_failed": "Its worker failed",
-    "rejected": "A photograph is rejected",
-    "doubtful_eye": "A photograph may not be of that eye",
-    "different_scale": "The photographs differ in size or pixel size",
-    "different_field": "The photographs are centred differently",
-    "older_measures": "Measured by an earlier release",
+    "different_eye": "The photographs show different eyes",
+    "eye_not_matched": "The photographs could not be aligned",
+    "not_segmented": "A photograph lacks the masks that this needs",
+    "withheld": "A photograph's numbers are withheld",
+    "different_models": "Different checkpoints drew the discs",
+    "different_cup_style": "The cups are drawn in different styles",
+    "disc_not_shared": "The discs' outlines don't coincide",
+    "cdr_vertical": "Vertical CDR",
+    "rim_narrowest": "Narrowest rim",
 }
 
 

@@ -1,5 +1,6 @@
-"""results.parquet: the table with its types, and its text as it is."""
+"""results.parquet, which is the table with its types and its text unquoted, and segments.parquet."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,13 +10,16 @@ import pyarrow.parquet as pq
 
 from retinaseg.cohort.outputs.passed import as_number
 from retinaseg.files.writing import drafted
+from retinaseg.measures.segments import SCHEMA
 from retinaseg.result.columns import Column
 from retinaseg.result.row import Row
 
-PARQUET = "results.parquet"
+PARQUET, SEGMENTS = "results.parquet", "segments.parquet"
 TYPES = {float: pa.float64(), int: pa.int64(), bool: pa.bool_(), str: pa.string(), list: pa.list_(pa.float64())}
 # Rows are many times larger as dicts than as arrays, and the writer keeps a note of each group until the end.
 BATCH_ROWS, GROUP_BATCHES = 250, 8
+GROUP_PHOTOGRAPHS = 100
+SEGMENT_SCHEMA = pa.schema([("path", pa.string()), *SCHEMA, ("field_area_px", pa.float64())])
 
 
 def _batches(columns: Sequence[Column], schema: pa.Schema, rows: Iterator[Row]) -> Iterator[pa.RecordBatch]:
@@ -40,3 +44,25 @@ def write_parquet(file: Path, columns: Sequence[Column], rows: Iterable[Row]) ->
         while group := list(islice(batches, GROUP_BATCHES)):
             writer.write_table(pa.Table.from_batches(group))
             del group  # or two groups are held while the next is made
+
+
+def segments_file(segments: pa.Table) -> bytes:
+    """One photograph's vessel segments. They are written when it is segmented, and gathered at the end of the run."""
+    pq.write_table(segments, stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def _named_segments(path: str, file: Path) -> pa.Table:
+    """A photograph's name and its field's area become columns, since a gathered table has one set of metadata."""
+    table = pq.ParquetFile(pa.BufferReader(file.read_bytes())).read(use_threads=False)
+    area = float((table.schema.metadata or {}).get(b"field_area_px", "nan"))
+    columns = pa.repeat(path, len(table)), *table.select(SCHEMA.names).columns, pa.repeat(area, len(table))
+    return pa.table(list(columns), schema=SEGMENT_SCHEMA)
+
+
+def write_segments(file: Path, photographs: Iterable[tuple[str, Path]]) -> None:
+    """`photographs` gives each one's name in the table, and its file of segments."""
+    tables = (_named_segments(path, own) for path, own in photographs)
+    with drafted(file) as draft, draft.open("wb") as stream, pq.ParquetWriter(stream, SEGMENT_SCHEMA) as writer:
+        while group := list(islice(tables, GROUP_PHOTOGRAPHS)):
+            writer.write_table(pa.concat_tables(group))

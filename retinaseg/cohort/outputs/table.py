@@ -9,10 +9,11 @@ from retinaseg.files.writing import write_csv
 from retinaseg.result.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS, Row
 
 FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "cdr_vertical", "cdr_difference")
+REFERRALS = ("eye_referral", "person_referral")
 
 
-def columns(tasks: Sequence[Task]) -> list[str]:
-    names = [*FIRST, *(name for task in COLUMNS if task in tasks for name in COLUMNS[task])]
+def columns(tasks: Sequence[Task], has_cut_off: bool = False) -> list[str]:
+    names = [*FIRST, *REFERRALS * has_cut_off, *(name for task in COLUMNS if task in tasks for name in COLUMNS[task])]
     names += "width", "height", "pixel_size_um", "axial_length_mm", *(MODEL_COLUMNS[task] for task in tasks), "locator"
     names += SHARED_COLUMNS
     names += *FILES, "error_detail"

@@ -1,173 +1,151 @@
-import csv
-from itertools import pairwise
+import json
+import shutil
 
 import pytest
 
-from retinaseg.cohort.folder.files import FolderWriter
-from retinaseg.cohort.folder.journal import Journal
-from retinaseg.cohort.outputs.changes import WEIGHTS, compared, write_changes
-from retinaseg.cohort.outputs.visit_order import visit_order
-from retinaseg.result.columns import Column, dictionary
-from retinaseg.result.row import COLUMNS
-from tests.support.cohort import write
+from retinaseg.cohort.outputs.changes import cautions
+from tests.support.cohort import cells, rows_of, thresholds, write, write_study
 
-MEASURES = [
-    Column("cdr_vertical", "", type=float, smallest_change=0.1),
-    Column("crae_px", "", type=float, smallest_relative_change=0.1),
-    Column("avr", "", type=float),
-]
-ROW = dict.fromkeys([*COLUMNS["vessel"], *COLUMNS["disc-cup"]]) | {
-    **{"vessel_model": "v:1", "disc_cup_model": "d:1", "locator": "l:1", WEIGHTS: {"vessel": "aa"}},
-    **{"cdr_vertical": 0.4, "crae_px": 20.0, "avr": 0.6, "quality_grade": "good", "subject": "A", "eye": "left"},
-    "retinaseg_version": "0.3.0",
-}
-GROWN = ROW | {"cdr_vertical": 0.6, "crae_px": 17.0, "avr": 0.9}
+RELEASED = ["subject", "eye", "visit", "earlier_visit", "path", "earlier_path", "changed", "not_judged"]
+ROW = {"vessel_model": "v:1", "disc_cup_model": "d:1", "locator": "l:1", "retinaseg_version": "0.10.1"}
 
 
-def lines_of(file):
-    with file.open(encoding="utf-8-sig", newline="") as stream:
-        return list(csv.DictReader(stream))
+def changes(root, *names):
+    return cells(root / "out", "changes.csv", *names)
 
 
-@pytest.mark.parametrize(
-    "labels",
-    [
-        ["1", "2", "10"],
-        ["-1", "0", "0.25", "0,5", "2"],
-        ["v2", "V 3", "V10"],
-        ["Screening", "Baseline", "Week 6", "M3", "12 months", "Year 2"],
-        ["pre-op", "post-op"],
-        ["A", "B"],
-        ["visit 2", "visit 2b", "visit 10"],
-        ["2023-12-31", "2024-01-02"],
-        ["2023-12-31 09:00", "2024-01-02 08:00"],
-        ["31/12/2023", "02/01/2024"],
-        ["12/31/2023", "01/02/2024"],
-        ["02.01.2024", "01.02.2024"],
-        ["11/2023", "02/2024"],
-        ["30-Dec-23", "2-Jan-24"],
-        ["Screening", "Day -14", "Day -7", "Day 1", "Day 14"],
-        ["Week \N{MINUS SIGN}2", "Week 0"],
-        ["Week-2", "Week-10"],
-        ["V-1", "V2"],
-        ["11/23", "12/23"],
-        ["Q4 2023", "Q1 2024"],
-        ["2023 Q4", "2024 Q1"],
-        ["31012024", "01022024"],
-        ["V12312023", "V1022024"],
-        ["20231231", "20240102"],
-        ["122023", "012024"],
-        ["45291", "45301"],
-        ["1", "1.1", "1.9", "1.10", "2"],
-        ["Year 1.33", "Year 1.5"],
-    ],
-    ids=" ".join,
-)
-def test_visits_come_in_their_natural_order(labels):
-    order = visit_order(labels[::-1])
-    assert all(order[earlier] < order[later] for earlier, later in pairwise(labels))
-
-
-@pytest.mark.parametrize(
-    "labels",
-    [
-        ["02/01/2024", "01/02/2024"],
-        ["spring", "autumn"],
-        ["V1", "month 6"],
-        ["3/1/24 9:00", "2/2/24 9:00"],
-        ["12/23", "01/24"],  # or two days of one year
-        ["12.23", "01.24"],
-        ["1223", "0124"],
-        ["Q4 23", "Q1 24"],
-        ["02012024", "01022024"],
-        ["310124", "010224"],
-        ["31012024 0900", "01022024 0900"],
-        ["1.9", "1.11"],
-        ["D-7", "D1"],
-        ["Baseline", "Day -1"],
-    ],
-    ids=" ".join,
-)
-def test_an_order_is_not_guessed(labels):
-    assert visit_order(labels) is None
-
-
-def test_only_what_passes_the_smallest_change_is_flagged():
-    line = compared(ROW, GROWN, MEASURES)
-    assert (line["changed"], line["not_judged"]) == ("cdr_vertical crae_px", "")
-    assert (line["cdr_vertical_change"], line["crae_px_change"], line["avr_change"]) == (0.2, -3, 0.3)
-    assert compared(ROW, ROW | {"cdr_vertical": 0.5, "crae_px": 22.0}, MEASURES)["changed"] == ""
-
-
-@pytest.mark.parametrize(
-    ("other", "changed", "why"),
-    [
-        ({"quality_grade": "reject"}, "", "rejected"),
-        ({"warnings": "blurred eye_conflict"}, "", "doubtful_eye"),
-        ({"pixel_size_um": 6.5}, "", "different_scale"),
-        ({"width": 900}, "", "different_scale"),
-        ({"disc_cup_model": "d:2"}, "crae_px", "different_disc_cup_model"),
-        ({WEIGHTS: {"vessel": "bb"}}, "cdr_vertical", "different_vessel_model"),
-        ({"cup_style": "wide"}, "crae_px", "different_cup_style"),
-        ({"field_type": "disc-centred"}, "cdr_vertical", "different_field"),
-    ],
-)
-def test_a_change_that_may_not_be_the_eyes_is_given_but_not_flagged(other, changed, why):
-    line = compared(ROW, GROWN | other, MEASURES)
-    assert (line["changed"], line["not_judged"], line["cdr_vertical_change"]) == (changed, why, 0.2)
-
-
-def test_the_locators_measures_are_not_judged_across_locators():
-    angle = [Column("disc_fovea_angle", "", type=float, smallest_change=1)]
-    before, after = ROW | {"disc_fovea_angle": 2.0}, ROW | {"disc_fovea_angle": 9.0}
-    assert compared(before, after, angle)["changed"] == "disc_fovea_angle"
-    assert compared(before, after | {"locator": "l:2"}, angle)["changed"] == ""
-
-
-@pytest.mark.parametrize(
-    ("version", "changed", "why"),
-    [(None, "", "older_measures"), ("0.2.0", "cdr_vertical", "older_measures"), ("0.10.1", "cdr_vertical crae_px", "")],
-)
-def test_a_row_of_an_earlier_release_is_not_judged_though_it_has_every_column(version, changed, why):
-    line = compared(ROW | {"retinaseg_version": version}, GROWN, MEASURES)
-    assert (line["changed"], line["not_judged"]) == (changed, why)
-
-
-def test_a_photograph_meets_the_best_of_its_eyes_last_usable_visit(tmp_path):
-    shots = {
-        "10": {"visit": "10"},
-        "1 poor": {"visit": "1", "quality_score": 0.5},
-        "1 best": {"visit": "1", "quality_score": 0.9},
-        "1 other field": {"visit": "01", "quality_score": 1, "field_type": "disc-centred"},
-        "2": {"visit": "2", "quality_grade": "reject"},
-        "3 other eye": {"visit": "3", "eye": "right"},
-        "4 no eye": {"visit": "4", "eye": None},
-        "no visit": {"visit": "NA"},
-        "spring": {"visit": "spring", "subject": "B"},
-        "autumn": {"visit": "autumn", "subject": "B"},
+def test_a_line_has_both_values_the_rate_and_the_change_from_the_first_visit(stand_in, tmp_path):
+    stand_in.run(*write_study(tmp_path, "=A,2020-01-01,R,0.4", "=A,2024-01-01,R,0.48", "=A,2028-01-01,R,0.56 rejected"))
+    second, third = rows_of(tmp_path / "out", "changes.csv")
+    assert list(third)[:8] == RELEASED and second["cdr_vertical_change_from_first"] == "0.08"
+    assert list(third.values())[:9] == ["'=A", "right", "2028-01-01", "2024-01-01", "2.jpg", "1.jpg", "", "", "true"]
+    expected = {
+        **{"cdr_vertical_earlier": "0.48", "cdr_vertical_later": "0.56", "cdr_vertical_change": "0.08"},
+        **{"earlier_quality_grade": "good", "quality_grade": "reject", "disc_quality_grade": "good"},
+        **{"interval_days": "1461.0", "cdr_vertical_change_per_year": "0.02", "days_from_first": "2922.0"},
+        **{"first_path": "0.jpg", "cdr_vertical_change_from_first": "0.16", "changed_from_first": "cdr_vertical"},
+        **{"disc_area_change": "0", "vessel_density_change": ""},
     }
-    rows = {path: ROW | more | {"path": path} for path, more in shots.items()}
-    tally = write_changes(FolderWriter(Journal(tmp_path), print), [rows.values()], rows.get, MEASURES)
-    assert [
-        (line["earlier_path"], line["path"], line["not_judged"]) for line in lines_of(tmp_path / "changes.csv")
-    ] == [
-        ("1 best", "2", "rejected"),
-        ("1 best", "10", ""),
+    assert {name: third[name] for name in expected} == expected
+    page = (tmp_path / "out/report.html").read_text()
+    assert "=A, right eye: visits 2020-01-01 and 2028-01-01</b><br>Vertical CDR +0.16." in page
+    assert f'src="{third["picture_from_first"]}"' in page and second["picture"] not in page
+
+
+def test_different_eyes_get_no_change_and_are_named(stand_in, tmp_path):
+    said = stand_in.run(*write_study(tmp_path, "<b>,1,R,0.3", "<b>,2,R,0.7 stranger", "<b>,3,R,0.3"))
+    assert changes(tmp_path, "same_eye", "not_judged", "same_eye_from_first") == [
+        ("false", "different_eye", "false"),
+        ("false", "different_eye", "true"),
     ]
-    assert "'autumn' and 'spring' of 'B'" in tally.doubts[0] and "unknown eye" in tally.doubts[1]
+    line = rows_of(tmp_path / "out", "changes.csv")[0]
+    assert not any(value for name, value in line.items() if "change" in name) and "suspected mix-ups" in said
+    mix_ups = (tmp_path / "out/report.html").read_text().partition("Suspected mix-ups: 2")[2]
+    assert "&lt;b&gt;, right eye: visits 1 and 2" in mix_ups and line["picture"] in mix_ups
 
 
-def test_a_run_writes_the_changes_and_spares_a_file_of_the_users(stand_in, tmp_path, monkeypatch):
-    known = {**dictionary(), "cdr_vertical": Column("cdr_vertical", "", "", float, True, smallest_change=0.1)}
-    monkeypatch.setattr("retinaseg.cohort.outputs.dictionary.dictionary", lambda: known)
-    manifest = "path,subject,visit,eye\na.jpg,=A,V10,R\nb.jpg,=A,V9,R\n"
-    write(tmp_path, {"a.jpg": "0.7", "b.jpg": "0.4", "m.csv": manifest, "changes.csv": "mine"})
-    assert "changes" not in stand_in.run(tmp_path, "--out", tmp_path).replace(str(tmp_path), "")
-    assert (tmp_path / "changes.csv").read_text() == "mine"
-    said = stand_in.run(tmp_path, "--out", tmp_path, "--manifest", tmp_path / "m.csv")
-    assert "kept as changes.earlier-1.csv" in said
-    (line,) = lines_of(tmp_path / "changes.csv")
-    assert list(line.values())[:8] == ["'=A", "right", "V10", "V9", "a.jpg", "b.jpg", "cdr_vertical", ""]
-    assert line["cdr_vertical_change"] == "0.3" and "Change between visits" in (tmp_path / "report.html").read_text()
-    stand_in.run(tmp_path, "--out", tmp_path, "--forget", "manifest")
-    assert [(file.name, file.read_text()) for file in tmp_path.glob("changes*")] == [("changes.earlier-1.csv", "mine")]
+def test_the_partner_is_chosen_by_its_disc_and_never_by_the_whole_photographs_grade(stand_in, tmp_path):
+    lines = [
+        "A,1,R,0.41 disc=0.7",
+        "A,1,R,0.42 disc=0.9",
+        "A,01,R,0.43 disc=1 field=disc-centred",
+        "A,2,R,0.44 rejected",
+        "A,2,R,0.45 unreadable",
+        "A,3,R,0.46 unreadable",
+        "A,10,R,0.47",
+        *("A,4,L,0.5", "A,5,,0.5", "A,NA,R,0.5", "B,spring,R,0.5", "B,autumn,R,0.5"),
+    ]
+    said = stand_in.run(*write_study(tmp_path, *lines), "--keep-doubtful")
+    assert changes(tmp_path, "path", "earlier_path", "first_path", "not_judged") == [
+        ("3.jpg", "1.jpg", "1.jpg", ""),
+        ("4.jpg", "1.jpg", "1.jpg", "withheld"),
+        ("5.jpg", "3.jpg", "1.jpg", "withheld"),
+        ("6.jpg", "3.jpg", "1.jpg", ""),
+    ]
+    assert "'autumn' and 'spring' of 'B'" in said and "unknown eye are not compared: 'A'" in said
+
+
+def test_comparing_resumes_and_repeats_only_what_has_changed(stand_in, tmp_path):
+    run = write_study(tmp_path, "A,1,R,0.1", "A,2,R,0.2", "B,1,R,0.3", "B,2,R,0.4")
+    stand_in.parallel, stand_in.stop_comparing_at = 1, "0.4"
+    stand_in.run(*run, status=1)
+    assert stand_in.compared == [("0.1", "0.2"), ("0.3", "0.4")]
+    stand_in.stop_comparing_at = None
+    stand_in.run(*run)
+    assert stand_in.compared == [("0.3", "0.4")]
+    write(tmp_path, {"0.jpg": "0.15"})
+    stand_in.run(tmp_path / "0.jpg", *run[1:3])
+    assert stand_in.compared == [("0.15", "0.2")] and changes(tmp_path, "cdr_vertical_change") == [("0.05",), ("0.1",)]
+    shutil.rmtree(tmp_path / "out/disc-comparisons")
+    stand_in.run(*run)
+    assert len(stand_in.compared) == 2 and stand_in.sent == []
+
+
+def test_the_folder_remembers_a_users_thresholds_and_nothing_is_compared_again(stand_in, tmp_path):
+    stand_in.run(*(run := write_study(tmp_path, "A,1,R,0.4", "A,2,R,0.47")))
+    own = write(tmp_path, {"own.json": thresholds(0.01).model_dump_json()}) / "own.json"
+    stand_in.run(*run, "--thresholds", own)
+    own.unlink()
+    stand_in.run(*run)
+    assert changes(tmp_path, "changed", "cdr_vertical_smallest_change") == [("cdr_vertical", "0.02")]
+    record = json.loads((tmp_path / "out/run.json").read_text())
+    assert record["settings"]["thresholds"] == "own.json" and "the study's own repeated" in record["methods"]
+    stand_in.run(*run, "--forget", "thresholds")
+    assert stand_in.compared == [] and changes(tmp_path, "changed") == [("",)]
+    assert "holds no thresholds" in stand_in.run(*run, "--thresholds", tmp_path / "m.csv", status=1)
+
+
+@pytest.mark.parametrize(
+    ("file", "code"), [("0.jpg", "photograph_unavailable"), ("out/masks/0.jpg.cup.png", "mask_edited")]
+)
+def test_files_that_no_longer_fit_their_row_are_not_compared(stand_in, tmp_path, file, code):
+    run = write_study(tmp_path, "A,1,R,0.1", "A,2,R,0.2")
+    stand_in.run(tmp_path / "0.jpg", *run[1:])
+    before = (tmp_path / file).read_bytes()
+    write(tmp_path, {file: "0.9"})
+    assert "could not be compared" in stand_in.run(tmp_path / "1.jpg", *run[1:])
+    assert changes(tmp_path, "not_judged", "changed", "cdr_vertical_change") == [(code, "", "0.1")]
+    write(tmp_path, {file: before})
+    assert "Warning" not in stand_in.run(tmp_path / "1.jpg", *run[1:]) and stand_in.compared == [("0.1", "0.2")]
+
+
+def test_other_weights_under_one_name_are_not_judged(stand_in, tmp_path):
+    run = write_study(tmp_path, "A,1,R,0.1", "A,2,R,0.5")
+    stand_in.run(tmp_path / "0.jpg", *run[1:])
+    stand_in.weights["disc-cup-ag-net"] = "bb"
+    stand_in.run(tmp_path / "1.jpg", *run[1:])
+    assert changes(tmp_path, "not_judged", "changed", "cdr_vertical_change") == [("different_models", "", "0.4")]
+
+
+def test_without_vessels_the_differences_stay_and_the_remedy_is_named(stand_in, tmp_path):
+    said = stand_in.run(*write_study(tmp_path, "A,1,R,0.1", "A,2,R,0.5"), "--task", "disc-cup")
+    assert "--task both" in said and changes(tmp_path, "not_judged", "cdr_vertical_change") == [
+        ("not_segmented", "0.4")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ({}, set()),
+        ({"pixel_size_um": 6.5}, {"different_scale"}),
+        ({"width": 900}, {"different_scale"}),
+        ({"disc_cup_model": "d:2"}, {"different_disc_cup_model"}),
+        ({"locator": "l:2"}, {"different_disc_cup_model", "different_vessel_model"}),
+        ({"cup_style": "wide"}, {"different_cup_style"}),
+        ({"field_type": "disc-centred"}, {"different_field"}),
+        ({"retinaseg_version": "0.2.0"}, {"older_measures"}),
+    ],
+)
+def test_a_plain_difference_that_may_not_be_the_eyes_has_a_caution(other, expected):
+    assert set(cautions(ROW, ROW | other)) == expected
+
+
+def test_a_file_of_the_users_is_spared(stand_in, tmp_path):
+    run = write_study(tmp_path, "A,V10,R,0.7", "A,V9,R,0.4")
+    out = write(tmp_path / "out", {"changes.csv": "mine"})
+    stand_in.run(*run[:3])
+    assert (out / "changes.csv").read_text() == "mine"
+    assert "kept as changes.earlier-1.csv" in stand_in.run(*run)
+    stand_in.run(*run[:3], "--forget", "manifest")
+    assert [(file.name, file.read_text()) for file in out.glob("changes*")] == [("changes.earlier-1.csv", "mine")]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from model_store.store import Store
+from retinaseg.cohort.changes.stored import compare_stored
 from service.catalogue import catalogue
 from tests.support.cohort import column, rows_of, write
 
@@ -17,7 +18,7 @@ WRITTEN = Path(__file__).parent / "format2"
 
 @pytest.fixture
 def study(stand_in, tmp_path):
-    stand_in.models = lambda: catalogue(Store())
+    stand_in.models, stand_in.compare = lambda: catalogue(Store()), compare_stored
     study = shutil.copytree(WRITTEN, tmp_path / "study")
     with closing(sqlite3.connect(study / "out/.journal.sqlite")) as journal:
         journal.executescript((WRITTEN / "journal.sql").read_text(encoding="utf-8").replace("/study/", f"{study}/"))
@@ -29,11 +30,14 @@ def study(stand_in, tmp_path):
 def test_it_opens_whole_with_no_flag_given_again(stand_in, study, moved):
     study = study.rename(study.with_name("moved")) if moved else study
     said = stand_in.run(study / "photos", "--out", out := study / "out")
-    assert stand_in.sent == [] and "--cup-style 0.74" in said and not list(out.glob("**/*earlier*"))
+    assert stand_in.sent == [] and "--cup-style 0.74" in said
+    (kept,) = out.glob("**/*earlier*")
+    assert kept.read_bytes() == (WRITTEN / "out/changes.csv").read_bytes()
     for then, now in zip(rows_of(WRITTEN / "out"), rows_of(out), strict=True):
         assert then.items() <= now.items()
     (then,), (now,) = rows_of(WRITTEN / "out", "changes.csv"), rows_of(out, "changes.csv")
-    assert {name: now[name] for name in then} == then | {name: now[name] for name in ("changed", "not_judged")}
+    aligned = {name: now[name] for name in ("changed", "not_judged", "cdr_vertical_change")}
+    assert {name: now[name] for name in then} == then | aligned and (now["same_eye"], now["changed"]) == ("true", "")
     record = json.loads((WRITTEN / "out/run.json").read_text())
     assert json.loads((out / "run.json").read_text())["settings"].items() >= record["settings"].items()
 

@@ -4,41 +4,79 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from retinaseg.cohort.outputs.report import write_report
-from retinaseg.cohort.pictures import draw_pictures
+from model_store.imaging import overlay
+from retinaseg.cohort.pictures import CROP_SIDE, draw_pictures
+from tests.support.cohort import write, write_study
 from tests.support.pictures import ellipse, opened
 
-CLEAN = {"locator": "l:1", "quality_grade": "good", "cdr_vertical": 0.4, "cdr_low": 0.27, "cdr_high": 0.53}
-ROWS = {
-    "clean": CLEAN | {"warnings": "too_few_veins not_in_manifest no_cup_style"},
-    "cupped": CLEAN | {"cdr_vertical": 0.8, "quality_grade": "usable"},
-    "poor": CLEAN | {"quality_grade": "reject", "warnings": "poor_quality blurred"},
-    "no-disc": {"locator": "l:1", "quality_grade": "good", "error_detail": "No disc."}
-    | dict.fromkeys(("error", "warnings"), "disc_not_found"),
-    "cat": {"error": "not_a_fundus", "error_detail": "No fundus.", "overlay": None},
-}
+STUDY = [
+    "A,1,R,0.4 warning=too_few_veins",
+    "A,1,L,0.8",
+    "B,1,R,0.3 rejected",
+    "B,1,L,0.9 unreadable",
+    "C,1,R,disc_not_found",
+    "C,1,L,corrupt_image",
+]
 
 
 @pytest.fixture
-def page(tmp_path):
-    rows = ({"path": name, "overlay": f"{name}.jpg"} | row for name, row in ROWS.items())
-    summary = write_report(tmp_path / "report.html", rows, ["These differ: 1 and 01."])
-    assert summary == "5 photographs, 2 with an error. 2 good, 1 usable, 1 rejected, 1 failed."
-    return (tmp_path / "report.html").read_text()
+def out(stand_in, tmp_path):
+    said = stand_in.run(*write_study(tmp_path, *STUDY), "--cup-style", "wide")
+    assert "6 photographs, 2 with an error. 3 good, 0 usable, 1 rejected, 1 failed, 1 without a disc." in said
+    return tmp_path / "out"
 
 
-def test_it_leads_with_the_counts(page):
-    counts = re.findall(r"<b>(\d+)</b> (\w+)", page.partition("<p>")[0])
-    assert counts == [("2", "good"), ("1", "usable"), ("1", "rejected"), ("1", "failed")]
+def test_it_leads_with_the_counts_and_the_cup_style(out):
+    page = (out / "report.html").read_text()
+    counts = dict(re.findall(r"<b>(\d+)</b> (good|without a disc|usable)", page.partition("<p>")[0]))
+    assert counts == {"3": "good", "0": "usable", "1": "without a disc"} and "The cup style is <b>wide</b>" in page
 
 
-def test_only_doubtful_photographs_are_shown_as_such(page):
-    doubtful, unusual = (re.findall(r'src="([^"]*).jpg"', part) for part in page.split("Unusual values"))
-    assert (doubtful, unusual) == (["poor", "no-disc"], ["cupped"])
-
-
-def test_each_doubt_counts_once_and_in_words(page):
+def test_doubtful_photographs_are_shown_with_their_discs_and_their_reasons_in_words(out):
+    page = (out / "report.html").read_text()
+    doubtful, unusual = (re.findall(r'src="disc-crops/(\d)', part) for part in page.split("Unusual values"))
+    assert (doubtful, unusual) == (["3", "2"], ["1"]) and page.count("larger than the other eye") == 1
+    assert "Too poor for vessel measures (blur, dark)" in page and "be read (shadow)" in page
     assert ">No disc was found<td>1" in page and not re.search(r"[a-z]_[a-z]", re.sub("<.*?>", "", page))
+
+
+def test_every_doubtful_photograph_is_named(stand_in, tmp_path):
+    stand_in.run(write(tmp_path, {f"{k}.jpg": "0.4 warning=blurred" for k in range(30)}), "--out", tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert sorted(map(int, re.findall(r">(\d+).jpg<", page))) == list(range(30))
+
+
+@pytest.mark.parametrize("flags", [[], ["--keep-doubtful"]])
+def test_the_plots_have_the_trusted_numbers_and_each_pair_of_eyes_once(stand_in, tmp_path, monkeypatch, flags):
+    plotted = {name: name for name in ("cdr_vertical", "cdr_difference", "vessel_density")}
+    monkeypatch.setattr("retinaseg.cohort.outputs.report.PLOTTED", plotted)
+    stand_in.run(*write_study(tmp_path, *STUDY), *flags)
+    captions = re.findall(r"<br>median (\S+) of (\d+)", (tmp_path / "out/report.html").read_text())
+    assert captions == [("0.400", "3"), ("-0.400", "1"), ("0.100", "4")]
+
+
+def test_the_methods_count_people_and_exclusions_and_cite_only_what_was_used(out):
+    text = (out / "methods.txt").read_text()
+    assert "6 fundus photographs" in text and "6 eyes of 3 participants" in text
+    assert [re.split(r"  +", line) for line in text.split("\n\n")[1].splitlines()] == [
+        ["Photographs excluded, by reason", "Disc and cup measures", "Vessel measures"],
+        ["The file is damaged", "1", "1"],
+        ["No disc was found", "1", "0"],
+        ["The disc can't be read", "1", "0"],
+        ["Too poor for vessel measures", "0", "1"],
+        ["Total", "3", "2"],
+    ]
+    assert "Attention guided network" in text and "Knudtson" not in text and "follow-up" not in text
+
+
+def test_the_disc_fills_its_crop_and_no_vessel_colour_covers_it():
+    shape = 1500, 2000
+    disc, cup = ellipse(shape, (100, 700), (90, 90)), ellipse(shape, (100, 700), (40, 40))
+    masks = {"vessel_mask": np.ones(shape, bool), "artery_mask": None, "vein_mask": None}
+    result = SimpleNamespace(pixels=np.full((*shape, 3), 128, np.uint8), disc_mask=disc, cup_mask=cup, **masks)
+    crop = opened(draw_pictures(result)["disc_crop"]).astype(int)
+    white, green, blue = (np.abs(crop - colour).max(2) < 50 for colour in (overlay.DISC, overlay.CUP, overlay.VESSEL))
+    assert np.ptp(np.nonzero(white)[0]) > CROP_SIDE / 2 and green.any() and blue.mean() < 0.001
 
 
 @pytest.mark.parametrize("side", [200, 565, 1400])

@@ -1,9 +1,11 @@
 import csv
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from retinaseg.cohort.outputs.parquet import write_parquet
 from retinaseg.cohort.outputs.table import table_text
+from retinaseg.measures.segments import SCHEMA
 from retinaseg.result.columns import Column, dictionary
 from retinaseg.result.options import Options
 from tests.support.cohort import rows_of, write
@@ -42,3 +44,16 @@ def test_every_column_is_defined_and_typed(stand_in, tmp_path):
 def test_parquet_keeps_every_row_of_several_groups(tmp_path):
     write_parquet(tmp_path / "t.parquet", [Column("k", "", type=int)], ({"k": k} for k in range(4321)))
     assert pq.read_table(tmp_path / "t.parquet")["k"].to_pylist() == list(range(4321))
+
+
+def test_segments_are_written_on_request_and_follow_the_table(stand_in, photos, out, monkeypatch):
+    one = pa.Table.from_pylist([{"segment": 0, "x": [1, 2]}], SCHEMA.with_metadata({"field_area_px": "64"}))
+    monkeypatch.setattr("retinaseg.result.result.Result.segments", lambda _: one)
+    assert not (out / "segments.parquet").exists()
+    assert "segments.parquet lacks 'od.jpg'; 'os.jpg'" in stand_in.run(photos / "later", "--out", out, "--segments")
+    stand_in.run(photos, "--out", out, "--segments")
+    assert stand_in.sent == ["0.3", "0.7"]
+    (photos / "os.jpg").unlink()
+    stand_in.run(photos, "--out", out)
+    table = pq.read_table(out / "segments.parquet", columns=["path", "x", "field_area_px"])
+    assert table.to_pydict() == {"path": ["later/od.jpg", "od.jpg"], "x": [[1, 2]] * 2, "field_area_px": [64] * 2}

@@ -71,7 +71,7 @@ sys.modules["service.backends.cluster_worker"] = types.SimpleNamespace(work=work
 
 
 def segment(*arguments, status=0):
-    arguments = ["segment", *map(str, arguments), "--task", "disc-cup"]
+    arguments = ["segment", "--task", "disc-cup", *map(str, arguments)]
     result = CliRunner().invoke(app, arguments, env={"RETINASEG_THREADS": "1"}, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output
@@ -128,6 +128,21 @@ def test_the_table_and_the_files_equal_a_local_runs(cluster, study, local, tmp_p
     chance, mask = (opened((tmp_path / row[name]).read_bytes()) for name in ("disc_probability", "disc_mask"))
     assert chance[mask > 0].mean() > 200 and chance[mask == 0].mean() < 5 and len(set(chance.flat)) > 50
     assert "--force" in column(tmp_path, "error_detail")["flat.png"]
+
+
+@pytest.mark.slow
+def test_the_workers_compare_visits_as_this_machine_does(cluster, study, tmp_path, monkeypatch):
+    manifest = write(tmp_path, {"m.csv": "path,subject,visit,eye\n0.jpg,A,1,L\n2.jpg,A,2,L\n1.jpg,A,3,L\n"}) / "m.csv"
+    run = *(study / f"{k}.jpg" for k in range(3)), "--task", "both", "--manifest", manifest, "--out", tmp_path
+    with monkeypatch.context() as patch:
+        patch.delattr("retinaseg.cohort.changes.stored.compare_visits")  # in this process, but not in the workers
+        segment(*run, *cluster.flags)
+    lines = rows_of(tmp_path, "changes.csv")
+    assert [(line["same_eye"], line["changed"]) for line in lines] == [("true", ""), ("false", "")]  # 1.jpg is mirrored
+    assert abs(float(lines[0]["artery_calibre_relative_change"])) < 0.03
+    shutil.rmtree(tmp_path / "disc-comparisons")
+    segment(*run, "--device", "cpu")
+    assert rows_of(tmp_path, "changes.csv") == lines and (tmp_path / lines[1]["picture"]).is_file()
 
 
 @pytest.mark.slow

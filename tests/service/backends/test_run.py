@@ -4,11 +4,12 @@ import os
 import subprocess
 import sys
 
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 import torch
 from typer.testing import CliRunner
 
-from model_store.store import DEFAULTS
 from retinaseg.cohort.folder.files import file_name
 from retinaseg.files.photographs import find_photographs
 from service.cli import app
@@ -34,11 +35,11 @@ def study(tmp_path_factory):
     files = {"Zoë/eye.jpg": jpeg(), "Zoë/eye.png": saved(fundus()[:, ::-1]), "=<b>#1.jpg": saved(fundus()[:, 220:])}
     files |= {"cut.jpg": jpeg()[:5000], "manifest.csv": MANIFEST.encode()}
     root = write(tmp_path_factory.mktemp("study"), files)
-    segment(root, "--out", root / "out", "--manifest", root / "manifest.csv")
+    segment(root, "--out", root / "out", "--manifest", root / "manifest.csv", "--segments")
     return root
 
 
-def test_one_row_a_photograph(study):
+def test_one_row_a_photograph(study, store):
     no_disc, left, right, cut, lost = rows_of(study / "out")
     assert (study / "out/results.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     assert [row["error"] for row in (no_disc, left, cut, lost)] == [
@@ -53,8 +54,9 @@ def test_one_row_a_photograph(study):
     assert float(left["vessel_calibre_um"]) == pytest.approx(18.5 * float(left["vessel_calibre_px"]), rel=1e-4)
     difference = float(right["cdr_vertical"]) - float(left["cdr_vertical"])
     assert float(left["cdr_difference"]) == float(right["cdr_difference"]) == pytest.approx(difference, abs=1e-5)
-    assert (left["vessel_model"], left["disc_cup_model"]) == (f"{DEFAULTS['vessel']}:1", "retinaseg-disc-cup:1")
-    assert (left["locator"], left["quality_grade"], left["cup_style"]) == ("retinaseg-locator:1", "good", "narrow")
+    defaults = [str(store.default(task).manifest.reference) for task in ("vessel", "disc-cup", "locator")]
+    assert [left["vessel_model"], left["disc_cup_model"], left["locator"]] == defaults
+    assert (left["quality_grade"], left["cup_style"]) == ("good", "narrow")
     for row in (left, right):
         assert opened((study / "out" / row["disc_mask"]).read_bytes()).sum() == int(row["disc_area"])
     assert left["overlay"] != right["overlay"]
@@ -68,7 +70,16 @@ def test_the_record_says_what_made_the_numbers(study, store):
     }
     assert record["input_sha256"]["Zoë/eye.jpg"] == hashlib.sha256(jpeg()).hexdigest() and record["precision"]
     assert (record["counts"]["photographs"], record["counts"]["with_an_error"]) == (4, 2)
-    assert "retinaseg-disc-cup:1 (SHA-256" in record["methods"] == (study / "out/methods.txt").read_text().strip()
+    assert f"SHA-256 {store.default('disc-cup').manifest.sha256[:12]}" in record["methods"]
+    assert "Knudtson MD" in record["methods"] == (study / "out/methods.txt").read_text().strip()
+
+
+def test_the_segments_are_one_table_that_agrees_with_the_rows(study):
+    table, row = pq.read_table(study / "out/segments.parquet"), rows_of(study / "out")[1]
+    assert set(table["path"].to_pylist()) == {"=<b>#1.jpg", "Zoë/eye.jpg", "Zoë/eye.png"}
+    own = table.filter(pc.field("path") == row["path"])
+    density = pc.sum(own["length_px"]).as_py() / own["field_area_px"][0].as_py()
+    assert density == pytest.approx(float(row["vessel_length_density_per_px"]), rel=1e-3)
 
 
 def test_the_report_keeps_names_as_text(study):
@@ -80,7 +91,7 @@ def test_the_report_keeps_names_as_text(study):
 def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, server, tmp_path):
     def sent():
         before = metric(server.client, "request_seconds_count")
-        segment(study, "--out", tmp_path, "--manifest", study / "manifest.csv", "--url", server.url)
+        segment(study, "--out", tmp_path, "--manifest", study / "manifest.csv", "--url", server.url, "--segments")
         return metric(server.client, "request_seconds_count") - before
 
     assert sent() == 3 and rows_of(tmp_path) == rows_of(study / "out")

@@ -7,7 +7,7 @@ their labels gives the same one.
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import product
 from typing import Any
 
@@ -45,7 +45,7 @@ def _date(label: str, layout: str) -> datetime:
 def _as_dates(labels: Collection[str]) -> list[dict[str, datetime]]:
     """Each way in which all of the labels can be read as dates."""
     readings = []
-    if all(re.fullmatch(r"\D*\d{5,8}", label) for label in labels):
+    if labels and all(re.fullmatch(r"\D*\d{5,8}", label) for label in labels):
         digits = {label: re.sub(r"\D", "", label) for label in labels}
         width = 8 if (longest := max(map(len, digits.values()))) == 7 else longest  # a spreadsheet drops a leading zero
         for form in UNSPACED_DATES.get(width, ()):
@@ -96,9 +96,13 @@ def _ranks(keys: Mapping[str, Any]) -> dict[str, int]:
     return {label: ranks[key] for label, key in keys.items()}
 
 
+def _word(label: str) -> str:
+    return re.sub(r"[\W_]", "", label.casefold())
+
+
 def visit_order(labels: Collection[str]) -> dict[str, int] | None:
     """Each label's rank, or None where the order is ambiguous. `1` and `01` share a rank."""
-    first = {label: FIRST[word] for label in labels if (word := re.sub(r"[\W_]", "", label.casefold())) in FIRST}
+    first = {label: FIRST[_word(label)] for label in labels if _word(label) in FIRST}
     rest = [label for label in labels if label not in first]
     if FIRST["baseline"] in first.values() and any(re.search(SIGN, label) for label in rest):
         return None  # a baseline may be at day 0, or some days before it
@@ -106,3 +110,10 @@ def visit_order(labels: Collection[str]) -> dict[str, int] | None:
         return first | dict.fromkeys(rest, 0)
     order, *others = map(_ranks, _as_dates(rest) or _as_counts(rest))
     return first | order if order and all(other == order for other in others) else None
+
+
+def days_between(earlier: str, later: str, labels: Collection[str]) -> float | None:
+    """None unless both visits are dates, and every reading of the subject's `labels` gives the same interval."""
+    readings = _as_dates([label for label in labels if _word(label) not in FIRST])
+    spans = {dates[later] - dates[earlier] for dates in readings if earlier in dates and later in dates}
+    return round(spans.pop() / timedelta(days=1), 3) if len(spans) == 1 else None

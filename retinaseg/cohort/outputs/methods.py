@@ -1,0 +1,207 @@
+"""methods.txt: how a result folder's numbers were made, in words for a paper. It describes only what the table has."""
+
+from collections.abc import Iterable, Iterator
+
+from retinaseg import __version__
+from retinaseg.cohort.folder.settings import CutOff
+from retinaseg.cohort.outputs.changes import ChangeCounts
+from retinaseg.cohort.outputs.labels import label
+from retinaseg.cohort.outputs.summary import Summary, listed_marks
+from retinaseg.result.options import USUAL_AXIAL_LENGTH
+from retinaseg.result.records import ModelEntry
+from retinaseg.visits.thresholds import FALSE_ALARMS, Thresholds
+
+METHODS = "methods.txt"
+# By the words that cite them in the text.
+REFERENCES = {
+    "Bennett et al. 1994": "Bennett AG, Rudnicka AR, Edgar DF. Improvements on Littmann's method of determining the "
+    "size of retinal features by fundus photography. Graefes Arch Clin Exp Ophthalmol 1994;232:361-367.",
+    "Fu et al. 2018": "Fu H, Cheng J, Xu Y, Wong DWK, Liu J, Cao X. Joint optic disc and cup segmentation based on "
+    "multi-label deep network and polar transformation. IEEE Trans Med Imaging 2018;37:1597-1605.",
+    "Grisan et al. 2008": "Grisan E, Foracchia M, Ruggeri A. A novel method for the automatic grading of retinal "
+    "vessel tortuosity. IEEE Trans Med Imaging 2008;27:310-319.",
+    "Knudtson et al. 2003": "Knudtson MD, Lee KE, Hubbard LD, Wong TY, Klein R, Klein BEK. Revised formulas for "
+    "summarizing retinal vessel diameters. Curr Eye Res 2003;27:143-149.",
+    "Zhang et al. 2019": "Zhang S, Fu H, Yan Y, et al. Attention guided network for retinal image segmentation. "
+    "MICCAI 2019. arXiv:1907.12930.",
+    "Zhang et al. 2020": "Zhang S, et al. Retinal image segmentation with a structure-texture demixing network. "
+    "2020. arXiv:2008.00817.",
+}
+NETWORKS = {
+    "ag-net": "based on AG-Net, Zhang et al. 2019",
+    "m-net": "based on M-Net, Fu et al. 2018",
+    "std-net": "based on STD-Net, Zhang et al. 2020",
+}
+TASK_NAMES = {"disc-cup": "Disc and cup measures", "vessel": "Vessel measures"}
+# Each family of measures, by a column that shows that the table has it.
+DISC_FAMILIES = {
+    "cdr_vertical": "The vertical, horizontal and area cup-to-disc ratios (CDR) are the cup's height, width and area "
+    "over the disc's.",
+    "cdr_low": "The vertical CDR has a 90% prediction interval, which was calibrated on graders' outlines.",
+    "cdr_percentile": "Its percentile is the share of healthy reference eyes with a smaller vertical CDR.",
+    "rim_narrowest_ratio": "The neuroretinal rim was measured from the cup's edge to the disc's along 360 rays from "
+    "the disc's centre, and averaged in sectors of 90 degrees.",
+    "disc_ovality": "The disc's ovality and torsion are those of the ellipse with the same second moments.",
+}
+VESSEL_FAMILIES = {
+    "vessel_density": "Vessel density is the vessels' share of the visible retina.",
+    "vessel_tortuosity": "For the other vessel measures, the field was resampled to a standard scale, and the mask was "
+    "thinned to centre lines and cut into segments at its branch points. Mean calibre is the segments' area over their "
+    "length, and tortuosity their summed length over their summed chords.",
+    "vessel_curvature_per_px": "Curvature and inflections were measured along vessels traced through their junctions.",
+    "vessel_tortuosity_density_per_px": "Tortuosity density was computed along the same vessels (Grisan et al. 2008).",
+    "fractal_dimension": "The fractal dimension is the box-counting dimension of the centre lines.",
+    "bifurcation_angle": "The bifurcation angle is the weighted mean angle between the two branches of a bifurcation.",
+    "arcade_angle": "The arcade angle lies between the main temporal vessels, as seen from the disc's centre.",
+    "sparsity_px": "Sparsity is the mean distance from the retina to the nearest vessel, away from the fovea.",
+    "crae_px": "The central retinal artery and vein equivalents (CRAE and CRVE) combine the widths of up to six of "
+    "the largest arteries and veins, 0.5 to 1 disc diameter from the disc's edge, by the revised formulas (Knudtson et "
+    "al. 2003). The artery-to-vein ratio is CRAE over CRVE.",
+    "crae_wide_px": "All three were also computed 0.5 to 2 disc diameters from the edge.",
+    "superior_density": "Regional measures are for rings around the disc, the two halves of the field, and the ETDRS "
+    "grid on the fovea.",
+}
+SCALE_FAMILIES = {
+    "disc_fovea_angle": "The disc-to-fovea distance and angle join the centres that the locating network found.",
+    "pixel_size_um": "Lengths in micrometres and areas in square millimetres use the camera's stated pixel size.",
+}
+
+
+def listed(names: Iterable[str]) -> str:
+    return " and ".join(sorted(names))
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _checkpoints(names: Iterable[str], entries: dict[str, ModelEntry]) -> str:
+    def described(name: str) -> str:
+        if not (entry := entries.get(name)):
+            return name
+        return f"{name} ({'; '.join(filter(None, (NETWORKS.get(entry.architecture), f'SHA-256 {entry.sha256[:12]}')))})"
+
+    return listed(map(described, names))
+
+
+def _families(families: dict[str, str], summary: Summary) -> Iterator[str]:
+    return (sentence for column, sentence in families.items() if column in summary.filled)
+
+
+def _photographs(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
+    seen = summary.values
+    yield (
+        f"We analysed {_counted(summary.photographs, 'fundus photograph')} with retinaseg "
+        f"{listed(seen['retinaseg_version'] or [__version__])}, which is research software and not a medical device."
+    )
+    if summary.participants:
+        yield f"They showed {_counted(summary.eyes, 'eye')} of {_counted(summary.participants, 'participant')}."
+        if summary.unassigned:
+            yield f"The participant or the side was unknown for {_counted(summary.unassigned, 'photograph')}."
+    if missing := summary.outcomes["missing"]:
+        yield f"Besides these, {_counted(missing, 'listed photograph')} could not be found."
+    if seen["locator"]:
+        yield f"The field and the optic disc were located by {_checkpoints(seen['locator'], entries)}."
+    if seen["run_precision"]:
+        yield f"The networks ran on {listed(seen['run_device'])} in {listed(seen['run_precision'])}."
+
+
+def _quality(summary: Summary) -> Iterator[str]:
+    if grades := summary.values["quality_grade"]:
+        counts = ", ".join(f"{grades[grade]:,} {grade}" for grade in ("good", "usable", "reject"))
+        yield f"Image quality was graded automatically ({counts})."
+    if "disc_quality_grade" in summary.filled:
+        yield "The disc was graded separately, and the whole photograph's grade excluded no disc measure."
+    for task, own in summary.tasks.items():
+        given = own.trusted + own.doubtful
+        yield f"{TASK_NAMES[task]} were obtained from {_counted(given, 'photograph')}."
+        if own.doubtful:
+            yield f"They include {own.doubtful:,} that the software marked as doubtful."
+
+
+def _exclusions(summary: Summary) -> str:
+    """A table in plain text. A photograph counts once in each column, under the first reason that applies to it."""
+    columns = [counts.excluded for counts in summary.tasks.values()]
+    if not (reasons := sorted(set().union(*columns), key=lambda code: (-sum(one[code] for one in columns), code))):
+        return "No photograph was excluded."
+    lines = [["Photographs excluded, by reason", *(TASK_NAMES[task] for task in summary.tasks)]]
+    lines += [[label(code), *(f"{column[code]:,}" for column in columns)] for code in reasons]
+    lines += [["Total", *(f"{column.total():,}" for column in columns)]]
+    first, *widths = (max(map(len, cells)) for cells in zip(*lines, strict=True))
+    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines)
+
+
+def _disc(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
+    if names := summary.values["disc_cup_model"]:
+        yield f"The optic disc and cup were segmented by {_checkpoints(names, entries)}."
+        if styles := summary.values["cup_style"]:
+            yield f"The cup style, which sets where the cup's edge is drawn, was {listed(styles)}."
+        yield from _families(DISC_FAMILIES, summary)
+
+
+def _vessels(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
+    if names := summary.values["vessel_model"]:
+        what = "Vessels were segmented" + ", and classed as arteries or veins," * ("artery_density" in summary.filled)
+        yield f"{what} by {_checkpoints(names, entries)}."
+        yield from _families(VESSEL_FAMILIES, summary)
+
+
+def _scale(summary: Summary) -> Iterator[str]:
+    yield from _families(SCALE_FAMILIES, summary)
+    if summary.filled >= {"pixel_size_um", "axial_length_mm"}:
+        yield (
+            "Where the axial length was known, they were corrected for the eye's magnification (Bennett et al. 1994), "
+            f"taking the pixel size to hold for an eye of {USUAL_AXIAL_LENGTH:g} mm."
+        )
+
+
+def _change(counts: ChangeCounts, own: Thresholds | None) -> Iterator[str]:
+    if not counts.compared:
+        return
+    source = "the study's own repeated photographs" if own else "the software's reference pairs from single sittings"
+    yield (
+        "Each follow-up photograph was compared with the same eye's previous gradable visit, and with its first. The "
+        "two photographs were aligned on their vessels by a quadratic transform. Four measures were tested: the "
+        "vertical CDR, the narrowest rim, and the calibre of the same stretches of arteries and of veins. A measure "
+        "counted as changed if its difference exceeded a threshold that combines its test-retest variation, from "
+        f"{source}, with the pair's own uncertainty. The thresholds allow for a false alarm in {FALSE_ALARMS:.0%} of "
+        "comparisons of an unchanged eye, over the four measures together."
+    )
+    yield (
+        f"Of {_counted(counts.compared, 'follow-up photograph')}, {counts.changed:,} showed a change, and "
+        f"{counts.mixed_up:,} did not show the same eye as an earlier visit. No change was computed between different "
+        "eyes."
+    )
+
+
+def _referrals(summary: Summary, cut_off: CutOff | None) -> Iterator[str]:
+    if cut_off:
+        yield (
+            f"An eye was marked for referral if its photograph with the most readable disc had a {cut_off}, and for a "
+            f"retake if no photograph gave a trusted CDR. Counting each visit, eyes were marked: "
+            f"{listed_marks(summary.eye_marks)}."
+        )
+        if summary.person_marks:
+            yield f"A participant took the more urgent mark of their eyes: {listed_marks(summary.person_marks)}."
+
+
+def methods_text(
+    summary: Summary,
+    entries: dict[str, ModelEntry],
+    changes: ChangeCounts,
+    thresholds: Thresholds | None,
+    cut_off: CutOff | None,
+) -> str:
+    """`entries` describes the checkpoints by their `name:version`, and `thresholds` are the user's own."""
+    paragraphs = [
+        [*_photographs(summary, entries), *_quality(summary)],
+        [_exclusions(summary)],
+        _disc(summary, entries),
+        _vessels(summary, entries),
+        _scale(summary),
+        _change(changes, thresholds),
+        _referrals(summary, cut_off),
+    ]
+    text = "\n\n".join(filter(None, map(" ".join, paragraphs)))
+    cited = [reference for citation, reference in REFERENCES.items() if citation in text]
+    return "\n".join([f"{text}\n", "References", *cited]) if cited else text
