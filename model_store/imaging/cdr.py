@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 
@@ -31,8 +30,13 @@ class Ratios:
 
 
 def extent(mask: np.ndarray) -> Extent | None:
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return Extent(x, y, width, height, int(np.count_nonzero(mask[y : y + height, x : x + width]))) if width else None
+    if not len(rows := np.flatnonzero(mask.any(1))):
+        return None
+    band = mask[rows[0] : rows[-1] + 1]
+    columns = np.flatnonzero(band.any(0))
+    return Extent(
+        int(columns[0]), int(rows[0]), int(columns[-1] - columns[0]) + 1, len(band), int(np.count_nonzero(band))
+    )
 
 
 def ratios(disc: Extent, cup: Extent) -> Ratios:

@@ -46,8 +46,7 @@ def _rays(disc: np.ndarray, cup: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
 
 def restyled(disc: np.ndarray, cup: np.ndarray, power: float) -> np.ndarray:
     """The cup's mask in another style: a power under 1 widens it. The masks are boolean."""
-    box = extent(disc)
-    if power == 1 or box is None or not cup[box.window].any():
+    if power == 1 or (box := extent(disc)) is None or not cup[box.window].any():
         return cup
     outer, share, dx, dy = _rays(disc[box.window], cup[box.window])
     styled = np.zeros_like(cup)

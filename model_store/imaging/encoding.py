@@ -1,6 +1,10 @@
-"""Masks and pictures as files, by the quickest settings: a default PNG mask takes four times as long."""
+"""Masks and pictures as files, by the quickest settings."""
+
+import struct
+import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 
 from model_store.imaging.decoding.limits import MAX_SIDE
@@ -12,8 +16,15 @@ FAST_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_
 
 def png(mask: np.ndarray) -> bytes:
     """One bit a pixel for a boolean mask, else grey or BGR."""
-    bilevel = [cv2.IMWRITE_PNG_BILEVEL, int(mask.dtype == bool)]
-    return cv2.imencode(".png", np.ascontiguousarray(mask).view(np.uint8), FAST_PNG + bilevel)[1].tobytes()
+    if mask.dtype != bool:
+        return cv2.imencode(".png", np.ascontiguousarray(mask), FAST_PNG)[1].tobytes()
+    # Written here, because the codecs pack bits one at a time, and take five to ten times as long.
+    rows = np.pad(np.packbits(mask, axis=1), ((0, 0), (1, 0)))  # each starts with its filter's number: none
+    header = struct.pack(">IIBBBBB", mask.shape[1], len(mask), 1, 0, 0, 0, 0)
+    chunks = b"IHDR" + header, b"IDAT" + imagecodecs.zlibng_encode(rows.tobytes(), level=2), b"IEND"
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
 
 
 def shrunk(picture: np.ndarray, side: int) -> np.ndarray:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from model_store.imaging.geometry import Circle, Square, main_blob
+from model_store.imaging.percentiles import percentiles
 
 THUMBNAIL = 400
 BORDER_TOLERANCE = 14
@@ -87,11 +88,11 @@ def find_field(pixels: np.ndarray) -> Field:
     shape = max(8, round(columns / step)), max(8, round(rows / step))
     # Sampling, not averaging: it costs the same at any size, and keeps the border's edge sharp.
     thumbnail = cv2.medianBlur(cv2.resize(pixels, shape, interpolation=cv2.INTER_LINEAR), 3)
-    brightness = np.maximum(np.maximum(thumbnail[..., 0], thumbnail[..., 1]), thumbnail[..., 2])
+    brightness = np.maximum.reduce(cv2.split(thumbnail))
 
     border = _painted_border(thumbnail)
     blob, lit = _largest_lit_part(brightness, border)
-    if blob.sum() < 150:
+    if np.count_nonzero(blob) < 150:
         blob, border = np.ones_like(blob), np.zeros_like(blob)
     elif (film := _grey_surround(thumbnail, blob)) is not None:
         within, lit = _largest_lit_part(brightness * (blob & ~film), border)
@@ -108,12 +109,13 @@ def find_field(pixels: np.ndarray) -> Field:
         x, y = (low + high) / 2
         square = Square.around(float(x), float(y), 1.02 * float((high - low).max()))
         leeway = -1.5 * step if (_grown(part, 5) & border).any() else 2 * step
-        highlight = float(np.percentile(brightness[part], 99))
+        highlight = float(percentiles(brightness[part], 99)[0])
         return Field(outline, square, frame, highlight, leeway, _only_channel(thumbnail, part))
 
     rest = lit & ~_grown(blob, 5)
-    other = main_blob(rest.view(np.uint8)) if rest.sum() > 0.3 * blob.sum() else rest
-    return replace(field(blob), neighbour=field(other) if other.sum() > 0.3 * blob.sum() else None)
+    least = 0.3 * np.count_nonzero(blob)
+    other = main_blob(rest.view(np.uint8)) if np.count_nonzero(rest) > least else rest
+    return replace(field(blob), neighbour=field(other) if np.count_nonzero(other) > least else None)
 
 
 def _grown(region: np.ndarray, side: int) -> np.ndarray:
@@ -130,7 +132,7 @@ def _only_channel(thumbnail: np.ndarray, blob: np.ndarray) -> int | None:
 def _grey_surround(thumbnail: np.ndarray, blob: np.ndarray) -> np.ndarray | None:
     """Scanned film and screenshots: the lit part is an oblong whose corners are one dark grey, which may be grainy."""
     left, top, width, height = cv2.boundingRect(blob.view(np.uint8))
-    if blob.sum() < 0.93 * width * height or min(width, height) < 40:
+    if np.count_nonzero(blob) < 0.93 * width * height or min(width, height) < 40:
         return None
     places = [(y, x) for y in (top + 6, top + height - 7) for x in (left + 6, left + width - 7)]
     smooth = cv2.medianBlur(thumbnail, 5)
@@ -150,7 +152,7 @@ def _painted_border(thumbnail: np.ndarray) -> np.ndarray:
     """Pixels of one flat colour that isn't dark, such as white, where it holds most corners or a whole side."""
     corners = thumbnail[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
     border = np.zeros(thumbnail.shape[:2], bool)
-    for colour in np.unique(corners[corners.max(1) >= 35], axis=0):
+    for colour in map(np.array, {tuple(corner) for corner in corners.tolist() if max(corner) >= 35}):
         alike = cv2.inRange(thumbnail, colour - BORDER_TOLERANCE, colour + BORDER_TOLERANCE)
         _, regions = cv2.connectedComponents(alike, connectivity=4)
         at_corners = regions[[0, 0, -1, -1], [0, -1, 0, -1]]
@@ -168,14 +170,14 @@ def _painted_border(thumbnail: np.ndarray) -> np.ndarray:
 
 def _largest_lit_part(brightness: np.ndarray, border: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """It, and all that is lit."""
-    floor, highlight = np.percentile(brightness[~border], [2, 99.5])
+    floor, highlight = percentiles(brightness[~border], 2, 99.5)
     is_dark_surround = floor < 35 and floor < 0.3 * highlight
     threshold = min(floor + np.clip(0.04 * (highlight - floor), 2, 8), 45) if is_dark_surround else -1
     lit = ((brightness > threshold) & ~border).view(np.uint8)
     without_lettering = cv2.morphologyEx(lit, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9)))
     blob = main_blob(without_lettering).view(np.uint8)
     # A notch or a label that touches the field is narrow beside it.
-    side = int(np.sqrt(blob.sum()) / 12) | 1
+    side = int(np.sqrt(np.count_nonzero(blob)) / 12) | 1
     return main_blob(cv2.morphologyEx(blob, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))), without_lettering.view(
         bool
     )

@@ -59,6 +59,13 @@ class Square:
         canvas[target] = resize(picture[source], canvas[target].shape, enlarge)
         return canvas
 
+    def paste_above(self, levels: np.ndarray, threshold: int, frame: tuple[int, int]) -> np.ndarray:
+        """As `paste(levels, frame) > threshold` for bytes, with only one array of the frame's size."""
+        source, target = self.windows(frame, len(levels))
+        mask = np.zeros(frame, bool)
+        np.greater(resize(levels[target], mask[source].shape), threshold, out=mask[source])
+        return mask
+
     def paste(self, values: np.ndarray, frame: tuple[int, int]) -> np.ndarray:
         """Undoes `cut`: a map of the square, put in its place in the frame, with zero elsewhere."""
         source, target = self.windows(frame, len(values))
@@ -76,7 +83,7 @@ class Circle:
     @classmethod
     def of(cls, mask: np.ndarray) -> "Circle":
         """The circle with the mask's centroid and area."""
-        moments = cv2.moments(mask.view(np.uint8), binaryImage=True)
+        moments = cv2.moments(np.not_equal(mask, False).view(np.uint8))
         area = moments["m00"]
         return cls(moments["m10"] / area + 0.5, moments["m01"] / area + 0.5, 2 * math.sqrt(area / math.pi))
 
@@ -102,17 +109,21 @@ class Circle:
 def sample_rays(picture: np.ndarray, x: float, y: float, angles: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """The picture along rays from (x, y), with one row for each angle. Angles are radians, clockwise from the right."""
     directions = (np.cos(angles), x), (np.sin(angles), y)
-    columns, rows = (np.outer(direction, radii).astype(np.float32) + (at - 0.5) for direction, at in directions)
+    columns, rows = (
+        np.outer(np.float32(direction), np.float32(radii)) + np.float32(at - 0.5) for direction, at in directions
+    )
     return cv2.remap(picture, columns, rows, cv2.INTER_LINEAR)
 
 
 def main_blob(weight: np.ndarray, threshold: float = 0.5) -> np.ndarray:
     """The connected region above the threshold that has the most weight, with its holes filled."""
-    count, regions = cv2.connectedComponents((weight > threshold).view(np.uint8), connectivity=4)
+    # Bytes are compared with a whole number, since a fraction would turn each of them into a float first.
+    main = weight > (math.floor(threshold) if weight.dtype == np.uint8 else threshold)
     blob = np.zeros(weight.shape, np.uint8)
-    if count > 1:
-        main = regions > 0
-        if count > 2:
+    if area := np.count_nonzero(main):
+        y, x = divmod(int(main.argmax()), main.shape[1])
+        if cv2.floodFill(main.astype(np.uint8), None, (x, y), (0,))[0] < area:  # there is more than one region
+            _, regions = cv2.connectedComponents(main.view(np.uint8), connectivity=4)
             main = regions == np.argmax(np.bincount(regions[main], weight[main]))
         outlines, _ = cv2.findContours(main.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(blob, outlines, -1, (1,), cv2.FILLED)

@@ -26,13 +26,22 @@ def square_points(size: int) -> np.ndarray:
 
 def sample(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Reads a square picture at points given from -1 to 1."""
-    pixels = ((points + 1) * (len(picture) / 2) - 0.5).astype(np.float32, copy=False)
-    return cv2.remap(picture, pixels[..., 0], pixels[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(picture, *_pixels(points, len(picture)), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _pixels(points: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    x, y = cv2.split(((points + 1) * (size / 2) - 0.5).astype(np.float32, copy=False))
+    return x, y
+
+
+@lru_cache(maxsize=16)
+def _view_pixels(geometry: Geometry, size: int) -> tuple[np.ndarray, np.ndarray]:
+    return _pixels(view_points(geometry), size)
 
 
 def to_view(picture: np.ndarray, geometry: Geometry) -> np.ndarray:
     """The square picture as the network sees it: polar, or plainly resized."""
-    return sample(picture, view_points(geometry))
+    return cv2.remap(picture, *_view_pixels(geometry, len(picture)), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def seamless(logits: np.ndarray, geometry: Geometry) -> np.ndarray:

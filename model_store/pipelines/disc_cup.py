@@ -63,7 +63,7 @@ class DiscCup:
         return self.maps.square.paste(getattr(self.maps, name), frame) if self.maps else None
 
     def in_style(self, style: CupStyle) -> "DiscCup":
-        if self.cup_style is None:
+        if self.cup_style in (None, style):
             return self
         cup = restyled(self.disc, self.cup, power_of(style) / power_of(self.cup_style))
         return replace(self, cup=cup, cup_extent=extent(cup), cup_style=style)
@@ -135,13 +135,19 @@ def disc_not_found(kind: Kind | None) -> DiscNotFound:
     return DiscNotFound(f"No optic disc was found. Send {wanted}, or ask for the vessels alone.")
 
 
-def _look(scene: Scene, around: Circle, checkpoint: Checkpoint, run: Run, mirror: bool = False) -> Maps:
+def _look(scene: Scene, around: Circle, checkpoint: Checkpoint, run: Run) -> Maps:
     geometry, size, field = checkpoint.manifest.input, crop_size(checkpoint.manifest.input), scene.view
-    square, columns = disc_square(around, field, geometry), np.s_[:, :: -1 if mirror else 1]
+    square = disc_square(around, field, geometry)
     crop, visible = field.cut(scene.photograph.pixels, square, size), field.mask(square, size) > 0
-    logits = named_logits(checkpoint, to_view(np.ascontiguousarray(crop[columns]), geometry), run)
-    disc, cup = (from_view(probability(seamless(logits[name], geometry)), geometry, size) for name in ("disc", "cup"))
-    return Maps(square, crop, disc[columns] * visible, cup[columns] * visible)
+    disc, cup = _segmented(crop, checkpoint, run)
+    return Maps(square, crop, disc * visible, cup * visible)
+
+
+def _segmented(crop: np.ndarray, checkpoint: Checkpoint, run: Run) -> list[np.ndarray]:
+    """The probabilities of the disc and of the cup."""
+    geometry = checkpoint.manifest.input
+    logits = named_logits(checkpoint, to_view(crop, geometry), run)
+    return [from_view(probability(seamless(logits[name], geometry)), geometry, len(crop)) for name in ("disc", "cup")]
 
 
 def _look_again(scene: Scene, around: Circle, maps: Maps, checkpoint: Checkpoint, run: Run) -> Maps:
@@ -150,9 +156,12 @@ def _look_again(scene: Scene, around: Circle, maps: Maps, checkpoint: Checkpoint
         if (outline := _circle(maps)) is None or _miss(outline, around) <= OFF_CENTRE:
             break
         around, maps = outline, _look(scene, outline, checkpoint, run)
-    mirrored = _look(scene, around, checkpoint, run, mirror=True)
-    disc, cup = (maps.disc + mirrored.disc) / 2, (maps.cup + mirrored.cup) / 2
-    return Maps(maps.square, maps.crop, disc, cup, float(np.abs(maps.cup - mirrored.cup).sum() / (disc.sum() + 1)))
+    visible = scene.view.mask(maps.square, len(maps.crop)) > 0
+    other_disc, other_cup = (
+        cv2.flip(part, 1) * visible for part in _segmented(cv2.flip(maps.crop, 1), checkpoint, run)
+    )
+    disc, cup = (maps.disc + other_disc) / 2, (maps.cup + other_cup) / 2
+    return Maps(maps.square, maps.crop, disc, cup, float(np.abs(maps.cup - other_cup).sum() / (disc.sum() + 1)))
 
 
 def _circle(maps: Maps) -> Circle | None:
@@ -175,7 +184,7 @@ def _restored(values: np.ndarray, threshold: float, square: Square, frame: tuple
     blob = main_blob(values, threshold).view(np.uint8)
     kept = values * cv2.dilate(blob, np.ones((5, 5), np.uint8))
     kept[(blob > 0) & (values <= threshold)] = 1
-    return square.paste(cv2.convertScaleAbs(kept, alpha=255), frame) > int(255 * threshold)
+    return square.paste_above(cv2.convertScaleAbs(kept, alpha=255), int(255 * threshold), frame)
 
 
 def _doubt(disc_map: np.ndarray, cup_map: np.ndarray) -> float:

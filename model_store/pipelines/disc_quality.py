@@ -9,6 +9,7 @@ import numpy as np
 
 from model_store.imaging.field import DIM
 from model_store.imaging.geometry import Circle, Square, resize
+from model_store.imaging.percentiles import percentiles
 from model_store.manifest import Grading
 from model_store.pipelines.quality import Quality, capped, score_of, with_reasons
 from model_store.pipelines.scene import Scene
@@ -40,13 +41,13 @@ def disc_signs(scene: Scene, crop: np.ndarray, square: Square, disc: Circle) -> 
     gain = np.clip(DIM / max(scene.view.highlight, 1), 1, 8)
 
     def lines(contrast: np.ndarray, part: np.ndarray) -> float:
-        return float(np.log(np.percentile(contrast[part], 95) + 1e-3))
+        return float(np.log(percentiles(contrast[part], 95)[0] + 1e-3))
 
     return {
         "burnt": float(np.mean(green[whole] > 240)),
         "burnt_rim": float(np.mean(green[rim] > 225)),
         "brightness": float(np.clip(np.median(green[rim]) / 100 - 1.5, 0, None)),
-        "darkness": float(np.log(max(1, 40 * gain / (np.percentile(coarse[whole], 25) + 1)))),
+        "darkness": float(np.log(max(1, 40 * gain / (percentiles(coarse[whole], 25)[0] + 1)))),
         "uneven_light": float(np.ptp(light)),
         "faint_lines": max(0, -2.6 - lines(thick, edge)),
         "faintest_lines": max(0, -3 - min(lines(thick, part) for part in parts)),

@@ -79,7 +79,7 @@ def _discs(disc_map: np.ndarray, threshold: float) -> list[Circle]:
     smallest = SMALLEST_DISC * len(disc_map)
     while len(found) < 2:
         blob = main_blob(disc_map, threshold)
-        if blob.sum() < np.pi * (smallest / 2) ** 2 or disc_map[blob].mean() < SURE_OF_DISC:
+        if np.count_nonzero(blob) < np.pi * (smallest / 2) ** 2 or disc_map[blob].mean() < SURE_OF_DISC:
             break
         found.append(Circle.of(blob))
         disc_map, smallest = disc_map * ~blob, max(smallest, 0.6 * found[0].diameter)

@@ -18,7 +18,8 @@ with np.errstate(invalid="ignore"):
 
 def probability(logits: np.ndarray) -> np.ndarray:
     """Float16 logits to float32 probabilities, by a table of all 65,536 of them."""
-    return _SIGMOID.take(logits.view(np.uint16))
+    codes = logits.view(np.uint16)
+    return cv2.LUT(codes, _SIGMOID) if codes.ndim == 2 else _SIGMOID.take(codes)  # OpenCV is several times as fast
 
 
 def gamma_corrected(picture: np.ndarray, geometry: Geometry) -> np.ndarray:

@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from model_store.imaging.field import DIM, Field
 from model_store.imaging.geometry import Square, resize
+from model_store.imaging.percentiles import percentiles
 from model_store.imaging.photograph import is_grey
 from model_store.manifest import FLAWS, Grading
 from model_store.pipelines.kinds import MODALITIES, Kind
@@ -39,16 +40,18 @@ def signs(
     size = max(32, round(len(picture) / zoom))
     inside = cv2.erode(field.mask(field.square, size), np.ones((15, 15), np.uint8), borderValue=(0,)) > 0
     inside |= not inside.any()
-    red, green, _ = cv2.split(resize(picture, (size, size)).astype(np.float32))
+    red, green = (channel.astype(np.float32) for channel in cv2.split(resize(picture, (size, size)))[:2])
     fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (0.6, 1.2, 3))
 
+    weights, coverage = inside / (coarse + 12), cv2.blur(inside.astype(np.float32), (25, 25)) + 1e-3
+
     def spread(values: np.ndarray, *shares: float) -> list[float]:
-        return np.log(np.percentile(values[inside], shares) + 1e-3).tolist()
+        return np.log(percentiles(values[inside], *shares) + 1e-3).tolist()
 
     def lines(darker: np.ndarray) -> np.ndarray:
         """The contrast of dark lines in each neighbourhood."""
-        contrast = np.maximum(darker, 0) / (coarse + 12) * inside
-        return np.sqrt(cv2.blur(contrast**2, (25, 25)).clip(0) / (cv2.blur(inside.astype(np.float32), (25, 25)) + 1e-3))
+        contrast = np.maximum(darker, 0) * weights
+        return np.sqrt(cv2.blur(contrast**2, (25, 25)).clip(0) / coverage)
 
     thin, thick = spread(lines(middle - fine), 10, 50), spread(lines(coarse - middle), 10, 50)
     light, shade = spread(coarse + 5, 50, 97), spread(red + 5, 5, 50)
@@ -74,7 +77,7 @@ def _fine_detail(pixels: np.ndarray, field: Field, zoom: float) -> dict[str, flo
     layers = [green, *(cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2, 4))]
     level = layers[-1][::2, ::2] + 12
     grain, fine, coarse = (
-        np.log(np.percentile(np.abs(sharp - soft)[::2, ::2] / level, (50, 98)) + 1e-4)
+        np.log(percentiles(cv2.absdiff(sharp, soft)[::2, ::2] / level, 50, 98) + 1e-4)
         for sharp, soft in pairwise(layers)
     )
     # JPEG works in blocks of 8 pixels, so heavy compression leaves a step at every eighth column.

@@ -9,6 +9,13 @@ from model_store.imaging.geometry import Square
 DEPTH = 0.05  # all in fields
 SHORTEST = 0.1
 STRAIGHT = 0.16  # a longer side of the outline is the frame's edge, along which a vessel may well run
+GLANCE = 8  # pixels
+
+
+def _runs(strip: np.ndarray, length: int) -> np.ndarray:
+    """The runs of that length or more in a closed strip, which is returned with `length` more columns at each end."""
+    wrapped = np.pad(strip.view(np.uint8), ((0, 0), (length, length)), "wrap")
+    return cv2.morphologyEx(wrapped, cv2.MORPH_OPEN, np.ones((1, length), np.uint8), borderValue=(0,))
 
 
 def erase_rim_arcs(vessel: np.ndarray, picture: np.ndarray, field: Field, square: Square) -> None:
@@ -21,19 +28,26 @@ def erase_rim_arcs(vessel: np.ndarray, picture: np.ndarray, field: Field, square
     along = np.arange(ends[-1])
     curved = sides[np.searchsorted(ends, along, "right") - 1] < STRAIGHT * across
     inwards = 1 - np.arange(max(1, DEPTH * across), dtype=np.float32) * np.float32(2 / across)
-    rim = (np.interp(along, ends, corners[:, k]).astype(np.float32) for k in range(2))
-    x, y = (np.outer(inwards, places) + np.float32(middle - 0.5) for places, middle in zip(rim, centre, strict=True))
+    rim = [np.interp(along, ends, corners[:, k]).astype(np.float32) for k in range(2)]
+    length = int(SHORTEST * across) | 1
+
+    def places(step: int) -> list[np.ndarray]:
+        """The x and the y of the strip along the rim, at every so many pixels of its length."""
+        return [np.outer(inwards, axis[::step]) + np.float32(at - 0.5) for axis, at in zip(rim, centre, strict=True)]
+
+    # Most photographs have no arc, which a glance at a few places shows.
+    x, y = places(GLANCE)
+    if not _runs(cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > 0.3, max(1, length // GLANCE - 1)).any():
+        return
+    x, y = places(1)
 
     # The retina has little blue, and a reflection much.
     blue = cv2.blur(cv2.remap(picture, x, y, cv2.INTER_NEAREST)[..., 2], (31, 3))
     reflection = blue.max(0) > 1.3 * blue[-1] + 8
-    strip = ((cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > 0.3) & curved & reflection).view(np.uint8)
-    length = int(SHORTEST * across) | 1
-    wrapped = np.pad(strip, ((0, 0), (length, length)), "wrap")
-    arcs = cv2.morphologyEx(wrapped, cv2.MORPH_OPEN, np.ones((1, length), np.uint8))
+    arcs = _runs((cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > 0.3) & curved & reflection, length)
     if arcs.any():
         # With their tapering ends, and the shorter pieces at the same depth nearby.
         near = cv2.dilate(arcs, np.ones((9, length), np.uint8))[:, length:-length].view(bool)
         erased = np.zeros(vessel.shape, np.uint8)
-        erased[tuple(places[near].round().astype(np.intp).clip(0, len(vessel) - 1) for places in (y, x))] = 1
+        erased[tuple(axis[near].round().astype(np.intp).clip(0, len(vessel) - 1) for axis in (y, x))] = 1
         vessel[cv2.dilate(erased, np.ones((3, 3), np.uint8)).view(bool)] = 0

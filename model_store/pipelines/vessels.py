@@ -28,6 +28,7 @@ class Vessels:
     frame: tuple[int, int]
     vessel: np.ndarray  # probability
     artery_logits: np.ndarray | None  # artery rather than vein
+    picture: np.ndarray | None = None  # what the network was shown
 
     def probability(self) -> np.ndarray:
         return self.square.paste(self.vessel, self.frame)
@@ -48,11 +49,12 @@ class Vessels:
         if faint is None:
             return self.vessel
         ridge = cv2.dilate(self.vessel, np.ones((RIDGE, RIDGE), np.uint8))
-        count, regions = cv2.connectedComponents((self.vessel > faint).view(np.uint8))
-        is_joined = np.bincount(regions[self.vessel > threshold], minlength=count) > 0
-        raised, places = self.vessel.copy(), np.flatnonzero(regions)
-        places = places[is_joined.take(regions.flat[places].astype(np.intp))]
-        raised.flat[places] *= np.maximum(threshold / (OWN_WIDTH * ridge.flat[places]), 1)
+        is_faint = self.vessel > faint
+        (count, regions), places = cv2.connectedComponents(is_faint.view(np.uint8)), np.flatnonzero(is_faint)
+        values, labels, raised = self.vessel.take(places), regions.take(places), self.vessel.copy()
+        is_joined = np.bincount(labels[values > threshold], minlength=count) > 0
+        gains = np.maximum(threshold / (OWN_WIDTH * ridge.take(places)) * is_joined.take(labels), 1)
+        raised.put(places, values * gains)
         return raised
 
     def mask(self) -> np.ndarray:
@@ -64,8 +66,8 @@ class Vessels:
 
     def _restored(self, values: np.ndarray, channel: str) -> np.ndarray:
         """Resized in 8 bits: a quarter of the memory at 64 megapixels."""
-        levels = self.square.paste(cv2.convertScaleAbs(values, alpha=255), self.frame)
-        return levels > int(255 * self.manifest.thresholds[channel])
+        threshold = int(255 * self.manifest.thresholds[channel])
+        return self.square.paste_above(cv2.convertScaleAbs(values, alpha=255), threshold, self.frame)
 
 
 def vessel_view(scene: Scene, size: int) -> tuple[Square, int]:
@@ -84,6 +86,6 @@ def segment_vessels(scene: Scene, checkpoint: Checkpoint, run: Run) -> Vessels:
     picture = field.cut(scene.photograph.pixels, square, size)
     logits = tiled_logits(checkpoint, picture, run)
     vessel = probability(logits["vessel"])
-    vessel *= field.mask(square, size, field.leeway) > 0
+    np.copyto(vessel, 0, where=field.mask(square, size, field.leeway) == 0)
     erase_rim_arcs(vessel, picture, field, square)
-    return Vessels(checkpoint.manifest, square, field.frame, vessel, logits.get("artery"))
+    return Vessels(checkpoint.manifest, square, field.frame, vessel, logits.get("artery"), picture)

@@ -85,7 +85,9 @@ def vessel_maps(scene: Scene, found: Vessels, options: Options) -> VesselMaps:
     square, size, thresholds, artery = found.square, vessel_view(scene, SIZE)[1], found.manifest.thresholds, None
     if found.artery_logits is not None:
         artery = resize(probability(found.artery_logits), (size, size)) > thresholds["artery"]
-    vessel_probability = resize(found.vessel, (size, size))
+    vessel_probability, picture = resize(found.vessel, (size, size)), found.picture
+    if picture is None or len(picture) != size:
+        picture = scene.field.cut(scene.photograph.pixels, square, size)
     return VesselMaps(
         square=square,
         vessel=resize(found.continued, (size, size)) > thresholds["vessel"],
@@ -93,7 +95,7 @@ def vessel_maps(scene: Scene, found: Vessels, options: Options) -> VesselMaps:
         field_area=scene.field.area * (size / square.side) ** 2,
         artery=artery,
         faint=vessel_probability > FAINT,
-        picture=scene.field.cut(scene.photograph.pixels, square, size),
+        picture=picture,
         disc=scene.disc.into(square, size) if scene.disc else None,
         fovea=place_in(scene.fovea, square, size),
         pixel_size_um=plausible_pixel_size(scene, options),

@@ -5,6 +5,7 @@ import numpy as np
 
 from model_store.errors import ResultWarning
 from model_store.imaging.field import USUAL_DISC, Field
+from model_store.imaging.percentiles import percentiles
 from model_store.imaging.photograph import Eye
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Scene
@@ -54,7 +55,7 @@ def sharpness(scene: Scene, inside: np.ndarray) -> float:
     green = scene.picture[..., 1].astype(np.float32)
     zoom = scene.view.whole_square(scene.disc).side / scene.view.square.side  # above 1 in a close crop
     fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), zoom * sigma) for sigma in (0.6, 1.2, 3))
-    small, large = (np.percentile(np.abs(band[inside]), 98) for band in (fine - middle, middle - coarse))
+    small, large = (percentiles(np.abs(band[inside]), 98)[0] for band in (fine - middle, middle - coarse))
     return float(small / (large + 0.5))
 
 
@@ -86,7 +87,7 @@ def quality_warnings(scene: Scene) -> list[ResultWarning]:
 def edge_warnings(outline: np.ndarray, field: Field) -> list[ResultWarning]:
     """`outline` is points (x, y) on the disc's edge."""
     margin = max(1.5, EDGE * field.square.side) - min(field.leeway, 0)  # beside a border, the networks see less
-    if min(cv2.pointPolygonTest(field.outline, (float(x), float(y)), True) for x, y in outline) > margin:
+    if all(cv2.pointPolygonTest(field.outline, point, True) > margin for point in outline.tolist()):
         return []
     return [ResultWarning("disc_at_edge", "The disc touches the picture's edge, so its size and ratios may be wrong.")]
 
@@ -155,7 +156,8 @@ def about_scene(scene: Scene, options: MeasureOptions) -> list[ResultWarning]:
 
 def about_disc_cup(scene: Scene, found: DiscCup, options: Options, eye: Eye | None) -> list[ResultWarning]:
     box = found.disc_extent
-    hull = cv2.convexHull(cv2.findNonZero(found.disc[box.window].view(np.uint8)))[:, 0]
+    edges, _ = cv2.findContours(found.disc[box.window].view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.concatenate(edges))[:, 0]
     warnings = edge_warnings(hull + np.array([box.x, box.y]) + 0.5, scene.field)
     if found.uncertain or (found.quality and found.quality.grade == "usable"):
         message = "The outlines are unsure, as beside atrophy or under glare. Look at them before you use the ratios."

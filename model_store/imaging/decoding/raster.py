@@ -2,6 +2,7 @@
 
 import io
 
+import imagecodecs
 import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
@@ -45,6 +46,10 @@ class _PillowPicture:
         image = self._open()
         if is_deep_colour(image, self._content):
             return decode_deep_colour(image, self._content)
+        # The same decoder as Pillow's, without the copies that double its time. It would pad a file that is cut short.
+        if image.format in ("JPEG", "MPO") and image.mode == "RGB" and self._content.endswith(streams.EOI):
+            pixels = imagecodecs.jpeg8_decode(self._content, outcolorspace="RGB")
+            return upright(pixels, orientation_of(image.getexif()))
         ImageOps.exif_transpose(image, in_place=True)
         return image_to_rgb8(image)
 

@@ -4,6 +4,7 @@ import io
 import struct
 from itertools import islice
 
+import imagecodecs
 import numpy as np
 import tifffile
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -20,7 +21,8 @@ MAX_PAGES = 64
 THUMBNAIL_SIDE = 512
 PLAIN_COLOURS = {PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB}
 STREAMS = {COMPRESSION.JPEG, COMPRESSION.JPEG2000}
-BYTE_CODECS = {COMPRESSION[name] for name in ("NONE", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "LZMA", "ZSTD")}
+COMMON_CODECS = {COMPRESSION[name] for name in ("NONE", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS")}
+BYTE_CODECS = COMMON_CODECS | {COMPRESSION.LZMA, COMPRESSION.ZSTD}
 UNREAD = "The TIFF file's colours or compression are not read here. Save it as RGB, uncompressed or with LZW or ZIP."
 
 
@@ -46,6 +48,10 @@ class Tiff:
         plain = page.photometric in PLAIN_COLOURS or page.compression == COMPRESSION.JPEG
         if plain and (np.max(page.bitspersample) > 8 or page.compression == COMPRESSION.JPEG2000):
             return upright(self._deep_pixels(), self._orientation)
+        if self._is_ordinary():  # libtiff, as in Pillow, without the copies that double its time
+            self._check_segments()
+            pixels = np.zeros((page.imagelength, page.imagewidth, 3), np.uint8)
+            return upright(imagecodecs.tiff_decode(self._content, 0, out=pixels), self._orientation)
         try:
             image = Image.open(io.BytesIO(self._with_page_first()), formats=["TIFF"])
         except UnidentifiedImageError:
@@ -53,6 +59,13 @@ class Tiff:
         check_size(*image.size)
         ImageOps.exif_transpose(image, in_place=True)
         return upright(image_to_rgb8(image), 1 if ExifTags.Base.Orientation in page.tags else self._orientation)
+
+    def _is_ordinary(self) -> bool:
+        """Whether it is 8-bit RGB in strips, on the first page."""
+        page = self._page
+        layout = page.photometric, page.samplesperpixel, page.bitspersample, page.sampleformat, page.planarconfig
+        is_rgb = layout == (PHOTOMETRIC.RGB, 3, 8, SAMPLEFORMAT.UINT, PLANARCONFIG.CONTIG)
+        return is_rgb and page.compression in COMMON_CODECS and not page.is_tiled and page is self._file.pages.first
 
     def _with_page_first(self) -> bytes:
         """Pillow reads only the main chain of pages, and fails on a first one that it doesn't understand."""

@@ -81,12 +81,16 @@ def _profiles(skeleton: Skeleton, chosen: np.ndarray, stretches: Layout, maps: V
     assert maps.artery is not None
     green = np.zeros(maps.vessel.shape, np.uint8) if maps.picture is None else cv2.extractChannel(maps.picture, 1)
     layers = (maps.vessel, maps.vessel & maps.artery, green, green == 0)
-    source = cv2.merge([layer.view(np.uint8) for layer in layers]).astype(np.float32)
+    places = skeleton.points[chosen]
+    corner = (places.min(0) - ACROSS[-1] - 2).clip(min=0).astype(int)
+    (left, top), (right, bottom) = corner, (places.max(0) + ACROSS[-1] + 3).astype(int)
+    source = cv2.merge([layer[top:bottom, left:right].view(np.uint8) for layer in layers]).astype(np.float32)
+    places, normal = (places - corner).astype(np.float32), normal.astype(np.float32)
     sums = []
     for start in range(0, len(stretches.counts), BATCH):
         first, last = stretches.first[start : start + BATCH], stretches.last[start : start + BATCH]
         rows = slice(first[0], last[-1] + 1)
-        x, y = (skeleton.points[chosen[rows]].T[..., None] + normal[rows].T[..., None] * ACROSS).astype(np.float32)
+        x, y = (places[rows, axis, None] + normal[rows, axis, None] * ACROSS for axis in (0, 1))
         sums.append(np.add.reduceat(cv2.remap(source, x, y, cv2.INTER_LINEAR), first - first[0]))
     return np.moveaxis(np.concatenate(sums), 2, 0) / stretches.counts[:, None]
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from retinaseg.measures.tracing.areas import nearest_areas
 from retinaseg.measures.tracing.polylines import Layout, pixels_of
 from retinaseg.measures.tracing.thinning import NEIGHBOURS, centre_lines, count_arms
 
@@ -52,8 +53,10 @@ def trace(mask: np.ndarray, artery: np.ndarray | None = None, faint: np.ndarray 
     """The centre lines continue through the `faint` pixels that touch the mask, but only the mask counts as area."""
     tree = mask
     if faint is not None:
-        count, pieces = cv2.connectedComponents((mask | faint).view(np.uint8))
-        tree = np.asarray((np.bincount(pieces[mask], minlength=count) > 0).take(pieces))
+        tree = mask | faint
+        (count, pieces), places = cv2.connectedComponents(tree.view(np.uint8)), np.flatnonzero(tree)
+        piece = pieces.take(places).astype(np.intp)
+        tree.put(places, (np.bincount(piece, mask.take(places), count) > 0).take(piece))
     lines = centre_lines(tree)
     line_pixels = pixels_of(lines.view(bool))
     labels, centres = _find_branch_points(lines, line_pixels)
@@ -67,7 +70,7 @@ def trace(mask: np.ndarray, artery: np.ndarray | None = None, faint: np.ndarray 
         layout=layout,
         points=points,
         lengths=layout.difference(along) / 2,
-        areas=_areas(mask, x, y, radii) if len(pixels) else np.zeros(0),
+        areas=nearest_areas(mask, x, y, radii) if len(pixels) else np.zeros(0),
         is_clear=(along > radii[first] + 1) & (along[last] - along > radii[last] + 1),
         nodes=nodes,
         radii=radii[layout.ends],
@@ -122,15 +125,3 @@ def _segments(lines: np.ndarray, labels: np.ndarray, centres: np.ndarray) -> tup
     joined = pixels.take((inner.first[kept] - is_tied[:, 0])[layout.owner] + layout.position, 0, mode="clip")
     joined[layout.ends[is_tied]] = centres[nodes[is_tied] - 1].round()
     return joined, layout, nodes
-
-
-def _areas(mask: np.ndarray, x: np.ndarray, y: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """For each pixel of the centre lines, the number of vessel pixels that are nearer to it than to any other."""
-    off_line = np.ones(mask.shape, np.uint8)
-    off_line[y, x] = 0
-    distance, nearest = cv2.distanceTransformWithLabels(off_line, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    labels, inside = nearest[y, x], np.flatnonzero(mask)
-    reach = np.zeros(labels.max() + 1, np.float32)
-    reach[labels] = radii + 2  # a vessel pixel that lies further away belongs to a pruned spur
-    owners = nearest.take(inside).astype(int)
-    return np.bincount(owners, distance.take(inside) <= reach[owners], len(reach))[labels]

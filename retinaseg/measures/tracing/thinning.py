@@ -23,7 +23,9 @@ def _codes(mask: np.ndarray) -> np.ndarray:
 
 def count_arms(lines: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """How many lines leave each of these pixels of a skeleton: 1 at an end, and 3 or more at a branch point."""
-    return _ARMS.take(_codes(lines)[y, x])
+    padded = cv2.copyMakeBorder(lines, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    places = (NEIGHBOURS @ (1, padded.shape[1]))[:, None] + ((y + 1) * padded.shape[1] + x + 1)
+    return _ARMS.take((padded.take(places) * _BIT_OF_NEIGHBOUR[:, None]).sum(0, np.uint8))
 
 
 def centre_lines(mask: np.ndarray) -> np.ndarray:
