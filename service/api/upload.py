@@ -22,12 +22,12 @@ HOW = "Send the photograph as the multipart field `file`, or as the whole body."
 
 
 async def read_body(
-    request: Request, budget: Budget, claims: ExitStack, seconds: float, uploads: Uploads | None = None
+    request: Request, budget: Budget, claims: ExitStack, seconds: float, uploads: Uploads
 ) -> list[bytes]:
     """The body's chunks. They are claimed as they arrive, since a declared size costs the sender nothing."""
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise FileTooLarge
-    uploads, size, claimed = uploads or Uploads(), 0, 0
+    size, claimed = 0, 0
     chunks: list[bytes] = []
     try:
         async with uploads.timed(seconds) as upload:

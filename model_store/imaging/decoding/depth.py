@@ -66,9 +66,9 @@ def _on_black(pixels: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     return cv2.multiply(pixels, _rgb(alpha), scale=1 / 255)
 
 
-def to_rgb8(samples: np.ndarray, declared: int | None = None) -> np.ndarray:
+def to_rgb8(samples: np.ndarray) -> np.ndarray:
     """Rows x columns, grey or x RGB, to rows x columns x RGB in uint8."""
-    return _rgb(samples if samples.dtype == np.uint8 else _scaled(samples, full_scale(samples, declared)))
+    return _rgb(samples if samples.dtype == np.uint8 else _scaled(samples, full_scale(samples)))
 
 
 def drained(samples: np.ndarray, declared: int | None = None, alpha: bool = True) -> np.ndarray:

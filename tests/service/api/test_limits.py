@@ -2,13 +2,15 @@ import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 import pytest
 from PIL import Image
 
+from model_store.imaging.decoding.limits import MAX_SIDE
 from service.benchmark.server import LocalServer
 from service.settings import MIB
-from tests.support.pictures import fundus, jpeg, saved
+from tests.support.pictures import black_png, fundus, jpeg, saved
 from tests.support.serving import assert_problem, metric, raw_post, status_of, until, worker
 
 pytestmark = pytest.mark.slow
@@ -62,6 +64,15 @@ def test_the_file_limit_is_exact(narrow):
 def test_64_megapixels_are_served_under_the_cap(narrow):
     content = saved(Image.fromarray(fundus()).resize((8000, 8000), Image.Resampling.BILINEAR), "JPEG")
     assert narrow.client.post(ROUTE, content=content).json()["image"] == {"width": 8000, "height": 8000}
+
+
+@pytest.mark.parametrize("shape", [(64, MAX_SIDE), (MAX_SIDE, 64)])
+def test_the_longest_strip_is_measured_under_the_cap(narrow, shape):
+    strip = saved(np.pad(np.ones(np.subtract(shape, 40), bool), 20))
+    reply = narrow.client.post("/measure", files=dict.fromkeys(("vessel", "disc", "cup"), strip))
+    assert reply.json()["cdr"]["vertical"] == 1
+    longer = black_png(*(side + (side == MAX_SIDE) for side in shape))
+    assert_problem(narrow.client.post("/measure", files={"vessel": longer}), 413, "image_too_large")
 
 
 def test_bytes_that_are_only_announced_take_no_room(narrow):
