@@ -12,7 +12,7 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import chdir, redirect_stdout
+from contextlib import ExitStack, chdir, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -64,9 +64,11 @@ def run_examples(page: str, folder: Path, url: str) -> str:
         return EXAMPLE.sub(run, page)
 
 
-def update(guide: Path, url: str) -> None:
-    with TemporaryDirectory() as folder:
-        page = run_examples(guide.read_text("utf-8"), Path(folder), url)
+def update(guide: Path) -> None:
+    page = guide.read_text("utf-8")
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        url = stack.enter_context(LocalServer(Path(folder, "server.log"))).url if DOCUMENTED_URL in page else ""
+        page = run_examples(page, Path(folder), url)
         for name in PICTURE.findall(page):
             with Image.open(Path(folder, name)) as picture:
                 picture.thumbnail(PICTURE_SIZE)
@@ -75,6 +77,5 @@ def update(guide: Path, url: str) -> None:
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as scratch, LocalServer(Path(scratch, "log")) as server:
-        for guide in [Path(name).resolve() for name in sys.argv[1:]] or GUIDES:
-            update(guide, server.url)
+    for guide in [Path(name).resolve() for name in sys.argv[1:]] or GUIDES:
+        update(guide)
