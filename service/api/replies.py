@@ -51,7 +51,8 @@ def _given(record: BaseModel) -> dict[str, Any]:
 
 def vessel_fields(found: VesselResult, artery_vein: bool, with_maps: bool) -> dict[str, Any]:
     kinds = {"artery_mask": _mask(found.artery_mask), "vein_mask": _mask(found.vein_mask)} if artery_vein else {}
-    maps = {"measured_maps": PackedMaps.of(found.measured_maps)} if with_maps and found.measured_maps else {}
+    packed = PackedMaps.of(found.measured_maps) if with_maps and found.measured_maps else None
+    maps = {"measured_maps": packed.model_dump(mode="json")} if packed else {}
     return _given(found.numbers) | {"mask": _mask(found.mask)} | kinds | maps
 
 

@@ -1,11 +1,10 @@
 """Queries and replies: the library's records, with masks as text. A field that was not asked for is left out."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.result.options import MeasureOptions, Options, SegmentOptions
 from retinaseg.result.records import (
     DiscCupNumbers,
@@ -107,7 +106,8 @@ class VesselReply(Reply, VesselNumbers):
     mask: Png = means("The vessels, white on black, as a base64 PNG.")
     artery_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
     vein_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
-    measured_maps: SkipJsonSchema[PackedMaps | None] = None  # only for the library's `Client`, which asks for them
+    # `PackedMaps`, only for the library's `Client`. With that type, FastAPI would list it among the schemas.
+    measured_maps: SkipJsonSchema[dict[str, Any] | None] = None
 
 
 class DiscCupReply(Reply, DiscCupNumbers):
