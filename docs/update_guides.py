@@ -23,7 +23,7 @@ from service import SAMPLE
 from service.benchmark.server import LocalServer
 
 DOCS = Path(__file__).resolve().parent
-GUIDES = [DOCS / "guides" / f"{name}.md" for name in ("analyse-a-photograph", "deploy", "fine-tune")]
+GUIDES = [DOCS / "guides" / f"{name}.md" for name in ("analyse-a-photograph", "run-a-study", "deploy", "fine-tune")]
 EXAMPLE = re.compile(
     r"^(?P<block>```(?P<language>python|sh)\n(?P<code>(?:(?!```).*\n)*)```\n)(?P<output>\n```text\n(?:(?!```).*\n)*```\n)?",
     re.MULTILINE,
