@@ -49,7 +49,8 @@ def apply_manifest(
     if stale:
         say(f"Warning: the manifest has another eye, pixel size or axial length for {stale}. Run them too.")
 
-    origin, absent = manifest and str(manifest.absolute()), list(journal.absent()) if others else []
+    origin = str(manifest.absolute()) if manifest else None
+    absent = list(journal.absent()) if others else []
     if absent:  # another batch's lines stay, until they are given again or their photographs turn up
         finder, restated = Finder(sources, Path()), {line.path for line in lines}
         absent = [line for line in absent if line.manifest != origin and line.entry.path not in restated]

@@ -101,10 +101,10 @@ def _new_names(files: Sequence[Path], folders: Sequence[Path], journal: Journal,
     roots: dict[Path | None, Path | None] = {}
     exact, folded = set(), {}
     for state in journal.states():
-        root = roots.setdefault(found := _root(file := state.place.file, state.name), found)
+        own_root = roots.setdefault(found := _root(file := state.place.file, state.name), found)
         if state.has_masks or state.name in kept or (file and not is_missing(file)):
             exact.add(state.name)
-            folded[_folded(state.name)] = root
+            folded[_folded(state.name)] = own_root
     nearest = next((folder for folder in folders if folder in roots), folders[0])
     for root in (nearest, *nearest.parents):
         names = (_name(file, root) for file in files if exact)

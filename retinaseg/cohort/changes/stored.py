@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
 from pydantic import BaseModel
 
 from model_store.imaging import encoding
@@ -12,6 +10,7 @@ from model_store.imaging.photograph import Eye
 from retinaseg.cohort.own_outputs import marked
 from retinaseg.cohort.trust import disc_doubts, vessel_doubts
 from retinaseg.files.inputs import decoded
+from retinaseg.files.masks import decode_mask
 from retinaseg.result.row import Row
 from retinaseg.visits import Visit, compare_visits
 
@@ -35,12 +34,9 @@ class StoredVisit(BaseModel):
         return len(self.photograph) + sum(map(len, self.masks.values()))
 
     def opened(self) -> Visit:
-        masks = {
-            kind: np.greater(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE), 0)
-            for kind, content in self.masks.items()
-        }
+        masks = {kind: decode_mask(content)[0] > 0 for kind, content in self.masks.items()}
         facts = self.model_dump(exclude={"photograph", "masks"})
-        return Visit(decoded(self.photograph).pixels, **masks, **facts)
+        return Visit(decoded(self.photograph).pixels, **(masks | facts))
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class FolderSettings(BaseModel):
         given = asked.given(*asked.model_fields_set)
         if "task" not in given and self.task:  # an option of the other task asks for that task too
             given |= {"task": None} if any(map(given.get, OTHER_TASKS_SETTINGS[self.task])) else {}
-        for name in OTHER_TASKS_SETTINGS.get(given.get("task", self.task), ()):
+        for name in OTHER_TASKS_SETTINGS[task] if (task := given.get("task", self.task)) else ():
             given.pop(name, None)
         return self.model_copy(update=given), type(self)(**given)
 

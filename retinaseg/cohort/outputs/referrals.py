@@ -42,7 +42,8 @@ def judge_photograph(row: Row, cut_off: CutOff) -> tuple[Mark | None, str]:
 
 def judge_eyes(rows: Sequence[Row], cut_off: CutOff) -> list[JudgedEye]:
     """Of one subject's visit. A photograph whose side is unknown or disputed is judged alone, so it hides no other."""
-    sides, alone = defaultdict(list), []
+    sides: dict[str, list[Row]] = defaultdict(list)
+    alone: list[Row] = []
     for row in rows:
         (sides[row["eye"]] if row["eye"] and "eye_conflict" not in codes(row) else alone).append(row)
     if sum(any(map(has_trusted_cdr, side)) for side in sides.values()) == 2:

@@ -19,7 +19,7 @@ from retinaseg.cohort.outputs.summary import Summary
 from retinaseg.cohort.trust import codes, disc_doubts, has_trusted_cdr, has_trusted_vessels, vessel_doubts
 from retinaseg.pages import write_page
 from retinaseg.result.row import COLUMNS, Row
-from retinaseg.visits.records import CALIBRES
+from retinaseg.visits.records import CALIBRES, Measure
 
 REPORT = "report.html"
 PLOTTED = {
@@ -121,7 +121,7 @@ def _other_doubtful(rows: Rows, shown: Iterable[Card]) -> Iterator[Card]:
             yield _card(row, doubts | _findings(row, visit))
 
 
-def _change(line: Row, measure: str, suffix: str) -> str:
+def _change(line: Row, measure: Measure, suffix: str) -> str:
     change = line[RATED[measure] + suffix]
     return f"{label(measure)} {change:+.0%}" if measure in CALIBRES else f"{label(measure)} {change:+.2f}"
 
