@@ -28,7 +28,8 @@ def bland_altman_plots(found: StyleCalibration) -> list[Plot]:
         axes.set(xlim=(0, 1), ylim=(-reach, reach))
         axes.scatter((ours + graders) / 2, ours - graders, 18, BLUE, alpha=0.75)
         axes.axhline(0, color=GREY)
-        axes.hlines([agreement.bias, *agreement.limits], 0, 1, ORANGE, ["solid", "dashed", "dashed"])
+        axes.hlines(agreement.bias, 0, 1, ORANGE)
+        axes.hlines(agreement.limits, 0, 1, ORANGE, "dashed")
         plots.append(Plot(title, f"The bias is {agreement.bias:+z.3f}.", axes))
     return plots
 

@@ -95,5 +95,5 @@ def _measure_round(
     """A fovea that the grader's disc covers is left out."""
     circle = Circle.of(main_blob(masks["disc"].view(np.uint8))) if masks["disc"].any() else None
     axis = Axis.between(circle, fovea)
-    found = measure(disc=masks["disc"], cup=masks.get("cup"), fovea=axis and axis.fovea, **options.model_dump())
-    return found, circle
+    fovea = axis.fovea if axis else None
+    return measure(disc=masks["disc"], cup=masks.get("cup"), fovea=fovea, **options.model_dump()), circle

@@ -45,7 +45,7 @@ def draw_arcades(canvas: Canvas, maps: VesselMaps) -> str:
     canvas.tint(canvas.shown(maps.vessel), canvas.key("vessels", VESSEL), 0.5)
     for reach in ARCADE_REACH:
         canvas.circle(axis.disc.x, axis.disc.y, reach * axis.length, canvas.key("band used", GREY))
-    canvas.line([centre, axis.fovea], canvas.key("line to the fovea", WHITE))
+    canvas.line(np.array([centre, axis.fovea]), canvas.key("line to the fovea", WHITE))
     canvas.dots([axis.fovea], WHITE)
     for side, degrees in zip((1, -1), arcade_directions(trace(maps.vessel), axis) or (), strict=False):
         ray = np.cos(np.radians(degrees)) * temporal + side * np.sin(np.radians(degrees)) * up
