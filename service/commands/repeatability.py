@@ -14,6 +14,8 @@ from service.commands.printing import print_table
 
 if TYPE_CHECKING:
     from retinaseg.repeatability.pairing import Pair
+    from retinaseg.result.row import Row
+    from retinaseg.visits import ComparisonNumbers
 
 
 def repeatability(
@@ -61,18 +63,28 @@ def repeatability(
         typer.echo("To keep these figures and your own thresholds, add --out.")
 
 
+def _compare(pair: "Pair", rows: tuple["Row", "Row"], results: Path) -> "ComparisonNumbers":
+    """As a cohort compares two visits: from the masks in the result folder, so no network runs."""
+    from retinaseg.cohort.changes.stored import read_visit
+    from retinaseg.visits import ComparisonNumbers, compare_visits
+
+    if not all(row.get("vessel_mask") for row in rows):
+        return ComparisonNumbers(same_eye=None)
+    first, second = (read_visit(results, row, file).opened() for row, file in zip(rows, pair.files, strict=True))
+    return compare_visits(first, second).numbers
+
+
 def _study(pairs: list["Pair"], results: Path, with_rejects: bool) -> None:
     """Compares the pairs that have been segmented into `results`, then writes and prints their figures."""
     from retinaseg.cohort.outputs.rows import read_rows
     from retinaseg.repeatability import tables
-    from retinaseg.repeatability.comparisons import compare_pair
     from retinaseg.repeatability.pairing import some_of
     from retinaseg.repeatability.study import rows_of_pairs, study_rows
     from retinaseg.result.columns import dictionary
     from retinaseg.visits import fit_thresholds
 
     paired = rows_of_pairs(pairs, read_rows(results))
-    compared = {pair: compare_pair(pair, paired[pair], results) for pair in progress(pairs)}
+    compared = {pair: _compare(pair, paired[pair], results) for pair in progress(pairs)}
     if different := [pair for pair, numbers in compared.items() if numbers.same_eye is False]:
         names = some_of([pair.name for pair in different])
         typer.echo(f"Warning: these and their partners show different eyes, and are left out: {names}.", err=True)

@@ -32,7 +32,7 @@ def pairs(folder, names, first="{}_1.jpg", second="{}_2.jpg"):
 @pytest.fixture(autouse=True)
 def backend(request, monkeypatch):
     if "slow" not in request.keywords:
-        monkeypatch.setattr("retinaseg.repeatability.comparisons.compare_pair", compared)
+        monkeypatch.setattr("service.commands.repeatability._compare", compared)
         return StandIn(monkeypatch)
 
 
