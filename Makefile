@@ -6,9 +6,10 @@ OLDEST := .venv-oldest
 # On Linux, PyPI's PyTorch brings gigabytes of CUDA, which are of no use without NVIDIA's driver.
 SYSTEM := $(shell uname -s)
 NVIDIA_DRIVER := $(wildcard /proc/driver/nvidia/version)$(shell command -v nvidia-smi)
-CPU_TORCH := torch==2.13.0+cpu --index-url https://download.pytorch.org/whl/cpu
+CPU_INDEX := --index-url https://download.pytorch.org/whl/cpu
+CPU_TORCH := torch==2.13.0+cpu $(CPU_INDEX)
 
-.PHONY: serve test test-all test-oldest lint comparison
+.PHONY: serve test test-all test-oldest test-image check-gpu lint comparison
 
 serve: .venv/.installed
 	$(BIN)/retinaseg serve $(ARGS)
@@ -27,6 +28,27 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the image and tests it, without Docker. TORCH_SOURCE is pip's options for finding PyTorch's CPU build.
+TORCH_SOURCE ?= $(CPU_INDEX)
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+GRAFANA_SCHEMA := .tools/node_modules/@grafana/schema/package.json
+
+test-image: .venv/.installed-dev $(GRAFANA_SCHEMA)
+	$(AS_ROOT) env PATH="$$PATH:/usr/sbin:$(CURDIR)/.tools/bin" BIN=$(BIN) TORCH_SOURCE='$(TORCH_SOURCE)' \
+		DEBIAN_MIRROR='$(DEBIAN_MIRROR)' docker/test-image.sh
+
+# The schema of the Grafana that Compose runs.
+$(GRAFANA_SCHEMA): docker-compose.yml
+	npm install --prefix "$(CURDIR)/.tools" --ignore-scripts --no-audit --no-fund --save-exact typescript@5.9.3 \
+		@grafana/schema@$$(sed -n 's|.*image: grafana/grafana:\([0-9.]*\).*|\1|p' $<)
+	touch $@
+
+# The CUDA tests, the benchmark, and the GPU's results against the CPU's. DEVICE=cpu tries it without a GPU.
+DEVICE ?= cuda
+
+check-gpu: .venv/.installed-dev
+	$(BIN)/python -m tests.check_gpu $(DEVICE) $(ARGS)
 
 # make comparison DATA=folder-of-data-sets
 comparison: .venv/.installed

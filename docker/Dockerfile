@@ -1,12 +1,14 @@
 # Build from the repository's root. TORCH is cpu, or a CUDA build such as cu130.
+# TORCH_SOURCE is pip's options for finding PyTorch, such as --index-url with a mirror of your own.
 ARG BASE=python:3.11.14-slim-bookworm
 
 FROM ${BASE} AS build
 ARG TORCH=cpu
 ARG TORCH_VERSION=2.13.0
+ARG TORCH_SOURCE="--index-url https://download.pytorch.org/whl/${TORCH}"
 ENV PIP_NO_CACHE_DIR=1 PATH=/opt/retinaseg/bin:$PATH
 RUN python -m venv /opt/retinaseg
-RUN pip install "torch==${TORCH_VERSION}" --index-url "https://download.pytorch.org/whl/${TORCH}"
+RUN pip install "torch==${TORCH_VERSION}" ${TORCH_SOURCE}
 WORKDIR /source
 COPY pyproject.toml README.md LICENSE LICENSE-WEIGHTS.md ./
 COPY model_store model_store

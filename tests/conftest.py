@@ -19,6 +19,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "data" in item.fixturenames or "browser" in item.fixturenames:
             item.add_marker("slow")
+        if item.get_closest_marker("gpu"):
+            item.add_marker(pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
 
 
 @pytest.fixture(scope="session")

@@ -14,8 +14,7 @@ from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Store
 from tests.support.pictures import dice, fundus
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-DEVICES = ["cpu", pytest.param("cuda:0", marks=needs_cuda)]
+DEVICES = ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)]
 SEGMENTERS = [checkpoint.manifest.name for checkpoint in Store().checkpoints if checkpoint.manifest.locator]
 
 
@@ -92,7 +91,7 @@ def test_winograd_takes_the_stages_that_suit_it_and_changes_no_value(outputs, st
     torch.testing.assert_close(stage(x), expected, atol=1e-4, rtol=0)
 
 
-@needs_cuda
+@pytest.mark.gpu
 def test_graphs_give_what_eager_gives_and_keep_earlier_outputs(store):
     network, device = load_network(store.find("disc-cup-ag-net")), torch.device("cuda:0")
     eager, graphed = Engine(network, device), Engine(network, device)
@@ -103,7 +102,7 @@ def test_graphs_give_what_eager_gives_and_keep_earlier_outputs(store):
     assert np.mean((first > 0) == (eager(views(3))[0] > 0)) > 0.995
 
 
-@needs_cuda
+@pytest.mark.gpu
 def test_a_failed_capture_falls_back_to_eager(store, monkeypatch, caplog):
     def fail(*_):
         raise RuntimeError("capture failed")

@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import torch
 
 from retinaseg.errors import UsageError
 from service.benchmark.server import LocalServer
@@ -73,7 +72,7 @@ def test_a_missing_device_is_named(monkeypatch, gpus, device):
         devices.worker_devices(device, None)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 def test_a_gpu_serves_by_default(client):
     assert client.post("/segment/vessel", content=jpeg()).is_success
     assert metric(client, "gpu_memory_bytes", device="cuda:0") > 0
