@@ -116,7 +116,11 @@ def test_the_routes_answer_and_prometheus_fills_every_panel(container, client, t
         x, y, diameter = DISC
         assert dice(mask_of(disc["disc_mask"]), ellipse(fundus().shape[:2], (x, y), (diameter / 2,) * 2)) > 0.85
         assert 0.2 < disc["cdr"]["vertical"] == both["disc_cup"]["cdr"]["vertical"] < 0.6
+
+        # A rate needs a series to grow between two scrapes. The sample is a left eye, so this gives a warning too.
         until(lambda: query("sum(retinaseg_request_seconds_count) == 4"))
+        assert client.post("/segment/disc-cup?eye=right", content=jpeg()).json()["warnings"]
+        until(lambda: query("sum(retinaseg_request_seconds_count) == 5"))
         assert empty_panels(query) == set()
 
 
