@@ -16,7 +16,10 @@ from model_store.pipelines.scene import Scene
 
 SIZE = 128  # the crop is judged at this size, at which the disc is about 80 pixels wide
 SECTORS = 4
-FINE_ENOUGH = 60  # a disc of so many pixels across has all the detail that the network uses
+FEWEST_PIXELS = 25  # across the disc. With fewer, a pixel more at each edge of the cup moves the CDR by over 0.08.
+MOST_BURNT_RIM = 0.4  # the share of the rim that may be clipped. It is under 0.21 in 99% of clear photographs.
+FAINTEST_LINES = 1.4  # the vessels have a quarter of their usual contrast. It is under 1 in 99% of clear photographs.
+DARK = 60  # a level of green, 0 to 255
 MOST_CUT = 0.12  # the share of the disc's edge that may lie outside the field
 
 
@@ -52,7 +55,8 @@ def disc_signs(scene: Scene, crop: np.ndarray, square: Square, disc: Circle) -> 
         "faint_lines": max(0, -2.6 - lines(thick, edge)),
         "faintest_lines": max(0, -3 - min(lines(thick, part) for part in parts)),
         "soft_lines": lines(thick, edge) - lines(thin, edge),
-        "few_pixels": float(np.log(max(1, FINE_ENOUGH / disc.diameter))),
+        "level": float(np.median(green[whole])),
+        "pixels": disc.diameter,
         "cut": float(np.mean(visible[np.abs(radius - 0.95) < 0.05] == 0)),
     }
 
@@ -63,8 +67,16 @@ def graded_disc(signs: dict[str, float], grading: Grading) -> Quality:
         "shadow": max(signs["darkness"] / 1.5, signs["uneven_light"] - 0.7),
         "haze": signs["faint_lines"] / 3,
         "blur": signs["soft_lines"] - 1,
-        "low_resolution": signs["few_pixels"] / 1.5,
         "unclear_outline": max(signs["outline_blur"], signs["miss"], signs["doubt"] / 2) - 0.1,
     }
     quality = with_reasons(score_of(signs, grading), flaws)
-    return capped(quality, "reject", "cut_off") if signs["cut"] > MOST_CUT else quality
+    # The network has learnt to guess steadily in drawn flaws, so the fit misses where nothing is left to read.
+    limits = {
+        "overexposed": signs["burnt_rim"] > MOST_BURNT_RIM,
+        "shadow" if signs["level"] < DARK else "haze": signs["faint_lines"] > FAINTEST_LINES,
+        "low_resolution": signs["pixels"] < FEWEST_PIXELS,
+        "cut_off": signs["cut"] > MOST_CUT,
+    }
+    for reason in (reason for reason, is_past in limits.items() if is_past):
+        quality = capped(quality, "reject", reason)
+    return quality

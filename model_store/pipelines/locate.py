@@ -15,7 +15,7 @@ from model_store.imaging.stretch import find_stretch
 from model_store.manifest import FLAWS
 from model_store.pipelines.kinds import recognise
 from model_store.pipelines.network import Run, named_logits, probability
-from model_store.pipelines.quality import graded, signs, within_kind
+from model_store.pipelines.quality import capped, graded, signs, within_kind
 from model_store.pipelines.scene import Centring, Scene
 from model_store.pipelines.wide_field import as_wide_field, may_be_wide
 from model_store.store import Checkpoint
@@ -37,6 +37,10 @@ def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
         )
     if may_be_wide(scene):
         scene = as_wide_field(scene, look) or scene
+    if scene.kind == "other" and scene.disc and _is_reflection(scene, scene.disc):
+        scene = replace(scene, disc=None)
+    if scene.kind == "red-free" and scene.quality:  # its vessel density is often over 10% from a colour photograph's
+        scene = replace(scene, quality=capped(scene.quality, "usable", "red_free"))
     return replace(scene, quality=scene.quality and within_kind(scene.quality, scene.kind, "usable"))
 
 
@@ -84,6 +88,13 @@ def _discs(disc_map: np.ndarray, threshold: float) -> list[Circle]:
         found.append(Circle.of(blob))
         disc_map, smallest = disc_map * ~blob, max(smallest, 0.6 * found[0].diameter)
     return found
+
+
+def _is_reflection(scene: Scene, disc: Circle) -> bool:
+    """A window or a lamp that is mirrored in the lens is bluish where it is brightest, and a disc never is."""
+    colours = scene.picture[disc.into(scene.view.square, len(scene.picture)).mask(scene.picture.shape[:2])]
+    red, _, blue = colours[colours[:, 1] >= np.percentile(colours[:, 1], 80)].mean(0)
+    return bool(blue > red and scene.picture[..., 0].mean() > scene.picture[..., 2].mean())
 
 
 def _fovea(spot: np.ndarray, field: Field) -> tuple[float, float] | None:

@@ -11,7 +11,6 @@ from scipy.special import expit
 from model_store.imaging.field import DIM, Field
 from model_store.imaging.geometry import Square, resize
 from model_store.imaging.percentiles import percentiles
-from model_store.imaging.photograph import is_grey
 from model_store.manifest import FLAWS, Grading
 from model_store.pipelines.kinds import MODALITIES, Kind
 
@@ -65,7 +64,6 @@ def signs(
         "darkest_part": shade[0] - shade[1],
         "burnt": float(np.sqrt(np.mean(green[inside] > 200))),
         "dimness": float(np.log(max(1, DIM / max(field.highlight, 1)))),
-        "grey": float(is_grey(picture) or field.only_channel is not None),
         **_fine_detail(pixels, field, zoom),
     }
 
@@ -106,7 +104,7 @@ def grade_of(score: float) -> Grade:
 def capped(quality: Quality, best: Literal["usable", "reject"], reason: str) -> Quality:
     """No better than the middle of that grade, for one more reason."""
     score = min(quality.score, REJECT_BELOW / 2 if best == "reject" else (REJECT_BELOW + GOOD_FROM) / 2)
-    return Quality(score, grade_of(score), (*quality.reasons, reason))
+    return Quality(score, grade_of(score), tuple(dict.fromkeys((*quality.reasons, reason))))
 
 
 def within_kind(quality: Quality, kind: Kind | None, best: Literal["usable", "reject"]) -> Quality:

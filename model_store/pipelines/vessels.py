@@ -15,8 +15,8 @@ from model_store.pipelines.tiles import tiled_logits
 from model_store.store import Checkpoint
 
 MOST_FIELDS = 3  # a wide field is drawn at most so many usual fields across, which bounds the time and the memory
-RIDGE = 7  # pixels: a faint vessel's ridge is the highest probability within a square of this side
-OWN_WIDTH = 0.8  # a faint vessel ends where the probability falls to this share of its ridge's
+RIDGE = 5  # pixels: a faint vessel's ridge is the highest probability within a square of this side
+OWN_WIDTH = 0.5  # a faint vessel ends where the probability falls to this share of its ridge's
 
 
 @dataclass(frozen=True, eq=False)

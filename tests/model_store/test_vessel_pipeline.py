@@ -26,8 +26,10 @@ def test_a_faint_vessel_is_continued_at_its_own_width_and_a_lone_one_is_not(stor
         return ridge * np.exp(-(((np.arange(100) - row) / 3) ** 2) / 2)[:, None] * np.ones(100)
 
     joined = np.where(np.arange(100) < 50, line(30, 0.98), line(30, 0.35))
-    manifest = store.default("vessel").manifest.model_copy(update={"faint_threshold": 0.2})
+    manifest = store.default("vessel").manifest.model_copy(
+        update={"faint_threshold": 0.1, "thresholds": {"vessel": 0.5}}
+    )
     found = Vessels(manifest, Square(0, 0, 100), (100, 100), (joined + line(70, 0.35)).astype(np.float32), None)
     plain = replace(found, manifest=manifest.model_copy(update={"faint_threshold": None})).mask()
     assert np.array_equal(found.mask()[:, :45], plain[:, :45]) and not plain[:, 55:].any()
-    assert found.mask()[:50, 80].sum() == pytest.approx(4, abs=1) and not found.mask()[50:].any()
+    assert found.mask()[:50, 80].sum() == pytest.approx(plain[:50, 20].sum(), abs=1) and not found.mask()[50:].any()

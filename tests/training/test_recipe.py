@@ -29,7 +29,7 @@ def test_the_comparisons_crops_hold_the_coarsest_guided_window(row):
 
 @pytest.mark.parametrize("name", ["disc-cup", "locator", "vessel", "vessel-fast", "vessel-std"])
 def test_a_checkpoint_came_from_its_recipe_whose_starts_lead_back_to_pinned_weights(store, name):
-    made, recipe = store.find(f"retinaseg-{name}").manifest.provenance, read_recipe(Path(f"retinaseg-{name}"))
+    made, recipe = store.find(f"retinaseg-{name}:1").manifest.provenance, read_recipe(Path(f"retinaseg-{name}"))
     assert Recipe.model_validate(made.recipe) == recipe and made.chosen_step == recipe.train.steps
     lineage = list(made.start)
     if recipe.start.startswith("first-stage-"):
@@ -38,6 +38,13 @@ def test_a_checkpoint_came_from_its_recipe_whose_starts_lead_back_to_pinned_weig
     origin = store.find(recipe.start).manifest
     assert recipe.start == str(origin.reference) and origin.name not in (f"retinaseg-{name}", recipe.name)
     assert origin.sha256[:16] in lineage[-1]
+
+
+@pytest.mark.parametrize("name", ["retinaseg-disc-cup", "retinaseg-locator", "retinaseg-vessel"])
+def test_a_second_version_came_from_its_recipe(store, name):
+    made = store.find(f"{name}:2").manifest.provenance
+    assert Recipe.model_validate(made.recipe) == read_recipe(Path(f"{name}-2"))
+    assert name == "retinaseg-locator" or store.find(f"{name}:1").manifest.sha256[:16] in made.start[-1]
 
 
 def test_the_recipes_in_format_1_checkpoints_open_whole(store):

@@ -25,8 +25,8 @@ from training.recipe import DiscQualityData
 
 AROUND = 3.6  # the degraded square's side, in disc diameters
 HARMLESS, HARMFUL = 0.06, 0.12  # moves of the CDR. Between the two, a copy counts partly as each.
-REJECT_BELOW, GOOD_FROM = 0.72, 0.9  # the fitted probability that the CDR holds
-UNWEIGHED = ("cut",)
+REJECT_BELOW, GOOD_FROM = 0.87, 0.93  # the fitted probability that the CDR holds
+UNWEIGHED = "cut", "level", "pixels"  # these have limits of their own
 
 
 @dataclass(frozen=True)
@@ -97,4 +97,4 @@ def fit_grading(copies: list[Copy]) -> Grading:
     signs = np.array([[copy.signs[name] for name in names] for copy in copies])
     trust = np.interp([copy.move or 0 for copy in copies], (HARMLESS, HARMFUL), (1, 0))
     weights = np.array([1 + (copy.move is None) for copy in copies])
-    return with_cuts(fit_logistic(names, signs, trust, weights), REJECT_BELOW, GOOD_FROM)
+    return with_cuts(fit_logistic(names, signs, trust, weights, harmful=names), REJECT_BELOW, GOOD_FROM)

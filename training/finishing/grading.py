@@ -25,7 +25,6 @@ from training.console import console
 from training.datasets import Sample, fingerprint, load, read_set, unseen_first
 from training.examples.augment import compressed
 from training.examples.degrade import degraded, drawn_strengths
-from training.examples.kinds import grey
 from training.finishing.logistic import fit_logistic, with_cuts
 from training.recipe import QualityData
 
@@ -35,7 +34,8 @@ ERRORS, SCORES = (0.04, 0.08, 0.12, 0.25), (1, GOOD_FROM, REJECT_BELOW, 0)
 GRADERS = {"reject": 0.0, "usable": (REJECT_BELOW + GOOD_FROM) / 2, "good": 1.0}
 TOLERATED, MOSTLY = 0.1, 0.96  # of the copies graded `good`, this share must have no larger an error
 MOST_GOOD_REJECTED = 0.015  # of the photographs that graders call good
-MOST_CLEAR_DOUBTED = 0.12  # of the undegraded photographs
+MOST_CLEAR_DOUBTED, MOST_CLEAR_REJECTED = 0.12, 0.03  # of the undegraded photographs
+HARMFUL = (*(f"root_of_{flaw}" for flaw in FLAWS), "brightest_part", "burnt", "dimness", "blocks")
 FOLDS = 5
 FEWEST_COPIES = 20
 
@@ -56,9 +56,7 @@ def _copies(sample: Sample, count: int, rng: np.random.Generator) -> Iterator[Ph
     clear = replace(field, highlight=255).cut(pixels, field.square, size)
     yield Photograph(clear)
     for kind in rng.random(count):
-        if kind < 0.1:
-            yield Photograph(grey(clear))
-        elif kind < 0.22:
+        if kind < 0.14:
             yield Photograph(compressed(rng, clear, (15, 70)))
         else:
             strengths = {flaw: strength**1.7 for flaw, strength in drawn_strengths(rng).items()}
@@ -114,7 +112,7 @@ def fit_grading(rows: list[Rated]) -> Grading:
     )
     by_graders, is_real = np.array([(row.patient is not None, row.error is None) for row in rows]).T
     weights = np.where(by_graders, max(1, (~by_graders).sum() / max(by_graders.sum(), 1)), 1 + is_real)
-    grading = fit_logistic(names, signs, scores, weights)
+    grading = fit_logistic(names, signs, scores, weights, HARMFUL)
     grading = with_cuts(grading, *_cuts(rows, np.array([score_of(row.signs, grading) for row in rows])))
     return grading.model_copy(update={"fatal": _fatal([row for row in rows if not row.patient])})
 
@@ -130,6 +128,7 @@ def _cuts(rows: list[Rated], scores: np.ndarray) -> tuple[float, float]:
         within = np.cumsum(falling[:, 1] <= TOLERATED) / np.arange(1, len(falling) + 1)
         clear = scores[[row.patient is None and row.error is None for row in rows]]
         good_from = min(falling[within >= MOSTLY, 0].min(initial=1), float(np.quantile(clear, MOST_CLEAR_DOUBTED)))
+        reject_below = min(reject_below, float(np.quantile(clear, MOST_CLEAR_REJECTED)))
     return min(reject_below, good_from - 0.1), good_from
 
 

@@ -1,22 +1,37 @@
 """The fit behind both quality grades."""
 
+from collections.abc import Collection
+
 import numpy as np
-from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
+from scipy.optimize import minimize
+from scipy.special import expit, logit
 
 from model_store.manifest import Grading
 from model_store.pipelines.quality import GOOD_FROM, REJECT_BELOW
 
+PENALTY = 3.0  # on the squares of the standardised weights
 
-def fit_logistic(names: list[str], signs: np.ndarray, trust: np.ndarray, weights: np.ndarray) -> Grading:
-    """Logistic regression on soft labels. `signs` has a row for each photograph, and `trust` runs from 0 to 1."""
-    scaler = StandardScaler().fit(signs)
-    twice, trusted = np.tile(scaler.transform(signs), (2, 1)), np.repeat([1, 0], len(signs))
-    fitted = LogisticRegression(C=0.3).fit(twice, trusted, np.concatenate([weights * trust, weights * (1 - trust)]))
-    slopes = fitted.coef_[0] / scaler.scale_
-    bias = float(fitted.intercept_[0] - slopes @ scaler.mean_)
-    return Grading(weights=dict(zip(names, slopes.tolist(), strict=True)), bias=bias)
+
+def fit_logistic(
+    names: list[str], signs: np.ndarray, trust: np.ndarray, weights: np.ndarray, harmful: Collection[str]
+) -> Grading:
+    """Logistic regression on soft labels. `signs` has a row for each photograph, and `trust` runs from 0 to 1.
+
+    More of a `harmful` sign can only lower the score, also far beyond the examples. scikit-learn has no such bounds.
+    """
+    mean, deviation = signs.mean(0), np.maximum(signs.std(0), 0.02)
+    table = np.column_stack([(signs - mean) / deviation, np.ones(len(signs))])
+    penalties = np.append(np.full(len(names), PENALTY), 0)
+
+    def loss(slopes: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = table @ slopes
+        value = weights @ (np.logaddexp(0, odds) - trust * odds) + penalties @ slopes**2 / 2
+        return value, (weights * (expit(odds) - trust)) @ table + penalties * slopes
+
+    bounds = [(None, 0 if name in harmful else None) for name in (*names, "bias")]
+    fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    slopes = fitted[:-1] / deviation
+    return Grading(weights=dict(zip(names, slopes.tolist(), strict=True)), bias=float(fitted[-1] - slopes @ mean))
 
 
 def with_cuts(grading: Grading, reject_below: float, good_from: float) -> Grading:
