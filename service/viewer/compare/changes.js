@@ -30,12 +30,12 @@ function changeRow(name, { changes, changed }) {
   const found = changes[name];
   if (!found) return [LABELS[name], NONE, NONE, NONE, NONE];
   const isRelative = typeof found.relative_change === "number";
-  const change = isRelative ? `${signed(100 * found.relative_change, 1)}%` : signed(found.change, 2);
+  const change = isRelative ? `${signed(100 * found.relative_change, 1)}%` : signed(found.change, 3);
   return [
     LABELS[name],
     ...[found.earlier, found.later].map((value) => (isRelative ? `${fixed(value, 1)} px` : fixed(value))),
     changed.includes(name) ? element("b", { class: "failed" }, change) : change,
-    isRelative ? `${fixed(100 * found.smallest_relative_change, 1)}%` : fixed(found.smallest_change),
+    isRelative ? `${fixed(100 * found.smallest_relative_change, 1)}%` : fixed(found.smallest_change, 3),
   ];
 }
 

@@ -62,8 +62,9 @@ function headline(item, discCup) {
   const withheld = isWithheld(discCup, "cdr.vertical");
   const word = withheld ? "Withheld" : !discCup && "No disc";
   const percentile = discCup?.cdr_percentile;
-  // Only a checkpoint that gives percentiles has an interval for graders of every style.
-  const coversEveryStyle = typeof percentile === "number" && discCup.cdr_interval && !item.result.settings.cup_style;
+  // A result that 0.3.0 saved has no `withheld`, and its interval is for one style.
+  const coversEveryStyle = discCup?.cdr_interval && discCup.cup_style && discCup.withheld
+    && !item.result.settings.cup_style;
   return [
     heading(VERTICAL_CDR.label),
     element("p", { class: "headline" },

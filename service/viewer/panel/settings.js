@@ -87,10 +87,8 @@ export function showSettings() {
 }
 
 export async function offerModels() {
-  for (const { task, name, version, default: isDefault } of await models()) {
-    if (!(task in MODEL_FIELDS)) continue;
-    offer(fields[MODEL_FIELDS[task]], `${name}:${version}`);
-    if (isDefault) setText(fields[MODEL_FIELDS[task]].options[0], `Default: ${name}`);
+  for (const { task, name, version } of await models()) {
+    if (task in MODEL_FIELDS) offer(fields[MODEL_FIELDS[task]], `${name}:${version}`);
   }
 }
 

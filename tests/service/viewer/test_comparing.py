@@ -70,7 +70,7 @@ def test_a_change_is_named_and_the_rim_is_given_by_sector(chromium, canned, visi
     chromium.click("#compare")
     chromium.wait_for("#compare-verdict", "Changed: Vertical CDR.")
     rows = chromium.texts("#compare-findings tbody tr")
-    assert (rows[0], rows[-1]) == ("Vertical CDR0.400.55+0.150.06", "Inferior0.3000.210\N{MINUS SIGN}0.090")
+    assert (rows[0], rows[-1]) == ("Vertical CDR0.400.55+0.1500.060", "Inferior0.3000.210\N{MINUS SIGN}0.090")
     assert "Not judged: Vein calibre (too few vessels)" in chromium.text("#compare-findings")
     assert chromium.run("() => document.getElementById('comparison').scrollWidth") <= 360
 

@@ -127,6 +127,7 @@ def test_a_slow_server_and_a_needed_key_are_explained_beside_the_picture(tab, ca
         may_answer.wait(120)
         return None if request.headers["Authorization"] == "Bearer open" else problem(401, "unauthorized")
 
+    tab.open(canned.url, width=360)
     tab.add(["eye.jpg"])
     model = tab.cdr()
     canned.answers["/measure"] = slow_then_locked
@@ -134,6 +135,7 @@ def test_a_slow_server_and_a_needed_key_are_explained_beside_the_picture(tab, ca
     assert tab.text("#cdr") == DASH and tab.text("#list .cdr") == f" CDR {DASH}"
     for place in ("#status", ".headline"):
         tab.wait_for(place, "The server is slow to answer")
+    assert tab.box("#status")["width"] > 200 and tab.box("#status")["height"] < 30  # It fits on its one line.
     may_answer.set()
     for place in ("#status", ".headline"):
         tab.wait_for(place, "Waiting for the API key")
