@@ -11,14 +11,14 @@ from typing import Annotated, Any
 import typer
 from pydantic import BaseModel
 
-from model_store.errors import BadCheckpoint, Refusal
 from model_store.imaging.cup_style import CupStyle, parse_style
 from model_store.store import Checkpoint, Store
 from retinaseg.files.archive import folder_or_archive
 from retinaseg.version_flag import version_flag
-from training.console import console
+from training.console import console, plain_errors
 from training.errors import NoSuchSplit, TrainingError
 from training.recipe import read_recipe
+from training.visits.command import visits
 
 app = typer.Typer(
     help="Train and evaluate retinaseg's checkpoints. For research; not a medical device.",
@@ -37,15 +37,6 @@ class Part(StrEnum):
     validation = "validation"
     test = "test"
     all = "all"
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except (TrainingError, Refusal, BadCheckpoint, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
 
 
 def _checkpoint(reference: str, store: Path | None) -> tuple[Checkpoint, Store]:
@@ -71,7 +62,7 @@ def fit(
     steps: Annotated[int | None, typer.Option(min=1, help="Training steps, in place of the recipe's.")] = None,
 ) -> None:
     """Train a recipe and publish its checkpoint. After a kill, the same command resumes."""
-    with _plain_errors(), folder_or_archive(data) as data:
+    with plain_errors(), folder_or_archive(data) as data:
         parsed = read_recipe(recipe)
         from training.fitting import run
 
@@ -100,7 +91,7 @@ def evaluate(
     from training.evaluation import drift, paired, printing
     from training.trained_on import training_photographs
 
-    with _plain_errors(), folder_or_archive(data) as data, _advice_on_splits():
+    with plain_errors(), folder_or_archive(data) as data, _advice_on_splits():
         if degraded and (against or cup_style or small_cups):
             raise TrainingError("--degraded can't go with --against, --cup-style or --small-cups.")
         found, known = _checkpoint(checkpoint, store)
@@ -180,7 +171,7 @@ def compare(
         Study(out, default_device().type == "cuda"),
         {row.recipe: row for rows in ROWS.values() for row in rows},
     )
-    with _plain_errors(), folder_or_archive(data) as data:
+    with plain_errors(), folder_or_archive(data) as data:
         if unknown := set(only or ()) - set(rows):
             raise TrainingError(f"There is no row {unknown.pop()}. The rows are {', '.join(rows)}.")
         if only and page:
@@ -203,7 +194,7 @@ def ship(
     """Publish a checkpoint again with the store's latest locator, its test scores and a model card."""
     from training.publishing import shipping
 
-    with _plain_errors(), folder_or_archive(data) as data:
+    with plain_errors(), folder_or_archive(data) as data:
         typer.echo(
             f"Published {shipping.ship(checkpoint, data, store, read_recipe(recipe) if recipe else None).folder}"
         )
@@ -218,11 +209,13 @@ def export(
     """Write a checkpoint as ONNX, with a description of its inputs, outputs and thresholds."""
     from training.publishing.export import export as write
 
-    with _plain_errors():
+    with plain_errors():
         found = _checkpoint(checkpoint, store)[0]
         out = out or Path(f"{found.manifest.name}.onnx")
         typer.echo(f"Wrote {out} and {write(found, out)}")
 
+
+app.command()(visits)
 
 if __name__ == "__main__":
     app()

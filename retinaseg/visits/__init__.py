@@ -1,7 +1,8 @@
 """Change between two photographs of one eye.
 
 `comparing` has the steps. `registration` aligns the photographs and tells whether they show one eye. `stretches`,
-`sharpness` and `calibre` measure the vessels in both, and `discs` the disc and cup. `thresholds` judges the changes.
+`sharpness` and `calibre` measure the vessels in both, and `discs` and `movement` the disc and cup. `thresholds` judges
+the changes.
 """
 
 from retinaseg.visits.comparing import compare_visits

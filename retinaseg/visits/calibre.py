@@ -10,10 +10,11 @@ from retinaseg.visits.stretches import ACROSS, Stretches
 FEWEST = 12  # stretches of one kind
 SMOOTHING = 0.5  # the variance of a blur that both profiles get, against noise
 GROUND = 3.5  # pixels from the vessel's edge to where the retina's own level is read
-SOFTNESS = 0.4  # the width is averaged over this range of depths, around half
+SOFTNESS = 0.8  # the width is averaged over this range of depths, around half
 FINE = np.arange(ACROSS[0], ACROSS[-1], 0.2)
 TRIM = 0.25  # the share of stretches that is left out at each end
 NEIGHBOURHOOD = 96  # pixels: stretches within such a square share their errors
+ERROR_GAIN = 1.5  # the scatter between stretches doesn't show the error that all of them share
 ERROR_BY_BLUR = 0.005  # the relative error that is left for each pixel of blur that had to be added
 
 
@@ -40,7 +41,7 @@ def calibre_change(stretches: Stretches) -> tuple[Widening | None, Widening | No
             return None
         weights = stretches.widths[used] ** 2  # a wide vessel's width depends least on the picture
         change, error = _trimmed_mean(np.log(later[used] / earlier[used]), weights, stretches.places[used])
-        error = np.hypot(error, ERROR_BY_BLUR * np.sqrt(np.abs(variances[used]).mean()))
+        error = ERROR_GAIN * np.hypot(error, ERROR_BY_BLUR * np.sqrt(np.abs(variances[used]).mean()))
         return Widening(float(np.average(earlier[used], weights=weights)), float(np.exp(change)), float(error))
 
     return widening(stretches.is_artery), widening(stretches.is_vein)

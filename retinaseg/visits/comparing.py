@@ -83,7 +83,8 @@ def compare_visits(
     earlier: Visit | Result, later: Visit | Result, thresholds: ThresholdsOrPath = None, keep_doubtful: bool = False
 ) -> Comparison:
     """Runs no network. `keep_doubtful` gives the changes in withheld numbers too, but they are never flagged."""
-    first, second = (View(given if isinstance(given, Visit) else Visit.of(given)) for given in (earlier, later))
+    earlier, later = (given if isinstance(given, Visit) else Visit.of(given) for given in (earlier, later))
+    first, second = View(earlier), View(later)
     same_eye, registration = register(first, second)
     if registration:
         numbers = judge(_measured(first, second, registration, keep_doubtful), thresholds)
@@ -93,7 +94,7 @@ def compare_visits(
     else:
         not_judged = dict.fromkeys(MEASURES, "eye_not_matched")
         numbers = ComparisonNumbers(same_eye=None, not_judged=not_judged, warnings=[EYE_NOT_MATCHED])
-    return Comparison(first.visit, second.visit, numbers)
+    return Comparison(earlier, later, numbers)
 
 
 def _measured(earlier: View, later: View, registration: Registration, keep_doubtful: bool) -> ComparisonNumbers:
@@ -102,7 +103,8 @@ def _measured(earlier: View, later: View, registration: Registration, keep_doubt
         lambda points: later.to_photograph(in_views(earlier.from_photograph(points))), earlier.square.side
     )
     scale, rotation = mapping.scale_and_rotation(earlier.to_photograph(registration.centre))
-    x, y = mapping.coefficients.T.tolist()
+    as_given = Quadratic.of(lambda points: mapping(points / earlier.stretch) * later.stretch, earlier.square.side)
+    x, y = as_given.coefficients.T.tolist()
     residual = registration.residual * earlier.pixel_size
     shared = earlier.inside & in_views.pull(later.inside, (SIZE, SIZE), cv2.INTER_NEAREST)
     numbers = ComparisonNumbers(
@@ -151,10 +153,10 @@ def _add_disc(
     }
     if reason := next((reason for reason, applies in obstacles.items() if applies), None):
         return reason
-    (old_rim, new_rim), uncertainty = discs.rims(), discs.uncertainty()
-    numbers.rim = discs.rim_change(old_rim, new_rim)
-    numbers.changes["cdr_vertical"] = _change(discs.earlier.cdr, discs.later.cdr, uncertainty)
-    numbers.changes["rim_narrowest"] = _change(old_rim.narrowest_ratio, new_rim.narrowest_ratio, uncertainty)
+    numbers.rim = discs.rim_change()
+    numbers.changes |= {
+        measure: _change(*values) for measure, values in zip(DISC_MEASURES, discs.changes(), strict=True)
+    }
     return "withheld" if is_withheld else None
 
 

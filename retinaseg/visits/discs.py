@@ -1,21 +1,28 @@
 """The two discs and cups in the earlier photograph's frame: their ratios, rims and outlines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import cv2
 import numpy as np
 
 from model_store.imaging.cdr import extent, ratios
-from model_store.imaging.geometry import Circle, Square
+from model_store.imaging.geometry import Circle, Square, resize
 from model_store.imaging.photograph import Eye
 from retinaseg.measures.rim import edge_distances, measure_rim
 from retinaseg.result.records import Rim
-from retinaseg.visits.quadratic import Quadratic
+from retinaseg.visits import movement
+from retinaseg.visits.pictures import warped
+from retinaseg.visits.quadratic import Mapping, Quadratic
 from retinaseg.visits.records import Difference, Outline, Outlines, RimChange
-from retinaseg.visits.visit import View
+from retinaseg.visits.visit import View, Visit
 
-WINDOW = 2.0  # the side of the square around the disc, in disc diameters
 LEAST_SHARED = 0.7  # the two discs' intersection over their union
+FLOW_GAIN = 0.7  # optical flow is smoothed, so it reads about this share of a cup's growth
+UNSEEN_WEIGHT, EDGE_WEIGHT = 0.5, 0.6  # of the two signs of poor outlines, in the uncertainty
+MOST_DOUBT = 0.08  # so that a very large change in the outlines is flagged, whatever the pictures show
 SECTORS = ("superior", "inferior", "nasal", "temporal")
 
 
@@ -25,18 +32,22 @@ class Head:
 
     disc: np.ndarray
     cup: np.ndarray
-    green: np.ndarray
 
-    @property
-    def cdr(self) -> float:
-        disc, cup = extent(self.disc), extent(self.cup)
-        assert disc is not None and cup is not None
-        return ratios(disc, cup).vertical
+    @classmethod
+    def drawn(cls, disc: np.ndarray, cup: np.ndarray, draw: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """The two masks after `draw`, which takes and gives levels from 0 to 255."""
+        disc, cup = (draw(mask * np.uint8(255)) > 127 for mask in (disc, cup))
+        return cls(disc, cup & disc)
 
     def rim(self, eye: Eye | None) -> Rim:
         box = extent(self.disc)
         assert box is not None
         return measure_rim(self.disc[box.window], self.cup[box.window], eye, None)
+
+    def measures(self) -> np.ndarray:
+        """The vertical CDR and the narrowest rim."""
+        disc, cup = extent(self.disc), extent(self.cup)
+        return np.array([ratios(disc, cup).vertical if disc and cup else 0, self.rim(None).narrowest_ratio])
 
 
 class AlignedDiscs:
@@ -44,17 +55,19 @@ class AlignedDiscs:
 
     def __init__(self, earlier: View, later: View, transform: Quadratic) -> None:
         assert earlier.disc is not None
-        square = Square.around(earlier.disc.x, earlier.disc.y, WINDOW * earlier.disc.diameter)
+        square = Square.around(earlier.disc.x, earlier.disc.y, movement.REACH * earlier.disc.diameter)
         self._corner, self._side = np.array([square.left, square.top]), square.side
-        self.earlier = self._head(earlier, Quadratic.of(lambda points: points + self._corner, square.side))
-        self.later = self._head(later, Quadratic.of(lambda points: transform(points + self._corner), square.side))
-        self._eye = earlier.visit.eye or later.visit.eye
+        self._eye, self._stretch = earlier.visit.eye or later.visit.eye, earlier.stretch
+        self.earlier, self._earlier_picture = self._drawn(earlier.visit, lambda points: points + self._corner)
+        self.later, self._later_picture = self._drawn(later.visit, lambda points: transform(points + self._corner))
 
-    def _head(self, view: View, transform: Quadratic) -> Head:
-        visit, shape = view.visit, (self._side, self._side)
+    def _drawn(self, visit: Visit, to_photograph: Mapping) -> tuple[Head, np.ndarray]:
+        """The masks at the earlier photograph's scale, and the picture at the scale at which movement is followed."""
         assert visit.disc is not None and visit.cup is not None
-        disc, cup = (transform.pull(mask * np.uint8(255), shape) > 127 for mask in (visit.disc, visit.cup))
-        return Head(disc, cup & disc, transform.pull(visit.pixels, shape)[..., 1])
+        side, size = self._side, movement.SIZE
+        head = Head.drawn(visit.disc, visit.cup, partial(Quadratic.of(to_photograph, side).pull, shape=(side, side)))
+        scaled = Quadratic.of(lambda points: to_photograph(points * side / size), size)
+        return head, warped(visit.pixels, scaled, (size, size))
 
     @property
     def have_cups(self) -> bool:
@@ -66,16 +79,29 @@ class AlignedDiscs:
         one, other = self.earlier.disc, self.later.disc
         return bool((one & other).sum() >= LEAST_SHARED * (one | other).sum())
 
-    def uncertainty(self) -> float:
+    def changes(self) -> list[tuple[float, float, float]]:
+        """For the vertical CDR and for the narrowest rim: the earlier value, the later value and the uncertainty."""
+        earlier, later = self.earlier.measures(), self.later.measures()
+        doubt = (UNSEEN_WEIGHT * self._unseen(later - earlier)).clip(max=MOST_DOUBT)
+        return list(zip(earlier.tolist(), later.tolist(), np.hypot(doubt, self._edge_miss()).tolist(), strict=True))
+
+    def _unseen(self, changes: np.ndarray) -> np.ndarray:
+        """The part of each change that is not seen when the earlier outlines are moved as the picture has moved."""
+        start = Head.drawn(self.earlier.disc, self.earlier.cup, partial(resize, shape=(movement.SIZE,) * 2))
+        before, seen = start.measures(), [np.zeros(2)]
+        for places in movement.movements(self._earlier_picture, self._later_picture):
+            draw = partial(cv2.remap, map1=places, map2=None, interpolation=cv2.INTER_LINEAR)
+            seen.append((Head.drawn(start.disc, start.cup, draw).measures() - before) / FLOW_GAIN)
+        return np.asarray(np.abs(changes - changes.clip(np.min(seen, 0), np.max(seen, 0))))
+
+    def _edge_miss(self) -> float:
         """A disc's edge doesn't move, so the distance between its two outlines shows how well they are drawn."""
         centre = Circle.of(self.earlier.disc)
         one, other = (edge_distances(head.disc, centre) for head in (self.earlier, self.later))
-        return float(np.sqrt(np.mean((one - other) ** 2)) / centre.diameter)
+        return float(EDGE_WEIGHT * np.sqrt(np.mean((one - other) ** 2)) / centre.diameter)
 
-    def rims(self) -> tuple[Rim, Rim]:
-        return self.earlier.rim(self._eye), self.later.rim(self._eye)
-
-    def rim_change(self, earlier: Rim, later: Rim) -> RimChange:
+    def rim_change(self) -> RimChange:
+        earlier, later = self.earlier.rim(self._eye), self.later.rim(self._eye)
         diameters = [Circle.of(head.disc).diameter for head in (self.earlier, self.later)]
         sectors = {}
         for name in SECTORS:
@@ -90,13 +116,12 @@ class AlignedDiscs:
 
     def outlines(self) -> Outlines:
         masks = {"disc": self.earlier.disc, "earlier_cup": self.earlier.cup, "later_cup": self.later.cup}
-        return Outlines(**{name: outline(mask, self._corner) for name, mask in masks.items()})
+        return Outlines(**{name: self._outline(mask) for name, mask in masks.items()})
 
-
-def outline(mask: np.ndarray, corner: np.ndarray | int = 0) -> Outline:
-    """The edge of the mask's largest part, moved by `corner`."""
-    contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    if not contours:
-        return []
-    points = cv2.approxPolyDP(max(contours, key=cv2.contourArea), 0.7, closed=True)[:, 0] + 0.5 + corner
-    return [(x, y) for x, y in points.tolist()]
+    def _outline(self, mask: np.ndarray) -> Outline:
+        """The edge of the mask's largest part, in the earlier photograph."""
+        contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+        if not contours:
+            return []
+        points = cv2.approxPolyDP(max(contours, key=cv2.contourArea), 0.7, closed=True)[:, 0] + 0.5
+        return [(x, y) for x, y in ((points + self._corner) * self._stretch).tolist()]

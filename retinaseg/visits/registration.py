@@ -55,6 +55,9 @@ class VesselMap:
         self.values = np.sqrt(cv2.GaussianBlur(small.astype(np.float32) / 255, (0, 0), SMOOTHING))
         self.inside = cv2.erode(view.field.mask(view.square, MAP), np.ones((PATCH + 1,) * 2, np.uint8))
         self.disc = view.disc.into(view.square, MAP) if view.disc else None
+        self.fovea_angle = None  # the direction from the disc to the fovea
+        if view.disc and view.fovea is not None:
+            self.fovea_angle = float(np.arctan2(view.fovea[1] - view.disc.y, view.fovea[0] - view.disc.x))
 
     def corners(self, other: "VesselMap", transform: Quadratic) -> np.ndarray:
         """The columns and rows of the pixels where vessels branch, cross or bend, within both fields."""
@@ -81,7 +84,8 @@ def register(earlier: View, later: View) -> tuple[bool | None, Registration | No
 def _would_have_matched(first: VesselMap, second: VesselMap) -> bool:
     """Whether photographs of one eye, with their discs in these places, would share enough vessels to be aligned.
 
-    Without both discs, the photographs may show different parts of one retina.
+    Without both discs, the photographs may show different parts of one retina. The foveas show how one photograph
+    would have to be turned. Without them, both are taken to be upright.
     """
     if first.disc is None or second.disc is None:
         return False
@@ -90,8 +94,9 @@ def _would_have_matched(first: VesselMap, second: VesselMap) -> bool:
         (second, first, second.disc, first.disc),
     ):
         scale = other_disc.diameter / disc.diameter
-        upright = Quadratic.affine(_from_disc_to_disc(disc, other_disc, scale, 0))
-        if scale > MOST_DISC_RATIO or len(one.corners(other, upright)) < FEWEST_TO_TELL_APART:
+        angle = 0 if one.fovea_angle is None or other.fovea_angle is None else other.fovea_angle - one.fovea_angle
+        expected = Quadratic.affine(_from_disc_to_disc(disc, other_disc, scale, angle))
+        if scale > MOST_DISC_RATIO or len(one.corners(other, expected)) < FEWEST_TO_TELL_APART:
             return False
     return True
 

@@ -20,7 +20,8 @@ from retinaseg.visits.records import CALIBRES, MEASURES, Change, ComparisonNumbe
 SHIPPED = Path(__file__).with_name("thresholds.json")
 FALSE_ALARMS = 0.05  # the share of unchanged eyes that may get any flag. Each measure has an equal part of it.
 FEWEST_PAIRS = 10
-NOISES = np.geomspace(0.005, 0.5, 400)  # the values that a fit chooses from. Less than the first is never believed.
+# The values that a fit chooses from. The least is about a pixel of the disc, and less than a vessel's pulse.
+NOISES = np.geomspace(0.01, 0.5, 400)
 LARGEST_FILE = 65_536
 
 

@@ -1,19 +1,23 @@
 """What a comparison needs of one photograph, and the standard-sized view of it that the comparison works on."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
 from model_store.imaging.field import find_field
-from model_store.imaging.geometry import Circle
+from model_store.imaging.geometry import Circle, Square
 from model_store.imaging.photograph import Eye
+from model_store.imaging.stretch import Stretch, find_stretch
 from retinaseg.errors import InvalidParameter
 from retinaseg.result.result import Result
 
 SIZE = 1024  # the width at which a field is drawn, whatever the camera
+WIDE_FIELD = 0.08  # a field is wide if the disc spans less of it than this. In a 45-degree field it spans 0.14.
+AROUND_DISC = 9  # disc diameters: the width of the part of a wide field that is compared
+MASKS = "vessel", "artery", "disc", "cup"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,7 @@ class Visit:
     cup: np.ndarray | None = None
     _: KW_ONLY
     eye: Eye | None = None
+    fovea: tuple[float, float] | None = None  # x and y
     grade: str | None = None
     vessels_withheld: bool = False
     disc_withheld: bool = False
@@ -40,7 +45,7 @@ class Visit:
     def __post_init__(self) -> None:
         if self.pixels.dtype != np.uint8 or self.pixels.shape[2:] != (3,):
             raise InvalidParameter("A visit's pixels must be rows x columns x RGB, as uint8.")
-        for name in ("vessel", "artery", "disc", "cup"):
+        for name in MASKS:
             mask = getattr(self, name)
             if mask is not None and (mask.dtype != bool or mask.shape != self.pixels.shape[:2]):
                 raise InvalidParameter(f"A visit's {name} mask must be boolean, and of the photograph's size.")
@@ -55,6 +60,7 @@ class Visit:
             result.disc_mask,
             result.cup_mask,
             eye=result.eye,
+            fovea=(result.fovea.x, result.fovea.y) if result.fovea else None,
             grade=result.quality.grade if result.quality else None,
             vessels_withheld=bool(result.vessel and result.vessel.numbers.withheld),
             disc_withheld=bool(disc_cup and disc_cup.numbers.withheld),
@@ -63,16 +69,36 @@ class Visit:
         )
 
 
+def _disc_circle(visit: Visit) -> Circle | None:
+    return Circle.of(np.ascontiguousarray(visit.disc)) if visit.disc is not None and visit.disc.any() else None
+
+
+def _made_round(visit: Visit, stretch: Stretch) -> Visit:
+    arrays = {name: getattr(visit, name) for name in ("pixels", *MASKS)}
+    rounded: dict[str, Any] = {name: stretch.rounded(array) for name, array in arrays.items() if array is not None}
+    return replace(visit, **rounded)
+
+
 class View:
     """A visit with its field drawn `SIZE` pixels wide. Each picture is drawn when it is first used.
+
+    Of a wide field, only the part around the disc is drawn. A stretched picture is replaced by its round copy, as in
+    an analysis, so "the photograph" below is that copy. `stretch` scales its points to the picture that was given.
 
     Points are arrays whose last axis is (x, y), with 0 at the frame's edge. So the first pixel's centre is at 0.5.
     """
 
-    def __init__(self, visit: Visit) -> None:
-        self.visit, self.field = visit, find_field(visit.pixels)
-        self.disc = Circle.of(np.ascontiguousarray(visit.disc)) if visit.disc is not None and visit.disc.any() else None
-        self.square = self.field.whole_square(self.disc)
+    def __init__(self, given: Visit) -> None:
+        self.visit, self.field, self.disc = given, find_field(given.pixels), _disc_circle(given)
+        if self.disc and self.disc.diameter < WIDE_FIELD * self.field.square.side:
+            self.square = Square.around(self.disc.x, self.disc.y, AROUND_DISC * self.disc.diameter)
+        else:
+            if stretch := find_stretch(self.field):
+                self.visit = _made_round(given, stretch)
+                self.field, self.disc = find_field(self.visit.pixels), _disc_circle(self.visit)
+            self.square = self.field.whole_square(self.disc)
+        self.stretch = np.divide(given.pixels.shape[1::-1], self.visit.pixels.shape[1::-1])
+        self.fovea = None if given.fovea is None else given.fovea / self.stretch
         self.pixel_size = self.square.side / SIZE  # in the photograph's pixels
         self._corner = np.array([self.square.left, self.square.top])
 
