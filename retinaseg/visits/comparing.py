@@ -18,7 +18,7 @@ from retinaseg.visits.comparison import Comparison
 from retinaseg.visits.discs import AlignedDiscs
 from retinaseg.visits.quadratic import Quadratic
 from retinaseg.visits.records import CALIBRES, MEASURES, Change, ComparisonNumbers, Measure, Reason, Transform
-from retinaseg.visits.registration import Registration, register
+from retinaseg.visits.registration import Registration, VesselMap, register
 from retinaseg.visits.stretches import matched_stretches
 from retinaseg.visits.thresholds import ThresholdsOrPath, judge, read_thresholds
 from retinaseg.visits.visit import SIZE, View, Visit
@@ -85,7 +85,7 @@ def compare_visits(
     """Runs no network. `keep_doubtful` gives the changes in withheld numbers too, but they are never flagged."""
     earlier, later = (given if isinstance(given, Visit) else Visit.of(given) for given in (earlier, later))
     first, second = View(earlier), View(later)
-    same_eye, registration = register(first, second)
+    same_eye, registration = register(VesselMap(first), VesselMap(second))
     if registration:
         numbers = judge(_measured(first, second, registration, keep_doubtful), thresholds)
     elif same_eye is False:

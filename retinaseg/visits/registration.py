@@ -6,6 +6,7 @@ only when the photographs show the same eye, so their count is also the test of 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -55,9 +56,17 @@ class VesselMap:
         self.values = np.sqrt(cv2.GaussianBlur(small.astype(np.float32) / 255, (0, 0), SMOOTHING))
         self.inside = cv2.erode(view.field.mask(view.square, MAP), np.ones((PATCH + 1,) * 2, np.uint8))
         self.disc = view.disc.into(view.square, MAP) if view.disc else None
+        self.is_readable = view.visit.grade != "reject" and not view.visit.vessels_withheld
         self.fovea_angle = None  # the direction from the disc to the fovea
         if view.disc and view.fovea is not None:
             self.fovea_angle = float(np.arctan2(view.fovea[1] - view.disc.y, view.fovea[0] - view.disc.x))
+
+    @cached_property
+    def key_points(self) -> tuple[np.ndarray, np.ndarray]:
+        """Their places and their SIFT features."""
+        picture = cv2.convertScaleAbs(self.values, alpha=255)
+        points, features = cv2.SIFT.create(1000).detectAndCompute(picture, self.inside)
+        return np.array([point.pt for point in points]) + 0.5, features
 
     def corners(self, other: "VesselMap", transform: Quadratic) -> np.ndarray:
         """The columns and rows of the pixels where vessels branch, cross or bend, within both fields."""
@@ -68,15 +77,15 @@ class VesselMap:
         return np.zeros((0, 2), int) if found is None else found[:, 0].astype(int)
 
 
-def register(earlier: View, later: View) -> tuple[bool | None, Registration | None]:
+def register(first: VesselMap, second: VesselMap) -> tuple[bool | None, Registration | None]:
     """Whether the two show the same eye, or None where that can't be told. For the same eye, also the registration."""
-    first, second, most_matches = VesselMap(earlier), VesselMap(later), 0
+    most_matches = 0
     for guess in _guesses(first, second):
         if found := _refined(first, second, Quadratic.affine(guess)):
             if found.is_match:
                 return True, found
             most_matches = max(most_matches, found.matches)
-    is_readable = not any(view.visit.grade == "reject" or view.visit.vessels_withheld for view in (earlier, later))
+    is_readable = first.is_readable and second.is_readable
     is_different = is_readable and most_matches < CHANCE_MATCHES and _would_have_matched(first, second)
     return False if is_different else None, None
 
@@ -133,17 +142,13 @@ def _guess_from_discs(first: VesselMap, second: VesselMap) -> np.ndarray | None:
 
 
 def _guess_from_key_points(first: VesselMap, second: VesselMap) -> np.ndarray | None:
-    sift = cv2.SIFT.create(1000)
-    (points, features), (other_points, other_features) = (
-        sift.detectAndCompute(cv2.convertScaleAbs(one.values, alpha=255), one.inside) for one in (first, second)
-    )
+    (points, features), (other_points, other_features) = first.key_points, second.key_points
     if min(len(points), len(other_points)) < 4:
         return None
     pairs = cv2.BFMatcher(cv2.NORM_L2, crossCheck=True).match(features, other_features)
     if len(pairs) < 4:
         return None
-    source = np.array([points[pair.queryIdx].pt for pair in pairs]) + 0.5
-    target = np.array([other_points[pair.trainIdx].pt for pair in pairs]) + 0.5
+    source, target = points[[pair.queryIdx for pair in pairs]], other_points[[pair.trainIdx for pair in pairs]]
     matrix: np.ndarray | None = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=5, maxIters=5000)[0]
     return matrix
 

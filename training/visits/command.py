@@ -17,12 +17,16 @@ def visits(
     fit: Annotated[Path | None, typer.Option(dir_okay=False, help="Only fit thresholds, and write them here.")] = None,
     thresholds: Annotated[Path | None, typer.Option(help="Judge by these. Default: the shipped ones.")] = None,
     different: Annotated[int, typer.Option(min=0, help="Pairs of different people's eyes to compare.")] = 500,
+    page: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="Renew the figures in this page of the manual.")
+    ] = None,
 ) -> None:
     """Measure how well visits are compared: false alarms, known changes, and different eyes taken for one."""
     from retinaseg.analyser import Analyser
     from retinaseg.files.photographs import find_photographs
     from retinaseg.repeatability.pairing import find_pairs
     from retinaseg.visits import fit_thresholds, read_thresholds
+    from training.publishing.markdown import replace_block
     from training.visits.study import UNCHANGED, Study
     from training.visits.tables import as_markdown
 
@@ -39,4 +43,6 @@ def visits(
             return console.print(f"Wrote {fit}. Pairs for each measure: {fitted.pairs}")
         for one, other in track(study.different_eyes(different), "Other eyes", console=console, transient=True):
             study.add_different_eyes(one, other)
-        typer.echo(as_markdown(study))
+        typer.echo(figures := as_markdown(study))
+        if page:
+            replace_block(page, "figures", figures)

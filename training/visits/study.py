@@ -11,10 +11,12 @@ import numpy as np
 
 from model_store.errors import Refusal
 from model_store.imaging.photograph import Photograph
-from retinaseg.inputs import Picture
+from retinaseg.files.inputs import Picture
 from retinaseg.repeatability.pairing import Pair
 from retinaseg.result.result import Result
 from retinaseg.visits import ComparisonNumbers, Thresholds, Visit, compare_visits
+from retinaseg.visits.registration import VesselMap, register
+from retinaseg.visits.visit import View
 from training.evaluation.degradations import DEGRADATIONS, degraded_copy
 from training.visits import known_changes
 
@@ -32,6 +34,7 @@ class Study:
     seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))  # of the processor
     eyes: list[tuple[str, Visit, Visit]] = field(default_factory=list)  # each with its subject
     unmatched: list[str] = field(default_factory=list)  # the first file of each pair that was not aligned
+    _maps: dict[tuple[Visit, bool], VesselMap] = field(default_factory=dict)
 
     def add_pair(self, pair: Pair, altered: bool) -> None:
         earlier, later = (self._visit(file) for file in pair.files)
@@ -55,12 +58,16 @@ class Study:
         return fellows + random.Random(0).sample(others, min(most, len(others)))
 
     def add_different_eyes(self, one: int, other: int) -> None:
-        """A right and a left eye are made more alike by mirroring one of them."""
+        """A right and a left eye are made more alike by mirroring the later one. Only the alignment is run."""
         (subject, earlier, _), (other_subject, _, later) = self.eyes[one], self.eyes[other]
-        if subject == other_subject:
-            self._compare(FELLOW, earlier, known_changes.mirrored(later))
-        else:
-            self._compare(DIFFERENT, earlier, later if earlier.eye == later.eye else known_changes.mirrored(later))
+        is_mirrored = subject == other_subject or earlier.eye != later.eye
+        same_eye = register(self._vessel_map(earlier, False), self._vessel_map(later, is_mirrored))[0]
+        self.cases[FELLOW if subject == other_subject else DIFFERENT].append(ComparisonNumbers(same_eye=same_eye))
+
+    def _vessel_map(self, visit: Visit, is_mirrored: bool) -> VesselMap:
+        if (visit, is_mirrored) not in self._maps:
+            self._maps[visit, is_mirrored] = VesselMap(View(known_changes.mirrored(visit) if is_mirrored else visit))
+        return self._maps[visit, is_mirrored]
 
     def _visit(self, photograph: Picture) -> Visit | None:
         started = time.process_time()

@@ -23,6 +23,7 @@ class StoredVisit(BaseModel):
     photograph: bytes
     masks: dict[str, bytes]
     eye: Eye | None
+    fovea: tuple[float, float] | None
     grade: str | None
     vessels_withheld: bool
     disc_withheld: bool
@@ -51,6 +52,7 @@ def read_visit(out: Path, row: Row, photograph: Path) -> StoredVisit:
         photograph=photograph.read_bytes(),
         masks={kind: (out / name).read_bytes() for kind in COMPARED_MASKS if (name := row.get(f"{kind}_mask"))},
         eye=row.get("eye"),
+        fovea=None if row.get("fovea_x") is None else (row["fovea_x"], row["fovea_y"]),
         grade=row.get("quality_grade"),
         vessels_withheld=bool(vessel_doubts(row)),
         disc_withheld=bool(disc_doubts(row)),
