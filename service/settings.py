@@ -15,12 +15,14 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     device: str = "auto"
     workers: int | None = Field(None, ge=1)
+    pixel_workers: int | None = Field(None, ge=0)
     threads: int | None = Field(None, ge=1)
     store: DirectoryPath | None = None
     vessel_model: str | None = None
     disc_cup_model: str | None = None
     precision: Precision = "auto"
     compare: bool = False
+    instant_networks: bool = False
     api_key: SecretStr | None = None
     max_batch: int = Field(8, ge=1)
     max_queue: int = Field(64, ge=1)

@@ -33,20 +33,20 @@ from service.api.schemas import (
 )
 from service.api.stalls import Uploads
 from service.api.upload import read_body, take_file, take_files
-from service.api.work import PhotographQuery, Work
+from service.api.work import PhotographQuery, Report, Work, perform
 from service.errors import ClientGone, Overloaded, Timeout, WorkerFailed
 from service.metrics import Metrics
 from service.settings import MIB
 from service.workers.capacity import Budget
+from service.workers.pixel_pool import PixelPool
 from service.workers.pool import NO_WORKER, Pool
-from service.workers.segmenter import Segmenter
 from service.workers.ticket import Ticket
 
 
 class Admission:
-    def __init__(self, pool: Pool, metrics: Metrics) -> None:
+    def __init__(self, pool: Pool, pixels: PixelPool, metrics: Metrics) -> None:
         self._pool, self._metrics, self._settings = pool, metrics, pool.settings
-        self._segmenter = Segmenter(pool)
+        self._pixels = pixels
         self._requests = Budget(self._settings.max_queue, "requests")
         self._bytes = Budget(self._settings.max_mib_in_flight * MIB, "uploads")
         self._uploads = Uploads()
@@ -72,22 +72,26 @@ class Admission:
         return await self._photograph(request, names, options, form)
 
     async def measure(self, request: Request, options: MeasureOptions) -> Response:
-        work = self._work_of(request, options)
-        return await self._admit(request, lambda *body: work.measure(take_files(MASKS, *body), options))
+        do = self._work_of(request, options, {})
+        return await self._admit(request, lambda *body: do(Work.measure, take_files(MASKS, *body), options))
 
     async def remeasure(self, request: Request, options: RemeasureQuery) -> Response:
         if isinstance(options, ExplainQuery):
             path_of(options.name)  # an unknown name is refused before the upload
         models = self._models(request, {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model})
-        work, fields = self._work_of(request, options), ("file", "disc", "cup")
-        response = await self._admit(request, lambda *body: work.remeasure(take_files(fields, *body), models, options))
+        do, fields = self._work_of(request, options, models), ("file", "disc", "cup")
+        response = await self._admit(
+            request, lambda *body: do(Work.remeasure, take_files(fields, *body), models, options)
+        )
         return _typed_as_accepted(request, response) if isinstance(options, ExplainQuery) else response
 
     async def compare(self, request: Request, options: CompareQuery) -> Response:
         models = self._models(request, {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model})
-        work = self._work_of(request, options)
+        do = self._work_of(request, options, models)
         try:
-            return await self._admit(request, lambda *body: work.compare(take_files(VISITS, *body), models, options))
+            return await self._admit(
+                request, lambda *body: do(Work.compare, take_files(VISITS, *body), models, options)
+            )
         except FileTooLarge as error:
             remedy = "Compress them or scale them down, or use the library's Client, which sends each on its own."
             raise refusal(error.code, f"The two photographs are larger than 64 MiB together. {remedy}") from None
@@ -102,9 +106,9 @@ class Admission:
         models = self._models(request, names)
         if form in dicom.FORMATS:
             dicom.require_extra()
-        work, with_maps = self._work_of(request, options), PREFERENCE in request.headers.get("prefer", "")
+        do, with_maps = self._work_of(request, options, models), PREFERENCE in request.headers.get("prefer", "")
         return await self._admit(
-            request, lambda *body: work.analyse(take_file(*body), models, options, form, with_maps)
+            request, lambda *body: do(Work.analyse, take_file(*body), models, options, form, with_maps)
         )
 
     def _models(self, request: Request, names: dict[Task, str | None]) -> dict[Task, Model]:
@@ -114,9 +118,26 @@ class Admission:
             raise WorkerFailed(NO_WORKER)
         return models
 
-    def _work_of(self, request: Request, options: BaseModel) -> Work:
-        warnings = unknown_parameters(request.query_params, options)
-        return Work(self._segmenter, self._metrics, request.state.ticket, request.state.log, warnings)
+    def _work_of(self, request: Request, options: BaseModel, models: dict[Task, Model]) -> Callable[..., Response]:
+        """What the request's thread calls with a method of `Work` and its arguments."""
+        warnings, ticket, log = (
+            unknown_parameters(request.query_params, options),
+            request.state.ticket,
+            request.state.log,
+        )
+
+        def do(method: Callable[..., Response], *arguments: object) -> Response:
+            report = self._pixels.run(partial(perform, method, arguments, Report(log), warnings), ticket)
+            log.update(report.log)
+            if not isinstance(report.answer, Response):
+                raise report.answer
+            if report.result:
+                self._metrics.analysed(report.result, models, ticket)
+            for code in report.codes:
+                self._metrics.warnings.labels(code).inc()
+            return report.answer
+
+        return do
 
     async def _admit(self, request: Request, answer_to: Callable[[list[bytes], str], Response]) -> Response:
         ticket, settings = request.state.ticket, self._settings

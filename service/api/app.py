@@ -12,10 +12,10 @@ from fastapi.responses import FileResponse
 from fastapi_offline import FastAPIOffline
 from prometheus_client import disable_created_metrics
 
-from model_store.engines.allocator import keep_freed_memory, share_one_heap
 from retinaseg import NOTICE, __version__
 from retinaseg.errors import UsageError
 from service import VIEWER
+from service.api import work
 from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
@@ -24,9 +24,11 @@ from service.api.viewer import FRESH, FreshFiles
 from service.catalogue import open_store
 from service.logs import log_as_json
 from service.metrics import Metrics
-from service.settings import MIB, Settings
+from service.settings import Settings
 from service.workers.devices import worker_devices
+from service.workers.pixel_pool import PixelPool
 from service.workers.pool import Pool
+from service.workers.process import prepare_for_pixel_work
 
 OWN_HOST_ONLY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:"}
 
@@ -34,10 +36,11 @@ OWN_HOST_ONLY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' 
 def create_app(settings: Settings) -> FastAPI:
     metrics = Metrics()
     pool = Pool(settings, worker_devices(settings.device, settings.workers), open_store(settings), metrics)
+    pixels = PixelPool(pool, metrics, work.__name__)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with pool:
+        with pool, pixels:
             if settings.store:
                 pool.watch_store()
             yield
@@ -51,7 +54,7 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(routes(pool, metrics))
+    app.include_router(routes(pool, pixels, metrics))
     app.mount("/viewer", FreshFiles(directory=VIEWER))
     app.add_middleware(RequestLog, metrics=metrics)
     answer_with_problems(app)
@@ -67,8 +70,7 @@ def serve(settings: Settings) -> None:
     """Until SIGTERM or Ctrl-C, after which the requests in flight are finished."""
     log_as_json()
     disable_created_metrics()
-    share_one_heap()
-    keep_freed_memory(64 * MIB)
+    prepare_for_pixel_work()
     app, ipv6 = create_app(settings), ":" in settings.host
     try:
         listener = socket.create_server(

@@ -36,6 +36,7 @@ from service.api.viewer import limits_module
 from service.catalogue import catalogue
 from service.errors import Unauthorized, WorkerFailed
 from service.metrics import Metrics
+from service.workers.pixel_pool import PixelPool
 from service.workers.pool import Pool
 
 BINARY = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
@@ -112,8 +113,8 @@ def _key_check(key: SecretStr | None) -> list[Any]:
     return [Depends(check)]
 
 
-def routes(pool: Pool, metrics: Metrics) -> APIRouter:
-    router, admission, locked = APIRouter(), Admission(pool, metrics), _key_check(pool.settings.api_key)
+def routes(pool: Pool, pixels: PixelPool, metrics: Metrics) -> APIRouter:
+    router, admission, locked = APIRouter(), Admission(pool, pixels, metrics), _key_check(pool.settings.api_key)
 
     @router.post("/segment/vessel", response_model=VesselReply, dependencies=locked, **SEGMENTING)
     async def segment_vessel(request: Request, options: Annotated[VesselQuery, Query()]) -> Response:

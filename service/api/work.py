@@ -1,11 +1,13 @@
 """What a request's thread does with its upload: analyse a photograph, measure masks, or compare two photographs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from fastapi import Response
 
-from model_store.errors import ResultWarning
+from model_store.errors import Refusal, ResultWarning
 from model_store.imaging import encoding
 from model_store.imaging.decoding import open_file
 from model_store.manifest import Task
@@ -20,6 +22,7 @@ from retinaseg.own_masks.remeasuring import remeasure, wrong_size
 from retinaseg.result.measured import Measured
 from retinaseg.result.options import MeasureOptions, Options
 from retinaseg.result.records import Overview
+from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.visits import ComparisonNumbers, Visit, compare_visits
 from retinaseg.visits.comparing import VISITS, naming
 from service.api import replies
@@ -34,21 +37,43 @@ from service.api.schemas import (
     SegmentQuery,
     VesselQuery,
 )
-from service.metrics import Metrics
 from service.workers.segmenter import Segmenter
-from service.workers.ticket import Ticket
 
 PhotographQuery = SegmentQuery | PictureQuery | AnalyseQuery
 
 
-class Work:
-    """One request's. `log` is its line in the log, and `warnings` are about its query."""
+@dataclass
+class Report:
+    """What the work leaves for the server, which may be another process."""
 
-    def __init__(
-        self, segmenter: Segmenter, metrics: Metrics, ticket: Ticket, log: dict[str, Any], warnings: list[ResultWarning]
-    ) -> None:
-        self._segmenter, self._metrics, self._ticket = segmenter, metrics, ticket
-        self._log, self._warnings = log, warnings
+    log: dict[str, Any]  # the request's line in the log
+    answer: Response | Refusal = field(init=False)
+    codes: tuple[str, ...] = ()  # of the reply's warnings
+    result: Result | None = None  # without its pictures
+
+
+def perform(
+    method: Callable[..., Response],
+    arguments: tuple[Any, ...],
+    report: Report,
+    warnings: list[ResultWarning],
+    segmenter: Segmenter,
+) -> Report:
+    """Calls a method of `Work`. A refusal is kept bare, since its traceback would keep the photograph in memory."""
+    try:
+        report.answer = method(Work(segmenter, report, warnings), *arguments)
+    except Refusal as refusal:
+        refusal.__context__ = None
+        report.answer = refusal.with_traceback(None)
+    return report
+
+
+class Work:
+    """One request's. `warnings` are about its query."""
+
+    def __init__(self, segmenter: Segmenter, report: Report, warnings: list[ResultWarning]) -> None:
+        self._segmenter, self._ticket, self._warnings = segmenter, segmenter.ticket, warnings
+        self._report, self._log = report, report.log
 
     def analyse(
         self, content: bytes, models: Mapping[Task, Model], options: PhotographQuery, form: Format, with_maps: bool
@@ -60,8 +85,8 @@ class Work:
             read_source(content)  # refuses before any network runs
             measuring = True  # for the Segmentation too, so that both carry the same warnings
         warnings = self._warnings + (replies.artery_warnings(models["vessel"], options) if "vessel" in models else [])
-        with self._segmenter.opened(content, ticket) as (photograph, run):
-            result = analyse_photograph(photograph, digest, models, options, run, measuring, warnings)
+        with self._segmenter.opened(content) as photograph:
+            result = analyse_photograph(photograph, digest, models, options, self._segmenter, measuring, warnings)
             if form in dicom.FORMATS:
                 body = dicom.encoded(form, result, content, options.eye)
                 ticket.lap("encode")
@@ -72,13 +97,13 @@ class Work:
                 body = replies.as_json(replies.whole_reply(result, options.preview, with_maps, ticket))
             else:
                 body = replies.as_json(replies.task_reply(result, options, with_maps, ticket))
-        self._metrics.analysed(result, models, ticket)
+        self._report.result = _without_pictures(result)
         return self._response(body, form, result.overview, {"X-Model": self._log["model"]})
 
     def measure(self, masks: dict[str, bytes], options: MeasureOptions) -> Response:
         pixels = sum(file.width * file.height for file in map(open_file, masks.values()))
         fovea = options.fovea if isinstance(options, MeasureQuery) else None
-        with self._segmenter.room(pixels, self._ticket):
+        with self._segmenter.room(pixels):
             given: dict[str, Any] = options.model_dump(include=set(MeasureOptions.model_fields)) | masks
             found = measure(**given, fovea=fovea)
         found.warnings += self._warnings
@@ -93,11 +118,11 @@ class Work:
             raise MissingFile(f"The form has no field `{missing[0]}`. {how}")
         content = files.pop("file")
         self._log["input_sha256"] = digest = sha256(content)
-        with self._segmenter.opened(content, self._ticket) as (photograph, run):
+        with self._segmenter.opened(content) as photograph:
             for name, mask in zip(files, map(open_file, files.values()), strict=True):
                 if sorted((mask.height, mask.width)) != sorted(photograph.shape):  # before it takes any memory
                     raise wrong_size(name, (mask.height, mask.width), photograph.shape)
-            result = analyse_photograph(photograph, digest, models, options, run, True, self._warnings)
+            result = analyse_photograph(photograph, digest, models, options, self._segmenter, True, self._warnings)
             corrected = remeasure(result, **files, eye=options.eye) if files else None
             about, headers = corrected or result.overview, {"X-Model": self._log["model"]}
             if isinstance(options, ExplainQuery):
@@ -118,8 +143,7 @@ class Work:
             with naming(name):
                 opened[name] = open_file(files[name])
         each = Options(cup_style=options.cup_style, force=options.force, keep_doubtful=options.keep_doubtful)
-        with self._segmenter.room(sum(file.width * file.height for file in opened.values()), ticket):
-            run = self._segmenter.runner(ticket)
+        with (run := self._segmenter).room(sum(file.width * file.height for file in opened.values())):
             for (name, file), digest in zip(opened.items(), self._log["input_sha256"], strict=True):
                 with naming(name):
                     visits.append(Visit.of(analyse_photograph(file.decode(), digest, models, each, run, False)))
@@ -135,8 +159,14 @@ class Work:
         if not isinstance(about, ComparisonNumbers) and about.provenance:
             self._log |= about.provenance.model_dump()
             headers["X-Provenance"] = about.provenance.model_dump_json()
-        if codes := dict.fromkeys(warning.code for warning in about.warnings):
-            headers["X-Warnings"] = ",".join(codes)
-        for code in codes:
-            self._metrics.warnings.labels(code).inc()
+        self._report.codes = tuple(dict.fromkeys(warning.code for warning in about.warnings))
+        if self._report.codes:
+            headers["X-Warnings"] = ",".join(self._report.codes)
         return Response(body, headers=headers, media_type=MEDIA_TYPES[form])
+
+
+def _without_pictures(result: Result) -> Result:
+    none = np.zeros((0, 0), bool)
+    vessel = VesselResult(result.vessel.numbers, none) if result.vessel else None
+    disc_cup = DiscCupResult(result.disc_cup.numbers, none, none) if result.disc_cup else None
+    return Result(none, result.overview, vessel, disc_cup, result.errors)

@@ -17,13 +17,13 @@ from service.metrics import Metrics
 from service.settings import Settings
 from service.workers.devices import worker_devices
 from service.workers.pool import Pool, cores
-from service.workers.segmenter import Segmenter
+from service.workers.segmenter import LocalSegmenter, Resources
 from service.workers.ticket import Ticket
 
 
 class Local(AnalysingBackend):
     def __init__(self, pool: Pool) -> None:
-        self._pool, self._segmenter = pool, Segmenter(pool)
+        self._pool, self._resources = pool, Resources(pool)
         self.parallel = min(cores() + len(pool.supervisors), 7)  # eight of the largest would fill the pixel budget
 
     def models(self) -> Models:
@@ -31,8 +31,9 @@ class Local(AnalysingBackend):
 
     def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
         chosen = {task: self._pool.store.model(task, name) for task, name in models.items()}
+        run = LocalSegmenter(self._resources, Ticket())
         try:
-            with self._segmenter.opened(content, Ticket()) as (photograph, run):
+            with run.opened(content) as photograph:
                 return analyse_photograph(photograph, sha256(content), chosen, options, run)
         except WorkerFailed:
             if self._pool.hopeless:

@@ -49,6 +49,28 @@ def print_report(results: Results) -> None:
                 for x in results.loads
             ),
         ),
+        _table(
+            "Around the networks|Photograph|Processor time|In Pillow decodings of the large photograph",
+            (dict(cost).values() for cost in results.pixel_work.costs),
+        ),
+        _table(
+            "With instant networks|Pixel workers|A second, on one core|On two|Two cores over the best on one",
+            (
+                (
+                    x.work,
+                    "" if x.pixel_workers is None else x.pixel_workers,
+                    x.one_core,
+                    x.two_cores,
+                    results.pixel_work.gain(x),
+                )
+                for x in results.pixel_work.scalings
+            ),
+        ),
+        *(
+            _table("A real cohort|Time for each photograph", [("retinaseg segment", ms)])
+            for ms in [results.cohort_ms]
+            if ms
+        ),
         *(
             _table("A cohort's rows|Peak MB|Processor time a row", (dict(c).values() for c in (x.small, x.large)))
             for x in filter(None, [results.cohort])

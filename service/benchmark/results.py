@@ -54,6 +54,33 @@ class CohortScale(BaseModel):
         return self.large.process_ms_a_row / self.small.process_ms_a_row
 
 
+class PixelCost(BaseModel):
+    """The HTTP process's processor time for one request, when it does the pixel work itself."""
+
+    route: str
+    photograph: str
+    processor_ms: float
+    decodings: float  # in units of Pillow's time to decode the large photograph
+
+
+class Scaling(BaseModel):
+    """Completions a second, with networks that answer at once."""
+
+    work: str
+    pixel_workers: int | None  # None where no server is involved
+    one_core: float
+    two_cores: float
+
+
+class PixelWork(BaseModel):
+    costs: list[PixelCost]
+    scalings: list[Scaling]
+
+    def gain(self, scaling: Scaling) -> float:
+        """Two cores' rate over the best that one core gave for the same work, with pixel workers or without."""
+        return scaling.two_cores / max(other.one_core for other in self.scalings if other.work == scaling.work)
+
+
 class Target(BaseModel):
     name: str
     measured: float
@@ -71,3 +98,5 @@ class Results(BaseModel):
     soak_mb: list[float]  # after each tenth of the soak
     targets: list[Target] = []
     cohort: CohortScale | None = None
+    pixel_work: PixelWork = PixelWork(costs=[], scalings=[])
+    cohort_ms: float | None = None  # for each photograph of a real cohort

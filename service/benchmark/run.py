@@ -18,6 +18,8 @@ from service import SAMPLE
 from service.benchmark.cohort import cohort_scale
 from service.benchmark.load import FAST, ROUTES, put_load
 from service.benchmark.networks import network_times
+from service.benchmark.pace import cohort_pace_ms
+from service.benchmark.pixel_work import pixel_work
 from service.benchmark.results import Load, Results
 from service.benchmark.server import LocalServer
 from service.benchmark.targets import judge
@@ -49,7 +51,13 @@ def deep_load(device: str, scratch: Path) -> Load:
 
 
 def run_benchmark(
-    settings: Settings, small: Path | None, large: Path | None, requests: int, soak: int, cohort: bool = False
+    settings: Settings,
+    small: Path | None,
+    large: Path | None,
+    requests: int,
+    soak: int,
+    cohort: bool = False,
+    photographs: Path | None = None,
 ) -> Results:
     """On one worker. Without photographs of your own it takes the sample, resized."""
     device, status = worker_devices(settings.device, 1)[0], Console(stderr=True).status
@@ -85,6 +93,10 @@ def run_benchmark(
         loads.append(put_load(server, "vessel", "largest", _sample(8000), 1, 2))
     with status("Measuring a 16-bit PNG"), tempfile.TemporaryDirectory() as scratch:
         loads.append(deep_load(device, Path(scratch)))
+    with status("Timing the work around the networks"), tempfile.TemporaryDirectory() as scratch:
+        around = pixel_work(device, files, Path(scratch))
+    with status("Timing a cohort"), tempfile.TemporaryDirectory() as scratch:
+        pace = cohort_pace_ms(device, photographs, Path(scratch))
     with status("Running cohorts of 2,000 and 20,000 rows"):
         scale = cohort_scale() if cohort else None
     results = Results(
@@ -95,5 +107,7 @@ def run_benchmark(
         loads=loads,
         soak_mb=soak_mb,
         cohort=scale,
+        pixel_work=around,
+        cohort_ms=pace,
     )
     return results.model_copy(update={"targets": judge(results)})

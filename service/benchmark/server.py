@@ -17,12 +17,17 @@ from retinaseg.errors import UsageError
 START_SECONDS = 180
 
 
+def plain_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("RETINASEG_")}
+
+
 class LocalServer:
     """It takes only the settings given here, whatever RETINASEG_* variables are set."""
 
     def __init__(self, log: Path, **settings: object) -> None:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("RETINASEG_")}
-        environment |= {f"RETINASEG_{name.upper()}": str(value) for name, value in settings.items()}
+        environment = plain_environment() | {
+            f"RETINASEG_{name.upper()}": str(value) for name, value in settings.items()
+        }
         command = [sys.executable, "-m", "service.cli", "serve", "--host", "127.0.0.1", "--port", "0"]
         self._log, self._started = log, time.perf_counter()
         with log.open("wb") as stream:

@@ -22,6 +22,8 @@ def judge(results: Results) -> list[Target]:
         if fast := lone.get((FAST, "small")):
             target("A fast vessel request over a paper-size AG-Net pass", fast.median_ms / paper, 0.1)
             target("A fast vessel request over the default's", fast.median_ms / small.median_ms, 0.5)
+        if results.cohort_ms:
+            target("A cohort's photograph over a paper-size AG-Net pass", results.cohort_ms / paper, 0.27)
         target("A disc-cup request over a vessel request", lone["disc-cup", "small"].median_ms / small.median_ms, 1)
         target("Eager over tuned network time", network.eager_ms / network.tuned_ms, 1.8, at_least=True)
         target("Seconds until ready", results.ready_seconds, 15)
@@ -38,6 +40,13 @@ def judge(results: Results) -> list[Target]:
         target(
             f"/analyse over the two routes together, {size} photograph", lone["analyse", size].median_ms / apart, 0.9
         )
+    for cost in results.pixel_work.costs:
+        name = f"Processor time around the networks in Pillow decodings: {cost.route}, {cost.photograph} photograph"
+        target(name, cost.decodings, 10 if cost.route == "/analyse" else 0.9)
+    for scaling in results.pixel_work.scalings:
+        if scaling.pixel_workers:
+            name = f"Requests a second on two cores over one, with instant networks: {scaling.work}"
+            target(name, results.pixel_work.gain(scaling), 1.7, at_least=True)
     added = (large.median_ms - small.median_ms) / results.pillow_decode_ms
     target("What the large JPEG adds, over Pillow's decoding of it", added, 3)
     pixels = largest.megapixels / large.megapixels

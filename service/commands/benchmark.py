@@ -13,6 +13,10 @@ def benchmark(
     device: Device = None,
     small: Annotated[Path | None, typer.Option(exists=True, help="A photograph of 0.3 megapixels.")] = None,
     large: Annotated[Path | None, typer.Option(exists=True, help="A JPEG of 8 megapixels.")] = None,
+    photographs: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="A folder whose first 24 photographs are a cohort."),
+    ] = None,
     requests: Annotated[int, typer.Option(min=1, help="Requests a row; at least one a client.")] = 32,
     soak: Annotated[int, typer.Option(min=0, help="More requests, to see whether memory stays flat.")] = 0,
     cohort: Annotated[bool, typer.Option(help="Run cohorts of 2,000 and 20,000 replayed rows too.")] = True,
@@ -22,7 +26,7 @@ def benchmark(
     from service.benchmark.run import run_benchmark
 
     with plain_errors():
-        results = run_benchmark(settings_from(device=device), small, large, requests, soak, cohort)
+        results = run_benchmark(settings_from(device=device), small, large, requests, soak, cohort, photographs)
         json.write_text(results.model_dump_json(indent=1), encoding="utf-8")
     print_report(results)
     typer.echo(f"Wrote {json}")

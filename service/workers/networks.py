@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from model_store.errors import BadCheckpoint
 from model_store.store import Checkpoint
 from service.benchmark.networks import reference_seconds
 from service.workers.messages import Batch, Done, Orders, Outputs, Ready
+
+RECORDINGS = 32
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +50,7 @@ class Networks:
         self._engines: dict[Path, Engine] = {}
         self._tune = orders.precision == "auto"
         self._warm: set[Path] = set()
+        self._recordings: deque[tuple[Engine, np.ndarray, Outputs | str]] = deque(maxlen=RECORDINGS)
         torch.set_num_threads(orders.threads)
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
@@ -69,8 +73,19 @@ class Networks:
         except BadCheckpoint as error:
             return Done([str(error)] * len(batch.pictures), 0, self._gpu_bytes())
         start = time.perf_counter()
-        results = run_or_split(engine, batch.pictures)
+        if self.orders.instant:
+            results = [self._recorded(engine, picture) for picture in batch.pictures]
+        else:
+            results = run_or_split(engine, batch.pictures)
         return Done(results, time.perf_counter() - start, self._gpu_bytes())
+
+    def _recorded(self, engine: Engine, picture: np.ndarray) -> Outputs | str:
+        for known, seen, outputs in self._recordings:
+            if known is engine and np.array_equal(seen[::64], picture[::64]) and np.array_equal(seen, picture):
+                return outputs
+        [outputs] = run_or_split(engine, [picture])
+        self._recordings.append((engine, picture, outputs))
+        return outputs
 
     def _engine(self, checkpoint: Checkpoint, warm: bool) -> Engine:
         key = checkpoint.folder / checkpoint.manifest.sha256

@@ -118,6 +118,7 @@ class Pool:
             compare=self.settings.compare and supervisor is first_on_device and not supervisor.has_served,
             graphs=supervisor.graphs,
             precision=self.settings.precision,
+            instant=self.settings.instant_networks,
         )
 
     def _started(self, orders: Orders, ready: Ready) -> None:

@@ -6,7 +6,11 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from threadpoolctl import threadpool_limits
+
+from model_store.engines.allocator import keep_freed_memory, share_one_heap
 from service.logs import log_as_json
+from service.settings import MIB
 from service.workers import pipe
 from service.workers.messages import GraphsFailed, Orders
 
@@ -30,10 +34,22 @@ def spare_idle_cores() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 
-def work(connection: Connection, orders: Orders) -> None:
+def prepare_for_pixel_work() -> None:
+    """For a process that works on many photographs at once. NumPy's idle threads would spin on the others' cores."""
+    share_one_heap()
+    keep_freed_memory(64 * MIB)
+    threadpool_limits(1, "blas")
+
+
+def detach() -> None:
+    """The first step of any worker."""
     os.setpgrp()  # Ctrl-C is for the server, which still needs its workers to finish the requests in flight
     threading.Thread(target=_die_with_parent, daemon=True).start()
     log_as_json()
+
+
+def work(connection: Connection, orders: Orders) -> None:
+    detach()
     spare_idle_cores()
     from model_store.engines.runtime import CaptureFailed
     from service.workers.networks import Networks

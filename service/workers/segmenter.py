@@ -1,12 +1,13 @@
-"""Takes a file through the pipeline in the calling thread, with the networks' passes sent to the workers.
+"""What a request's pixel work needs from the service: room in memory, a core, and the networks.
 
 Each request has a thread, but only as many do pixel work at once as there are cores. One that waits for a worker
 gives its core up.
 """
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 
@@ -21,57 +22,68 @@ from service.workers.ticket import Ticket
 MEGAPIXEL = 1_000_000
 
 
-class Remotely:
-    """The analysis's `Runner` for one request, in a thread that holds one of the `cores`."""
+class Segmenter(ABC):
+    """One request's. It is the analysis's `Runner` too, within `room`."""
 
-    def __init__(self, pool: Pool, cores: threading.Semaphore, ticket: Ticket) -> None:
-        self._pool, self._cores, self._ticket = pool, cores, ticket
+    def __init__(self, ticket: Ticket) -> None:
+        self.ticket = ticket
 
-    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> Outputs:
-        ticket = self._ticket
-        ticket.lap("decode")
-        self._cores.release()
-        try:
-            outputs, seconds, device = self._pool.infer(checkpoint, picture, ticket)
-        finally:
-            self._cores.acquire()
-        ticket.inferred(seconds, device)
-        ticket.by_task[checkpoint.manifest.task] += seconds
-        ticket.check()
-        return outputs
+    @abstractmethod
+    def room(self, pixels: int) -> AbstractContextManager[object]:
+        """Memory for so many pixels, and a core, held to the block's end."""
+
+    @abstractmethod
+    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> Outputs: ...
 
     @property
     def device(self) -> str:
-        return self._ticket.device
+        return self.ticket.device
 
     @property
     def precision(self) -> str:
-        return self._pool.precisions[self.device]
-
-
-class Segmenter:
-    def __init__(self, pool: Pool) -> None:
-        self._pool, settings = pool, pool.settings
-        self._cores = threading.Semaphore(settings.threads or cores())
-        self._in_flight = Budget(settings.max_megapixels_in_flight * MEGAPIXEL, "pixels")
-        self._decoded = Lanes(settings.max_megapixels_decoded * MEGAPIXEL)
+        return self.ticket.precision
 
     @contextmanager
-    def room(self, pixels: int, ticket: Ticket) -> Iterator[None]:
-        """Memory for so many pixels, and a core, held to the block's end."""
-        ticket.lap("decode")
-        with self._in_flight.claim(pixels), self._decoded.claim(pixels), self._cores:
-            ticket.lap("queue")
-            ticket.check()
+    def opened(self, content: bytes) -> Iterator[Photograph]:
+        file = open_file(content)
+        with self.room(file.width * file.height):
+            yield file.decode()
+
+
+class Resources:
+    """What all requests share."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool, settings = pool, pool.settings
+        self.cores = threading.Semaphore(settings.threads or cores())
+        self.in_flight = Budget(settings.max_megapixels_in_flight * MEGAPIXEL, "pixels")
+        self.decoded = Lanes(settings.max_megapixels_decoded * MEGAPIXEL)
+
+
+class LocalSegmenter(Segmenter):
+    """For a thread of the process that holds the `Resources`. `cores` replaces the shared ones."""
+
+    def __init__(self, resources: Resources, ticket: Ticket, cores: threading.Semaphore | None = None) -> None:
+        super().__init__(ticket)
+        self._resources, self._cores = resources, cores or resources.cores
+
+    @contextmanager
+    def room(self, pixels: int) -> Iterator[None]:
+        self.ticket.lap("decode")
+        with self._resources.in_flight.claim(pixels), self._resources.decoded.claim(pixels), self._cores:
+            self.ticket.lap("queue")
+            self.ticket.check()
             yield
 
-    @contextmanager
-    def opened(self, content: bytes, ticket: Ticket) -> Iterator[tuple[Photograph, Remotely]]:
-        """The photograph, and what runs its networks."""
-        file = open_file(content)
-        with self.room(file.width * file.height, ticket):
-            yield file.decode(), self.runner(ticket)
-
-    def runner(self, ticket: Ticket) -> Remotely:
-        """For use within `room`."""
-        return Remotely(self._pool, self._cores, ticket)
+    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> Outputs:
+        ticket, pool = self.ticket, self._resources.pool
+        ticket.lap("decode")
+        self._cores.release()
+        try:
+            outputs, seconds, device = pool.infer(checkpoint, picture, ticket)
+        finally:
+            self._cores.acquire()
+        ticket.inferred(seconds, device, pool.precisions[device])
+        ticket.by_task[checkpoint.manifest.task] += seconds
+        ticket.check()
+        return outputs

@@ -14,6 +14,7 @@ class Ticket:
         default_factory=lambda: dict.fromkeys(("decode", "queue", "inference", "encode"), 0.0)
     )
     device: str = ""
+    precision: str = ""
     abandoned: bool = False
     _mark: float = field(default_factory=time.perf_counter)
     by_task: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # the networks' seconds
@@ -24,12 +25,16 @@ class Ticket:
         if stage:
             self.seconds[stage] += self._mark - previous
 
-    def inferred(self, seconds: float, device: str) -> None:
+    def inferred(self, seconds: float, device: str, precision: str) -> None:
         """Ends a wait for a worker. What was not this picture's share of the batch counts as queueing."""
         self.lap("queue")
         self.seconds["queue"] -= seconds
         self.seconds["inference"] += seconds
-        self.device = device
+        self.device, self.precision = device, precision
+
+    def follow(self, copy: "Ticket") -> None:
+        """Takes over what another process has booked. Only the server knows whether the client has gone."""
+        vars(self).update({name: value for name, value in vars(copy).items() if name != "abandoned"})
 
     def milliseconds(self) -> dict[str, float]:
         stages = self.seconds | {"total": time.perf_counter() - self.started}

@@ -35,7 +35,7 @@ class Measuring(Admission):
 @contextmanager
 def serving(patience=NEVER, **limits):
     settings, metrics, app = Settings(upload_timeout=NEVER, request_timeout=NEVER, **limits), Metrics(), FastAPI()
-    admission = Measuring(SimpleNamespace(settings=settings, store=Store(), hopeless=False), metrics)
+    admission = Measuring(SimpleNamespace(settings=settings, store=Store(), hopeless=False), None, metrics)
     app.add_middleware(RequestLog, metrics=metrics)
     answer_with_problems(app)
 
