@@ -18,6 +18,12 @@ def has_fast_integers() -> bool:
     return "vaes" in _described("flags").split()
 
 
+@cache
+def has_fast_floats() -> bool:
+    """Zen 5 and later run a small network faster in float32 than in bfloat16. Zen 4 is the other way round."""
+    return _described("vendor_id") == "AuthenticAMD" and int(_described("cpu family") or 0) >= 26
+
+
 def device_name(device: str) -> str:
     import torch
 

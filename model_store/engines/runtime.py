@@ -79,10 +79,17 @@ class CaptureFailed(RuntimeError):
 class Engine:
     """One network on one device. With `tune` off it is plain eager float32, the reference for the tuned path."""
 
-    def __init__(self, network: nn.Module, device: torch.device, tune: bool = True) -> None:
+    def __init__(
+        self, network: nn.Module, device: torch.device, tune: bool = True, shape: tuple[int, int] | None = None
+    ) -> None:
         self.device, self._tune = device, tune
-        self.network = tuned(network, device) if tune else network.eval().to(device)
+        self.network = tuned(network, device, shape) if tune else network.eval().to(device)
         self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, tuple[Tensor, ...]]] = {}
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint, device: torch.device, tune: bool = True) -> "Engine":
+        """Tuned for the checkpoint's input."""
+        return cls(load_network(checkpoint), device, tune, checkpoint.manifest.input.shape)
 
     def _exactness(self) -> AbstractContextManager[None]:
         """Left to itself, cuDNN rounds float32 to TF32. `flags` resets whichever setting it is not given."""
@@ -167,5 +174,5 @@ class Runtime:
             if os.getpid() != _LOADED_BY and torch.get_num_threads() > 1:
                 torch.set_num_threads(1)
             if checkpoint not in self.engines:
-                self.engines[checkpoint] = Engine(load_network(checkpoint), self.device, self.tune)
+                self.engines[checkpoint] = Engine.of(checkpoint, self.device, self.tune)
             return tuple(output[0] for output in self.engines[checkpoint](picture[None]))

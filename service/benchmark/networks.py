@@ -8,11 +8,11 @@ import torch
 
 from model_store.engines.allocator import keep_freed_memory
 from model_store.engines.hardware import device_name
-from model_store.engines.runtime import Engine, load_network
+from model_store.engines.runtime import Engine
 from model_store.engines.tuning import precision
 from model_store.manifest import Architecture, Network
 from model_store.networks import build
-from model_store.store import Checkpoint, Store
+from model_store.store import RESERVED, Checkpoint, Store
 from service.benchmark.results import NetworkTimes, Pass
 
 COMPARED: tuple[Architecture, ...] = ("m-net", "ag-net", "std-net")
@@ -49,13 +49,16 @@ def reference_seconds(device: torch.device, graphs: bool = True) -> dict[tuple[s
 
 def network_times(device_text: str) -> NetworkTimes:
     """Eager is plain PyTorch, so it is timed before the allocator is set as a worker sets it."""
-    device, checkpoints = torch.device(device_text), Store().checkpoints
+    device, store = torch.device(device_text), Store()
+    checkpoints = [
+        store.find(name) for name in sorted({c.manifest.name for c in store.checkpoints}) if name.startswith(RESERVED)
+    ]
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
 
     def milliseconds(checkpoint: Checkpoint, tune: bool) -> float:
-        engine, shape = Engine(load_network(checkpoint), device, tune), checkpoint.manifest.input.shape
+        engine, shape = Engine.of(checkpoint, device, tune), checkpoint.manifest.input.shape
         if tune:
             engine.warm_up(shape)
         return 1000 * seconds_per_image(engine, shape, 7)

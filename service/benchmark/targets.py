@@ -26,6 +26,8 @@ def judge(results: Results) -> list[Target]:
             target("A cohort's photograph over a paper-size AG-Net pass", results.cohort_ms / paper, 0.27)
         target("A disc-cup request over a vessel request", lone["disc-cup", "small"].median_ms / small.median_ms, 1)
         target("Eager over tuned network time", network.eager_ms / network.tuned_ms, 1.8, at_least=True)
+        least = min(times.eager_ms / times.tuned_ms for times in results.networks.shipped.values())
+        target("Eager over tuned time, for the network that gains least", least, 1, at_least=True)
         target("Seconds until ready", results.ready_seconds, 15)
         target("Peak memory up to the large photograph, MB", max(load.peak_mb for load in usual), 1500)
         if deep := lone.get(("vessel", "largest, 16 bits")):

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from model_store.engines.allocator import keep_freed_memory
-from model_store.engines.runtime import Engine, load_network
+from model_store.engines.runtime import Engine
 from model_store.engines.tuning import precision
 from model_store.errors import BadCheckpoint
 from model_store.store import Checkpoint
@@ -90,7 +90,7 @@ class Networks:
     def _engine(self, checkpoint: Checkpoint, warm: bool) -> Engine:
         key = checkpoint.folder / checkpoint.manifest.sha256
         if key not in self._engines:
-            self._engines[key] = Engine(load_network(checkpoint), self.device, self._tune)
+            self._engines[key] = Engine.of(checkpoint, self.device, self._tune)
         if warm and key not in self._warm:
             if self.orders.graphs:
                 self._engines[key].capture_graphs(checkpoint.manifest.input.shape, self.orders.max_batch)

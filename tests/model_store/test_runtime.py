@@ -130,6 +130,24 @@ def test_a_processor_without_bfloat16_gets_its_fastest_arithmetic(int8, winograd
     assert tuning.precision(torch.device("cpu")) == expected
 
 
+@pytest.mark.parametrize(
+    ("usual", "fast_floats", "expected"),
+    [
+        ("bfloat16", False, ["bfloat16"] * 3),
+        ("bfloat16", True, ["float32", "float32", "bfloat16"]),
+        ("int8", False, ["float32", "int8", "int8"]),
+        (tuning.WINOGRAD, False, ["float32", "float32", tuning.WINOGRAD]),
+    ],
+)
+def test_a_small_network_stays_in_float32_where_that_is_faster(store, usual, fast_floats, expected, monkeypatch):
+    monkeypatch.setattr(tuning, "precision", lambda _: usual)
+    monkeypatch.setattr(tuning, "has_fast_floats", lambda: fast_floats)
+    cpu, checkpoints = torch.device("cpu"), [store.default(task) for task in ("locator", "disc-cup", "vessel")]
+    assert [tuning.precision_of(load_network(c), cpu, c.manifest.input.shape) for c in checkpoints] == expected
+    if expected[0] == "float32":
+        assert {weight.dtype for weight in Engine.of(checkpoints[0], cpu).network.parameters()} == {torch.float32}
+
+
 @pytest.mark.parametrize("autotune", [True, False])
 def test_float32_on_a_gpu_turns_off_tf32_and_nothing_else(autotune):
     engine, cudnn = Engine(nn.Identity(), torch.device("cuda:0"), tune=False), torch.backends.cudnn
