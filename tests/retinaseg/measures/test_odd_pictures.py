@@ -8,8 +8,6 @@ import pytest
 
 import retinaseg
 from model_store.imaging.geometry import Circle
-from model_store.pipelines import locate
-from model_store.pipelines.kinds import Recognition
 from retinaseg.measures.explanations.canvas import MARK, SIDE
 from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.measures.vessels import measure_vessels
@@ -27,11 +25,7 @@ def squashed(values):
 
 @pytest.fixture(scope="module")
 def stretched():
-    look = locate._look
-    with pytest.MonkeyPatch.context() as patch:
-        known = Recognition("colour", True, False, 0)
-        patch.setattr(locate, "_look", lambda *given, **named: replace(look(*given, **named), recognition=known))
-        return retinaseg.analyse(squashed(fundus()), pixel_size_um=18)
+    return retinaseg.analyse(squashed(fundus()), pixel_size_um=18)
 
 
 def test_a_stretched_pictures_centre_lines_lie_on_its_own_mask(stretched):
