@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -35,9 +36,9 @@ class StoredVisit(BaseModel):
         return len(self.photograph) + sum(map(len, self.masks.values()))
 
     def opened(self) -> Visit:
-        masks = {kind: decode_mask(content)[0] > 0 for kind, content in self.masks.items()}
+        masks: dict[str, Any] = {kind: decode_mask(content)[0] > 0 for kind, content in self.masks.items()}
         facts = self.model_dump(exclude={"photograph", "masks"})
-        return Visit(decoded(self.photograph).pixels, **(masks | facts))
+        return Visit(decoded(self.photograph).pixels, **masks, **facts)
 
 
 @dataclass(frozen=True)
