@@ -50,7 +50,7 @@ def _fringes(contrast: np.ndarray) -> np.ndarray:
     marks = cv2.morphologyEx((contrast > FAINT).view(np.uint8), cv2.MORPH_OPEN, _round(3))
     count, regions = cv2.connectedComponents(cv2.morphologyEx(marks, cv2.MORPH_CLOSE, _round(LASH_GAP)))
     plain = np.bincount(regions[_upright((contrast > PLAIN).view(np.uint8)) > 0], minlength=count)
-    return (plain >= FEWEST_PLAIN)[regions] & (regions > 0)
+    return (plain >= FEWEST_PLAIN)[np.asarray(regions, np.int32)] & (regions > 0)
 
 
 def _beyond(barrier: np.ndarray, centre: tuple[float, float]) -> np.ndarray:

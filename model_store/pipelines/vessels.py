@@ -51,7 +51,7 @@ class Vessels:
         ridge = cv2.dilate(self.vessel, np.ones((RIDGE, RIDGE), np.uint8))
         is_faint = self.vessel > faint
         (count, regions), places = cv2.connectedComponents(is_faint.view(np.uint8)), np.flatnonzero(is_faint)
-        values, labels, raised = self.vessel.take(places), regions.take(places), self.vessel.copy()
+        values, labels, raised = self.vessel.take(places), regions.take(places).astype(np.intp), self.vessel.copy()
         is_joined = np.bincount(labels[values > threshold], minlength=count) > 0
         gains = np.maximum(threshold / (OWN_WIDTH * ridge.take(places)) * is_joined.take(labels), 1)
         raised.put(places, values * gains)

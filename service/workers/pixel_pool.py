@@ -113,6 +113,7 @@ class PixelPool:
                 ticket.follow(theirs)
                 if isinstance(message, Finished):
                     return message.outcome
+                answer: object
                 try:
                     if isinstance(message, NeedsRoom):
                         answer = claims.enter_context(segmenter.room(message.pixels))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from collections.abc import Callable
+
 import numpy as np
 
 from retinaseg.repeatability.statistics import smallest_change
@@ -29,12 +31,13 @@ def _counts(comparisons: Sequence[ComparisonNumbers]) -> list[str]:
 
 
 def _sizes(study: Study) -> list[list[str]]:
-    rows = []
-    for label, case, field, summary in (
+    summaries: list[tuple[str, str, str, Callable[..., float]]] = [
         ("Smallest detectable change", UNCHANGED, "change", smallest_change),
         ("Median threshold", UNCHANGED, "smallest_change", np.median),
         *((f"Median change read: {case.lower()}", case, "change", np.median) for case in (NARROWER, LARGER, PALER)),
-    ):
+    ]
+    rows = []
+    for label, case, field, summary in summaries:
         rows.append([label])
         for measure in MEASURES:
             values = _values(study.cases.get(case, []), measure, field)
