@@ -1,8 +1,6 @@
 """A study of visits as Markdown tables."""
 
-from collections.abc import Sequence
-
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
