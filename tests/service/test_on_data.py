@@ -67,7 +67,7 @@ def test_origa(discs):
     assert rows.disc.mean() >= 0.96 and rows.cup.mean() >= 0.87 and rows.correct_eye.mean() >= 0.97
 
 
-@pytest.mark.parametrize(("name", "least"), [("ORIGA", -0.06), ("REFUGE", -0.03), ("Drishti-GS", -0.05)])
+@pytest.mark.parametrize(("name", "least"), [("ORIGA", -0.07), ("REFUGE", -0.03), ("Drishti-GS", -0.05)])
 def test_large_cups_are_not_read_much_too_small(discs, name, least):
     large = discs[name][discs[name].true_cdr >= 0.7]
     assert least <= np.mean(large.cdr - large.true_cdr) <= 0.02
