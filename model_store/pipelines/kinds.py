@@ -18,7 +18,7 @@ MODALITIES: tuple[Kind, ...] = ("infrared", "autofluorescence", "angiogram")  # 
 SURE_OF_OTHER = 0.8
 SURE_OF_RETINA = 0.97
 FARTHEST_RETINA = 3  # times the distance at which a picture is unfamiliar
-WITHOUT_DISC = 1.8  # the distance counts so much more where no disc vouches for the picture
+WITHOUT_LANDMARK = 1.8  # the distance counts so much more where no disc or fovea vouches for the picture
 MAYBE_WIDE = 0.08  # a search for the disc costs only time, so a slight chance is enough
 
 
@@ -37,7 +37,7 @@ class Recognition:
 
 
 def recognise(
-    logits: dict[str, np.ndarray], picture: np.ndarray, looks_like_a_photograph: bool, has_disc: bool
+    logits: dict[str, np.ndarray], picture: np.ndarray, looks_like_a_photograph: bool, has_landmark: bool
 ) -> Recognition:
     scores = softmax([logits[f"class_{name}"].item() for name in CLASSES])
     probabilities, grey = dict(zip(CLASSES, scores.tolist(), strict=True)), is_grey(picture)
@@ -48,8 +48,8 @@ def recognise(
     is_retina = retina > SURE_OF_RETINA and distance < FARTHEST_RETINA
 
     kind: Kind = next((name for name in MODALITIES if name == likeliest), "red-free" if grey else "colour")
-    if kind not in MODALITIES and not has_disc:
-        distance *= WITHOUT_DISC
+    if kind not in MODALITIES and not has_landmark:
+        distance *= WITHOUT_LANDMARK
     is_known_other = probabilities["other"] > SURE_OF_OTHER
     is_wide = probabilities["wide-field"] > SURE_OF_OTHER  # it stays unfamiliar unless its scale is found
     if kind not in MODALITIES and (is_wide or not looks_like_a_photograph):

@@ -73,7 +73,8 @@ def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -
         retina = field.area / (math.pi / 4 * whole**2)
         scene = replace(scene, signs=seen, quality=graded(seen, manifest.grading, retina) if manifest.grading else None)
     if manifest.network.kinds:
-        scene = replace(scene, recognition=recognise(logits, picture, scene.looks_like_a_photograph, bool(disc)))
+        recognition = recognise(logits, picture, scene.looks_like_a_photograph, scene.has_landmark)
+        scene = replace(scene, recognition=recognition)
     return scene
 
 

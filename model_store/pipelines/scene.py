@@ -17,6 +17,7 @@ Centring = Literal["disc-centred", "macula-centred", "other"]
 SURE_OF_EYE = 0.7
 # Without a disc and with one. A locator that has learnt flaws has learnt to accept much, so it must be surer.
 SURE_OF_FUNDUS = 0.9, 0.75
+TRUST_FOVEA_FROM = 0.95  # the probability of a fundus. Below it, a dark patch in an infant's periphery passes for one.
 SPECK = 128  # pixels across: a smaller light in a dark frame, enlarged, can look like anything
 NARROWEST_FIELD = 1 / 8  # of its length: the locator sees a sliver as a line
 
@@ -75,6 +76,10 @@ class Scene:
     @property
     def looks_like_a_photograph(self) -> bool:
         return self.fundus >= (0.5 if self.signs is None else SURE_OF_FUNDUS[self.disc is not None])
+
+    @property
+    def has_landmark(self) -> bool:
+        return self.disc is not None or (self.fovea is not None and self.fundus >= TRUST_FOVEA_FROM)
 
     @cached_property
     def is_fundus(self) -> bool:

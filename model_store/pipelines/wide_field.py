@@ -41,6 +41,8 @@ def may_be_wide(scene: Scene) -> bool:
     recognition, side = scene.recognition, _usual_side(scene)
     if recognition is None or recognition.is_known_other or recognition.likeliest in MODALITIES:
         return False
+    if scene.several_discs and scene.looks_like_a_photograph and not recognition.maybe_wide:  # two eyes side by side
+        return False
     if not scene.is_fundus:  # as a whole, a wide field can look like no retina at all
         return recognition.retina > MAYBE_RETINA and not (scene.is_too_little or scene.is_flattened)
     is_small_scale = side is not None and WIDE_FROM * side < scene.field.square.side
