@@ -19,6 +19,7 @@ SECTORS = 4
 FEWEST_PIXELS = 25  # across the disc. With fewer, a pixel more at each edge of the cup moves the CDR by over 0.08.
 MOST_BURNT_RIM = 0.4  # the share of the rim that may be clipped. It is under 0.21 in 99% of clear photographs.
 FAINTEST_LINES = 1.4  # the vessels have a quarter of their usual contrast. It is under 1 in 99% of clear photographs.
+MOST_DOUBT = 0.6  # the network can't tell whether there is a cup. It is under 0.55 in 99% of clear photographs.
 DARK = 60  # a level of green, 0 to 255
 MOST_CUT = 0.12  # the share of the disc's edge that may lie outside the field
 
@@ -62,19 +63,21 @@ def disc_signs(scene: Scene, crop: np.ndarray, square: Square, disc: Circle) -> 
 
 
 def graded_disc(signs: dict[str, float], grading: Grading) -> Quality:
+    veil = "shadow" if signs["level"] < DARK else "haze"  # what makes the vessels faint
     flaws = {  # each from about 0 to 1, only to name the cause
         "overexposed": max(signs["burnt_rim"], signs["burnt"] - 0.2, signs["brightness"] / 2),
         "shadow": max(signs["darkness"] / 1.5, signs["uneven_light"] - 0.7),
-        "haze": signs["faint_lines"] / 3,
         "blur": signs["soft_lines"] - 1,
         "unclear_outline": max(signs["outline_blur"], signs["miss"], signs["doubt"] / 2) - 0.1,
     }
+    flaws[veil] = max(flaws.get(veil, 0), signs["faint_lines"] / 3)
     quality = with_reasons(score_of(signs, grading), flaws)
     # The network has learnt to guess steadily in drawn flaws, so the fit misses where nothing is left to read.
     limits = {
         "overexposed": signs["burnt_rim"] > MOST_BURNT_RIM,
-        "shadow" if signs["level"] < DARK else "haze": signs["faint_lines"] > FAINTEST_LINES,
+        veil: signs["faint_lines"] > FAINTEST_LINES,
         "low_resolution": signs["pixels"] < FEWEST_PIXELS,
+        "unclear_outline": signs["doubt"] > MOST_DOUBT,
         "cut_off": signs["cut"] > MOST_CUT,
     }
     for reason in (reason for reason, is_past in limits.items() if is_past):

@@ -43,7 +43,8 @@ class Vessels:
     def continued(self) -> np.ndarray:
         """The probability, raised past the threshold along the faint vessels that continue sure ones.
 
-        A lower threshold would find them too, but it would widen every vessel.
+        A lower threshold would find them too, but it would widen every vessel. This widens a sure vessel only where
+        its edge is so soft that the probability does not halve within two pixels.
         """
         threshold, faint = self.manifest.thresholds["vessel"], self.manifest.faint_threshold
         if faint is None:

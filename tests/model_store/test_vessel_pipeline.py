@@ -23,7 +23,7 @@ def test_tiles_join_without_a_seam_and_none_is_larger_than_the_networks_input(st
 
 def test_a_faint_vessel_is_continued_at_its_own_width_and_a_lone_one_is_not(store):
     def line(row, ridge):
-        return ridge * np.exp(-(((np.arange(100) - row) / 3) ** 2) / 2)[:, None] * np.ones(100)
+        return ridge * np.exp(-(((np.arange(100) - row) / 2) ** 2) / 2)[:, None] * np.ones(100)
 
     joined = np.where(np.arange(100) < 50, line(30, 0.98), line(30, 0.35))
     manifest = store.default("vessel").manifest.model_copy(

@@ -1,5 +1,6 @@
 """A disc that can't be read has its numbers withheld, and a diseased or tightly cropped one does not."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -28,14 +29,16 @@ def bleached(picture, x, y):
 
 
 def shadowed(picture, x, y):
-    return picture * (1 - 0.93 / (1 + ((x**2 + y**2) / 9) ** 2))
+    """So deep that the sensor keeps only the disc's glow."""
+    depth = 1 / (1 + ((x**2 + y**2) / 9) ** 2)
+    return picture * (1 - depth) + 0.25 * depth * cv2.GaussianBlur(picture, (0, 0), 8)
 
 
 @pytest.mark.parametrize(("degrade", "reason"), [(bleached, "overexposed"), (shadowed, "shadow")])
 def test_an_unreadable_disc_has_masks_and_numbers_only_on_request(degrade, reason):
     picture = degraded_copy(Photograph(RGB), degrade, Circle(*DISC)).pixels
     found, kept = disc_of(picture), disc_of(picture, keep_doubtful=True)
-    assert found.disc_quality.grade == "reject" and reason in found.disc_quality.reasons and found.disc_mask.any()
+    assert found.disc_quality.grade == "reject" and found.disc_quality.reasons[0] == reason and found.disc_mask.any()
     assert (found.cdr.vertical, found.cdr_interval, found.cdr_percentile, found.rim) == (None,) * 4
     assert found.row()["cdr_withheld"] == kept.row()["cdr_withheld"] == "disc_unreadable"
     assert kept.cdr.vertical is not None or "no_cup" in kept.row()["warnings"]

@@ -71,7 +71,7 @@ def test_dense_haze_is_a_poor_photograph_and_no_refusal():
 
 def test_a_flare_over_the_disc_is_warned_of_and_swaps_no_eye():
     found = retinaseg.analyse(laid((245, 240, 235), 0.8 * spot(X + 40, Y, 130, 45)), task="disc-cup")
-    assert found.eye != "right" and codes(found) & {"poor_quality", "overexposed"}
+    assert found.eye != "right" and found.cdr.vertical is None and "disc_unreadable" in codes(found)
 
 
 def test_a_pale_patch_is_no_disc():
@@ -79,11 +79,11 @@ def test_a_pale_patch_is_no_disc():
         retinaseg.analyse(laid((250, 220, 150), 0.8 * spot(440, 220, 45, 5))[:, 220:], task="disc-cup")
 
 
-def test_a_disc_without_a_cup_has_a_cdr_near_0(clear):
+def test_a_disc_without_a_cup_has_a_cdr_near_0_or_none(clear):
     vessels = RGB / cv2.morphologyEx(RGB, cv2.MORPH_CLOSE, np.ones((11, 11), np.uint8)).clip(1)
     rim = np.percentile(RGB[clear.disc_mask & ~clear.cup_mask], 45, axis=0)
     found = retinaseg.analyse(laid(rim * vessels, spot(X, Y, 0.62 * WIDTH, 9)), task="disc-cup")
-    assert "no_cup" in codes(found) or found.cdr.vertical < 0.2
+    assert (found.cdr.vertical or 0) < 0.2
 
 
 def test_without_its_local_mean_the_original_is_asked_for():

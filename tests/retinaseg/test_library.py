@@ -54,7 +54,7 @@ def test_the_result(result, store):
     assert result.probability("artery")[result.artery_mask].min() > 0.49
     assert result.vessel_density == result.measurements.vessels.density
     assert result.provenance.input_sha256 == hashlib.sha256(fundus().tobytes()).hexdigest()
-    assert result.provenance.weights_sha256["retinaseg-vessel:1"] == store.find("retinaseg-vessel").manifest.sha256
+    assert result.provenance.weights_sha256["retinaseg-vessel:2"] == store.find("retinaseg-vessel").manifest.sha256
     assert opened(result._repr_jpeg_()).shape == fundus().shape
 
 
@@ -128,7 +128,7 @@ def test_without_a_disc_the_vessels_are_still_given():
     ("photograph", "options", "code"),
     [
         (fundus(), {"eye": "right"}, "eye_conflict"),
-        (fundus()[..., ::-1], {"force": True}, "swapped_colours"),
+        (fundus()[..., ::-1], {"force": True, "keep_doubtful": True}, "swapped_colours"),
         (fundus()[..., 1], {}, "red_free"),
         (fundus() * np.uint8([0, 1, 0]), {}, "red_free"),
         (dicom(fundus(), ImageLaterality="R"), {}, "eye_conflict"),
@@ -136,7 +136,7 @@ def test_without_a_disc_the_vessels_are_still_given():
         (dicom(fundus(), PixelSpacing=[1, 1]), {}, "implausible_pixel_size"),
         (fundus(), {"pixel_size_um": 0.018}, "implausible_pixel_size"),
         (np.hstack([fundus(), fundus()[:, ::-1]]), {}, "several_discs"),
-        (np.hstack([fundus()[:, :630], fundus()[:, 10:]]), {}, "several_discs"),
+        (np.hstack([fundus()[:, :630], fundus()[:, 10:]]), {"keep_doubtful": True}, "several_discs"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

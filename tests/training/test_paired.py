@@ -58,7 +58,7 @@ def test_each_measure_minds_its_direction(start):
     }
     line, warning = found.verdicts()
     assert line.endswith("on clinic: better in cup_dice, cdr_bias_size; worse in cdr_error, large_cup_cdr_bias_size.")
-    assert warning.startswith("Warning: own:1 has lost the CDR's interval")
+    assert warning.startswith("Warning: own:2 has lost the CDR's interval")
 
 
 def test_to_be_taken_for_a_fundus_is_good_only_for_one(store):
@@ -75,7 +75,7 @@ def test_photographs_are_paired_by_name_and_a_rare_measure_has_its_own_count(sta
         each.sets["."].cases["3.jpg"]["pathological_disc_dice"] = value
     found = compare_reports(new, old)
     assert [(d.change.count, d.change.high) for d in found.sets["."]] == [(40, 0), (1, pytest.approx(0.8))]
-    assert found.verdicts() == ["retinaseg-disc-cup:1 against retinaseg-disc-cup:1: no clear difference."]
+    assert found.verdicts() == ["retinaseg-disc-cup:2 against retinaseg-disc-cup:2: no clear difference."]
 
 
 def test_too_few_photographs_are_said_to_be(start):

@@ -110,7 +110,8 @@ def test_each_segment_names_its_algorithm_and_lies_on_the_stored_pixels(result, 
 
 
 def test_no_cup_is_an_empty_segment_and_no_ratio(result):
-    numbers = result.disc_cup.numbers.model_copy(update=dict.fromkeys(("cup", "rim", "cdr_interval")) | {"cdr": NO_CDR})
+    lost = dict.fromkeys(("cup", "rim", "cdr_interval", "cdr_percentile"))
+    numbers = result.disc_cup.numbers.model_copy(update=lost | {"cdr": NO_CDR})
     disc_cup = replace(result.disc_cup, numbers=numbers, cup_mask=np.zeros_like(result.cup_mask))
     cupless = replace(result, vessel=None, disc_cup=disc_cup)
     masks = masks_in(dicom.segmentation(cupless, photograph()))

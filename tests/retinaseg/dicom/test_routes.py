@@ -55,7 +55,7 @@ def test_a_server_without_the_extra_says_so_before_it_looks_at_the_upload(store,
     monkeypatch.setitem(sys.modules, "highdicom", None)
     app, metrics = FastAPI(), Metrics()
     app.add_middleware(RequestLog, metrics=metrics)
-    app.include_router(routes(SimpleNamespace(settings=Settings(), store=store), metrics))
+    app.include_router(routes(SimpleNamespace(settings=Settings(), store=store, hopeless=False), None, metrics))
     answer_with_problems(app)
     refused = TestClient(app).post("/analyse?format=dicom-sr")
     assert_problem(refused, 501, "missing_extra")
