@@ -10,7 +10,6 @@ from typing import Literal
 import numpy as np
 from scipy.special import softmax
 
-from model_store.imaging.photograph import is_grey
 from model_store.manifest import CLASSES
 
 Kind = Literal["colour", "red-free", "wide-field", "infrared", "autofluorescence", "angiogram", "other"]
@@ -36,22 +35,31 @@ class Recognition:
         return "other" if self.distance > 1 or self.is_known_other else self.likeliest
 
 
-def recognise(
-    logits: dict[str, np.ndarray], picture: np.ndarray, looks_like_a_photograph: bool, has_landmark: bool
-) -> Recognition:
+@dataclass(frozen=True)
+class Clues:
+    """What the locator found, which the classifier's verdict must fit."""
+
+    is_grey: bool
+    looks_like_a_photograph: bool
+    has_landmark: bool
+    has_bright_disc: bool  # a disc does not fluoresce by itself, so it is dark in autofluorescence
+
+
+def recognise(logits: dict[str, np.ndarray], clues: Clues) -> Recognition:
     scores = softmax([logits[f"class_{name}"].item() for name in CLASSES])
-    probabilities, grey = dict(zip(CLASSES, scores.tolist(), strict=True)), is_grey(picture)
+    probabilities, grey = dict(zip(CLASSES, scores.tolist(), strict=True)), clues.is_grey
     possible = ("red-free", "crop", *MODALITIES) if grey else ("colour", "crop")
-    likeliest = max(possible, key=probabilities.__getitem__)
+    ruled_out = "autofluorescence" if clues.has_bright_disc else None
+    likeliest = max((name for name in possible if name != ruled_out), key=probabilities.__getitem__)
     distance = float(np.exp(logits[f"distance_{likeliest}"].item()))
     retina = 1 - probabilities["not-retina"]
     is_retina = retina > SURE_OF_RETINA and distance < FARTHEST_RETINA
 
     kind: Kind = next((name for name in MODALITIES if name == likeliest), "red-free" if grey else "colour")
-    if kind not in MODALITIES and not has_landmark:
+    if kind not in MODALITIES and not clues.has_landmark:
         distance *= WITHOUT_LANDMARK
     is_known_other = probabilities["other"] > SURE_OF_OTHER
     is_wide = probabilities["wide-field"] > SURE_OF_OTHER  # it stays unfamiliar unless its scale is found
-    if kind not in MODALITIES and (is_wide or not looks_like_a_photograph):
+    if kind not in MODALITIES and (is_wide or not clues.looks_like_a_photograph):
         kind = "other"
     return Recognition(kind, retina, is_retina, probabilities["wide-field"] > MAYBE_WIDE, is_known_other, distance)

@@ -37,7 +37,7 @@ def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
         )
     if may_be_wide(scene):
         scene = as_wide_field(scene, look) or scene
-    if scene.kind == "other" and scene.disc and _is_reflection(scene, scene.disc):
+    if scene.kind == "other" and scene.disc and _is_reflection(scene):
         scene = replace(scene, disc=None)
     if scene.kind == "red-free" and scene.quality:  # its vessel density is often over 10% from a colour photograph's
         scene = replace(scene, quality=capped(scene.quality, "usable", "red_free"))
@@ -73,8 +73,7 @@ def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -
         retina = field.area / (math.pi / 4 * whole**2)
         scene = replace(scene, signs=seen, quality=graded(seen, manifest.grading, retina) if manifest.grading else None)
     if manifest.network.kinds:
-        recognition = recognise(logits, picture, scene.looks_like_a_photograph, scene.has_landmark)
-        scene = replace(scene, recognition=recognition)
+        scene = replace(scene, recognition=recognise(logits, scene.clues))
     return scene
 
 
@@ -91,9 +90,9 @@ def _discs(disc_map: np.ndarray, threshold: float) -> list[Circle]:
     return found
 
 
-def _is_reflection(scene: Scene, disc: Circle) -> bool:
+def _is_reflection(scene: Scene) -> bool:
     """A window or a lamp that is mirrored in the lens is bluish where it is brightest, and a disc never is."""
-    colours = scene.picture[disc.into(scene.view.square, len(scene.picture)).mask(scene.picture.shape[:2])]
+    colours = scene.disc_colours
     red, _, blue = colours[colours[:, 1] >= np.percentile(colours[:, 1], 80)].mean(0)
     return bool(blue > red and scene.picture[..., 0].mean() > scene.picture[..., 2].mean())
 

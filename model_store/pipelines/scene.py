@@ -8,9 +8,9 @@ import numpy as np
 
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import Circle, resize
-from model_store.imaging.photograph import Eye, Photograph
+from model_store.imaging.photograph import Eye, Photograph, is_grey
 from model_store.imaging.stretch import Stretch
-from model_store.pipelines.kinds import MODALITIES, Kind, Recognition
+from model_store.pipelines.kinds import MODALITIES, Clues, Kind, Recognition
 from model_store.pipelines.quality import Quality
 
 Centring = Literal["disc-centred", "macula-centred", "other"]
@@ -18,6 +18,7 @@ SURE_OF_EYE = 0.7
 # Without a disc and with one. A locator that has learnt flaws has learnt to accept much, so it must be surer.
 SURE_OF_FUNDUS = 0.9, 0.75
 TRUST_FOVEA_FROM = 0.95  # the probability of a fundus. Below it, a dark patch in an infant's periphery passes for one.
+BRIGHT_DISC = 1.3  # times the brightness of the picture's middle
 SPECK = 128  # pixels across: a smaller light in a dark frame, enlarged, can look like anything
 NARROWEST_FIELD = 1 / 8  # of its length: the locator sees a sliver as a line
 
@@ -78,8 +79,19 @@ class Scene:
         return self.fundus >= (0.5 if self.signs is None else SURE_OF_FUNDUS[self.disc is not None])
 
     @property
-    def has_landmark(self) -> bool:
-        return self.disc is not None or (self.fovea is not None and self.fundus >= TRUST_FOVEA_FROM)
+    def disc_colours(self) -> np.ndarray:
+        """The disc's pixels in `picture`, a row each. There are none without a disc."""
+        if self.disc is None:
+            return np.empty((0, 3), np.uint8)
+        return self.picture[self.disc.into(self.view.square, len(self.picture)).mask(self.picture.shape[:2])]
+
+    @property
+    def clues(self) -> Clues:
+        has_landmark = self.disc is not None or (self.fovea is not None and self.fundus >= TRUST_FOVEA_FROM)
+        quarter, disc = len(self.picture) // 4, self.disc_colours
+        middle = self.picture[quarter:-quarter, quarter:-quarter]
+        has_bright_disc = bool(len(disc) and disc.mean() > BRIGHT_DISC * middle.mean())
+        return Clues(is_grey(self.picture), self.looks_like_a_photograph, has_landmark, has_bright_disc)
 
     @cached_property
     def is_fundus(self) -> bool:

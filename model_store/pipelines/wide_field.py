@@ -94,7 +94,10 @@ def as_wide_field(scene: Scene, look: Look) -> Scene | None:
     if window is None or WIDE_FROM * side > scene.field.square.side:
         return None
     pole = look(window)
-    if not (pole.is_fundus and pole.fovea and _same_disc(pole, sightings[0])):
+    if not (pole.is_fundus and pole.disc and pole.fovea and _same_disc(pole, sightings[0])):
+        return None
+    # In haze, a small window invents a fovea close to the disc. So the pole's two rulers must bear the scale out.
+    if WIDE_FROM * math.sqrt((_usual_side(pole) or 0) * pole.disc.diameter / DISC) > scene.field.square.side:
         return None
     field = without_eyelids(scene.field, scene.photograph.pixels, Circle(x, y, side))
     return replace(pole, field=field, pole=window, centring="other", recognition=_most_familiar([pole, *sightings]))

@@ -59,6 +59,11 @@ def test_an_ordinary_photograph_is_named_and_not_doubted(clear):
     assert retinaseg.analyse(RGB[..., 1], task="disc-cup").picture.kind == "red-free"
 
 
+def test_a_grey_photograph_with_a_bright_disc_is_no_autofluorescence():
+    found = retinaseg.analyse(cv2.createCLAHE(2, (8, 8)).apply(RGB[..., 1].copy()), task="disc-cup")
+    assert found.picture.kind == "red-free" and found.cdr.vertical
+
+
 @pytest.mark.parametrize("kind", ["infrared", "autofluorescence", "angiogram"])
 def test_another_modality_gets_vessels_but_no_cdr_and_no_arteries(kind, monkeypatch, clear):
     monkeypatch.setattr(drawn, "whole", lambda _, picture: picture)

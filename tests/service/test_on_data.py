@@ -3,11 +3,13 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from model_store.pipelines.locate import locate
-from tests.support.pictures import dice, mask_of
+from tests.support.pictures import dice, mask_of, saved
 from training.datasets import load, read_set
 from training.datasets.public import CUP_STYLES, READERS
 from training.evaluation.scores import vertical_cdr
@@ -105,6 +107,14 @@ def test_wide_fields(client, data):
 
     found, named = served(client, data, "AV-WIDE", "vessel", score).mean(0)
     assert found >= 0.74 and named == 1
+
+
+@pytest.mark.parametrize(("name", "clear"), [("09_dr", 0.5), ("06_h", 0.35)])
+def test_a_hazy_60_degree_photograph_is_no_wide_field(client, data, name, clear):
+    pixels = np.array(Image.open(next(data.glob(f"HRF/images/{name}.*"))))
+    hazy = clear * cv2.GaussianBlur(pixels, (0, 0), 3.5) + (1 - clear) * np.array([175, 135, 95])
+    hazy = np.where(cv2.medianBlur(pixels.max(2), 9)[..., None] > 14, hazy, pixels).astype(np.uint8)
+    assert client.post("/segment/vessel", content=saved(hazy)).json()["picture"]["kind"] != "wide-field"
 
 
 def test_other_kinds_are_named_or_doubted_and_never_refused(client, data):

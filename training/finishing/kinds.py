@@ -204,7 +204,7 @@ def _kind(head: KindHead, example: Example) -> str:
     assert scene is not None
     outputs = torch.cat(head.judge(torch.from_numpy(_table([example])[0])), 1)[0].numpy()
     logits = dict(zip(KIND_OUTPUTS, outputs, strict=True))
-    return recognise(logits, scene.picture, scene.looks_like_a_photograph, scene.has_landmark).kind
+    return recognise(logits, scene.clues).kind
 
 
 def cross_validated(found: Described) -> dict[str, dict[str, float]]:
