@@ -31,7 +31,10 @@ class Source:
 
 
 def _framed(rng: Generator, picture: np.ndarray, centre: tuple[float, float], side: float, aperture: str) -> np.ndarray:
-    """A part of the picture, perhaps mirrored. The aperture is `round`, `square` or `cut`: round, less two caps."""
+    """A part of the picture, perhaps mirrored.
+
+    The aperture is `round`, `square`, `cut` (round, less two caps) or `boxed` (round, less four caps).
+    """
     view = warp(
         resize(picture, (round(len(picture) * SIZE / side),) * 2),
         turned(rng, 0.15 * (aperture != "square"), rng.random() < 0.5),
@@ -42,15 +45,16 @@ def _framed(rng: Generator, picture: np.ndarray, centre: tuple[float, float], si
     top = 3 + int(rng.uniform(0.04, 0.17) * SIZE) * (aperture == "cut")
     inside[top:-top, 3:-3] = True
     if aperture != "square":
-        inside &= Circle(SIZE / 2, SIZE / 2, SIZE / 1.02).mask(inside.shape)
+        diameter = SIZE * (rng.uniform(1.03, 1.3) if aperture == "boxed" else 1 / 1.02)
+        inside &= Circle(SIZE / 2, SIZE / 2, diameter).mask(inside.shape)
     return view * inside[..., None]
 
 
 def whole(rng: Generator, picture: np.ndarray) -> np.ndarray:
     """The field, a little narrower or through another aperture."""
     side = len(picture)
-    aperture = str(rng.choice(["round", "cut", "square"], p=[0.55, 0.25, 0.2]))
-    zoom = rng.uniform(0.55, 0.68) if aperture == "square" else rng.uniform(0.8, 1)
+    aperture = str(rng.choice(["round", "cut", "square", "boxed"], p=[0.45, 0.2, 0.15, 0.2]))
+    zoom = rng.uniform(*{"square": (0.55, 0.68), "boxed": (0.62, 0.78)}.get(aperture, (0.8, 1)))
     x, y = side / 2 + rng.normal(0, 0.1 * (1 - zoom) * side, 2)
     return _framed(rng, picture, (x, y), zoom * side, aperture)
 
