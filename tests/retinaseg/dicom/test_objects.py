@@ -62,6 +62,10 @@ CAMERAS = {
         {"PatientBirthDate": "00000000", "StudyDate": "2024-01-02", "StudyTime": "10:15:00", "PatientSex": "Female"},
         {"PatientBirthDate": "", "StudyDate": "20240102", "StudyTime": "101500", "PatientSex": "F"},
     ),
+    "two dates and times": (
+        {"PatientBirthDate": "19500101\\19500102", "StudyDate": "20240102\\20240103", "StudyTime": "1015\\1016"},
+        {"PatientBirthDate": "", "StudyDate": "", "StudyTime": ""},
+    ),
     "unknown sex": ({"PatientSex": "U", "PatientAge": "76"}, {"PatientSex": "", "PatientAge": ""}),
 }
 
