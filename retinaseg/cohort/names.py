@@ -45,11 +45,12 @@ def _looks_like(stamp: Stamp, file: Path) -> bool:
 
 
 def _found_in(folder: Path, names: Sequence[str], journal: Journal) -> Sequence[str]:
-    """The rows that belong to the folder, if it holds most of these rows' photographs."""
-    here = [name for name in names if os.path.isfile(folder / name)]
-    if 2 * len(here) <= len(names):
+    """The rows that belong to the folder, if it holds most of these rows' photographs, or links in their place."""
+    readable = [name for name in names if os.path.isfile(folder / name)]
+    here = [name for name in names if os.path.isfile(folder / name) or os.path.islink(folder / name)]
+    if not readable or 2 * len(here) <= len(names):
         return []
-    sample = (journal.state(name) for name in here[:: max(1, len(here) // SAMPLE)])
+    sample = (journal.state(name) for name in readable[:: max(1, len(readable) // SAMPLE)])
     alike = [_looks_like(state.stamp, folder / state.name) for state in sample if state and state.stamp]
     if 2 * sum(alike) < len(alike):
         return []

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -94,6 +95,19 @@ def test_a_disk_that_is_offline_costs_no_row_and_no_mask(stand_in, tmp_path, way
     assert "b.jpg'" in stand_in.run(photos, "--out", out).partition("Warning")[2] and files_of(out) == before
     (tmp_path / "away").replace(disk)
     assert "Warning" not in stand_in.run(photos, "--out", out) and stand_in.sent == [] and files_of(out) == before
+
+
+@pytest.mark.parametrize("carry", [shutil.move, partial(shutil.copytree, symlinks=True)])
+def test_a_cohort_that_moves_while_a_disk_is_offline_gets_no_second_row(stand_in, tmp_path, carry):
+    photos, disk = write(tmp_path / "photos", {"a.jpg": "0.1"}), write(tmp_path / "disk", {"b.jpg": "0.2"})
+    (photos / "b.jpg").symlink_to(disk / "b.jpg")
+    stand_in.run(photos, "--out", out := tmp_path / "out")
+    before, away = rows_of(out), disk.rename(tmp_path / "away")
+    carry(photos, moved := tmp_path / "moved")
+    assert "keep their earlier results: 'b.jpg'" in stand_in.run(moved, "--out", out) and rows_of(out) == before
+    away.rename(disk)
+    stand_in.run(moved, "--out", out)
+    assert stand_in.sent == [] and rows_of(out) == before
 
 
 def test_a_backend_that_fails_costs_no_row_and_the_command_says_so(stand_in, photos, out):
