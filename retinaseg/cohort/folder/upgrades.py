@@ -8,7 +8,7 @@ import csv
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,6 +35,7 @@ EARLIER_OUTPUTS = {
     "report.html": rb"<title>retinaseg report</title>",
     "run.json": rb'^{\s+"version": "[^"]+",\s+"finished": "[^"]+",\s+"settings": {\s+"models"',
 }
+WRITING_SECONDS = 30  # if a run took longer to write its outputs, the later ones are merely kept as copies
 
 
 def upgrade(journal: Journal, say: Callable[[str], object]) -> None:
@@ -44,8 +45,9 @@ def upgrade(journal: Journal, say: Callable[[str], object]) -> None:
         _from_format_1(journal, say)
         if journal.format:  # 0 is a new folder
             _recover_settings(journal)
-            _recognise_outputs(journal)
-            _read_record(journal)
+            _adopt_unedited(journal, outputs := list(_earlier_outputs(journal.out)))
+            if journal.out / "run.json" in outputs:
+                _read_record(journal)
             _keep_changes(journal, say)
         # Earlier journals stored the HTTP API's advice, where their tables showed the command's.
         journal.execute("UPDATE rows SET row = replace(row, 'send it with force=true', 'run the command with --force')")
@@ -71,23 +73,29 @@ def _recover_settings(journal: Journal) -> None:
         )
 
 
-def _recognise_outputs(journal: Journal) -> None:
+def _earlier_outputs(out: Path) -> Iterator[Path]:
     """Earlier formats kept no hashes of the files that they wrote, so those are recognised by their text."""
     for name, pattern in EARLIER_OUTPUTS.items():
-        if (file := journal.out / name).is_file():
+        if (file := out / name).is_file():
             with file.open("rb") as stream:
                 if re.search(pattern, stream.read(1 << 16)):
-                    journal.put_output(name, file_digest(file))
-    if (file := journal.out / "results.parquet").is_file():
+                    yield file
+    if (file := out / "results.parquet").is_file():
         with file.open("rb") as stream, suppress(pa.ArrowException):
             if all(b"definition" in (field.metadata or {}) for field in pq.read_schema(stream)):
-                journal.put_output(file.name, file_digest(file))
+                yield file
+
+
+def _adopt_unedited(journal: Journal, outputs: list[Path]) -> None:
+    """A run wrote its outputs together, so one that is newer than the others was edited."""
+    written = {file: file.stat().st_mtime for file in outputs}
+    for file, time in written.items():
+        if time <= min(written.values()) + WRITING_SECONDS:
+            journal.put_output(file.name, file_digest(file))
 
 
 def _read_record(journal: Journal) -> None:
     """run.json shows whether methods.txt was edited, and it has the manifest's name, though not its folder."""
-    if not journal.output_sha256("run.json"):
-        return
     with suppress(ValueError, KeyError, OSError):
         record = json.loads((journal.out / "run.json").read_bytes())
         if settings := journal.setting("folder"):

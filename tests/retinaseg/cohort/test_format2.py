@@ -1,6 +1,7 @@
 """A real result folder of release 0.3.0, with a cup style, a manifest and two visits."""
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -19,7 +20,7 @@ WRITTEN = Path(__file__).parent / "format2"
 @pytest.fixture
 def study(stand_in, tmp_path):
     stand_in.models, stand_in.compare = lambda: catalogue(Store()), compare_stored
-    study = shutil.copytree(WRITTEN, tmp_path / "study")
+    study = shutil.copytree(WRITTEN, tmp_path / "study", copy_function=shutil.copy)
     with closing(sqlite3.connect(study / "out/.journal.sqlite")) as journal:
         journal.executescript((WRITTEN / "journal.sql").read_text(encoding="utf-8").replace("/study/", f"{study}/"))
     write(study / "out", {row["overlay"]: "a picture" for row in rows_of(WRITTEN / "out") if row["overlay"]})
@@ -47,6 +48,16 @@ def test_a_new_photograph_gets_the_folders_models_style_and_waiting_line(stand_i
     (row,) = (row for row in rows_of(study / "out") if row["path"] == "lost.jpg")
     assert stand_in.sent == ["0.2"] and (row["subject"], row["cup_style"]) == ("008", "0.74")
     assert row["disc_cup_model"] == column(WRITTEN / "out", "disc_cup_model")["Zoë/os1.jpg"]
+
+
+@pytest.mark.parametrize("name", ["results.csv", "report.html", "run.json"])
+def test_an_output_that_was_edited_later_is_kept(stand_in, study, name):
+    file = study / "out" / name
+    file.write_bytes(edited := file.read_bytes() + b"\n")
+    os.utime(file, (later := file.stat().st_mtime + 60, later))
+    assert "--manifest m.csv" in stand_in.run(study / "photos", "--out", study / "out")
+    kept = {each.name: each.read_bytes() for each in (study / "out").glob("*.earlier-*") if "changes" not in each.name}
+    assert kept == {f"{file.stem}.earlier-1{file.suffix}": edited}
 
 
 def test_an_edited_methods_paragraph_is_kept(stand_in, study):
