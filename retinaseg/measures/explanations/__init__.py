@@ -41,11 +41,12 @@ def explain(name: str, evidence: Evidence, fields: dict[str, Any]) -> np.ndarray
     canvas, caption = drawn or (_whole_photograph(evidence), "")
     name, warnings = name.strip(), {warning["code"]: warning["message"] for warning in numbers.at("warnings") or ()}
     if (value := _in_words(numbers.at(path), path)) is not None:
-        title, notes = f"{name}: {value}" if value else name, [f"Doubtful: {', '.join(withheld)}."] if withheld else []
+        doubts = [f"Doubtful: {', '.join(withheld).replace('_', ' ')}."] if withheld else []
+        title, notes = f"{name}: {value}" if value else name, doubts
     elif withheld:
         title, notes = f"{name}: withheld", [warnings[code] for code in withheld if code in warnings]
     else:
-        title, notes = f"{name}: not given for this photograph", [f"Warnings: {', '.join(warnings)}."] * bool(warnings)
+        title, notes = f"{name}: not given for this photograph", list(warnings.values())
     return canvas.finish(title, " ".join([*notes, caption, *[ROUNDED] * is_rounded]).strip())
 
 

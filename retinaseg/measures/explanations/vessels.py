@@ -13,6 +13,7 @@ from retinaseg.measures.coverage import BOXES, box_counts, vessel_distances
 from retinaseg.measures.explanations.canvas import GREY, KINDS, MARK, SIDE, WHITE, Canvas, backdrop
 from retinaseg.measures.explanations.evidence import Evidence, Numbers
 from retinaseg.measures.explanations.landmarks import draw_arcades, draw_equivalents
+from retinaseg.measures.maps import SIZE, VesselMaps
 from retinaseg.measures.regions import RegionGrid
 from retinaseg.measures.tortuosity import counts_for_tortuosity
 from retinaseg.measures.tracing.courses import Courses
@@ -23,7 +24,8 @@ from retinaseg.result.records import REGIONS
 COLOUR_MAP = cv2.applyColorMap(np.linspace([70], [255], 256).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[:, 0, ::-1]
 KIND_OF_FIELD = {"vessels": None, "arteries": True, "veins": False}
 SHOWN_BOX = 32  # pixels: the one size of box that the fractal dimension's picture shows
-ARM = 22  # pixels: the drawn length of a bifurcation's branch
+ARM = 22  # the canvas's pixels: the drawn length of a bifurcation's branch
+HALVES = {"superior", "inferior"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ def draw_vessels(path: str, evidence: Evidence, numbers: Numbers) -> tuple[Canva
         return None
     keys = ["vessels", "density"] if path == "vessel_density" else path.split(".")[1:] or ["vessels"]
     picture = backdrop(maps.picture, maps.field, maps.vessel)
-    canvas = Canvas(picture, Square(0, 0, len(picture)))
+    canvas = Canvas(picture, _view(keys, maps))
     needed = path if path == "vessel_density" else f"measurements.{keys[0].replace('avr', 'crae')}"
     if numbers.at(needed) is None:
         return canvas, ""
@@ -58,7 +60,7 @@ def draw_vessels(path: str, evidence: Evidence, numbers: Numbers) -> tuple[Canva
     part = part_of_kind(tracing, is_artery)
     if keys[0] == "regions" and (grid := RegionGrid.of(maps)):
         rows, columns = (np.indices((SIDE, SIDE)).reshape(2, -1) + 0.5) / canvas.zoom - 0.5
-        members = grid.members(np.column_stack([columns, rows]))
+        members = grid.members(np.column_stack([columns + canvas.view.left, rows + canvas.view.top]))
         regions = {name: member.reshape(SIDE, SIDE) & retina for name, member in members.items()}
         if len(keys) == 1 or keys[1] not in REGIONS:
             return canvas, _all_regions(canvas, Subject(tracing, part, None, retina), regions, numbers)
@@ -70,6 +72,16 @@ def draw_vessels(path: str, evidence: Evidence, numbers: Numbers) -> tuple[Canva
     elif keys[0] in KIND_OF_FIELD:
         keys = keys[1:] or ["density"]
     return canvas, PICTURES[keys[0]](canvas, Subject(tracing, part, is_artery, retina))
+
+
+def _view(keys: list[str], maps: VesselMaps) -> Square:
+    """A wide field is cut to an ordinary field's size for a measure that is made around the disc and the fovea."""
+    is_central = keys[0] in ("arcade_angle", "regions") and HALVES.isdisjoint(keys)
+    if not (is_central and maps.disc and len(maps.vessel) > SIZE):
+        return Square(0, 0, len(maps.vessel))
+    disc = maps.disc.x, maps.disc.y
+    x, y = np.average([disc, maps.fovea or disc], 0, (2, 1))  # the middle of the rings and the ETDRS grid together
+    return Square.around(x, y, SIZE)
 
 
 def _kinds(canvas: Canvas, subject: Subject) -> Iterator[tuple[bool | None, Colour]]:
@@ -129,7 +141,8 @@ def _all_regions(canvas: Canvas, subject: Subject, regions: dict[str, np.ndarray
             inner = [mask for mask in regions.values() if mask.sum() < 0.7 * shown.sum()] * (family != "ETDRS grid")
             own = shown & ~np.any(inner, 0)
             depth = cv2.distanceTransform(np.pad(own if own.any() else shown, 1).view(np.uint8), cv2.DIST_L2, 3)
-            canvas.label(f"{density:.3f}", np.array(cv2.minMaxLoc(depth)[3]) / canvas.zoom, colour)
+            place = np.array(cv2.minMaxLoc(depth)[3]) / canvas.zoom + (canvas.view.left, canvas.view.top)
+            canvas.label(f"{density:.3f}", place, colour)
     return "Each number is a region's vessel density. A region has none where under 80% of it is in view."
 
 
@@ -206,7 +219,7 @@ def _bifurcations(canvas: Canvas, subject: Subject) -> str:
     _centre_lines(canvas, subject, tracing.skeleton, subject.part.skeleton)
     found = find_bifurcations(tracing.skeleton, tracing.junctions, tracing.maps.disc)
     for k in np.flatnonzero((found.is_artery == subject.is_artery) | (subject.is_artery is None)):
-        place, (one, other) = found.places[k] + 0.5, found.branches[k] * ARM
+        place, (one, other) = found.places[k] + 0.5, found.branches[k] * ARM / canvas.zoom
         canvas.line([place + one, place, place + other], canvas.key("the two branches", MARK), 2, is_edged=True)
         canvas.label(f"{found.angles[k]:.0f}", place + 0.9 * (one + other))
     return "Each angle is in degrees. The mean is weighted by the thinner branch's width. Crossings are left out."
@@ -217,7 +230,7 @@ def _sparsity(canvas: Canvas, subject: Subject) -> str:
     distances, retina = vessel_distances(maps)
     shown = canvas.shown(retina & ~maps.vessel)
     values = canvas.view.cut(distances, SIDE, cv2.INTER_LINEAR)[shown] * maps.scale
-    canvas.tint(shown, _shades(canvas, values, 0, round(20 * maps.scale) * 2 or 1, " px"))
+    canvas.tint(shown, _shades(canvas, values, 0, round(20 * maps.scale / canvas.zoom) * 2 or 1, " px"))
     return "The retina is coloured by its distance to the nearest vessel. Sparsity is the mean of the coloured part."
 
 

@@ -73,6 +73,7 @@ def test_a_measure_that_is_not_given_has_a_picture_that_says_so(masks, written):
         written.clear()
         found.explain(name)
         assert written[0] == f"{name}: not given for this photograph" and len(written) == 2
+        assert all(warning.message in written[1] for warning in found.warnings)
 
 
 def test_a_pickled_result_and_a_servers_have_the_same_segments_and_pictures(analysed, client):

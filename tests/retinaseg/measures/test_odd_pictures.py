@@ -8,7 +8,8 @@ import pytest
 
 import retinaseg
 from model_store.imaging.geometry import Circle
-from retinaseg.measures.explanations.canvas import MARK, SIDE
+from model_store.imaging.overlay import ARTERY
+from retinaseg.measures.explanations.canvas import MARK, SIDE, Canvas
 from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.measures.vessels import measure_vessels
 from retinaseg.result import withholding
@@ -74,14 +75,28 @@ def test_withheld_numbers_stay_out_of_pictures_and_tables_but_a_graders_are_give
     assert found.cdr.vertical == pytest.approx(40 / 95, abs=0.02) and found.measurements is found.vessel_density is None
 
 
-def test_a_wide_field_is_tabulated_and_drawn_in_its_larger_maps():
+@pytest.fixture(scope="module")
+def wide():
     artery, vein = (np.pad(mask, 256) for mask in (spokes(7, [12] * 6), spokes(32, [16] * 6)))
     disc = Circle(768.7, 768.7, 180)
     maps = replace(drawn_maps(artery | vein, artery, disc), field_area=artery.size)
     found = retinaseg.measure(disc=disc.mask(artery.shape))
     found.measurements = measure_vessels(maps)
     found.with_evidence(replace(found.evidence, maps=maps))
-    assert found.segments()["order"].null_count == 0
+    return found
+
+
+def test_a_wide_field_is_tabulated_and_drawn_in_its_larger_maps(wide):
+    assert wide.segments()["order"].null_count == 0
     for name in ("crae", "sparsity", "regions", "ring_near_density", "fractal_dimension"):
-        drawn = np.argwhere(np.ptp(found.explain(name)[:SIDE], axis=2) > 50)
+        drawn = np.argwhere(np.ptp(wide.explain(name)[:SIDE], axis=2) > 50)
         assert (drawn.min(0) + drawn.max(0)) / 2 == pytest.approx((SIDE / 2, SIDE / 2), abs=40)
+
+
+def test_a_wide_fields_rings_are_drawn_as_large_as_an_ordinary_fields(wide, monkeypatch):
+    places = {}
+    monkeypatch.setattr(Canvas, "label", lambda canvas, text, place, colour: places.update({text: place}))
+    rings = np.argwhere((wide.explain("regions")[:SIDE] == ARTERY).all(2))
+    assert np.ptp(rings, axis=0) == pytest.approx((5 * 180, 5 * 180), abs=6)
+    place = places[f"{wide.measurements.regions.ring_near.density:.3f}"]
+    assert np.hypot(*(place - 768.7)) == pytest.approx(1.25 * 180, abs=10)
