@@ -1,7 +1,8 @@
 """Cohorts without networks: a "photograph" is text that begins with its CDR, or with the code of its error.
 
 Further words may follow: `unreadable` for its disc, `rejected` for the whole photograph, `disc=0.9` for the disc's
-quality score, `field=disc-centred`, `percentile=95`, `warning=CODE`, and `stranger` for an eye that matches no other.
+quality score, `field=disc-centred`, `kind=wide-field`, `percentile=95`, `warning=CODE`, and `stranger` for an eye that
+matches no other.
 """
 
 import base64
@@ -139,6 +140,7 @@ class StandIn(AnalysingBackend):
             "axial_length_mm": options.axial_length_mm,
             "warnings": [{"code": told["warning"], "message": ""}] if "warning" in told else [],
             "field": told.get("field"),
+            "picture": {"kind": told["kind"]} if "kind" in told else None,
             "quality": {"score": 0.1, "grade": "reject", "reasons": ["blur", "dark"]}
             if "rejected" in told
             else {"score": 0.9, "grade": "good", "reasons": []},

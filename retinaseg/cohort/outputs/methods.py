@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from model_store.pipelines.kinds import MODALITIES
 from retinaseg import __version__
 from retinaseg.cohort.folder.settings import CutOff
 from retinaseg.cohort.outputs.changes import ChangeCounts
 from retinaseg.cohort.outputs.labels import label
-from retinaseg.cohort.outputs.summary import Summary, listed_marks
+from retinaseg.cohort.outputs.summary import Summary, listed_kinds, listed_marks
 from retinaseg.result.options import USUAL_AXIAL_LENGTH
 from retinaseg.result.records import ModelEntry
 from retinaseg.visits.thresholds import FALSE_ALARMS, Thresholds
@@ -51,6 +52,7 @@ VESSEL_FAMILIES = {
     "vessel_curvature_per_px": "Curvature and inflections were measured along vessels traced through their junctions.",
     "vessel_tortuosity_density_per_px": "Tortuosity density was computed along the same vessels (Grisan et al. 2008).",
     "fractal_dimension": "The fractal dimension is the box-counting dimension of the centre lines.",
+    "branch_points": "A branch point is a place where three or more segments meet.",
     "bifurcation_angle": "The bifurcation angle is the weighted mean angle between the two branches of a bifurcation.",
     "arcade_angle": "The arcade angle lies between the main temporal vessels, as seen from the disc's centre.",
     "sparsity_px": "Sparsity is the mean distance from the retina to the nearest vessel, away from the fovea.",
@@ -94,10 +96,14 @@ def _photographs(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[s
         f"We analysed {_counted(summary.photographs, 'fundus photograph')} with retinaseg "
         f"{listed(seen['retinaseg_version'] or [__version__])}, which is research software and not a medical device."
     )
-    if summary.participants:
-        yield f"They showed {_counted(summary.eyes, 'eye')} of {_counted(summary.participants, 'participant')}."
-        if summary.unassigned:
-            yield f"The participant or the side was unknown for {_counted(summary.unassigned, 'photograph')}."
+    eyes, participants = _counted(summary.eyes, "eye"), _counted(summary.participants, "participant")
+    if summary.participants and summary.unassigned:
+        yield (
+            f"They came from {participants}. The participant or the side was unknown for "
+            f"{_counted(summary.unassigned, 'photograph')}, and the others showed {eyes}."
+        )
+    elif summary.participants:
+        yield f"They showed {eyes} of {participants}."
     if missing := summary.outcomes["missing"]:
         yield f"Besides these, {_counted(missing, 'listed photograph')} could not be found."
     if seen["locator"]:
@@ -144,11 +150,31 @@ def _vessels(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
         what = "Vessels were segmented" + ", and classed as arteries or veins," * ("artery_density" in summary.filled)
         yield f"{what} by {_checkpoints(names, entries)}."
         yield from _families(VESSEL_FAMILIES, summary)
+        if 0 < (ratios := summary.filled["avr"]) < summary.filled["vessel_density"]:
+            yield f"The artery-to-vein ratio could be computed in {_counted(ratios, 'photograph')}."
+
+
+def _kinds(summary: Summary) -> Iterator[str]:
+    if summary.kinds.keys() - {"colour"}:
+        yield f"The vessel measures came from these kinds of picture: {listed_kinds(summary.kinds)}."
+    if summary.codes["wide_field"]:
+        yield (
+            "In a wide field, the disc and the cup were segmented in the 45-degree part around the disc and the fovea. "
+            "Its whole-field vessel measures cover all of the visible retina, without a correction for the projection, "
+            "and are not comparable with those of a 45-degree photograph."
+        )
+    if summary.kinds.keys() & MODALITIES:
+        yield (
+            "Infrared pictures, autofluorescence pictures and angiograms gave only the measures that need neither the "
+            "disc nor the kind of vessel."
+        )
+    if stretched := summary.codes["stretched_picture"]:
+        yield f"The field was stretched in {_counted(stretched, 'photograph')}, and was made round before measuring."
 
 
 def _scale(summary: Summary) -> Iterator[str]:
     yield from _families(SCALE_FAMILIES, summary)
-    if summary.filled >= {"pixel_size_um", "axial_length_mm"}:
+    if summary.filled.keys() >= {"pixel_size_um", "axial_length_mm"}:
         yield (
             "Where the axial length was known, they were corrected for the eye's magnification (Bennett et al. 1994), "
             f"taking the pixel size to hold for an eye of {USUAL_AXIAL_LENGTH:g} mm."
@@ -172,6 +198,9 @@ def _change(counts: ChangeCounts, own: Thresholds | None) -> Iterator[str]:
         f"{counts.mixed_up:,} did not show the same eye as an earlier visit. No change was computed between different "
         "eyes."
     )
+    if counts.not_judged:
+        reasons = "; ".join(f"{label(code).lower()} ({count:,})" for code, count in counts.not_judged.most_common())
+        yield f"Some comparisons were not judged, in whole or in part, for these reasons: {reasons}."
 
 
 def _referrals(summary: Summary, cut_off: CutOff | None) -> Iterator[str]:
@@ -198,6 +227,7 @@ def methods_text(
         [_exclusions(summary)],
         _disc(summary, entries),
         _vessels(summary, entries),
+        _kinds(summary),
         _scale(summary),
         _change(changes, thresholds),
         _referrals(summary, cut_off),

@@ -15,7 +15,7 @@ from retinaseg.cohort.outputs.changes import RATED, ChangeCounts, Changes, is_ch
 from retinaseg.cohort.outputs.eyes import VisitSummary
 from retinaseg.cohort.outputs.labels import label
 from retinaseg.cohort.outputs.rows import Rows
-from retinaseg.cohort.outputs.summary import Summary
+from retinaseg.cohort.outputs.summary import Summary, listed_kinds
 from retinaseg.cohort.trust import codes, disc_doubts, has_trusted_cdr, has_trusted_vessels, vessel_doubts
 from retinaseg.pages import write_page
 from retinaseg.result.row import COLUMNS, Row
@@ -161,6 +161,7 @@ def write_report(
         summary=summary,
         warnings=warnings,
         plots=plots,
+        kinds=listed_kinds(summary.kinds),
         cut_off=rows.cut_off,
         changes=counts,
         own_thresholds=bool(changes.thresholds),

@@ -41,7 +41,8 @@ class Summary:
     unassigned: int = 0  # photographs whose participant or side is unknown
     codes: Counter[str] = field(default_factory=Counter)
     values: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # of `WORDS` and `WHOLE`
-    filled: set[str] = field(default_factory=set)  # the columns that have a value in any row
+    filled: Counter[str] = field(default_factory=Counter)  # how many rows have a value in each column
+    kinds: Counter[str] = field(default_factory=Counter)  # of the pictures whose vessel measures are given
     eye_marks: Counter[str] = field(default_factory=Counter)
     person_marks: Counter[str] = field(default_factory=Counter)
 
@@ -56,6 +57,10 @@ class Summary:
 
 def listed_marks(marks: Counter[str]) -> str:
     return ", ".join(f"{marks[mark]} {mark}" for mark in dict.fromkeys(("refer", "retake", "pass", *marks)))
+
+
+def listed_kinds(kinds: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
 
 
 def _outcome(row: Row) -> str:
@@ -73,6 +78,8 @@ def _add_photograph(summary: Summary, row: Row) -> None:
     summary.with_an_error += bool(row.get("error"))
     summary.unassigned += row["subject"].lower() in UNKNOWN or not row.get("eye")
     summary.filled.update(column for column, value in row.items() if value is not None)
+    if row.get("picture_kind") and row.get("vessel_density") is not None:
+        summary.kinds[row["picture_kind"]] += 1
     if row.get("locator") and not row.get("retinaseg_version"):
         summary.values["retinaseg_version"][UNSTATED_VERSION] += 1
     for column in WORDS:

@@ -69,6 +69,21 @@ def test_the_methods_count_people_and_exclusions_and_cite_only_what_was_used(out
     assert "Attention guided network" in text and "Knudtson" not in text and "follow-up" not in text
 
 
+def test_the_methods_and_the_report_say_which_kinds_of_picture_are_mixed(stand_in, tmp_path):
+    marks = ["colour warning=stretched_picture", "colour", "wide-field warning=wide_field", "angiogram rejected"]
+    stand_in.run(write(tmp_path, {f"{k}.jpg": f"0.4 kind={mark}" for k, mark in enumerate(marks)}), "--out", tmp_path)
+    text, page = ((tmp_path / name).read_text() for name in ("methods.txt", "report.html"))
+    assert "2 colour, 1 wide-field." in text and "2 colour, 1 wide-field." in page and "angiogram" not in text
+    assert "not comparable with those of a 45-degree" in text and "stretched in 1 photograph," in text
+
+
+def test_the_methods_count_what_is_unknown_or_not_judged(stand_in, tmp_path):
+    stand_in.run(*write_study(tmp_path, "A,1,R,0.4", "A,2,R,0.4 unreadable", "B,1,,corrupt_image"))
+    text = (tmp_path / "out/methods.txt").read_text()
+    assert "from 2 participants" in text and "unknown for 1 photograph, and the others showed 1 eye." in text
+    assert "for these reasons: a photograph's numbers are withheld (1)." in text
+
+
 def test_the_disc_fills_its_crop_and_no_vessel_colour_covers_it():
     shape = 1500, 2000
     disc, cup = ellipse(shape, (100, 700), (90, 90)), ellipse(shape, (100, 700), (40, 40))
