@@ -14,10 +14,12 @@ import { rimPlot } from "./rim.js";
 import { facts, heading, table } from "./tables.js";
 
 const EYE_SOURCES = { caller: "as given", dicom: "from DICOM", photograph: "from the picture" };
-// The server's own messages for these codes tell a program which parameter to set.
+// The server's own messages for these codes tell a program which parameter to set, or deny numbers that a grader gets.
 const VIEWER_MESSAGES = {
   eye_unknown: "It is not known which eye this is, so nasal and temporal are unknown. Choose the eye under Settings.",
   axial_length_unused: "The axial length only corrects micrometres and millimetres. Enter the pixel size as well.",
+  not_a_photograph: "The networks give this kind of picture no cup-to-disc ratio, no arteries and veins, and no disc "
+    + "to measure from. Use a colour photograph for those.",
   unfamiliar_picture: "The picture is unlike those that the networks were checked on, so its numbers can't be trusted. "
     + "Use an ordinary fundus photograph, or check the masks and choose “Show doubtful numbers too”.",
 };

@@ -73,3 +73,11 @@ def test_only_a_graders_own_cup_brings_withheld_ratios_back(tab, canned, reply):
     row = tab.rows()["eye.jpg"]
     assert float(row["cdr_vertical"]) == pytest.approx(0.7, abs=0.025) and BLEACHED[0] not in row["warnings"]
     assert tab.has("#vessels-withheld") and row["crve_px"] == ""  # A new disc makes the vessels no sharper.
+
+
+def test_a_graders_cdr_in_an_angiogram_is_not_denied_beside_it(chromium, canned, reply):
+    canned.answers["/analyse"] = withholding(reply, "disc_cup", "not_a_photograph", "It gets no ratio.")
+    chromium.add(["eye.jpg"])
+    chromium.click("#correct")
+    chromium.click("#cup-larger")
+    assert chromium.cdr() > 0 and "The networks give this kind of picture no" in chromium.text("#findings")
