@@ -58,7 +58,7 @@ def test_a_dropped_folder_gives_the_cohort_commands_results(empty, server, tmp_p
     subprocess.run([sys.executable, *command], check=True, capture_output=True)
     ours, theirs = rows_of(files["results.csv"]), rows_of((tmp_path / "out/results.csv").read_bytes())
     assert list(ours[0]) == list(theirs[0]) and ours[0]["path"] == "'=1+1.jpg"
-    assert ours == [theirs[0] | {"overlay": ""}, theirs[1] | {"input_sha256": ""}]
+    assert ours == [theirs[0] | {"overlay": "", "disc_crop": ""}, theirs[1] | {"input_sha256": ""}]
     masks = {f"masks/{path.name}": path.read_bytes() for path in (tmp_path / "out/masks").iterdir()}
     assert files == masks | {"results.csv": files["results.csv"]}
 

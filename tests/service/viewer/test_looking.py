@@ -72,7 +72,8 @@ def test_dicom_no_disc_and_no_fundus(empty):
 
 
 def test_the_fovea_the_grade_and_one_photographs_downloads(loaded, reply):
-    expect(loaded.locator("#findings .tag")).to_have_text(reply["quality"]["grade"])
+    grades = [reply["quality"]["grade"], reply["disc_cup"]["disc_quality"]["grade"]]
+    expect(loaded.locator("#findings .tag")).to_have_text(grades)
     (x, y), box = middle(loaded.locator("#drawing [data-layer=fovea]")), loaded.locator("#layers").bounding_box()
     scale = box["width"] / fundus().shape[1]
     assert ((x - box["x"]) / scale, (y - box["y"]) / scale) == pytest.approx(FOVEA, abs=15)
