@@ -18,6 +18,7 @@ SURE_OF_OTHER = 0.8
 SURE_OF_RETINA = 0.97
 FARTHEST_RETINA = 3  # times the distance at which a picture is unfamiliar
 WITHOUT_LANDMARK = 1.8  # the distance counts so much more where no disc or fovea vouches for the picture
+WITH_PLAIN_POLE = 1.3  # and so much less where both do, since a new camera's aperture alone adds to it
 MAYBE_WIDE = 0.08  # a search for the disc costs only time, so a slight chance is enough
 
 
@@ -42,15 +43,21 @@ class Clues:
     is_grey: bool
     looks_like_a_photograph: bool
     has_landmark: bool
-    has_bright_disc: bool  # a disc does not fluoresce by itself, so it is dark in autofluorescence
+    has_plain_pole: bool  # the locator is all but certain of a fundus, and sees both the disc and the fovea
+    disc_brightness: float | None  # over that of the picture's middle
+
+    def rule_out(self, name: str) -> bool:
+        """The disc is bright in red-free light, and dark in autofluorescence."""
+        if self.disc_brightness is None:
+            return False
+        return {"red-free": self.disc_brightness < 1, "autofluorescence": self.disc_brightness > 1.3}.get(name, False)
 
 
 def recognise(logits: dict[str, np.ndarray], clues: Clues) -> Recognition:
     scores = softmax([logits[f"class_{name}"].item() for name in CLASSES])
     probabilities, grey = dict(zip(CLASSES, scores.tolist(), strict=True)), clues.is_grey
     possible = ("red-free", "crop", *MODALITIES) if grey else ("colour", "crop")
-    ruled_out = "autofluorescence" if clues.has_bright_disc else None
-    likeliest = max((name for name in possible if name != ruled_out), key=probabilities.__getitem__)
+    likeliest = max((name for name in possible if not clues.rule_out(name)), key=probabilities.__getitem__)
     distance = float(np.exp(logits[f"distance_{likeliest}"].item()))
     retina = 1 - probabilities["not-retina"]
     is_retina = retina > SURE_OF_RETINA and distance < FARTHEST_RETINA
@@ -58,6 +65,8 @@ def recognise(logits: dict[str, np.ndarray], clues: Clues) -> Recognition:
     kind: Kind = next((name for name in MODALITIES if name == likeliest), "red-free" if grey else "colour")
     if kind not in MODALITIES and not clues.has_landmark:
         distance *= WITHOUT_LANDMARK
+    if kind not in MODALITIES and clues.has_plain_pole:
+        distance /= WITH_PLAIN_POLE
     is_known_other = probabilities["other"] > SURE_OF_OTHER
     is_wide = probabilities["wide-field"] > SURE_OF_OTHER  # it stays unfamiliar unless its scale is found
     if kind not in MODALITIES and (is_wide or not clues.looks_like_a_photograph):

@@ -71,7 +71,8 @@ def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -
         whole, flaws = field.whole_square(disc).side, {flaw: probability(logits[flaw]).item() for flaw in FLAWS}
         seen = signs(photograph.pixels, picture, field, flaws, whole / field.square.side)
         retina = field.area / (math.pi / 4 * whole**2)
-        scene = replace(scene, signs=seen, quality=graded(seen, manifest.grading, retina) if manifest.grading else None)
+        quality = graded(seen, manifest.grading, retina, whole) if manifest.grading else None
+        scene = replace(scene, signs=seen, quality=quality)
     if manifest.network.kinds:
         scene = replace(scene, recognition=recognise(logits, scene.clues))
     return scene

@@ -18,6 +18,7 @@ Grade = Literal["good", "usable", "reject"]
 REJECT_BELOW, GOOD_FROM = 0.4, 0.7
 NAMED_FROM = 0.3  # a flaw's strength
 LEAST_RETINA = 0.3  # of a whole field's area
+FEWEST_PIXELS = 200  # across a whole field. At 160, the arteries read up to a fifth too wide.
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,12 @@ def with_reasons(score: float, flaws: dict[str, float]) -> Quality:
     return Quality(score, grade_of(score), tuple(reasons) if score < GOOD_FROM else ())
 
 
-def graded(signs: dict[str, float], grading: Grading, retina: float) -> Quality:
-    """`retina` is the share of a whole field that is in view. A close crop is no fault, so it only caps the score."""
+def graded(signs: dict[str, float], grading: Grading, retina: float, pixels: float) -> Quality:
+    """`retina` is the share of a whole field that is in view, and `pixels` is how wide a whole field would be.
+
+    A close crop is no fault, so it only caps the score.
+    """
     quality = with_reasons(score_of(signs, grading), {flaw: signs[flaw] for flaw in FLAWS})
+    if pixels < FEWEST_PIXELS:
+        quality = capped(quality, "reject", "low_resolution")
     return capped(quality, "usable", "too_little_retina") if retina < LEAST_RETINA else quality

@@ -18,7 +18,7 @@ SURE_OF_EYE = 0.7
 # Without a disc and with one. A locator that has learnt flaws has learnt to accept much, so it must be surer.
 SURE_OF_FUNDUS = 0.9, 0.75
 TRUST_FOVEA_FROM = 0.95  # the probability of a fundus. Below it, a dark patch in an infant's periphery passes for one.
-BRIGHT_DISC = 1.3  # times the brightness of the picture's middle
+PLAIN_FUNDUS = 0.997  # most clear photographs reach this probability, and few frames from a video or a phone do
 SPECK = 128  # pixels across: a smaller light in a dark frame, enlarged, can look like anything
 NARROWEST_FIELD = 1 / 8  # of its length: the locator sees a sliver as a line
 
@@ -70,8 +70,7 @@ class Scene:
     @property
     def is_flattened(self) -> bool:
         """Whether a filter has replaced the local mean by mid grey, which takes the cup's pallor away."""
-        quarter = len(self.picture) // 4
-        blocks = resize(self.picture[quarter:-quarter, quarter:-quarter], (8, 8)).astype(np.float32)
+        blocks = resize(self._middle, (8, 8)).astype(np.float32)
         return bool(np.median(np.abs(blocks - 128)) < 4)
 
     @property
@@ -88,10 +87,15 @@ class Scene:
     @property
     def clues(self) -> Clues:
         has_landmark = self.disc is not None or (self.fovea is not None and self.fundus >= TRUST_FOVEA_FROM)
-        quarter, disc = len(self.picture) // 4, self.disc_colours
-        middle = self.picture[quarter:-quarter, quarter:-quarter]
-        has_bright_disc = bool(len(disc) and disc.mean() > BRIGHT_DISC * middle.mean())
-        return Clues(is_grey(self.picture), self.looks_like_a_photograph, has_landmark, has_bright_disc)
+        has_plain_pole = bool(self.disc and self.fovea) and self.fundus >= PLAIN_FUNDUS
+        disc = self.disc_colours
+        brightness = float(disc.mean() / (self._middle.mean() + 1)) if len(disc) else None
+        return Clues(is_grey(self.picture), self.looks_like_a_photograph, has_landmark, has_plain_pole, brightness)
+
+    @property
+    def _middle(self) -> np.ndarray:
+        quarter = len(self.picture) // 4
+        return self.picture[quarter:-quarter, quarter:-quarter]
 
     @cached_property
     def is_fundus(self) -> bool:

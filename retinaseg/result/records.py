@@ -59,8 +59,8 @@ class Quality(BaseModel):
     score: Number = means("From 0 to 1: how far the numbers can be trusted. Higher is better.")
     grade: Grade = means("`reject` below a score of 0.4, and `good` from 0.7. A `reject` has its numbers withheld.")
     reasons: list[str] = means(
-        "Of `blur`, `haze`, `dark`, `glare`, `shadow`, `too_little_retina`, `red_free`, `not_a_photograph` and "
-        "`unfamiliar`. Empty if good."
+        "Of `blur`, `haze`, `dark`, `glare`, `shadow`, `low_resolution`, `too_little_retina`, `red_free`, "
+        "`not_a_photograph` and `unfamiliar`. Empty if good."
     )
 
 

@@ -55,7 +55,7 @@ def about_modality(scene: Scene) -> list[ResultWarning]:
 
 def about_vessels(scene: Scene) -> list[ResultWarning]:
     quality, warnings = scene.quality, about_picture(scene)
-    if quality and quality.grade == "reject" and set(quality.reasons) & set(FLAWS):
+    if quality and quality.grade == "reject" and set(quality.reasons) & {*FLAWS, "low_resolution"}:
         message = f"The photograph is too poor for its vessel measures, which are withheld: {_advice(quality)}"
         warnings.append(ResultWarning("poor_quality", message))
     return warnings

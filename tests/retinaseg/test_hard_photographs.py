@@ -74,6 +74,11 @@ def test_a_flare_over_the_disc_is_warned_of_and_swaps_no_eye():
     assert found.eye != "right" and found.cdr.vertical is None and "disc_unreadable" in codes(found)
 
 
+def test_a_thumbnail_has_no_vessel_measures():
+    found = retinaseg.analyse(cv2.resize(RGB, None, fx=0.26, fy=0.26, interpolation=cv2.INTER_AREA), task="vessel")
+    assert "low_resolution" in found.quality.reasons and found.vessel_density is None and found.vessel_mask.any()
+
+
 def test_a_pale_patch_is_no_disc():
     with pytest.raises(retinaseg.Refusal, match="No optic disc"):
         retinaseg.analyse(laid((250, 220, 150), 0.8 * spot(440, 220, 45, 5))[:, 220:], task="disc-cup")

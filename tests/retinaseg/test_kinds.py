@@ -59,6 +59,10 @@ def test_an_ordinary_photograph_is_named_and_not_doubted(clear):
     assert retinaseg.analyse(RGB[..., 1], task="disc-cup").picture.kind == "red-free"
 
 
+def test_a_field_that_is_cut_on_all_four_sides_is_familiar():
+    assert retinaseg.analyse(RGB[70:570, 40:590], task="disc-cup").picture.kind == "colour"
+
+
 def test_a_grey_photograph_with_a_bright_disc_is_no_autofluorescence():
     found = retinaseg.analyse(cv2.createCLAHE(2, (8, 8)).apply(RGB[..., 1].copy()), task="disc-cup")
     assert found.picture.kind == "red-free" and found.cdr.vertical
