@@ -10,7 +10,7 @@ import numpy as np
 from model_store.errors import NotAFundus
 from model_store.imaging.field import Field, find_field
 from model_store.imaging.geometry import Circle, main_blob
-from model_store.imaging.photograph import Photograph
+from model_store.imaging.photograph import Photograph, is_grey
 from model_store.imaging.stretch import find_stretch
 from model_store.manifest import FLAWS
 from model_store.pipelines.kinds import recognise
@@ -39,7 +39,8 @@ def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
         scene = as_wide_field(scene, look) or scene
     if scene.kind == "other" and scene.disc and _is_reflection(scene):
         scene = replace(scene, disc=None)
-    if scene.kind == "red-free" and scene.quality:  # its vessel density is often over 10% from a colour photograph's
+    if scene.kind in ("red-free", "wide-field") and scene.quality and is_grey(scene.picture):
+        # Its vessel density is often over 10% from a colour photograph's.
         scene = replace(scene, quality=capped(scene.quality, "usable", "red_free"))
     return replace(scene, quality=scene.quality and within_kind(scene.quality, scene.kind, "usable"))
 

@@ -53,6 +53,11 @@ def test_a_wide_field_gives_its_poles_numbers_and_no_vessels_on_the_lashes(clear
     assert found.artery_mask.any() and found.vein_mask.any() and not found.vessel_mask[1120:].any()
 
 
+@pytest.mark.slow
+def test_a_grey_wide_field_is_never_good():
+    assert retinaseg.analyse(wide_field()[..., 1], task="disc-cup").quality.grade != "good"
+
+
 def test_an_ordinary_photograph_is_named_and_not_doubted(clear):
     assert (clear.picture.kind, clear.quality.grade, clear.disc_quality.grade) == ("colour", "good", "good")
     assert not codes(clear) & {"unfamiliar_picture", "stretched_picture", "wide_field"}

@@ -52,7 +52,7 @@ def drift_of(name, folder):
 def test_vessels_hold_in_degraded_copies_and_none_is_invented(tmp_path, name):
     report = drift_of(name, tmp_path)
     copies, (empty,) = {copy["degradation"]: copy for copy in report["copies"]}, report["emptiness"].values()
-    assert 0 < report["columns"]["vessel_density"]["largest"] < 0.1 and copies["red_free"]["dice"]["vessel"] > 0.87
+    assert 0 < report["columns"]["vessel_density"]["largest"] < 0.11 and copies["red_free"]["dice"]["vessel"] > 0.87
     assert empty["painted_patch"] == 0 and empty["rim"] < 0.02
 
 

@@ -126,7 +126,8 @@ def test_fit_evaluate_ship_and_serve(tmp_path):
 
     picture, mask = drawn_vessels(0)
     with LocalServer(tmp_path / "log", store=store) as server:
-        reply = server.client.post("/segment/vessel?model=tiny&force=true&measure=true", content=saved(picture)).json()
+        route = "/segment/vessel?model=tiny&force=true&keep_doubtful=true&measure=true"
+        reply = server.client.post(route, content=saved(picture)).json()
     assert dice(mask_of(reply["mask"]), mask > 0) == pytest.approx(
         scores["cases"]["test/images/a.png"]["dice"], abs=0.002
     )

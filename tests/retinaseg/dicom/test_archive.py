@@ -54,7 +54,7 @@ def test_the_archive_gives_back_the_json_replys_masks_and_numbers(archive, clien
     numbers = numbers_in(dcmread(back["SR"]))
     assert len(numbers) > 50 and numbers == {column: in_reply(reply, column) for column in numbers}
     dump = subprocess.run([tool("dsrdump"), back["SR"]], check=True, capture_output=True, text=True)
-    assert f'"Vertical cup-to-disc ratio")="{reply["disc_cup"]["cdr"]["vertical"]}"' in dump.stdout
+    assert f'"Cup to disc ratio vertical")="{reply["disc_cup"]["cdr"]["vertical"]}"' in dump.stdout
     assert not [line for line in dump.stderr.splitlines() if line.startswith(("E:", "F:"))]
 
 
