@@ -18,8 +18,9 @@ SCRIPT = runpy.run_path(str(ROOT / "docs/update_guides.py"))
 
 
 def outputs(page):
-    """Without their numbers, which depend on the processor and on the server's earlier requests."""
-    return [re.sub(r"\d+(\.\d+)?", "0", text) for text in re.findall(r"```text\n(.*?)```", page, re.DOTALL)]
+    """Their words, less the numbers and the arithmetic, which depend on the processor and on earlier requests."""
+    texts = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
+    return [re.sub(r"(b?float|int)?\d+(\.\d+)?", "0", text).split() for text in texts]
 
 
 @pytest.mark.parametrize("guide", SCRIPT["GUIDES"], ids=lambda guide: guide.stem)
