@@ -72,7 +72,7 @@ def graded_disc(signs: dict[str, float], grading: Grading) -> Quality:
     }
     flaws[veil] = max(flaws.get(veil, 0), signs["faint_lines"] / 3)
     quality = with_reasons(score_of(signs, grading), flaws)
-    # The network has learnt to guess steadily in drawn flaws, so the fit misses where nothing is left to read.
+    # The network was trained to give stable outlines despite flaws, so the fit misses some discs that can't be read.
     limits = {
         "overexposed": signs["burnt_rim"] > MOST_BURNT_RIM,
         veil: signs["faint_lines"] > FAINTEST_LINES,

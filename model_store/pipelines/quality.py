@@ -35,7 +35,7 @@ def signs(
 ) -> dict[str, float]:
     """What a `Grading` weighs. `picture` is the field's square as the locator saw it, and `zoom` is over 1 in a crop.
 
-    The flaws were learnt from drawn ones. The rest are plain statistics, which real flaws move as much.
+    The flaws were learnt from simulated ones. The rest are plain statistics, which real flaws move as much.
     """
     size = max(32, round(len(picture) / zoom))
     inside = cv2.erode(field.mask(field.square, size), np.ones((15, 15), np.uint8), borderValue=(0,)) > 0

@@ -52,7 +52,7 @@ def style_uses(found: StyleCalibration) -> list[str]:
     """Where the number goes. Empty with no gain."""
     style = f"{found.fitted:g}"
     return [
-        f"retinaseg segment PHOTOGRAPHS --out results --cup-style {style}",
+        f"retinaseg segment PHOTOGRAPHS --out FOLDER --cup-style {style}",
         f'retinaseg.analyse("eye.jpg", cup_style={style})',
         f"POST /analyse?cup_style={style}",
     ] * found.gain
@@ -112,7 +112,7 @@ def screening_verdict(found: Screening) -> str:
 
 def referral_commands(found: Calibration, flags: Sequence[str] = ()) -> list[str]:
     """One for each cut-off. `flags` are the calibration's own, such as its store, which the run must repeat."""
-    command = ["retinaseg", "segment", "PHOTOGRAPHS", "--out", "results", "--disc-cup-model", found.model, *flags]
+    command = ["retinaseg", "segment", "PHOTOGRAPHS", "--out", "FOLDER", "--disc-cup-model", found.model, *flags]
     if found.cup_style is not None:
         command += "--cup-style", f"{found.cup_style}"
     cut_offs = _cut_offs(found.screening) if found.screening else {}

@@ -7,25 +7,29 @@ from scipy.special import fdtri
 
 from retinaseg.result.figures import Figures
 
-SPREAD = 1.96 * math.sqrt(2)  # within-eye deviations, which 95% of the differences between two readings stay under
+SPREAD = 1.96 * math.sqrt(2)  # 95% of the differences between two readings are below so many within-eye deviations
 FEWEST = 3
 
 
 def icc(pairs: np.ndarray) -> tuple[float, float, float] | None:
-    """ICC(2,1), of absolute agreement, and its 95% interval (Shrout and Fleiss 1979). None where no eye differs."""
+    """ICC(2,1), of absolute agreement, and its 95% interval (Shrout and Fleiss 1979).
+
+    Returns None if there are fewer than three eyes, or if all eyes have the same mean.
+    """
     n = len(pairs)
     if n < FEWEST or np.ptp(pairs.mean(1)) == 0:
         return None
+    # The mean squares of the two-way ANOVA.
     eyes, readings = 2 * pairs.mean(1).var(ddof=1), n * pairs.mean(0).var(ddof=1)
     error = np.diff(pairs).var(ddof=1) / 2
     value = float((eyes - error) / (eyes + error + 2 * (readings - error) / n))
     if value >= 1:
         return 1.0, 1.0, 1.0
-    one, other = 2 * value * readings, (n * (1 + value) - 2 * value) * error
-    freedom = max(1.0, (one + other) ** 2 / (one**2 + other**2 / (n - 1)))
+    readings_term, error_term = 2 * value * readings, (n * (1 + value) - 2 * value) * error
+    satterthwaite_df = max(1.0, (readings_term + error_term) ** 2 / (readings_term**2 + error_term**2 / (n - 1)))
     low, high = (
-        n * (eyes - ratio * error) / (ratio * (2 * readings + (n - 2) * error) + n * eyes)
-        for ratio in fdtri(n - 1, freedom, [0.975, 0.025])
+        n * (eyes - f_quantile * error) / (f_quantile * (2 * readings + (n - 2) * error) + n * eyes)
+        for f_quantile in fdtri(n - 1, satterthwaite_df, [0.975, 0.025])
     )
     return value, float(low), float(high)
 

@@ -16,7 +16,10 @@ class Budget:
 
     @contextmanager
     def claim(self, amount: int, held: int = 0) -> Iterator[None]:
-        """`held` is what the same request has claimed before."""
+        """Reserves `amount` during the block, or raises `Overloaded`.
+
+        `held` is what this request has already reserved. A request that is alone is never refused.
+        """
         with self._lock:
             if self.used > held and self.used + amount > self.limit:
                 raise Overloaded(f"The server holds as many {self._what} as it may. Try again shortly.")
@@ -29,7 +32,7 @@ class Budget:
 
 
 class Gate:
-    """Makes wait what doesn't fit, in turn, so that small claims can't starve a large one."""
+    """Queues the claims that don't fit, so that small claims can't starve a large one."""
 
     def __init__(self, limit: int) -> None:
         self._limit, self._used = limit, 0

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from training.evaluation.drift import Copy, DriftReport, Spread
-from training.evaluation.paired import Comparison
+from training.evaluation.paired import Comparison, on_set
 from training.evaluation.report import Report
 
 HEADLINES = ("vessel_density", "crae_px", "crve_px", "branch_points", "cdr_vertical")
@@ -21,7 +21,7 @@ def _show(*parts: Table | str) -> None:
 
 def print_scores(report: Report) -> None:
     for name, result in report.sets.items():
-        title = f"{report.checkpoint.reference} on {name}, {report.split}, {result.size}"
+        title = f"{report.checkpoint.reference}{on_set(name)}, {report.split}, {result.size}"
         title += f", cup style {result.cup_style}" * bool(result.cup_style) + ", small cups" * report.small_cups
         table = Table("measure", "value", "95% interval", "photographs", title=title)
         for measure, e in result.summary.items():
@@ -31,7 +31,7 @@ def print_scores(report: Report) -> None:
 
 def print_comparison(comparison: Comparison) -> None:
     for name, differences in comparison.sets.items():
-        title = f"{comparison.checkpoint} minus {comparison.against} on {name}"
+        title = f"{comparison.checkpoint} minus {comparison.against}{on_set(name)}"
         table = Table("measure", "difference", "95% interval", "verdict", title=title)
         for found in differences:
             e = found.change

@@ -22,7 +22,7 @@ from training.console import console
 from training.datasets import Labels, Sample, load, read_set, read_unlabelled, spread
 from training.errors import TrainingError
 from training.examples import disc_cup, locator, vessels
-from training.examples.teaching import Teacher, served_masks
+from training.examples.teaching import Teacher, teacher_masks
 from training.recipe import Recipe
 
 GRADES = ("good", "usable", "reject")
@@ -136,7 +136,7 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         assert self._teacher is not None
         if (scene := self._teachable(sample)) is None or not scene.is_fundus:
             return None
-        masks = served_masks(scene, self._teacher, self._runtime)
+        masks = teacher_masks(scene, self._teacher, self._runtime)
         return replace(sample, labels=partial(replace, masks), lacks=()) if masks else None
 
     def _keep_arteries_true(self) -> None:

@@ -1,7 +1,7 @@
 """Examples of each kind of picture, as the locator sees them: the field's square, RGB, uint8.
 
 There are few public infrared pictures, and no autofluorescence pictures or angiograms to train on. So these kinds are
-also drawn from colour photographs.
+also simulated from colour photographs.
 """
 
 import math
@@ -139,14 +139,14 @@ def _scanned(rng: Generator, light: np.ndarray, level: float) -> np.ndarray:
 
 
 def autofluorescence(rng: Generator, source: Source) -> np.ndarray:
-    """The disc, the vessels and the fovea have no lipofuscin to glow, so they are dark."""
+    """Simulates autofluorescence. The disc, the vessels and the fovea have no lipofuscin to glow, so they are dark."""
     background, vessels, disc, macula = _layers(rng, source)
     light = background * (1 - rng.uniform(0.45, 0.85) * vessels) * (1 - rng.uniform(0.55, 0.92) * disc)
     return whole(rng, _scanned(rng, light * (1 - rng.uniform(0.3, 0.9) * macula), rng.uniform(80, 170)))
 
 
 def infrared(rng: Generator, source: Source) -> np.ndarray:
-    """The rim is dark and the cup bright, the choroid mottles the background, and the macula is not dark."""
+    """Simulates infrared light. The rim is dark, the cup and macula are not, and the choroid mottles the rest."""
     background, vessels, disc, macula = _layers(rng, source)
     green = source.picture[..., 1].astype(np.float32)
     rim, palest = np.percentile(green[disc > 0.5], [rng.uniform(55, 90), 99])
@@ -157,7 +157,7 @@ def infrared(rng: Generator, source: Source) -> np.ndarray:
 
 
 def angiogram(rng: Generator, source: Source) -> np.ndarray:
-    """The dye makes the vessels bright, and the fovea has none."""
+    """Simulates an angiogram. The dye makes the vessels bright, and the fovea has none."""
     background, vessels, disc, macula = _layers(rng, source)
     light = background * (1 - rng.uniform(0.3, 0.9) * macula) * (1 + rng.uniform(-0.4, 1.2) * disc)
     return whole(rng, _scanned(rng, light + log_uniform(rng, 0.5, 3) * vessels, rng.uniform(45, 120)))

@@ -55,8 +55,8 @@ class Teacher:
         return cv2.convertScaleAbs(np.dstack([vessel, *kinds]), alpha=255)
 
 
-def served_masks(scene: Scene, teacher: Checkpoint, run: Run) -> Labels | None:
-    """None where one of them is empty."""
+def teacher_masks(scene: Scene, teacher: Checkpoint, run: Run) -> Labels | None:
+    """The teacher's masks, as validation labels. None if the vessel mask or the cup is empty, or no disc is found."""
     if teacher.manifest.task == "vessel":
         mask = segment_vessels(scene, teacher, run).mask()
         return Labels(vessel=mask) if mask.any() else None

@@ -85,7 +85,7 @@ def validate(trainer: Trainer, validation: Validation, history: History, curves:
     for name, value in (scores | {"overall": score}).items():
         curves.add_scalar(f"validation/{name}", value, trainer.step)
     by_set = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
-    console.print(f"Step {trainer.step}: validation {score:.4f} ({by_set})")
+    console.print(f"Step {trainer.step}: validation {score:.4f}" + f" ({by_set})" * (len(scores) > 1))
     if _is_chosen(trainer, score, history):
         history.weights = serialise(candidate.state_dict())
         history.step, history.score, history.scores = trainer.step, score, scores

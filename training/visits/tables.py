@@ -44,7 +44,7 @@ def _sizes(study: Study) -> list[list[str]]:
 
 
 def as_markdown(study: Study) -> str:
-    headings = "The later photograph", "Pairs", "Same eye", "Different", "Null", "Any flag", *HEADINGS
+    headings = "The later photograph", "Pairs", "Same eye", "Different eye", "Undetermined", "Any flag", *HEADINGS
     counts = table(headings, [[case, *_counts(comparisons)] for case, comparisons in study.cases.items()])
     comparison, analysis = (np.median(study.seconds[step]) for step in ("comparison", "analysis"))
     notes = f"Comparing two results took a median of {comparison:.2f} s on one core, and one analysis {analysis:.2f} s."

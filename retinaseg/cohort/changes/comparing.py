@@ -75,17 +75,21 @@ def _pending(journal: Journal) -> Iterator[tuple[Side, Side]]:
                 yield sides
 
 
-def _read(out: Path, side: Side, other: Side) -> StoredVisit:
-    """Refuses files that are no longer those of the row, since the comparison would then contradict the table."""
+def _load_visit(out: Path, side: Side, other: Side) -> StoredVisit:
+    """Loads one photograph of a pair, with its masks.
+
+    A file that has changed since it was segmented is refused, because the comparison would then contradict the table.
+    """
     state, file = side.state, side.state.place.file
     if not (file and state.stamp and state.stamp.describes(file)):
         raise refusal("photograph_unavailable", f"{state.name} has changed or can't be read since it was segmented.")
     visit = read_visit(out, side.row, file)
     if any(side.mask_hashes[kind] not in (None, digest(content)) for kind, content in visit.masks.items()):
         raise refusal("mask_edited", f"A mask of {state.name} was edited. Move it away to have it computed again.")
-    # A checkpoint's name doesn't prove its weights. Format 1 stored none, so they count only where both rows have them.
-    drawn_by = visit.disc_cup_model, side.row["locator"], other.weights and side.weights
-    return visit.model_copy(update={"disc_cup_model": str(drawn_by)})
+    # The warning `different_models` compares this field, so it also gets the locator and the weights' hash. Format 1
+    # stored no hash, so the hash is included only if both photographs have one.
+    model_identity = visit.disc_cup_model, side.row["locator"], other.weights and side.weights
+    return visit.model_copy(update={"disc_cup_model": str(model_identity)})
 
 
 def _compare(backend: Backend, out: Path, pair: tuple[Side, Side]) -> Outcome:
@@ -93,7 +97,8 @@ def _compare(backend: Backend, out: Path, pair: tuple[Side, Side]) -> Outcome:
     try:
         if not all(side.row.get("vessel_mask") for side in pair):
             raise refusal("not_segmented", "A photograph has no vessel mask.")
-        result: Compared | Row = backend.compare(_read(out, earlier, later), _read(out, later, earlier))
+        visits = _load_visit(out, earlier, later), _load_visit(out, later, earlier)
+        result: Compared | Row = backend.compare(*visits)
     except Exception as error:
         result = failure(error)
     return Outcome(earlier.state, later.state, _key(earlier, later), result)

@@ -52,7 +52,10 @@ PATH_ORDER = "ORDER BY replace(name, '/', char(1))"
 
 @dataclass(frozen=True)
 class Place:
-    """A photograph's place in the cohort. A row from format 1 has no `file`, nor an `entry` if its table lacked it."""
+    """A photograph's file, its manifest entry, and whether it is listed in the table.
+
+    A row from format 1 has no `file`, nor an `entry` if its table lacked it.
+    """
 
     file: Path | None = None
     entry: Entry | None = None

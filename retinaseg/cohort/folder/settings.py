@@ -84,9 +84,12 @@ class FolderSettings(BaseModel):
         return {name: getattr(self, name) for name in names if name in self.model_fields_set}
 
     def for_run(self, asked: Self) -> tuple[Self, Self]:
-        """These remembered settings with what a run was asked for, and the part of that which applies to its tasks."""
+        """Returns the remembered settings updated with this run's options, and this run's options alone.
+
+        Options for a task that will not run are dropped.
+        """
         given = asked.given(*asked.model_fields_set)
-        if "task" not in given and self.task:  # an option of the other task asks for that task too
+        if "task" not in given and self.task:  # If the folder ran one task, an option for the other turns on both.
             given |= {"task": None} if any(map(given.get, OTHER_TASKS_SETTINGS[self.task])) else {}
         for name in OTHER_TASKS_SETTINGS[task] if (task := given.get("task", self.task)) else ():
             given.pop(name, None)

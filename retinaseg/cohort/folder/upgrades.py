@@ -146,7 +146,7 @@ def _entry(line: dict[str, str], stamp: Stamp | None) -> Entry:
 
 
 def _from_format_1(journal: Journal, say: Callable[[str], object]) -> None:
-    """Gives each row its place, from results.csv."""
+    """Copies each photograph's manifest entry from results.csv into the journal, since format 1 kept it only there."""
     if not (
         stamps := dict(journal.execute("SELECT name, stamp FROM rows WHERE name NOT IN (SELECT name FROM places)"))
     ):
