@@ -50,7 +50,8 @@ class Comparison(BaseModel):
 
     def verdicts(self) -> list[str]:
         """A line for each set, and then the warnings."""
-        lines = (f"{self.checkpoint} against {self.against}{on_set(name)}: {_summed(d)}." for name, d in self.sets.items())
+        pair = f"{self.checkpoint} against {self.against}"
+        lines = (f"{pair}{on_set(name)}: {_summed(differences)}." for name, differences in self.sets.items())
         return [*lines, *(f"Warning: {warning}" for warning in self.warnings)]
 
 
@@ -135,8 +136,8 @@ def compare_reports(report: Report, against: Report, trained_on: Mapping[str, Co
         raise TrainingError(f"{new.reference} and {old.reference} were not scored on the same photographs and labels.")
     left_out = {name: sorted(scored.cases.keys() & trained_on.get(name, ())) for name, scored in report.sets.items()}
     warnings = [
-        f"{len(paths)} of {len(report.sets[name].cases)} photographs{on_set(name)} trained one of the checkpoints, or may "
-        "have. The comparison leaves them out, but the scores above include them."
+        f"{len(paths)} of {len(report.sets[name].cases)} photographs{on_set(name)} trained one of the checkpoints, "
+        "or may have. The comparison leaves them out, but the scores above include them."
         for name, paths in left_out.items()
         if paths
     ]
