@@ -58,7 +58,10 @@ def segment(
     from retinaseg.errors import UsageError
     from retinaseg.result.options import Options
     from service.backends.run import run_cohort
+    from service.workers.process import prepare_for_pixel_work, spare_idle_cores
 
+    prepare_for_pixel_work()
+    spare_idle_cores(spins=500)  # for the workers. In a cohort, other photographs always have work for an idle core.
     with plain_errors():
         if workers and scheduler:
             raise UsageError("With --scheduler, the workers are those that `dask worker` starts. Leave out --workers.")

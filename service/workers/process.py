@@ -29,9 +29,9 @@ def _give_way() -> None:
     os.setpriority(os.PRIO_PGRP, 0, os.getpriority(os.PRIO_PROCESS, 0) + 5)
 
 
-def spare_idle_cores() -> None:
+def spare_idle_cores(spins: int = 10000) -> None:
     """Before torch loads. Idle OpenMP threads otherwise spin on the cores that NNPACK and the HTTP process need."""
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    os.environ.setdefault("GOMP_SPINCOUNT", str(spins))
 
 
 def prepare_for_pixel_work() -> None:
