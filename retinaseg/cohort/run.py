@@ -66,9 +66,10 @@ def _report(tally: Tally, journal: Journal, say: Callable[[str], object]) -> Non
     if tally.kept:
         say(f"Warning: these could not be read or segmented now, and keep their earlier results: {tally.kept}.")
     if tally.failed:
+        details = "" if tally.kept else f"; {journal.out / TABLE} has the details"  # a kept row shows no error
         message = (
-            f"{tally.failed.total()} failed for a temporary reason ({', '.join(sorted(tally.failed))}; "
-            f"{journal.out / TABLE} has the details). The same command tries them again."
+            f"{tally.failed.total()} failed for a temporary reason ({', '.join(sorted(tally.failed))}{details}). "
+            "The same command tries them again."
         )
         by_backend = sum(n for code, n in tally.failed.items() if code not in ("unreadable_file", "dicom_failed"))
         if 2 * by_backend > tally.attempted and by_backend >= min(3, journal.run_size()):
