@@ -28,6 +28,7 @@ from service.workers.ticket import Ticket
 
 FOR_EACH_GPU = 8  # at most, by default: a container sees all of its host's cores, and each worker takes memory
 AT_ONCE = 2  # requests that compute in one pixel worker, so that a small one can pass a large one
+DYING = 2  # seconds at most between a killed worker's last connection closing and its end
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
@@ -99,6 +100,7 @@ class PixelPool:
                     pipe.send(connection, (work, ticket))
                     outcome = self._assist(worker, connection, ticket)
             except (EOFError, OSError):
+                worker.process.join(DYING)  # until it has ended, it would count as alive and get the next request
                 raise WorkerFailed("The worker stopped, and is being replaced. Try again.") from None
         if isinstance(outcome, Exception):
             raise outcome

@@ -1,6 +1,8 @@
 """A real server whose pixel work runs in processes."""
 
+import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -9,8 +11,12 @@ import torch
 
 from service.benchmark.pixel_work import pixel_cost
 from service.benchmark.server import LocalServer
+from service.errors import WorkerFailed
+from service.metrics import Metrics
 from service.settings import Settings
-from service.workers.pixel_pool import pixel_worker_count
+from service.workers.pixel_pool import PixelPool, pixel_worker_count
+from service.workers.pool import Pool
+from service.workers.ticket import Ticket
 from tests.support.pictures import black_png, ellipse, jpeg, saved
 from tests.support.serving import assert_problem, is_gone, metric, until, worker
 
@@ -84,6 +90,27 @@ def test_one_that_dies_fails_its_request_and_is_replaced(apart):
     until(lambda: is_gone(victims[0]))
     assert apart.client.post(ROUTE, content=jpeg()).content == expected
     assert metric(apart.client, "worker_restarts_total", device="pixels") == 1
+
+
+def die_slowly(segmenter):
+    """As in a killed process with much memory to free, the connection closes some time before the process ends."""
+    segmenter._connection.close()
+    time.sleep(0.3)
+    os._exit(1)
+
+
+def process_id(_):
+    return os.getpid()
+
+
+@pytest.mark.slow
+def test_the_next_request_does_not_go_to_one_that_is_still_dying(store):
+    settings, metrics = Settings(pixel_workers=1), Metrics()
+    with PixelPool(Pool(settings, ["cpu"], store, metrics), metrics, __name__) as pixels:
+        victim = pixels.run(process_id, Ticket())
+        with pytest.raises(WorkerFailed):
+            pixels.run(die_slowly, Ticket())
+        assert pixels.run(process_id, Ticket()) != victim
 
 
 @pytest.mark.slow
