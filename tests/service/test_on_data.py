@@ -6,10 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 
 from model_store.pipelines.locate import locate
-from tests.support.pictures import dice, mask_of, saved
+from tests.support.pictures import dice, mask_of, opened, saved
 from training.datasets import load, read_set
 from training.datasets.public import CUP_STYLES, READERS
 from training.evaluation.scores import vertical_cdr
@@ -106,12 +105,12 @@ def test_wide_fields(client, data):
         return dice(mask_of(reply["mask"]), labels.vessel), reply["picture"]["kind"] == "wide-field"
 
     found, named = served(client, data, "AV-WIDE", "vessel", score).mean(0)
-    assert found >= 0.73 and named == 1
+    assert found >= 0.74 and named == 1
 
 
 @pytest.mark.parametrize(("name", "clear"), [("09_dr", 0.5), ("06_h", 0.35)])
 def test_a_hazy_60_degree_photograph_is_no_wide_field(client, data, name, clear):
-    pixels = np.array(Image.open(next(data.glob(f"HRF/images/{name}.*"))))
+    pixels = opened(next(data.glob(f"HRF/images/{name}.*")).read_bytes())
     hazy = clear * cv2.GaussianBlur(pixels, (0, 0), 3.5) + (1 - clear) * np.array([175, 135, 95])
     hazy = np.where(cv2.medianBlur(pixels.max(2), 9)[..., None] > 14, hazy, pixels).astype(np.uint8)
     assert client.post("/segment/vessel", content=saved(hazy)).json()["picture"]["kind"] != "wide-field"
