@@ -45,8 +45,8 @@ def update_guide(folder: Path) -> None:
     """In two parts, because the second uses the cut-off that the first prints."""
     first, heading, second = GUIDE.read_text("utf-8").partition("## 3.")
     first = run(first, folder)
-    cut_off = re.findall(r"--disc-cup-model .* --refer-cdr \S+", first)[0]
-    second = re.sub(r"--disc-cup-model .* --refer-cdr \S+", cut_off, second)
+    cut_off_flags = re.compile(r"--disc-cup-model .* --refer-cdr \S+")
+    second = cut_off_flags.sub(cut_off_flags.findall(first)[0], second)
     GUIDE.write_text(first + heading + run(second, folder), "utf-8")
     with Image.open(folder / "cdr.jpg") as picture:
         picture.thumbnail((420, 420))

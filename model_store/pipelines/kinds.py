@@ -44,7 +44,7 @@ class Clues:
     looks_like_a_photograph: bool
     has_landmark: bool
     has_plain_pole: bool  # the locator is all but certain of a fundus, and sees both the disc and the fovea
-    disc_brightness: float | None  # over that of the picture's middle
+    disc_brightness: float | None  # over that of the picture's middle; only for a grey picture with a disc
 
     def rule_out(self, name: str) -> bool:
         """The disc is bright in red-free light, and dark in autofluorescence."""
@@ -63,12 +63,13 @@ def recognise(logits: dict[str, np.ndarray], clues: Clues) -> Recognition:
     is_retina = retina > SURE_OF_RETINA and distance < FARTHEST_RETINA
 
     kind: Kind = next((name for name in MODALITIES if name == likeliest), "red-free" if grey else "colour")
-    if kind not in MODALITIES and not clues.has_landmark:
-        distance *= WITHOUT_LANDMARK
-    if kind not in MODALITIES and clues.has_plain_pole:
-        distance /= WITH_PLAIN_POLE
+    if kind not in MODALITIES:
+        if clues.has_plain_pole:
+            distance /= WITH_PLAIN_POLE
+        elif not clues.has_landmark:
+            distance *= WITHOUT_LANDMARK
+        is_wide = probabilities["wide-field"] > SURE_OF_OTHER  # it stays unfamiliar unless its scale is found
+        if is_wide or not clues.looks_like_a_photograph:
+            kind = "other"
     is_known_other = probabilities["other"] > SURE_OF_OTHER
-    is_wide = probabilities["wide-field"] > SURE_OF_OTHER  # it stays unfamiliar unless its scale is found
-    if kind not in MODALITIES and (is_wide or not clues.looks_like_a_photograph):
-        kind = "other"
     return Recognition(kind, retina, is_retina, probabilities["wide-field"] > MAYBE_WIDE, is_known_other, distance)

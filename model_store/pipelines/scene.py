@@ -88,9 +88,10 @@ class Scene:
     def clues(self) -> Clues:
         has_landmark = self.disc is not None or (self.fovea is not None and self.fundus >= TRUST_FOVEA_FROM)
         has_plain_pole = bool(self.disc and self.fovea) and self.fundus >= PLAIN_FUNDUS
-        disc = self.disc_colours
-        brightness = float(disc.mean() / (self._middle.mean() + 1)) if len(disc) else None
-        return Clues(is_grey(self.picture), self.looks_like_a_photograph, has_landmark, has_plain_pole, brightness)
+        grey, brightness = is_grey(self.picture), None
+        if grey and len(disc := self.disc_colours):
+            brightness = float(disc.mean() / (self._middle.mean() + 1))
+        return Clues(grey, self.looks_like_a_photograph, has_landmark, has_plain_pole, brightness)
 
     @property
     def _middle(self) -> np.ndarray:

@@ -46,8 +46,9 @@ def _looks_like(stamp: Stamp, file: Path) -> bool:
 
 def _found_in(folder: Path, names: Sequence[str], journal: Journal) -> Sequence[str]:
     """The rows that belong to the folder, if it holds most of these rows' photographs, or links in their place."""
-    readable = [name for name in names if os.path.isfile(folder / name)]
-    here = [name for name in names if os.path.isfile(folder / name) or os.path.islink(folder / name)]
+    is_file = {name: os.path.isfile(folder / name) for name in names}
+    readable = [name for name in names if is_file[name]]
+    here = [name for name in names if is_file[name] or os.path.islink(folder / name)]
     if not readable or 2 * len(here) <= len(names):
         return []
     sample = (journal.state(name) for name in readable[:: max(1, len(readable) // SAMPLE)])

@@ -64,10 +64,10 @@ def _valid(element: DataElement) -> Any:
         return [_copy(item, list(item.keys())) for item in element.value]
     if element.VR == "PN":  # as text, or pydicom would keep the bytes of the old character set
         return [str(name) for name in element.value] if element.VM > 1 else str(element.value or "")
-    if element.VR in ("DA", "TM") and element.VM != 1:  # a backslash makes several values
-        return None
     try:
         if element.VR in ("DA", "TM"):
+            if element.VM != 1:  # a backslash makes several values
+                return None
             text = re.sub(r"[-./]" if element.VR == "DA" else ":", "", str(element.value).strip())
             (DA if element.VR == "DA" else TM)(text)
             return DataElement(element.tag, element.VR, text, validation_mode=config.RAISE).value

@@ -34,6 +34,10 @@ class Canvas:
     def _placed(self, points: ArrayLike) -> np.ndarray:
         return (np.array(points, float).reshape(-1, 2) - (self.view.left, self.view.top)) * self.zoom
 
+    def in_picture(self, points: ArrayLike) -> np.ndarray:
+        """Turns places on the canvas into places in the picture."""
+        return np.asarray(points) / self.zoom + (self.view.left, self.view.top)
+
     def shown(self, mask: np.ndarray) -> np.ndarray:
         """A mask of the picture, at the canvas's size."""
         return self.view.cut(mask * np.uint8(255), SIDE, cv2.INTER_LINEAR) > 127

@@ -59,8 +59,8 @@ def draw_vessels(path: str, evidence: Evidence, numbers: Numbers) -> tuple[Canva
     tracing, retina, is_artery = Tracing.of(maps), canvas.shown(maps.field), KIND_OF_FIELD.get(keys[0])
     part = part_of_kind(tracing, is_artery)
     if keys[0] == "regions" and (grid := RegionGrid.of(maps)):
-        rows, columns = (np.indices((SIDE, SIDE)).reshape(2, -1) + 0.5) / canvas.zoom - 0.5
-        members = grid.members(np.column_stack([columns + canvas.view.left, rows + canvas.view.top]))
+        rows, columns = np.indices((SIDE, SIDE)).reshape(2, -1) + 0.5
+        members = grid.members(canvas.in_picture(np.column_stack([columns, rows])) - 0.5)
         regions = {name: member.reshape(SIDE, SIDE) & retina for name, member in members.items()}
         if len(keys) == 1 or keys[1] not in REGIONS:
             return canvas, _all_regions(canvas, Subject(tracing, part, None, retina), regions, numbers)
@@ -141,8 +141,7 @@ def _all_regions(canvas: Canvas, subject: Subject, regions: dict[str, np.ndarray
             inner = [mask for mask in regions.values() if mask.sum() < 0.7 * shown.sum()] * (family != "ETDRS grid")
             own = shown & ~np.any(inner, 0)
             depth = cv2.distanceTransform(np.pad(own if own.any() else shown, 1).view(np.uint8), cv2.DIST_L2, 3)
-            place = np.array(cv2.minMaxLoc(depth)[3]) / canvas.zoom + (canvas.view.left, canvas.view.top)
-            canvas.label(f"{density:.3f}", place, colour)
+            canvas.label(f"{density:.3f}", canvas.in_picture(cv2.minMaxLoc(depth)[3]), colour)
     return "Each number is a region's vessel density. A region has none where under 80% of it is in view."
 
 
