@@ -34,10 +34,12 @@ def test_from_the_wheel_the_library_the_client_and_the_route_agree(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site := tmp_path / "site")
-    assert (site / "retinaseg/py.typed").exists() and len(list(site.glob("*.dist-info/licenses/LICENSE*"))) == 2
+    assert (site / "retinaseg/py.typed").exists()
+    assert len(list(site.glob("*.dist-info/licenses/LICENSE*"))) == 2
     environment = os.environ | {"PYTHONPATH": str(site), "OMP_NUM_THREADS": "1"}
     home, numbers = json.loads(subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, env=environment))
-    assert Path(home).is_relative_to(site) and numbers[0] == numbers[1] == numbers[2]
+    assert Path(home).is_relative_to(site)
+    assert numbers[0] == numbers[1] == numbers[2]
 
 
 @pytest.mark.slow
@@ -50,4 +52,5 @@ def test_the_notebook_runs_and_shows_the_overlay(tmp_path, monkeypatch):
 
 def test_the_citation_is_of_this_version_and_cites_both_papers():
     citation = yaml.safe_load((ROOT / "CITATION.cff").read_text())
-    assert citation["version"] == __version__ and [paper["year"] for paper in citation["references"]] == [2019, 2020]
+    assert citation["version"] == __version__
+    assert [paper["year"] for paper in citation["references"]] == [2019, 2020]

@@ -24,4 +24,5 @@ def test_no_modules_import_each_other():
 
 def test_no_folder_has_more_than_15_python_files():
     counts = Counter(file.parent for folder in (*PACKAGES, "tests") for file in (ROOT / folder).rglob("*.py"))
-    assert len(counts) > 30 and not {str(folder): count for folder, count in counts.items() if count > 15}
+    assert len(counts) > 30
+    assert not {str(folder): count for folder, count in counts.items() if count > 15}

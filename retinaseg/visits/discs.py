@@ -63,7 +63,8 @@ class AlignedDiscs:
 
     def _drawn(self, visit: Visit, to_photograph: Mapping) -> tuple[Head, np.ndarray]:
         """The masks at the earlier photograph's scale, and the picture at the scale at which movement is followed."""
-        assert visit.disc is not None and visit.cup is not None
+        assert visit.disc is not None
+        assert visit.cup is not None
         side, size = self._side, movement.SIZE
         head = Head.drawn(visit.disc, visit.cup, partial(Quadratic.of(to_photograph, side).pull, shape=(side, side)))
         scaled = Quadratic.of(lambda points: to_photograph(points * side / size), size)

@@ -22,7 +22,8 @@ def documents(program, *arguments):
 
 def test_compose_needs_no_gpu_and_stays_on_loopback():
     services = documents("docker-compose", "config")[0]["services"]
-    assert set(services) == {"retinaseg", "prometheus", "grafana"} and "deploy" not in services["retinaseg"]
+    assert set(services) == {"retinaseg", "prometheus", "grafana"}
+    assert "deploy" not in services["retinaseg"]
     assert {port["host_ip"] for service in services.values() for port in service["ports"]} == {"127.0.0.1"}
     assert all(
         Path(v["source"]).exists() for s in services.values() for v in s.get("volumes", []) if v["type"] == "bind"

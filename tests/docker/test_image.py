@@ -32,7 +32,8 @@ class Container:
 
     def start(self, *command, **options):
         """Bubblewrap is the first process, as Compose's `init` is. Docker too gives /dev/shm 64 MiB."""
-        assert self.service["read_only"] and self.service["cap_drop"] == ["ALL"]
+        assert self.service["read_only"]
+        assert self.service["cap_drop"] == ["ALL"]
         sandbox = ["--ro-bind", self.root, "/", "--proc", "/proc", "--dev", "/dev", "--unshare-pid"]
         for folder in self.service["tmpfs"]:
             sandbox += "--perms", "1777", "--tmpfs", folder
@@ -112,7 +113,8 @@ def test_the_routes_answer_and_prometheus_fills_every_panel(container, client, t
             client.post(route, content=jpeg()).raise_for_status().json()
             for route in ("/segment/vessel", "/segment/disc-cup", "/analyse")
         )
-        assert 0.03 < mask_of(vessel["mask"]).mean() < 0.2 and mask_of(vessel["mask"]).shape[0] == SIDE
+        assert 0.03 < mask_of(vessel["mask"]).mean() < 0.2
+        assert mask_of(vessel["mask"]).shape[0] == SIDE
         x, y, diameter = DISC
         assert dice(mask_of(disc["disc_mask"]), ellipse(fundus().shape[:2], (x, y), (diameter / 2,) * 2)) > 0.85
         assert 0.2 < disc["cdr"]["vertical"] == both["disc_cup"]["cdr"]["vertical"] < 0.6
@@ -131,5 +133,6 @@ def test_the_pages_are_packaged(client, page):
 
 def test_it_ends_on_sigterm_with_a_clean_log(container, started, log):
     server_of(started).send_signal(signal.SIGTERM)
-    assert started.wait(100) in (0, 128 + signal.SIGTERM) and not container.is_healthy()
+    assert started.wait(100) in (0, 128 + signal.SIGTERM)
+    assert not container.is_healthy()
     assert [line for line in log.read_text().splitlines() if not line.startswith("{")] == []

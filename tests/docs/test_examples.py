@@ -28,7 +28,8 @@ def test_a_guide_gives_the_output_and_the_pictures_that_it_shows(guide, server, 
     tool("curl"), tool("jq")
     shown = read(guide)
     fresh = SCRIPT["run_examples"](shown, tmp_path, server.url)
-    assert all(outputs(fresh)) and all((tmp_path / name).exists() for name in SCRIPT["PICTURE"].findall(shown))
+    assert all(outputs(fresh))
+    assert all((tmp_path / name).exists() for name in SCRIPT["PICTURE"].findall(shown))
     if guide.stem == "fine-tune":  # the lines of a training run vary with its scores
         assert "Published own-disc-cup:1" in fresh
     else:
@@ -51,4 +52,5 @@ def test_a_reference_pages_programs_run(page, printed, written, server, tmp_path
     Image.fromarray(chelsea()).save(tmp_path / "cat.jpg")
     program = "".join(re.findall(r"```python\n(.*?)```", read(page), re.DOTALL))
     ran = SCRIPT["run_examples"](f"```python\n{program}```\n\n```text\n```\n", tmp_path, server.url)
-    assert printed in ran.partition("```text")[2] and all((tmp_path / name).exists() for name in written)
+    assert printed in ran.partition("```text")[2]
+    assert all((tmp_path / name).exists() for name in written)

@@ -83,7 +83,8 @@ def test_the_api_page_lists_the_warnings_and_errors():
 def test_every_warning_in_the_source_has_its_code_listed():
     files = [file for package in ("model_store", "retinaseg", "service") for file in (ROOT / package).rglob("*.py")]
     raised = {code for file in files for code in re.findall(r'ResultWarning\(\s*"(\w+)"', read(file))}
-    assert len(raised) > 30 and raised <= set(CODES)
+    assert len(raised) > 30
+    assert raised <= set(CODES)
 
 
 def test_the_deployment_page_lists_the_settings_and_metrics(flags):
@@ -102,9 +103,11 @@ def test_the_library_has_the_calls_and_attributes_that_its_page_lists():
         signature = inspect.signature(reduce(getattr, name.split("."), retinaseg))
         assert set(re.findall(r"\w+", arguments)) <= set(signature.parameters), name
     options = set(inspect.signature(retinaseg.analyse).parameters) - {"photograph"}
-    assert len(calls) > 5 and named_in_tables("docs/library.md", "Argument") == options
+    assert len(calls) > 5
+    assert named_in_tables("docs/library.md", "Argument") == options
     attributes = {name.partition("(")[0] for name in named_in_tables("docs/library.md", "Attribute")}
-    assert len(attributes) > 20 and attributes <= set(dir(retinaseg.Result))
+    assert len(attributes) > 20
+    assert attributes <= set(dir(retinaseg.Result))
 
 
 def test_what_was_released_is_still_there(routes, flags):
@@ -112,4 +115,5 @@ def test_what_was_released_is_still_there(routes, flags):
     today["errors"] = {kind.code for kind in refusals()}
     lines = [line.split(":") for line in read(Path(__file__).with_name("released.txt")).splitlines()[1:]]
     gone = {name: set(released.split()) - today[name] for name, released in lines}
-    assert len(gone) > 20 and not any(gone.values()), gone
+    assert len(gone) > 20, gone
+    assert not any(gone.values()), gone

@@ -68,7 +68,8 @@ def in_dicom(stream, photometric, syntax, bits=8, picture=WHOLE, **tags):
 def assert_shows(content, expected, tolerance=0):
     pixels = open_file(content).decode().pixels
     expected = expected if expected.ndim == 3 else np.dstack([expected] * 3)
-    assert pixels.shape == expected.shape and pixels.dtype == np.uint8
+    assert pixels.shape == expected.shape
+    assert pixels.dtype == np.uint8
     assert np.abs(pixels.astype(int) - expected).mean() <= tolerance
 
 
@@ -260,13 +261,16 @@ def test_a_damaged_file_is_decoded_or_refused(name, flips):
         damaged[place] = value
     with contextlib.suppress(Refusal):
         pixels = open_file(bytes(damaged)).decode().pixels
-        assert pixels.dtype == np.uint8 and pixels.shape[2] == 3 and min(pixels.shape[:2]) >= 64
+        assert pixels.dtype == np.uint8
+        assert pixels.shape[2] == 3
+        assert min(pixels.shape[:2]) >= 64
 
 
 def test_the_deep_colour_functions_take_any_deep_file():
     for content in (EXACT["PNG"], EXACT["LZW TIFF"], EXACT["JPEG 2000"]):
         image = Image.open(io.BytesIO(content))
-        assert is_deep_colour(image, content) and np.array_equal(decode_deep_colour(image, content), WHOLE)
+        assert is_deep_colour(image, content)
+        assert np.array_equal(decode_deep_colour(image, content), WHOLE)
 
 
 def test_no_tag_reaches_a_log_or_a_warning_and_the_silence_ends(caplog):
@@ -276,10 +280,12 @@ def test_no_tag_reaches_a_log_or_a_warning_and_the_silence_ends(caplog):
         warnings.simplefilter("always")
         before = list(warnings.filters), logging.getLogger("pydicom").level
         list(threads.map(assert_shows, [content] * 24, [WHOLE] * 24))
-        assert not caught and PATIENT not in caplog.text
+        assert not caught
+        assert PATIENT not in caplog.text
         assert (warnings.filters, logging.getLogger("pydicom").level) == before
         sys.modules["pydicom"].dcmread(io.BytesIO(content))
-        assert PATIENT in str(caught[0].message) and PATIENT in caplog.text
+        assert PATIENT in str(caught[0].message)
+        assert PATIENT in caplog.text
 
 
 def test_importing_the_decoders_changes_nothing_in_the_process():

@@ -20,7 +20,9 @@ def test_a_central_cups_ratio_is_raised_to_the_power(ratio, power):
 def test_an_off_centre_cup_stays_in_its_disc_and_comes_back():
     cup = ellipse(SHAPE, (370, 280), (90, 110), 20)
     wide = restyled(DISC, cup, 0.5)
-    assert not (wide & ~DISC).any() and not (cup & ~wide).any() and dice(restyled(DISC, wide, 2), cup) > 0.97
+    assert not (wide & ~DISC).any()
+    assert not (cup & ~wide).any()
+    assert dice(restyled(DISC, wide, 2), cup) > 0.97
 
 
 @pytest.mark.parametrize("centre", [(300, 250), (370, 280), (300, 130)], ids=["central", "aside", "at the disc's edge"])

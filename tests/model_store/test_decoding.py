@@ -91,4 +91,6 @@ def test_a_damaged_file_is_decoded_or_refused(content, data):
         damaged[place : place + 1] = [value]
     with contextlib.suppress(Refusal):
         pixels = open_file(bytes(damaged)).decode().pixels
-        assert pixels.dtype == np.uint8 and pixels.shape[2] == 3 and min(pixels.shape[:2]) >= 64
+        assert pixels.dtype == np.uint8
+        assert pixels.shape[2] == 3
+        assert min(pixels.shape[:2]) >= 64

@@ -65,4 +65,5 @@ def test_shrinking_by_halves_shifts_nothing(shape, factor):
     for axis, size in enumerate((rows, columns)):
         found = (resize(places[axis], (rows, columns)).mean(1 - axis) + 0.5) * size / shape[axis] - 0.5
         error = (found - np.arange(size))[size // 2 :]  # in pixels of the result, where a wrong scale shows most
-        assert np.median(np.abs(error)) < 0.05 and abs(error.mean()) < 0.01
+        assert np.median(np.abs(error)) < 0.05
+        assert abs(error.mean()) < 0.01

@@ -49,7 +49,8 @@ def test_a_new_demixer_takes_no_texture_and_passes_fine_detail_on(channels, widt
     texture, features = Demixer(channels, width)(noise)
     given, passed = (x[0].flatten(1).T.double() for x in (noise, features))
     recovered = passed @ torch.linalg.lstsq(passed, given, driver="gelsd").solution
-    assert not texture.any() and recovered.var() > 0.5 * min(1, width / 2 / channels)
+    assert not texture.any()
+    assert recovered.var() > 0.5 * min(1, width / 2 / channels)
 
 
 def test_ag_net_has_the_papers_number_of_parameters():
@@ -86,7 +87,8 @@ def test_contrast_levelling_takes_haze_out_where_local_levelling_does_not():
     clear = torch.tensor(0.5 + 0.015 * rng.standard_normal((1, 3, 128, 128)), dtype=torch.float32)
     hazy = 0.5 * clear + 0.25
     kept = {kind: level(hazy, kind).std() / level(clear, kind).std() for kind in ("local", "contrast")}
-    assert kept["local"] < 0.55 and kept["contrast"] == pytest.approx(1, abs=0.02)
+    assert kept["local"] < 0.55
+    assert kept["contrast"] == pytest.approx(1, abs=0.02)
 
 
 @pytest.mark.parametrize("patch", [2, 4])

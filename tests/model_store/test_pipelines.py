@@ -77,7 +77,8 @@ def test_a_blurred_outline_or_one_unlike_the_locators_is_uncertain(store, scene,
 def test_a_second_look_mends_the_locators_miss(store, scene, run):
     astray = replace(scene, disc=replace(scene.disc, x=scene.disc.x + 0.25 * scene.disc.diameter))
     plain, mended = (segment_disc_cup(each, store.default("disc-cup"), run) for each in (scene, astray))
-    assert dice(plain.disc, mended.disc) > 0.96 and mended.maps.square.centre == pytest.approx(DISC[:2], abs=10)
+    assert dice(plain.disc, mended.disc) > 0.96
+    assert mended.maps.square.centre == pytest.approx(DISC[:2], abs=10)
 
 
 def test_each_style_has_its_cup_and_its_interval(store, scene, run):
@@ -91,18 +92,22 @@ def test_each_style_has_its_cup_and_its_interval(store, scene, run):
 
 
 def test_the_fovea_and_what_the_field_is_centred_on(store, scene, run):
-    assert scene.fovea == pytest.approx(FOVEA, abs=DISC[2] / 4) and scene.centring == "macula-centred"
+    assert scene.fovea == pytest.approx(FOVEA, abs=DISC[2] / 4)
+    assert scene.centring == "macula-centred"
     nasal = locate(Photograph(fundus()[180:410, :215].copy()), store.default("locator"), run)
-    assert (nasal.fovea, nasal.centring) == (None, "disc-centred") and "too_little_retina" in nasal.quality.reasons
+    assert (nasal.fovea, nasal.centring) == (None, "disc-centred")
+    assert "too_little_retina" in nasal.quality.reasons
 
 
 def test_a_locator_of_format_1_leaves_out_what_it_lacks(store, run):
     old = locate(Photograph(fundus()), store.find("disc-locator"), run)
-    assert old.disc and (old.fovea, old.centring, old.quality) == (None, None, None)
+    assert old.disc
+    assert (old.fovea, old.centring, old.quality) == (None, None, None)
 
 
 @pytest.mark.parametrize("flaw", FLAWS)
 def test_a_strong_flaw_is_named(store, scene, run, flaw):
     copy = degraded(np.random.default_rng(1), fundus(), {flaw: 0.95}, 640)
     quality = locate(Photograph(copy), store.default("locator"), run).quality
-    assert scene.quality.grade == "good" != quality.grade and flaw in quality.reasons
+    assert scene.quality.grade == "good" != quality.grade
+    assert flaw in quality.reasons

@@ -110,7 +110,8 @@ def test_a_failed_capture_falls_back_to_eager(store, monkeypatch, caplog):
     monkeypatch.setattr(Engine, "_capture", fail)
     engine = Engine(load_network(store.find("disc-cup-ag-net")), torch.device("cuda:0"))
     engine.warm_up((256, 288), 2)
-    assert "runs eagerly" in caplog.text and engine(views(2))[0].shape == (2, 2, 256, 288)
+    assert "runs eagerly" in caplog.text
+    assert engine(views(2))[0].shape == (2, 2, 256, 288)
 
 
 @pytest.mark.parametrize(

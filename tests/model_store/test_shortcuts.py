@@ -22,7 +22,8 @@ def test_percentiles(values):
 
 @given(arrays(bool, st.tuples(st.integers(1, 20), st.integers(1, 20))))
 def test_a_mask_as_png(mask):
-    assert np.array_equal(opened(encoding.png(mask)), mask) and np.array_equal(opened(encoding.png(mask.T)), mask.T)
+    assert np.array_equal(opened(encoding.png(mask)), mask)
+    assert np.array_equal(opened(encoding.png(mask.T)), mask.T)
 
 
 def test_the_probabilities_of_a_map():

@@ -23,7 +23,8 @@ def edit(folder, **changes):
 def test_each_shipped_checkpoint_has_a_recipe_scores_and_a_card(store):
     assert {checkpoint.manifest.name for checkpoint in store.checkpoints} == NAMES
     for checkpoint in store.checkpoints:
-        assert checkpoint.manifest.provenance.recipe and checkpoint.manifest.scores["test"]
+        assert checkpoint.manifest.provenance.recipe
+        assert checkpoint.manifest.scores["test"]
         assert "research only" in (checkpoint.folder / CARD).read_text()
 
 
@@ -66,7 +67,8 @@ def test_an_unsound_checkpoint_is_skipped_and_named_once(store, tmp_path, caplog
     own.refresh()
     assert own.model("vessel", "vessel-ag-net").manifest.version == 1
     (message,) = caplog.messages
-    assert str(folder) in message and said in message
+    assert str(folder) in message
+    assert said in message
 
 
 def test_a_copy_that_was_caught_half_way_is_taken_when_it_is_whole(store, tmp_path):

@@ -17,7 +17,8 @@ def test_tiles_join_without_a_seam_and_none_is_larger_than_the_networks_input(st
         return (np.moveaxis(tile[..., :2], 2, 0).astype(np.float16) / 16,)
 
     logits = tiled_logits(checkpoint, picture, run)
-    assert set(shapes) == {(1024, 1024, 3)} and len(shapes) == 9
+    assert set(shapes) == {(1024, 1024, 3)}
+    assert len(shapes) == 9
     assert np.abs(logits["vessel"] - picture[..., 0] / 16).max() < 0.03
 
 
@@ -31,5 +32,7 @@ def test_a_faint_vessel_is_continued_at_its_own_width_and_a_lone_one_is_not(stor
     )
     found = Vessels(manifest, Square(0, 0, 100), (100, 100), (joined + line(70, 0.35)).astype(np.float32), None)
     plain = replace(found, manifest=manifest.model_copy(update={"faint_threshold": None})).mask()
-    assert np.array_equal(found.mask()[:, :45], plain[:, :45]) and not plain[:, 55:].any()
-    assert found.mask()[:50, 80].sum() == pytest.approx(plain[:50, 20].sum(), abs=1) and not found.mask()[50:].any()
+    assert np.array_equal(found.mask()[:, :45], plain[:, :45])
+    assert not plain[:, 55:].any()
+    assert found.mask()[:50, 80].sum() == pytest.approx(plain[:50, 20].sum(), abs=1)
+    assert not found.mask()[50:].any()

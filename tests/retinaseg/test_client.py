@@ -12,8 +12,10 @@ from tests.support.pictures import fundus, jpeg, saved
 def test_a_server_gives_the_librarys_result(server):
     options = {"cup_style": "wide", "pixel_size_um": 18}
     ours, theirs = retinaseg.analyse(jpeg(), **options), retinaseg.Client(server.url).analyse(jpeg(), **options)
-    assert theirs.row() == ours.row() and theirs.probability("cup") is None
-    assert theirs.provenance == ours.provenance and np.mean(theirs.overlay() == ours.overlay()) > 0.9999
+    assert theirs.row() == ours.row()
+    assert theirs.probability("cup") is None
+    assert theirs.provenance == ours.provenance
+    assert np.mean(theirs.overlay() == ours.overlay()) > 0.9999
 
 
 def test_an_array_and_a_refusal_cross_as_they_are(server):

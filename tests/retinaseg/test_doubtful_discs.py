@@ -38,7 +38,9 @@ def shadowed(picture, x, y):
 def test_an_unreadable_disc_has_masks_and_numbers_only_on_request(degrade, reason):
     picture = degraded_copy(Photograph(RGB), degrade, Circle(*DISC)).pixels
     found, kept = disc_of(picture), disc_of(picture, keep_doubtful=True)
-    assert found.disc_quality.grade == "reject" and found.disc_quality.reasons[0] == reason and found.disc_mask.any()
+    assert found.disc_quality.grade == "reject"
+    assert found.disc_quality.reasons[0] == reason
+    assert found.disc_mask.any()
     assert (found.cdr.vertical, found.cdr_interval, found.cdr_percentile, found.rim) == (None,) * 4
     assert found.row()["cdr_withheld"] == kept.row()["cdr_withheld"] == "disc_unreadable"
     assert kept.cdr.vertical is not None or "no_cup" in kept.row()["warnings"]
@@ -49,7 +51,8 @@ def test_a_clear_disc_is_read_however_poor_the_rest_is(clear):
         return picture * (0.08 + 0.92 / (1 + ((x**2 + y**2) / 12) ** 3))
 
     found = retinaseg.analyse(degraded_copy(Photograph(RGB), dark_beyond_the_disc, Circle(*DISC)).pixels)
-    assert found.vessel_density is None and "poor_quality" in found.row()["vessels_withheld"]
+    assert found.vessel_density is None
+    assert "poor_quality" in found.row()["vessels_withheld"]
     assert found.cdr.vertical == pytest.approx(clear.cdr.vertical, abs=0.06)
 
 
@@ -61,7 +64,8 @@ def test_a_tight_crop_of_a_clear_disc_is_good(half):
 def test_the_default_interval_holds_each_styles_and_the_percentile_has_no_style(clear):
     for style in ("narrow", "wide"):
         styled = disc_of(RGB, cup_style=style)
-        assert styled.cdr_percentile == clear.cdr_percentile and 0 <= clear.cdr_percentile <= 100
+        assert styled.cdr_percentile == clear.cdr_percentile
+        assert 0 <= clear.cdr_percentile <= 100
         assert clear.cdr_interval.low < styled.cdr.vertical < clear.cdr_interval.high
         assert styled.cdr_interval.high - styled.cdr_interval.low < clear.cdr_interval.high - clear.cdr_interval.low
 

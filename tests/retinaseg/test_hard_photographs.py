@@ -52,7 +52,8 @@ def test_the_disc_is_the_clear_photographs(clear, picture):
 def test_green_alone_has_no_vessel_along_the_rim(clear):
     rim = LIT[..., 0] & ~cv2.erode(LIT.view(np.uint8), np.ones((13, 13), np.uint8)).view(bool)
     found = retinaseg.analyse(RGB * np.array([0, 1, 0], np.uint8), task="vessel").vessel_mask
-    assert dice(found, clear.vessel_mask) > 0.8 and found[rim].mean() < 0.1
+    assert dice(found, clear.vessel_mask) > 0.8
+    assert found[rim].mean() < 0.1
 
 
 def test_on_film_the_density_holds_and_a_cut_disc_is_seen(clear):
@@ -66,17 +67,22 @@ def test_on_film_the_density_holds_and_a_cut_disc_is_seen(clear):
 
 def test_dense_haze_is_a_poor_photograph_and_no_refusal():
     found = retinaseg.analyse(laid((180, 140, 100), 0.7, cv2.GaussianBlur(RGB, (0, 0), 1.8)), task="vessel")
-    assert "poor_quality" in codes(found) and "haze" in found.quality.reasons
+    assert "poor_quality" in codes(found)
+    assert "haze" in found.quality.reasons
 
 
 def test_a_flare_over_the_disc_is_warned_of_and_swaps_no_eye():
     found = retinaseg.analyse(laid((245, 240, 235), 0.8 * spot(X + 40, Y, 130, 45)), task="disc-cup")
-    assert found.eye != "right" and found.cdr.vertical is None and "disc_unreadable" in codes(found)
+    assert found.eye != "right"
+    assert found.cdr.vertical is None
+    assert "disc_unreadable" in codes(found)
 
 
 def test_a_thumbnail_has_no_vessel_measures():
     found = retinaseg.analyse(cv2.resize(RGB, None, fx=0.26, fy=0.26, interpolation=cv2.INTER_AREA), task="vessel")
-    assert "low_resolution" in found.quality.reasons and found.vessel_density is None and found.vessel_mask.any()
+    assert "low_resolution" in found.quality.reasons
+    assert found.vessel_density is None
+    assert found.vessel_mask.any()
 
 
 def test_a_pale_patch_is_no_disc():
@@ -100,7 +106,8 @@ def test_without_its_local_mean_the_original_is_asked_for():
 def test_a_tight_crop_keeps_its_cdr_and_is_not_rejected(clear):
     found = retinaseg.analyse(RGB[Y - 75 : Y + 75, X - 75 : X + 75], task="disc-cup")
     assert found.cdr.vertical == pytest.approx(clear.cdr.vertical, abs=0.06)
-    assert found.quality.grade == "usable" and "too_little_retina" in found.quality.reasons
+    assert found.quality.grade == "usable"
+    assert "too_little_retina" in found.quality.reasons
 
 
 @pytest.mark.parametrize(("leeway", "warned"), [(-6, True), (6, False)])

@@ -45,12 +45,15 @@ def wide_field():
 def test_a_wide_field_gives_its_poles_numbers_and_no_vessels_on_the_lashes(clear):
     found = retinaseg.analyse(wide_field())
     pole = np.s_[TOP : TOP + SIDE, LEFT : LEFT + SIDE + 24]
-    assert found.picture.kind == "wide-field" and "wide_field" in codes(found)
+    assert found.picture.kind == "wide-field"
+    assert "wide_field" in codes(found)
     assert dice(found.disc_mask[pole], clear.disc_mask) > 0.9
     assert found.cdr.vertical == pytest.approx(clear.cdr.vertical, abs=0.06)
     assert (found.fovea.x - LEFT, found.fovea.y - TOP) == pytest.approx(FOVEA, abs=WIDTH / 3)
     assert dice(found.vessel_mask[pole][120:520, 120:520], clear.vessel_mask[120:520, 120:520]) > 0.8
-    assert found.artery_mask.any() and found.vein_mask.any() and not found.vessel_mask[1120:].any()
+    assert found.artery_mask.any()
+    assert found.vein_mask.any()
+    assert not found.vessel_mask[1120:].any()
 
 
 @pytest.mark.slow
@@ -70,7 +73,8 @@ def test_a_field_that_is_cut_on_all_four_sides_is_familiar():
 
 def test_a_grey_photograph_with_a_bright_disc_is_no_autofluorescence():
     found = retinaseg.analyse(cv2.createCLAHE(2, (8, 8)).apply(RGB[..., 1].copy()), task="disc-cup")
-    assert found.picture.kind == "red-free" and found.cdr.vertical
+    assert found.picture.kind == "red-free"
+    assert found.cdr.vertical
 
 
 @pytest.mark.parametrize("kind", ["infrared", "autofluorescence", "angiogram"])
@@ -78,7 +82,9 @@ def test_another_modality_gets_vessels_but_no_cdr_and_no_arteries(kind, monkeypa
     monkeypatch.setattr(drawn, "whole", lambda _, picture: picture)
     picture = getattr(drawn, kind)(np.random.default_rng(3), drawn.Source(RGB[:, :SIDE].copy(), Circle(*DISC), FOVEA))
     found = retinaseg.analyse(picture)
-    assert found.picture.kind == kind and "not_a_photograph" in codes(found) and found.quality.grade != "good"
+    assert found.picture.kind == kind
+    assert "not_a_photograph" in codes(found)
+    assert found.quality.grade != "good"
     assert dice(found.vessel_mask, clear.vessel_mask[:, :SIDE]) > 0.6
     assert (found.cdr.vertical, found.artery_mask, found.row().get("crae_px")) == (None, None, None)
 
@@ -86,7 +92,8 @@ def test_another_modality_gets_vessels_but_no_cdr_and_no_arteries(kind, monkeypa
 @pytest.mark.parametrize("shape", [(500, 664), (640, 500)])
 def test_a_stretched_picture_is_measured_as_round(clear, shape):
     found = retinaseg.analyse(cv2.resize(RGB, shape[::-1], interpolation=cv2.INTER_AREA))
-    assert "stretched_picture" in codes(found) and found.vessel_mask.shape == found.disc_mask.shape == shape
+    assert "stretched_picture" in codes(found)
+    assert found.vessel_mask.shape == found.disc_mask.shape == shape
     assert dice(found.disc_mask, cv2.resize(clear.disc_mask.view(np.uint8), shape[::-1]) > 0) > 0.93
     for name, within in (("arcade_angle", 6), ("disc_fovea_distance_disc_diameters", 0.12), ("disc_ovality", 0.06)):
         assert found.row()[name] == pytest.approx(clear.row()[name], abs=within), name
@@ -98,9 +105,12 @@ def test_an_unfamiliar_retina_has_masks_and_numbers_only_on_request():
     for x, y in rng.integers(180, 540, (14, 2)).tolist():  # a window's panes, mirrored in a phone's lens
         cv2.rectangle(picture, (x, y), (x + 26, y + 40), (150, 190, 250), -1)
     found, kept = (retinaseg.analyse(picture, keep_doubtful=keep) for keep in (False, True))
-    assert found.picture.kind == "other" and found.quality.grade == "reject" and found.vessel_mask.any()
+    assert found.picture.kind == "other"
+    assert found.quality.grade == "reject"
+    assert found.vessel_mask.any()
     assert (found.vessel_density, found.measurements, found.cdr.vertical, found.fovea) == (None,) * 4
-    assert kept.vessel_density and "unfamiliar_picture" in codes(found) & codes(kept)
+    assert kept.vessel_density
+    assert "unfamiliar_picture" in codes(found) & codes(kept)
 
 
 def test_a_forced_picture_of_something_else_is_never_good():

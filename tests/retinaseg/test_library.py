@@ -47,7 +47,8 @@ def test_importing_loads_no_torch_and_changes_no_setting():
 
 def test_the_result(result, store):
     assert (codes(result), result.quality.grade, result.field, result.eye) == ([], "good", "macula-centred", "left")
-    assert (result.fovea.x, result.fovea.y) == pytest.approx(FOVEA, abs=24) and 0.2 < result.cdr.vertical < 0.55
+    assert (result.fovea.x, result.fovea.y) == pytest.approx(FOVEA, abs=24)
+    assert 0.2 < result.cdr.vertical < 0.55
     assert np.array_equal(result.artery_mask ^ result.vein_mask, result.vessel_mask)
     for name in ("vessel", "disc", "cup"):
         assert dice(result.probability(name) > 0.5, getattr(result, f"{name}_mask")) > 0.93
@@ -60,7 +61,9 @@ def test_the_result(result, store):
 
 def test_the_row_has_the_tables_names(result):
     row, table = result.row(), set(columns(["vessel", "disc-cup"]))
-    assert row.keys() <= table and row["cdr_vertical"] == result.cdr.vertical and row["quality_grade"] == "good"
+    assert row.keys() <= table
+    assert row["cdr_vertical"] == result.cdr.vertical
+    assert row["quality_grade"] == "good"
     assert {name for name in table - row.keys() if not name.endswith(("_mask", "_probability"))} == {
         *(
             "path",
@@ -115,13 +118,15 @@ def test_every_form_of_input_gives_one_result_from_threads_that_share_an_analyse
 def test_a_refusal_names_its_cause(photograph, options, code, said):
     with pytest.raises(retinaseg.Refusal) as refused:
         retinaseg.analyse(photograph, **options)
-    assert refused.value.code == code and said in refused.value.detail
+    assert refused.value.code == code
+    assert said in refused.value.detail
 
 
 def test_without_a_disc_the_vessels_are_still_given():
     found = retinaseg.analyse(WITHOUT_DISC)
     assert (found.cdr.vertical, found.disc_mask, found.row()["error"]) == (None, None, "disc_not_found")
-    assert found.vessel_density > 0.05 and codes(found).count("disc_not_found") == 1
+    assert found.vessel_density > 0.05
+    assert codes(found).count("disc_not_found") == 1
 
 
 @pytest.mark.parametrize(
@@ -142,7 +147,9 @@ def test_without_a_disc_the_vessels_are_still_given():
 )
 def test_a_doubt_gets_its_warning(photograph, options, code):
     found = retinaseg.analyse(photograph, task="disc-cup", **options)
-    assert code in codes(found) and set(codes(found)) <= set(CODES) and found.rim.inferior.um is None
+    assert code in codes(found)
+    assert set(codes(found)) <= set(CODES)
+    assert found.rim.inferior.um is None
 
 
 def test_a_checkpoint_without_styles_says_so():
@@ -152,9 +159,8 @@ def test_a_checkpoint_without_styles_says_so():
 
 def test_float32_is_named_and_near_the_tuned_path(result):
     exact = retinaseg.Analyser(precision="float32").analyse(fundus(), task="disc-cup")
-    assert exact.provenance.precision == "float32" and exact.cdr.vertical == pytest.approx(
-        result.cdr.vertical, abs=0.02
-    )
+    assert exact.provenance.precision == "float32"
+    assert exact.cdr.vertical == pytest.approx(result.cdr.vertical, abs=0.02)
 
 
 def test_measuring_the_products_own_masks_gives_its_numbers_again(result):

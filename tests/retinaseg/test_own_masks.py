@@ -32,7 +32,8 @@ LINE[20:26, 50:350] = True
 )
 def test_a_mask_however_it_comes(form):
     found = retinaseg.measure(disc=form(DISC), cup=form(CUP), eye="right", pixel_size_um=10)
-    assert (found.cdr.vertical, found.rim.nasal.um) == pytest.approx((0.5, 400), rel=0.02) and not found.warnings
+    assert (found.cdr.vertical, found.rim.nasal.um) == pytest.approx((0.5, 400), rel=0.02)
+    assert not found.warnings
     assert found.measurements is None
 
 
@@ -79,7 +80,8 @@ def test_any_subset():
     assert found.measurements.arteries.mean_calibre.px == pytest.approx(6, rel=0.05)
     assert retinaseg.measure(vessel=LINE & False).vessel_density == 0
     alone = retinaseg.measure(artery=LINE)
-    assert alone.measurements.veins is None and "one_kind_only" in str(alone.warnings)
+    assert alone.measurements.veins is None
+    assert "one_kind_only" in str(alone.warnings)
 
 
 @pytest.mark.parametrize(

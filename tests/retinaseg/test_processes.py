@@ -39,7 +39,8 @@ def test_a_pool_forked_after_an_analysis_returns_results(tmp_path):
 def test_a_result_survives_pickling(photograph):
     result = retinaseg.analyse(photograph)
     copy = pickle.loads(pickle.dumps(result))
-    assert copy.row() == result.row() and np.array_equal(copy.overlay(), result.overlay())
+    assert copy.row() == result.row()
+    assert np.array_equal(copy.overlay(), result.overlay())
     for name in ("vessel", "artery", "disc", "cup"):
         assert np.array_equal(copy.probability(name), result.probability(name))
 

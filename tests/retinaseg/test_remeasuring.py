@@ -42,13 +42,15 @@ def test_the_disc_that_was_used_gives_the_same_calibres_again(result):
 def test_a_disc_can_be_removed(result):
     found = retinaseg.remeasure(result, disc=np.zeros(SHAPE, bool))
     assert found.disc is found.cdr.vertical is found.disc_fovea is found.measurements.crae is None
-    assert "disc_not_found" in found.row()["warnings"] and found.measurements.vessels.tortuosity > 1
+    assert "disc_not_found" in found.row()["warnings"]
+    assert found.measurements.vessels.tortuosity > 1
 
 
 def test_a_disc_can_be_drawn_where_the_model_found_none():
     missed = retinaseg.analyse(fundus()[:, 220:], task="vessel")
     found = retinaseg.remeasure(missed, disc=Circle(250, 300, 95).mask(missed.pixels.shape[:2]), eye="left")
-    assert "disc_not_found" in missed.row()["warnings"] and "disc_not_found" not in found.row()["warnings"]
+    assert "disc_not_found" in missed.row()["warnings"]
+    assert "disc_not_found" not in found.row()["warnings"]
     assert found.measurements.regions.ring_near.density > 0
 
 

@@ -39,8 +39,10 @@ def test_an_archive_of_corrections_gives_back_their_style(calibrate, corrected, 
     zipped(tmp_path / "corrections.zip", members | {"masks/turned.png": canvas_mask(disc.T, cup.T)})
     output = calibrate("corrections.zip --json new/found.json").output
     found = json.loads((tmp_path / "new/found.json").read_text())
-    assert found["cup_style"] == pytest.approx(0.7, abs=0.025) and f"--cup-style {found['cup_style']}" in output
-    assert found["cases"][0]["after"] == corrected.cdr.vertical and len(found["cases"]) == 5
+    assert found["cup_style"] == pytest.approx(0.7, abs=0.025)
+    assert f"--cup-style {found['cup_style']}" in output
+    assert found["cases"][0]["after"] == corrected.cdr.vertical
+    assert len(found["cases"]) == 5
     for said in ("torn.jpg: The picture file is damaged", "its mask is 640 x 664"):
         assert said in output
     assert (tmp_path / "calibration.html").read_text().count("Each dot is a photograph") == 1
@@ -51,7 +53,8 @@ def test_grades_that_the_style_in_use_meets_give_no_gain(calibrate, corrected, t
         (tmp_path / f"{name}.jpg").write_bytes(jpeg())
     (tmp_path / "g.csv").write_text("Image;Ann\n" + "".join(f"{name};{corrected.cdr.vertical}\n" for name in "abcde"))
     result = calibrate(". --grades g.csv --column ann --cup-style 0.7 --out page.html")
-    assert result.exit_code == 0 and "No gain: keep the cup style 0.7." in result.output
+    assert result.exit_code == 0
+    assert "No gain: keep the cup style 0.7." in result.output
     assert "--cup-style" not in result.output + (tmp_path / "page.html").read_text()
 
 
@@ -84,7 +87,9 @@ def test_what_cannot_work_says_why(calibrate, tmp_path, line, said):
         (tmp_path / f"{name}.jpg").touch()
     (tmp_path / "g.csv").write_text("path,cdr,few\na,0.5,0.5\n" + "".join(f"{name},0.5\n" for name in "bcde"))
     result = calibrate(line)
-    assert result.exit_code == 1 and said in result.output and not (tmp_path / "calibration.html").exists()
+    assert result.exit_code == 1
+    assert said in result.output
+    assert not (tmp_path / "calibration.html").exists()
 
 
 @pytest.fixture
@@ -114,7 +119,8 @@ def clinic(corrected, monkeypatch, tmp_path):
 def test_diagnoses_give_a_cut_off_the_retakes_and_the_next_command(calibrate, clinic, tmp_path):
     output = calibrate(". --grades g.csv --sensitivity 0.8 --json c.json").output
     found = json.loads((tmp_path / "c.json").read_text())["screening"]
-    assert found["auc"]["value"] == 0.96 and [each["name"] for each in found["left_out"]] == ["<12>.jpg"]
+    assert found["auc"]["value"] == 0.96
+    assert [each["name"] for each in found["left_out"]] == ["<12>.jpg"]
     decisions = {"cases": {"refer": 4, "retake": 1, "passed": 1}, "controls": {"refer": 0, "retake": 1, "passed": 5}}
     assert found["cdr_vertical"]["photographs"] == found["cdr_percentile"]["photographs"] == decisions
     page = (tmp_path / "calibration.html").read_text()
@@ -124,27 +130,35 @@ def test_diagnoses_give_a_cut_off_the_retakes_and_the_next_command(calibrate, cl
         "1 of 6 photographs of",
         retinaseg.NOTICE,
     ):
-        assert said in output and said in page
-    assert "ROC curve" in page and "The disc is dark." in page and "It is torn." in page and "<5>" not in page
+        assert said in output
+        assert said in page
+    assert "ROC curve" in page
+    assert "The disc is dark." in page
+    assert "It is torn." in page
+    assert "<5>" not in page
 
 
 def test_there_is_no_default_cut_off(calibrate, clinic):
     output = calibrate(". --grades g.csv").output
-    assert "AUC of 0.960" in output and "no default cut-off" in output and "--refer" not in output
+    assert "AUC of 0.960" in output
+    assert "no default cut-off" in output
+    assert "--refer" not in output
 
 
 @pytest.mark.parametrize("how", ["--column reading", "--cup-style 0.5"])
 def test_the_cut_off_is_in_the_style_that_the_next_command_uses(calibrate, clinic, how):
     output = calibrate(f". --grades g.csv --sensitivity 0.8 {how}").output
     style, cut_off = map(float, re.search(r"--cup-style (\S+) --refer-cdr (\S+)", output).groups())
-    assert (style, cut_off) == pytest.approx((0.5, 0.54**0.5), abs=0.025) and "--refer-percentile 54" in output
+    assert (style, cut_off) == pytest.approx((0.5, 0.54**0.5), abs=0.025)
+    assert "--refer-percentile 54" in output
 
 
 @pytest.mark.parametrize(("flag", "fitted_to"), [("", 11), ("--force", 12)])
 def test_an_unreadable_disc_is_a_retake_and_sets_the_style_only_by_force(calibrate, clinic, tmp_path, flag, fitted_to):
     output = calibrate(f". --grades g.csv --column reading --sensitivity 0.8 --json c.json {flag}").output
     found = json.loads((tmp_path / "c.json").read_text())
-    assert len(found["cases"]) == fitted_to and ("Left out <5>.jpg: The disc is dark." in output) == (not flag)
+    assert len(found["cases"]) == fitted_to
+    assert ("Left out <5>.jpg: The disc is dark." in output) == (not flag)
     assert found["screening"]["cdr_vertical"]["photographs"]["cases"]["retake"] == 1
 
 
@@ -154,4 +168,5 @@ def test_a_readable_disc_counts_whatever_the_whole_pictures_grade(analyser, corr
     overview = corrected.overview.model_copy(update={"quality": quality})
     rejected = replace(corrected, overview=overview, disc_cup=replace(corrected.disc_cup, numbers=numbers))
     monkeypatch.setattr(analyser, "analyse", lambda *_, **__: rejected)
-    assert rejected.quality.grade == "reject" and read(Graded("a", tmp_path), analyser).cdr == corrected.cdr.vertical
+    assert rejected.quality.grade == "reject"
+    assert read(Graded("a", tmp_path), analyser).cdr == corrected.cdr.vertical

@@ -17,7 +17,8 @@ from training.cli import app as training
 
 def test_models_lists_the_store(store):
     output = CliRunner().invoke(cli.app, ["models"]).output
-    assert all(checkpoint.manifest.name in output for checkpoint in store.checkpoints) and "research" in output
+    assert all(checkpoint.manifest.name in output for checkpoint in store.checkpoints)
+    assert "research" in output
 
 
 def test_every_setting_but_the_key_is_a_flag():
@@ -46,14 +47,16 @@ def test_a_start_that_cannot_work_says_why(monkeypatch, flags, said):
     monkeypatch.setattr("service.api.app.log_as_json", lambda: None)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = CliRunner().invoke(cli.app, ["serve", *flags.format(port=taken.getsockname()[1]).split()])
-    assert result.exit_code == 1 and said in result.output
+    assert result.exit_code == 1
+    assert said in result.output
 
 
 @pytest.mark.slow
 def test_the_benchmark_measures_and_reports_a_miss(server, capsys):
     load = put_load(server, "disc-cup", "small", jpeg(), 2, 4)
     assert (load.requests, load.refused, load.megapixels) == (4, 0, 0.42496)
-    assert load.stage_ms["inference"] < load.median_ms <= load.p95_ms <= load.p99_ms and load.peak_mb > 100
+    assert load.stage_ms["inference"] < load.median_ms <= load.p95_ms <= load.p99_ms
+    assert load.peak_mb > 100
 
     rows = ("disc-cup", "small", 50), ("vessel", "small", 100), ("vessel", "large", 300), ("vessel", "largest", 900)
     rows += (("vessel", "largest, 16 bits", 2000),)
@@ -63,10 +66,13 @@ def test_the_benchmark_measures_and_reports_a_miss(server, capsys):
     results = Results(device="cpu", networks=networks, ready_seconds=5, pillow_decode_ms=50, loads=loads, soak_mb=[])
     results.targets = judge(results)
     found = [(target.measured, target.met) for target in results.targets]
-    assert found[:3] == [(0.2, True), (0.5, True), (1.5, False)] and (4, False) in found
+    assert found[:3] == [(0.2, True), (0.5, True), (1.5, False)]
+    assert (4, False) in found
     print_report(results)
     printed = capsys.readouterr().out
-    assert "NO" in printed and "0.4, 16 bits" in printed and "Peak memory for a 16-bit PNG" in printed
+    assert "NO" in printed
+    assert "0.4, 16 bits" in printed
+    assert "Peak memory for a 16-bit PNG" in printed
 
 
 def test_both_commands_give_the_version():

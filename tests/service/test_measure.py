@@ -47,7 +47,9 @@ def test_json_is_the_librarys_result(measure):
 
 def test_a_table_of_a_mask_in_three_colours(measure):
     output = measure("--disc-cup m.png", {"m.png": canvas_mask(DISC, CUP)}).output
-    assert re.search(r"cdr_vertical +0\.50", output) and "--eye right" in output and "vessel" not in output
+    assert re.search(r"cdr_vertical +0\.50", output)
+    assert "--eye right" in output
+    assert "vessel" not in output
     assert "No cup was found" in measure("--disc-cup m.png", {"m.png": canvas_mask(DISC, CUP & False)}).output
 
 
@@ -67,7 +69,9 @@ def test_folders_are_matched_by_name(measure, flags, disc, cup, name):
     one, two = (table("new/out.csv")[name.format(k)] for k in (1, 2))
     assert [float(row["cdr_vertical"]) for row in (one, two)] == pytest.approx([0.5, 0.75], abs=0.01)
     assert [two[key] for key in ("eye", "fovea_x", "subject", "manifest_cdr_vertical")] == ["left", "20.5", "p7", "0,7"]
-    assert one["eye"] == "right" and "not_in_manifest" in one["warnings"] and "line 3" in output
+    assert one["eye"] == "right"
+    assert "not_in_manifest" in one["warnings"]
+    assert "line 3" in output
     assert list(one)[:-1] == [column for column in columns(["vessel", "disc-cup"]) if column in one]
 
 
@@ -77,8 +81,10 @@ def test_a_bad_set_gets_its_row_and_the_rest_are_measured(measure):
     output = measure("--disc d --cup c --field field.png --out out.csv", files).output
     rows = table()
     errors = {"'=1+1": "", "alone": "", "small": "invalid_parameter", "torn": "corrupt_image"}
-    assert {name: row["error"] for name, row in rows.items()} == errors and rows["'=1+1"]["cdr_vertical"]
-    assert rows["alone"]["warnings"] == "no_cup_mask" and "4 rows, 2 with an error" in output
+    assert {name: row["error"] for name, row in rows.items()} == errors
+    assert rows["'=1+1"]["cdr_vertical"]
+    assert rows["alone"]["warnings"] == "no_cup_mask"
+    assert "4 rows, 2 with an error" in output
 
 
 @pytest.mark.parametrize(
@@ -106,7 +112,9 @@ def test_a_bad_set_gets_its_row_and_the_rest_are_measured(measure):
 def test_what_cannot_work_says_why(measure, line, said):
     files = dict.fromkeys(("d/a.png", "c/b.png", "twice/a.png", "twice/a_mask.png", "veins/a_vein.png", "d.zip"), DISC)
     result = measure(line, files | {"m.csv": b"path;fovea_x;fovea_y\na;1,024;100"})
-    assert result.exit_code == 1 and said in result.output and not Path("out.csv").exists()
+    assert result.exit_code == 1
+    assert said in result.output
+    assert not Path("out.csv").exists()
 
 
 @pytest.mark.parametrize(
@@ -133,7 +141,8 @@ def with_manifest(measure, headings, cells):
 def test_the_foveas_headings_are_told_as_taken(measure, form):
     x, y = map(form.format, "xy")
     output = with_manifest(measure, f"{y};{x}", "140;20.125").output
-    assert f"{x!r} as fovea_x, {y!r} as fovea_y. Passed through: 'age'.\n" in output and "Warning" not in output
+    assert f"{x!r} as fovea_x, {y!r} as fovea_y. Passed through: 'age'.\n" in output
+    assert "Warning" not in output
     assert [table()["a"][name] for name in ("fovea_x", "fovea_y", "age")] == ["20.125", "140.0", "60"]
 
 
@@ -149,7 +158,8 @@ def test_the_foveas_headings_are_told_as_taken(measure, form):
 )
 def test_a_doubtful_fovea_is_not_taken_in_silence(measure, headings, cells, code, said):
     result = with_manifest(measure, headings, cells)
-    assert result.exit_code == code and said in result.output
+    assert result.exit_code == code
+    assert said in result.output
 
 
 def test_our_own_masks_pair_with_those_named_without_the_photographs_extension(measure):
@@ -158,5 +168,7 @@ def test_our_own_masks_pair_with_those_named_without_the_photographs_extension(m
     files |= {f"m/{name}.disc.png": DISC for name in ("01_test.tif", "two.jpg", "two.png")}
     measure("--artery-vein v --disc m --out out.csv", files)
     rows = table()
-    assert list(rows) == ["01_test", "two", "two.jpg", "two.png"] and "no_disc_mask" in rows["two"]["warnings"]
-    assert rows["01_test"]["disc_area"] and rows["01_test"]["artery_density"] == rows["01_test"]["vein_density"] != ""
+    assert list(rows) == ["01_test", "two", "two.jpg", "two.png"]
+    assert "no_disc_mask" in rows["two"]["warnings"]
+    assert rows["01_test"]["disc_area"]
+    assert rows["01_test"]["artery_density"] == rows["01_test"]["vein_density"] != ""

@@ -35,7 +35,8 @@ def vessel_scores(reply, _, labels):
 
 def test_drive(client, data, store):
     score, kinds = served(client, data, "DRIVE", "vessel", vessel_scores, artery_vein=True).mean(0)
-    assert score >= 0.82 and kinds >= 0.93
+    assert score >= 0.82
+    assert kinds >= 0.93
     assert abs(score - store.find("retinaseg-vessel").manifest.scores["test"]["DRIVE"]["dice"]) < 0.002
 
 
@@ -65,7 +66,9 @@ def discs(client, data):
 
 def test_origa(discs):
     rows = discs["ORIGA"]
-    assert rows.disc.mean() >= 0.96 and rows.cup.mean() >= 0.87 and rows.correct_eye.mean() >= 0.97
+    assert rows.disc.mean() >= 0.96
+    assert rows.cup.mean() >= 0.87
+    assert rows.correct_eye.mean() >= 0.97
 
 
 @pytest.mark.parametrize(("name", "least"), [("ORIGA", -0.07), ("REFUGE", -0.03), ("Drishti-GS", -0.05)])
@@ -85,11 +88,13 @@ def test_the_default_interval_covers_graders_of_another_style(client, data):
         return low <= vertical_cdr(labels.disc, labels.cup) <= high, high - low
 
     coverage, width = served(client, data, "Drishti-GS", "disc-cup", score, keep_doubtful=True).mean(0)
-    assert coverage >= 0.88 and width <= 0.32
+    assert coverage >= 0.88
+    assert width <= 0.32
 
 
 def test_few_cdrs_are_withheld_and_glaucoma_is_no_reason(discs):
-    assert discs["ORIGA"].withheld.mean() < 0.04 and discs["REFUGE"].withheld.mean() < 0.04
+    assert discs["ORIGA"].withheld.mean() < 0.04
+    assert discs["REFUGE"].withheld.mean() < 0.04
     cases, controls = (discs["ORIGA"].withheld[discs["ORIGA"].glaucoma == k].mean() for k in (1, 0))
     assert cases <= 2 * controls + 0.02
 
@@ -97,7 +102,9 @@ def test_few_cdrs_are_withheld_and_glaucoma_is_no_reason(discs):
 @pytest.mark.parametrize("name", ["repeats/1222_OD_1", "repeats/1222_OD_2", "EyeQ/images/70_left"])
 def test_a_bleached_or_shadowed_disc_has_no_cdr(client, data, name):
     reply = client.post("/segment/disc-cup", content=next(data.glob(f"{name}.*")).read_bytes()).json()
-    assert reply["cdr"]["vertical"] is None and reply["withheld"] and reply["disc_mask"]
+    assert reply["cdr"]["vertical"] is None
+    assert reply["withheld"]
+    assert reply["disc_mask"]
 
 
 def test_wide_fields(client, data):
@@ -105,7 +112,8 @@ def test_wide_fields(client, data):
         return dice(mask_of(reply["mask"]), labels.vessel), reply["picture"]["kind"] == "wide-field"
 
     found, named = served(client, data, "AV-WIDE", "vessel", score).mean(0)
-    assert found >= 0.74 and named == 1
+    assert found >= 0.74
+    assert named == 1
 
 
 @pytest.mark.parametrize(("name", "clear"), [("09_dr", 0.5), ("06_h", 0.35)])
@@ -119,7 +127,8 @@ def test_a_hazy_60_degree_photograph_is_no_wide_field(client, data, name, clear)
 def test_other_kinds_are_named_or_doubted_and_never_refused(client, data):
     for file in sorted(data.glob("other-kinds/*/*")):
         reply = client.post("/segment/vessel", content=file.read_bytes()).json()
-        assert reply["picture"]["kind"] in (file.parent.name, "other") and reply["quality"]["grade"] != "good", file
+        assert reply["picture"]["kind"] in (file.parent.name, "other"), file
+        assert reply["quality"]["grade"] != "good", file
 
 
 def test_pathologically_myopic_discs(client, data):
@@ -148,7 +157,8 @@ def test_real_photographs_pass_and_everyday_ones_do_not(scenes):
     for sample, is_fundus, *_ in (row for rows in scenes.values() for row in rows):
         passed[sample.fundus].append(is_fundus)
     print({fundus: f"{sum(verdicts)} of {len(verdicts)} pass" for fundus, verdicts in passed.items()})
-    assert np.mean(passed[True]) >= 0.995 and np.mean(passed[False]) <= 0.01
+    assert np.mean(passed[True]) >= 0.995
+    assert np.mean(passed[False]) <= 0.01
 
 
 def test_the_fovea_on_idrid(scenes):

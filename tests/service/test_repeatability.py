@@ -55,7 +55,8 @@ def test_the_table_the_files_and_resuming(tmp_path, backend):
     with (out / "repeatability.csv").open(encoding="utf-8-sig") as file:
         assert {row["column"]: row["icc"] for row in csv.DictReader(file)}["cdr_vertical"] == "0.667"
     backend.sent = []
-    assert run(folder, "--out", out) == said and not backend.sent
+    assert run(folder, "--out", out) == said
+    assert not backend.sent
 
 
 @pytest.mark.parametrize(
@@ -75,14 +76,16 @@ def test_names_as_people_write_them_and_nothing_left_behind(tmp_path, monkeypatc
 
 def test_a_half_keeps_a_subjects_eyes_together(tmp_path, backend):
     folder = pairs(tmp_path, ["a_OD", "a_OS", "b_OD", "b_OS", "c_OD", "d_left", "d_right"])
-    assert "4 pairs from 2 subjects" in run(folder, "--half", "second") and len(backend.sent) == 8
+    assert "4 pairs from 2 subjects" in run(folder, "--half", "second")
+    assert len(backend.sent) == 8
     assert "3 pairs from 2 subjects" in run(folder, "--half", "first")
 
 
 def test_strays_copies_and_failures(tmp_path):
     more = {"a_3.jpg": "0.1", "d_1.jpg": "0.2", "e_1.jpg": "0.3", "e_2.jpg": "0.3"}
     said = run(write(pairs(tmp_path, "abc"), more | {"f_1.jpg": "0.5", "f_2.jpg": "corrupt_image"}))
-    assert "no partner, and are left out: a_3.jpg, d_1.jpg" in said and "partners, and are left out: e_2.jpg" in said
+    assert "no partner, and are left out: a_3.jpg, d_1.jpg" in said
+    assert "partners, and are left out: e_2.jpg" in said
     assert next(line for line in said.splitlines() if line.startswith("cdr_vertical")).split()[-3:-1] == ["3", "88%"]
 
 
@@ -97,11 +100,13 @@ def test_a_noisy_camera_gets_wider_thresholds_and_a_mix_up_has_no_part_in_them(t
     files = {f"{k}_{shot}.jpg": f"0.{3 + 2 * ((k + shot) % 2)} {k}" for k in range(12) for shot in (1, 2)}
     folder, out = write(tmp_path / "in", files | {"x_1.jpg": "0.1", "x_2.jpg": "0.9"}), tmp_path / "out"
     said, own = run(folder, "--out", out), read_thresholds(out / "thresholds.json")
-    assert "different eyes, and are left out: x_1.jpg" in said and "--thresholds" in said
+    assert "different eyes, and are left out: x_1.jpg" in said
+    assert "--thresholds" in said
     assert Study.model_validate_json((out / "repeatability.json").read_text()).columns["cdr_vertical"].pairs == 12
     assert own.pairs == {"cdr_vertical": 12, "rim_narrowest": 0, "artery_calibre": 0, "vein_calibre": 0}
     step = compared(Pair("", "", ()), ({"cdr_vertical": 0.3}, {"cdr_vertical": 0.5}), None)
-    assert judge(step).changed == ["cdr_vertical"] and judge(step, own).changed == []
+    assert judge(step).changed == ["cdr_vertical"]
+    assert judge(step, own).changed == []
 
 
 @pytest.mark.slow

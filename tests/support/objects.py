@@ -75,4 +75,5 @@ def assert_conforms(file):
     check = subprocess.run([tool("dciodvfy"), file], capture_output=True, text=True, errors="replace")
     lines = check.stderr.splitlines()
     assert {"Segmentation", "ComprehensiveSR"} & set(lines), lines
-    assert not [line for line in lines if "Error" in line] and check.returncode == 0, lines
+    assert not [line for line in lines if "Error" in line], lines
+    assert check.returncode == 0, lines

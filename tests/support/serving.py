@@ -30,7 +30,8 @@ def metric(client, name, **labels):
 def assert_problem(response, status, code):
     assert (response.status_code, response.json().get("code")) == (status, code)
     assert response.headers["content-type"] == "application/problem+json"
-    assert response.json()["status"] == status and len(response.json()["detail"]) > 10
+    assert response.json()["status"] == status
+    assert len(response.json()["detail"]) > 10
     assert ("retry-after" in response.headers) == (status == 503)
 
 

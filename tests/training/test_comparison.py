@@ -33,7 +33,9 @@ def test_differences_are_paired_and_judged(tmp_path, store, gains, seed_step, sa
             report = Report(checkpoint=manifest, split="test", device="", sets=sets)
             (study.store / f"{name}.json").write_text(report.model_dump_json())
     text = set_tables(study, "CHASE_DB1")
-    assert said in text and "| M-Net | 0.5500 (" in text and "*0.6483*" in text
+    assert said in text
+    assert "| M-Net | 0.5500 (" in text
+    assert "*0.6483*" in text
 
 
 def test_the_total_error_is_the_sum_of_disc_and_cup(tmp_path, store):
@@ -46,7 +48,8 @@ def test_the_total_error_is_the_sum_of_disc_and_cup(tmp_path, store):
         for name in study.names(row):
             (study.store / f"{name}.json").write_text(report.model_dump_json())
     text = set_tables(study, "ORIGA")
-    assert "0.3000 (0.3000 to 0.3000)<br>*0.301* |" in text and "- Here: STD-Net + PT*; AG-Net + PT*;" in text
+    assert "0.3000 (0.3000 to 0.3000)<br>*0.301* |" in text
+    assert "- Here: STD-Net + PT*; AG-Net + PT*;" in text
     assert "seeds ±0.0000: worse | -0.0100 (-0.0100 to -0.0100)<br>seeds ±0.0000: better |" in text
 
 

@@ -153,8 +153,10 @@ def test_nested_everyday_photographs_keep_their_split(tmp_path):
 
 def test_the_sets_with_discs_alone_points_or_grades(data):
     palm, idrid, eyeq = (read_set(data, name, "locator") for name in ("PALM", "IDRiD", "EyeQ"))
-    assert sum(s.pathological for s in palm if s.split == "test") == 33 and load(palm[0], "disc-cup")[1].cup is None
-    assert idrid[0].labels().fovea == (373.5, 492.5) and sum(s.split == "test" for s in idrid) == 103
+    assert sum(s.pathological for s in palm if s.split == "test") == 33
+    assert load(palm[0], "disc-cup")[1].cup is None
+    assert idrid[0].labels().fovea == (373.5, 492.5)
+    assert sum(s.split == "test" for s in idrid) == 103
     assert Counter(sample.grade for sample in eyeq) == {"good": 82, "usable": 14, "reject": 19}
 
 
@@ -175,7 +177,8 @@ def test_photographs_alone_have_a_labelled_folders_patients(tmp_path, place, for
     names = [form.format(k, side, visit) for k in range(10) for visit, side in enumerate(("left", "right"))]
     labelled = touched(tmp_path / "a", *(path for name in names for path in (f"images/{name}", f"masks/{name}.png")))
     found = told(read_unlabelled, touched(tmp_path / "b", *(place + name for name in names)))
-    assert found == told(read_set, labelled) and len({patient for _, _, patient, _ in found}) == 10
+    assert found == told(read_set, labelled)
+    assert len({patient for _, _, patient, _ in found}) == 10
 
 
 @pytest.mark.parametrize("wrapper", ["", "my-data/", "zip/my-data/"])
@@ -183,7 +186,8 @@ def test_a_wrapped_folder_keeps_its_test_photographs_apart(tmp_path, wrapper):
     names = "train/{}/a.png", "train/{}/b.png", "test/{}/x.png"
     touched(tmp_path, *(wrapper + name.format(kind) for name in names for kind in ("images", "masks", "fields")))
     found = told(read_unlabelled, touched(tmp_path, "__MACOSX/my-data/train/images/._a.png"))
-    assert found == told(read_set, tmp_path) and [split for _, split, *_ in found] == ["test", "train", "validation"]
+    assert found == told(read_set, tmp_path)
+    assert [split for _, split, *_ in found] == ["test", "train", "validation"]
 
 
 def test_a_nested_images_folder_hides_nothing_and_results_are_no_photographs(tmp_path):

@@ -17,7 +17,8 @@ from training.evaluation.printing import print_drift
 @pytest.mark.parametrize("kind", DEGRADATIONS)
 def test_a_copy_differs_within_the_field_alone_and_always_alike(kind):
     copy, again = (degraded_copy(Photograph(fundus()), DEGRADATIONS[kind]).pixels for _ in range(2))
-    assert np.array_equal(copy, again) and np.array_equal(copy[:40, :40], fundus()[:40, :40])
+    assert np.array_equal(copy, again)
+    assert np.array_equal(copy[:40, :40], fundus()[:40, :40])
     assert np.abs(copy[200:400, 200:400].astype(int) - fundus()[200:400, 200:400]).mean() > 0.5
 
 
@@ -43,7 +44,8 @@ def drift_of(name, folder):
     (folder / "data/cut.jpg").write_bytes(b"cut")
     flags = "--degraded", "--split", "all", "--data", str(folder / "data"), "--out", str(folder / "out")
     result = CliRunner().invoke(app, ["evaluate", name, *flags])
-    assert result.exit_code == 0 and "degraded copies" in result.output, (result.output, result.exception)
+    assert result.exit_code == 0, (result.output, result.exception)
+    assert "degraded copies" in result.output, (result.output, result.exception)
     assert "Unreadable files skipped: 1" in result.output
     return json.loads((folder / "out/drift.json").read_text())
 
@@ -55,16 +57,21 @@ def test_vessels_hold_in_degraded_copies_and_none_is_invented(tmp_path, name):
     copies, (empty,) = {copy["degradation"]: copy for copy in report["copies"]}, report["emptiness"].values()
     # Heavy compression moves the default's density by 9.4% in float32, and int8's rounding takes that to 10.1%.
     most = 0.103 if (name, Runtime().precision) == ("retinaseg-vessel", "int8") else 0.1
-    assert 0 < report["columns"]["vessel_density"]["largest"] < most and copies["red_free"]["dice"]["vessel"] > 0.87
-    assert empty["painted_patch"] == 0 and empty["rim"] < 0.02
+    assert 0 < report["columns"]["vessel_density"]["largest"] < most
+    assert copies["red_free"]["dice"]["vessel"] > 0.87
+    assert empty["painted_patch"] == 0
+    assert empty["rim"] < 0.02
 
 
 @pytest.mark.slow
 def test_the_cdrs_drift_needs_no_labels(tmp_path):
     report = drift_of("retinaseg-disc-cup", tmp_path)
-    assert report["columns"]["cdr_vertical"]["median"] < 0.1 and not report["emptiness"]
+    assert report["columns"]["cdr_vertical"]["median"] < 0.1
+    assert not report["emptiness"]
     withheld = [copy for copy in report["copies"] if copy["withheld"]]
-    assert withheld and not any("cdr_vertical" in copy["changes"] or copy["dice"] for copy in withheld)
+    assert withheld
+    assert not any("cdr_vertical" in copy["changes"] or copy["dice"] for copy in withheld)
     assert max(copy["cdr_move"] or 0 for copy in report["copies"]) < 0.1
     assert report["unreadable"] == ["./cut.jpg"]
-    assert "disc_fovea_distance_px" in report["columns"] and "disc_fovea_angle" not in report["columns"]
+    assert "disc_fovea_distance_px" in report["columns"]
+    assert "disc_fovea_angle" not in report["columns"]

@@ -30,7 +30,8 @@ def test_a_close_crop_trains_at_the_scale_that_it_is_served_at(tmp_path, store, 
     found = segment_vessels(locate(Photograph(crop), store.default("locator"), run), store.default("vessel"), run)
     write_pairs(tmp_path, crop, found.mask() * np.uint8(255))
     (source,) = Examples(recipe_of("own-vessel", loss={"artery": 0}), tmp_path, None, run).sources["."]
-    assert found.square.side > 2 * len(crop) and dice(source.target[..., 0] > 127, found.vessel > 0.5) > 0.85
+    assert found.square.side > 2 * len(crop)
+    assert dice(source.target[..., 0] > 127, found.vessel > 0.5) > 0.85
 
 
 def test_without_artery_labels_the_start_teaches_them_or_the_output_is_dropped(tmp_path, store, run):
@@ -40,7 +41,8 @@ def test_without_artery_labels_the_start_teaches_them_or_the_output_is_dropped(t
     taught, untaught = (Examples(recipe, tmp_path, teacher, run) for teacher in (start, None))
     artery, vein = np.moveaxis(taught.sources["."][0].target[..., 1:3] > 127, -1, 0)
     assert (taught.recipe.network.outputs, untaught.recipe.network.outputs) == (2, 1)
-    assert (found.artery_logits[artery] > 0).mean() > 0.9 and (found.artery_logits[vein] < 0).mean() > 0.9
+    assert (found.artery_logits[artery] > 0).mean() > 0.9
+    assert (found.artery_logits[vein] < 0).mean() > 0.9
 
 
 def test_drawn_lesions_cover_vessels_too(monkeypatch):
@@ -55,15 +57,15 @@ def test_warped_cups_run_from_very_small_to_large_and_the_disc_stays():
     recipe = recipe_of("own-disc-cup", data={"cup_warp": 1, "augment": False, "hard_cases": False})
     source, rng = disc_cup.prepare(recipe, SAMPLE, Photograph(fundus()), OUTLINES), np.random.default_rng(0)
     disc, cup = np.array([disc_cup.draw(recipe, source, rng)[1][..., :2].sum((0, 1)) for _ in range(30)]).T
-    assert np.ptp(disc) < 0.01 * disc.mean() and (cup / disc).min() < 0.2 < 0.55 < (cup / disc).max()
+    assert np.ptp(disc) < 0.01 * disc.mean()
+    assert (cup / disc).min() < 0.2 < 0.55 < (cup / disc).max()
 
 
 def test_small_cups_for_evaluation_move_picture_and_label_together():
     pixels = np.dstack([100 + 50 * OUTLINES.disc + 100 * OUTLINES.cup] * 3).astype(np.uint8)
     photograph, labels = with_small_cup(Photograph(pixels), OUTLINES, np.random.default_rng(0))
-    assert (
-        0.09 < vertical_cdr(labels.disc, labels.cup) < 0.31 and dice(photograph.pixels[..., 0] > 200, labels.cup) > 0.95
-    )
+    assert 0.09 < vertical_cdr(labels.disc, labels.cup) < 0.31
+    assert dice(photograph.pixels[..., 0] > 200, labels.cup) > 0.95
 
 
 def test_a_disc_only_label_teaches_nothing_about_the_cup():

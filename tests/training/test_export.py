@@ -51,7 +51,8 @@ def agree(checkpoint, folder, count, name="model"):
         assert description["threshold"] == manifest.thresholds.get(description["name"])
     served = Engine(load_network(checkpoint), torch.device("cpu"), tune=False)(pictures[:1])[0][:, :1]
     np.testing.assert_allclose(theirs[0][:1], served, atol=1e-2, rtol=2e-3)  # which is in float16
-    assert b"site-packages" not in file.read_bytes() and ours[0].std() > 0.02
+    assert b"site-packages" not in file.read_bytes()
+    assert ours[0].std() > 0.02
 
 
 @pytest.mark.slow
@@ -87,7 +88,8 @@ def test_the_shipped_script_gets_the_masks_from_the_exports_alone(tmp_path, stor
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr("training.publishing.export.find_spec", lambda name: None)
     result = CliRunner().invoke(app, ["export", "vessel-m-net"])
-    assert result.exit_code == 1 and "pip install 'retinaseg[onnx]'" in result.output
+    assert result.exit_code == 1
+    assert "pip install 'retinaseg[onnx]'" in result.output
 
 
 def test_the_description_tells_what_serving_does_around_the_network(store):

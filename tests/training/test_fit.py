@@ -107,7 +107,8 @@ def test_two_processes_under_torchrun_publish_once(tmp_path, monkeypatch):
         command(tmp_path, "store", 100, *launcher.split(), "--local-addr=127.0.0.1"), check=True, timeout=600
     )
     manifest = Store(tmp_path / "store").find("tiny").manifest
-    assert manifest.version == 1 and manifest.scores["validation"]["."]["score"] > 0.7
+    assert manifest.version == 1
+    assert manifest.scores["validation"]["."]["score"] > 0.7
 
 
 def test_fit_evaluate_ship_and_serve(tmp_path):
@@ -116,7 +117,8 @@ def test_fit_evaluate_ship_and_serve(tmp_path):
     train("fit", write_recipe(tmp_path, 120), "--data", data, "--store", store)
     assert "centre_line_dice" in train("evaluate", "tiny", "--data", data, "--store", store, "--out", tmp_path / "out")
     scores = json.loads((tmp_path / "out/scores.json").read_text())["sets"]["."]
-    assert scores["summary"]["dice"]["value"] > 0.75 and (tmp_path / "out/data.jpg").exists()
+    assert scores["summary"]["dice"]["value"] > 0.75
+    assert (tmp_path / "out/data.jpg").exists()
     flags = "--data", data, "--store", store, "--out", tmp_path / "out"
     assert "tiny:1 against tiny:1: too few" in " ".join(train("evaluate", "tiny", *flags, "--against", "tiny").split())
     assert (tmp_path / "out/against.json").exists()
@@ -131,7 +133,8 @@ def test_fit_evaluate_ship_and_serve(tmp_path):
     assert dice(mask_of(reply["mask"]), mask > 0) == pytest.approx(
         scores["cases"]["test/images/a.png"]["dice"], abs=0.002
     )
-    assert reply["measurements"]["arteries"] is None and "no_artery_output" in str(reply["warnings"])
+    assert reply["measurements"]["arteries"] is None
+    assert "no_artery_output" in str(reply["warnings"])
 
 
 def disc_mask():
@@ -150,7 +153,8 @@ def test_fine_tuning_never_publishes_worse_than_its_start(tmp_path, store, capsy
     ruinous = {"steps": 3, "batch": 2, "rate": 0.02, "warm_up": 0, "average": 0, "mixed_precision": False}
     recipe = changed(read_recipe(Path("own-disc-cup")), train=ruinous, input={"second_look": False})
     checkpoint, said = fit(recipe, tmp_path, tmp_path / "store"), " ".join(capsys.readouterr().err.split())
-    assert checkpoint.manifest.provenance.chosen_step == 0 and "starting weights are published" in said
+    assert checkpoint.manifest.provenance.chosen_step == 0
+    assert "starting weights are published" in said
     assert checkpoint.weights() == store.default("disc-cup").weights()
 
 
@@ -177,7 +181,8 @@ def test_the_other_kinds_of_recipe_run(discs, name):
         read_recipe(Path(name)), start=None, network={"width": 4}, input={"size": 64}, data=data, train=small
     )
     manifest = fit(recipe, discs, discs / "store").manifest
-    assert Store(discs / "store").find(recipe.name).manifest == manifest and manifest.input == recipe.input
+    assert Store(discs / "store").find(recipe.name).manifest == manifest
+    assert manifest.input == recipe.input
 
 
 def test_a_scaler_resumes_from_a_device_that_had_none(tmp_path):
@@ -185,7 +190,8 @@ def test_a_scaler_resumes_from_a_device_that_had_none(tmp_path):
     first, second = (Trainer(recipe, build(recipe.network), set(), torch.device("cpu")) for _ in range(2))
     first.step, second.scaler = 7, torch.amp.GradScaler("cpu", enabled=True)
     second.restore(first.state())
-    assert second.step == 7 and second.scaler.get_scale() == 65536
+    assert second.step == 7
+    assert second.scaler.get_scale() == 65536
 
 
 @pytest.mark.parametrize(("start", "warned"), [("retinaseg-vessel", False), ("vessel-ag-net", True)])
@@ -219,7 +225,8 @@ def test_a_locators_quality_is_fitted_to_its_degraded_copies(discs):
     tables = {"data": {"sets": {".": 1}, "model_labelled": {}}, "quality": {"degraded": {".": 1}, "copies": 2}}
     manifest = fit(changed(read_recipe(Path("first-stage-locator")), **small, **tables), discs, discs / "s").manifest
     (kept,) = discs.glob("s/.runs/densities-*.json")
-    assert {f"root_of_{flaw}" for flaw in FLAWS} <= set(manifest.grading.weights) and "fovea" in manifest.outputs
+    assert {f"root_of_{flaw}" for flaw in FLAWS} <= set(manifest.grading.weights)
+    assert "fovea" in manifest.outputs
     assert [0 <= density < 1 for density in json.loads(kept.read_text())[0]] == [True] * 3
 
 
@@ -230,7 +237,9 @@ def test_each_commands_advice_for_a_missing_split_is_its_own(tmp_path):
     shipped, scored = (
         CliRunner().invoke(app, c).output for c in (["ship", *shared], ["evaluate", *shared, "--out", str(tmp_path)])
     )
-    assert "under test/" in shipped and "--split" not in shipped and "--split" in scored
+    assert "under test/" in shipped
+    assert "--split" not in shipped
+    assert "--split" in scored
 
 
 def test_evaluate_takes_a_cup_style(discs):
@@ -254,4 +263,5 @@ def test_a_zip_file_trains_as_its_folder_does_and_an_std_nets_card_shows_its_dem
     assert first.weights() == second.weights()
     train("ship", second.folder, "--data", archive, "--store", tmp_path / "store")
     shipped = tmp_path / "store/tiny/3"
-    assert "](demixing.jpg)" in (shipped / CARD).read_text() and (shipped / "demixing.jpg").stat().st_size > 1000
+    assert "](demixing.jpg)" in (shipped / CARD).read_text()
+    assert (shipped / "demixing.jpg").stat().st_size > 1000

@@ -28,7 +28,8 @@ def test_loader_workers_start_where_the_default_is_forkserver(tmp_path, run, mon
         pictures = [batch[0] for batch in loader]
     finally:
         multiprocessing.set_start_method(method, force=True)
-    assert loader.num_workers == 1 and torch.equal(pictures[1], examples[1][0])
+    assert loader.num_workers == 1
+    assert torch.equal(pictures[1], examples[1][0])
 
 
 def test_muon_skips_a_step_whose_gradients_overflowed():
@@ -40,7 +41,8 @@ def test_muon_skips_a_step_whose_gradients_overflowed():
         scaler.unscale_(optimiser)
         scaler.step(optimiser)
         scaler.update()
-        assert layer.weight.isfinite().all() and torch.equal(layer.weight, start) != moves
+        assert layer.weight.isfinite().all()
+        assert torch.equal(layer.weight, start) != moves
 
 
 @pytest.mark.parametrize("rank", "01")

@@ -24,4 +24,5 @@ def test_cross_validation_gives_no_credit_for_knowing_a_patient(telling, low, hi
 def test_a_fatal_flaw_rejects_whatever_the_other_signs_say():
     rows = [Rated({"haze": haze, "lines": float(haze < 0.52)}, float(haze < 0.52)) for haze in np.linspace(0.01, 1, 99)]
     grading = fit_grading(rows)
-    assert grading.fatal == {"haze": 0.55} and score_of({"haze": 0.7, "lines": 9}, grading) < REJECT_BELOW
+    assert grading.fatal == {"haze": 0.55}
+    assert score_of({"haze": 0.7, "lines": 9}, grading) < REJECT_BELOW

@@ -23,7 +23,8 @@ def start(store):
 
 def test_pairing_tells_a_gain_that_is_small_beside_the_spread():
     found = score_difference(0.8 + HARDNESS, 0.805 + HARDNESS + NOISE - NOISE.mean())
-    assert found.change.value == pytest.approx(0.005) and found.verdict == "better"
+    assert found.change.value == pytest.approx(0.005)
+    assert found.verdict == "better"
     assert found.change.high - found.change.low == pytest.approx(2 * 1.96 * NOISE.std() / 40**0.5, rel=0.15)
 
 

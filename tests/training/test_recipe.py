@@ -11,7 +11,8 @@ from training.recipe import RECIPES, Recipe, merged, read_recipe
 @pytest.mark.parametrize("file", sorted(RECIPES.rglob("*.toml")), ids=lambda file: file.stem)
 def test_every_shipped_recipe_is_valid(file):
     recipe = read_recipe(file)
-    assert recipe.name == file.stem.removesuffix("-2") and build(recipe.network).spec == recipe.network
+    assert recipe.name == file.stem.removesuffix("-2")
+    assert build(recipe.network).spec == recipe.network
 
 
 def test_the_comparison_gives_each_row_of_a_set_one_budget():
@@ -30,13 +31,15 @@ def test_the_comparisons_crops_hold_the_coarsest_guided_window(row):
 @pytest.mark.parametrize("name", ["disc-cup", "locator", "vessel", "vessel-fast", "vessel-std"])
 def test_a_checkpoint_came_from_its_recipe_whose_starts_lead_back_to_pinned_weights(store, name):
     made, recipe = store.find(f"retinaseg-{name}:1").manifest.provenance, read_recipe(Path(f"retinaseg-{name}"))
-    assert Recipe.model_validate(made.recipe) == recipe and made.chosen_step == recipe.train.steps
+    assert Recipe.model_validate(made.recipe) == recipe
+    assert made.chosen_step == recipe.train.steps
     lineage = list(made.start)
     if recipe.start.startswith("first-stage-"):
         recipe = read_recipe(Path(recipe.start))
         assert recipe.description in lineage.pop()
     origin = store.find(recipe.start).manifest
-    assert recipe.start == str(origin.reference) and origin.name not in (f"retinaseg-{name}", recipe.name)
+    assert recipe.start == str(origin.reference)
+    assert origin.name not in (f"retinaseg-{name}", recipe.name)
     assert origin.sha256[:16] in lineage[-1]
 
 

@@ -33,7 +33,8 @@ def trained(tmp_path_factory):
 
 def test_steps_replaces_the_recipes_and_a_recipe_without_a_locator_pins_the_default(trained, store):
     manifest = Store(trained / "s").find("tiny:2").manifest
-    assert manifest.provenance.chosen_step == 30 and manifest.locator == store.default("locator").manifest.reference
+    assert manifest.provenance.chosen_step == 30
+    assert manifest.locator == store.default("locator").manifest.reference
 
 
 def test_a_comparison_leaves_out_training_photographs_under_any_name(trained, tmp_path):
@@ -43,7 +44,9 @@ def test_a_comparison_leaves_out_training_photographs_under_any_name(trained, tm
             shutil.copy(file, folder / f"other-{file.name}")
     flags = "--data", tmp_path / "data", "--store", trained / "s", "--out", tmp_path
     said = train("evaluate", "tiny:2", *flags, "--against", "tiny:1")
-    assert "13 of 14 photographs trained" in said and "too few photographs to tell (1," in said and "better" not in said
+    assert "13 of 14 photographs trained" in said
+    assert "too few photographs to tell (1," in said
+    assert "better" not in said
     assert len(json.loads((tmp_path / "against.json").read_text())["left_out"]["."]) == 13
 
 

@@ -63,7 +63,8 @@ def test_a_fitted_interval_covers_nine_in_ten_new_cases():
     cases = np.column_stack([errors[0], doubts[0]])
     interval = fit_interval([cases])
     assert np.mean(errors[1] <= interval.floor + interval.scale * doubts[1]) == pytest.approx(0.9, abs=0.02)
-    assert fit_interval([cases[:8]]) is None and fit_interval([cases[:5], cases[5:9]]) is not None
+    assert fit_interval([cases[:8]]) is None
+    assert fit_interval([cases[:5], cases[5:9]]) is not None
 
 
 def test_an_easy_set_does_not_narrow_the_interval_of_a_hard_one():

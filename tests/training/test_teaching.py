@@ -38,7 +38,8 @@ def test_a_teachers_labels_are_made_once(tmp_path, store):
 
     picture = fundus()[:640, :640]
     first, again = (Teacher(store.default("vessel"), run, tmp_path).labels(picture) for _ in range(2))
-    assert len(passes) == 2 and np.array_equal(first, again)  # the picture and its half turn
+    assert len(passes) == 2
+    assert np.array_equal(first, again)
     assert dice(first[..., 0] > 127, passes[0][..., 1] >= 128) > 0.99
     Teacher(store.find("vessel-m-net"), run, tmp_path).labels(picture)
     assert len(passes) == 4
@@ -53,7 +54,8 @@ def test_degraded_copies_keep_the_clear_copys_labels(monkeypatch):
     for seed in range(20):
         copy, target = vessels.draw(degrading, source, np.random.default_rng(seed))
         original, labels = vessels.draw(clear, source, np.random.default_rng(seed))
-        assert np.array_equal(target, labels) and np.array_equal(original, picture)
+        assert np.array_equal(target, labels)
+        assert np.array_equal(original, picture)
         assert not np.array_equal(copy, picture)
 
 
@@ -70,7 +72,8 @@ def test_a_painted_patch_has_no_labels():
     for seed in range(10):
         painted, target = painted_over(np.random.default_rng(seed), picture, np.dstack([mask] * 4))
         wiped = (mask > 0) & (target[..., 0] == 0)
-        assert (painted[wiped, 1] > 60).all() and target[(painted == picture).all(2) & (mask > 0)].all()
+        assert (painted[wiped, 1] > 60).all()
+        assert target[(painted == picture).all(2) & (mask > 0)].all()
 
 
 def test_a_folder_without_labels_keeps_patients_and_test_photographs_apart(tmp_path):
@@ -95,7 +98,9 @@ def test_a_blend_lies_between_the_label_and_the_teacher(tmp_path, store, run):
     write_pairs(tmp_path, fundus(), (fundus()[..., 0] > 20) * np.uint8(255))
     recipe = changed(read_recipe(Path("own-vessel")), data={"blend": {".": 0.75}})
     middle = Examples(recipe, tmp_path, store.default("vessel"), run).sources["."][0].target[300:700, 300:700, 0]
-    assert middle.min() == 64 and middle.max() > 245 and np.median(middle) < 70
+    assert middle.min() == 64
+    assert middle.max() > 245
+    assert np.median(middle) < 70
 
 
 @pytest.mark.slow
@@ -105,8 +110,10 @@ def test_a_camera_is_learnt_without_labels(tmp_path, store, capsys):
     recipe = changed(read_recipe(Path("own-camera")), train={"steps": 2, "batch": 1, "mixed_precision": False})
     manifest, said = fit(recipe, data, tmp_path / "store").manifest, " ".join(capsys.readouterr().err.split())
     teacher = store.default("vessel").manifest
-    assert manifest.provenance.data == {". (model-labelled)": 2} and "1 of 3 photographs in . are left out" in said
-    assert teacher.sha256[:16] in manifest.provenance.teacher and manifest.thresholds == teacher.thresholds
+    assert manifest.provenance.data == {". (model-labelled)": 2}
+    assert "1 of 3 photographs in . are left out" in said
+    assert teacher.sha256[:16] in manifest.provenance.teacher
+    assert manifest.thresholds == teacher.thresholds
     assert 0.7 < manifest.scores["validation"]["."]["score"] < 0.99  # a hazy copy's mask against the teacher's
     assert f"Against {teacher.reference}: Validation went from" in said
 
@@ -116,7 +123,8 @@ def test_the_disc_is_learnt_without_labels_and_loses_its_interval(tmp_path, caps
     tables = {"data": {"sets": {}, "model_labelled": {".": 1}}, "train": {"steps": 1, "batch": 1}}
     recipe = changed(read_recipe(Path("own-disc-cup")), **tables)
     manifest = fit(recipe, unlabelled(tmp_path / "data", "ab"), tmp_path / "store").manifest
-    assert manifest.cup_style == "narrow" and manifest.scores["validation"]["."]["score"] > 0.8
+    assert manifest.cup_style == "narrow"
+    assert manifest.scores["validation"]["."]["score"] > 0.8
     assert "has lost the CDR's interval" in " ".join(capsys.readouterr().err.split())
 
 
@@ -149,4 +157,5 @@ def test_muon_learns_and_resumes_exactly(tmp_path):
     torch.save(whole.state(), tmp_path / "state.pt")
     resumed.restore(torch.load(tmp_path / "state.pt"))
     ours, theirs = ([trainer.train(*batch)[0] for _ in range(2)] for trainer in (whole, resumed))
-    assert ours == theirs and losses[-1] < 0.9 * losses[0]
+    assert ours == theirs
+    assert losses[-1] < 0.9 * losses[0]

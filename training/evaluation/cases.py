@@ -141,7 +141,8 @@ def _disc_diameter(labels: Labels) -> float:
     """Where only the centres are marked, by their usual distance."""
     if labels.disc is not None:
         return Circle.of(labels.disc).diameter
-    assert labels.fovea and labels.disc_centre
+    assert labels.fovea
+    assert labels.disc_centre
     return math.dist(labels.fovea, labels.disc_centre) / FOVEA_DISTANCE
 
 

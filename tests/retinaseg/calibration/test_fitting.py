@@ -24,8 +24,10 @@ def readings(graders, name="{}.jpg"):
 def test_the_graders_power_is_found(power, side):
     found = fit(readings(OURS**power + 0.02 * NOISE), "model:1")
     assert (found.cup_style, found.gain, found.warnings) == (power, True, [])
-    assert found.after.error == pytest.approx(0.02, abs=0.0015) and abs(found.after.bias) < 0.002
-    assert side in advice.style_verdict(found) and all(str(power) in use for use in advice.style_uses(found))
+    assert found.after.error == pytest.approx(0.02, abs=0.0015)
+    assert abs(found.after.bias) < 0.002
+    assert side in advice.style_verdict(found)
+    assert all(str(power) in use for use in advice.style_uses(found))
 
 
 def test_the_figures_before_are_bland_and_altmans():
@@ -39,7 +41,8 @@ def test_a_photographs_own_grade_has_no_say_in_its_value_after():
     graders = OURS**0.8
     graders[7] += 0.35
     found = fit(readings(graders), "model:1")
-    assert found.fitted < 0.77 and found.cases[7].after == pytest.approx(OURS[7] ** 0.8, abs=1e-5)
+    assert found.fitted < 0.77
+    assert found.cases[7].after == pytest.approx(OURS[7] ** 0.8, abs=1e-5)
     assert re.search(r"pulls the fit: 7.jpg\. ", found.warnings[0])
 
 
@@ -55,9 +58,8 @@ def test_a_photographs_own_grade_has_no_say_in_its_value_after():
 def test_no_gain_is_said_with_its_reason(graders, in_use, why):
     found = fit(readings(graders), "model:1", in_use)
     assert (found.gain, found.cup_style, advice.style_uses(found)) == (False, in_use, [])
-    assert advice.style_verdict(found).startswith(
-        f"No gain: keep the cup style {in_use}."
-    ) and why in advice.style_verdict(found)
+    assert advice.style_verdict(found).startswith(f"No gain: keep the cup style {in_use}.")
+    assert why in advice.style_verdict(found)
 
 
 def test_graders_who_agree_are_seldom_told_to_change():
@@ -68,7 +70,8 @@ def test_graders_who_agree_are_seldom_told_to_change():
 @pytest.mark.parametrize(("grade", "limit"), [(0.97, 0.25), (0.01, 4)])
 def test_a_fit_at_the_limit_says_so(grade, limit):
     found = fit(readings(np.full(20, grade)), "model:1")
-    assert found.fitted == limit and f"stops at {limit:g}, the limit" in found.warnings[0]
+    assert found.fitted == limit
+    assert f"stops at {limit:g}, the limit" in found.warnings[0]
 
 
 def test_few_photographs_are_warned_of_and_too_few_refused():
@@ -83,9 +86,12 @@ def test_the_page_plots_each_difference_against_the_mean_and_keeps_names_as_text
     named = readings(graders, name)
     write_page(found := fit(named, "model:1", left_out=[LeftOut(name, name)]), tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert "<img onerror" not in page and "&lt;img onerror&gt;$x&amp;.jpg" in page and 'src="http' not in page
+    assert "<img onerror" not in page
+    assert "&lt;img onerror&gt;$x&amp;.jpg" in page
+    assert 'src="http' not in page
     assert f"--cup-style {found.fitted}" in page
     for plot, ours in zip(bland_altman_plots(found), (OURS, [case.after for case in found.cases]), strict=True):
         x, y = np.array(plot.axes.collections[0].get_offsets()).T
         assert (x, y) == (pytest.approx((ours + graders) / 2, abs=1e-4), pytest.approx(ours - graders, abs=1e-4))
-        assert np.abs(y).max() < plot.axes.get_ylim()[1] and plot.uri in page
+        assert np.abs(y).max() < plot.axes.get_ylim()[1]
+        assert plot.uri in page

@@ -51,7 +51,9 @@ def test_graders_are_averaged_when_asked(table):
 
 def test_a_line_that_cannot_be_used_is_left_out(table):
     found = table("path,cdr\na.jpg,\nc.jpg,0\ngone.jpg,0.4\nb.png,1")
-    assert "no CDR" in found["a.jpg"] and "no cup" in found["c.jpg"] and "Line 4" in found["gone.jpg"]
+    assert "no CDR" in found["a.jpg"]
+    assert "no cup" in found["c.jpg"]
+    assert "Line 4" in found["gone.jpg"]
     assert found["site/b.png"] == 1
 
 
@@ -84,7 +86,8 @@ def test_masks_give_the_vertical_ratio_and_the_test_split_is_spared(tmp_path):
             if content:
                 (tmp_path / part / f"masks/{name}_mask.png").write_bytes(content)
     found = told(from_masks(tmp_path, (notes := []).append))
-    assert found.pop("train/images/good.jpg") == pytest.approx(0.5, abs=0.005) and "test/ is not used" in notes[0]
+    assert found.pop("train/images/good.jpg") == pytest.approx(0.5, abs=0.005)
+    assert "test/ is not used" in notes[0]
     reasons = zip(("is empty", "no cup", "no mask", "can't be read"), found.values(), strict=True)
     assert all(words in reason for words, reason in reasons)
 
@@ -119,7 +122,8 @@ def diagnosed(tmp_path):
 )
 def test_diagnoses_as_people_write_them(diagnosed, header, case, control, asked):
     graded, said = diagnosed(header, case, control, **asked)
-    assert [each.has_glaucoma for each in graded] == [True] * 5 + [False] * 5 and "as the diagnosis. Cases: '" in said
+    assert [each.has_glaucoma for each in graded] == [True] * 5 + [False] * 5
+    assert "as the diagnosis. Cases: '" in said
 
 
 @pytest.mark.parametrize(
@@ -141,7 +145,8 @@ def test_an_unclear_diagnosis_is_refused(diagnosed, header, case, control, asked
 
 def test_an_unclear_diagnosis_beside_cdrs_is_only_a_warning(diagnosed):
     graded, said = diagnosed("cdr;diagnosis", "0.7;suspect", "0.3;normal")
-    assert {each.has_glaucoma for each in graded} == {None} and "the diagnoses are not used" in said
+    assert {each.has_glaucoma for each in graded} == {None}
+    assert "the diagnoses are not used" in said
 
 
 @pytest.mark.parametrize(

@@ -43,5 +43,6 @@ def test_on_a_phone_no_number_is_broken_and_the_page_does_not_scroll_sideways(tm
         for width in (320, 360, 375, 390, 412):
             page.set_viewport_size({"width": width, "height": 700})
             numbers = page.evaluate(NUMBERS)
-            assert len(numbers) > 100 and [number for number, is_whole in numbers if not is_whole] == []
+            assert len(numbers) > 100
+            assert [number for number, is_whole in numbers if not is_whole] == []
             assert page.evaluate("document.documentElement.scrollWidth") == width

@@ -39,7 +39,8 @@ def test_the_auc_and_the_cut_offs_are_scikit_learns_with_ties(seed):
     assert scores.auc() == pytest.approx(roc_auc_score(is_case, values))
     false, true, _ = roc_curve(is_case, values, drop_intermediate=False)
     referred = values >= scores.short_threshold(Target("sensitivity", least), 2)
-    assert referred[is_case].mean() >= least and referred[~is_case].mean() == false[true >= least].min()
+    assert referred[is_case].mean() >= least
+    assert referred[~is_case].mean() == false[true >= least].min()
     referred = values >= (scores.short_threshold(Target("specificity", least), 2) or np.inf)
     assert referred[is_case].mean() == true[false <= 1 - least + 1e-9].max()
     assert referred[~is_case].mean() <= 1 - least + 1e-9
@@ -54,14 +55,16 @@ def test_a_persons_identical_eyes_do_not_narrow_the_intervals():
         *((f.auc, f.cdr_vertical.sensitivity, f.cdr_vertical.specificity) for f in found), strict=True
     ):
         one_eye, people, eyes = (each.high - each.low for each in estimates)
-        assert people == pytest.approx(one_eye, rel=0.15) and eyes < 0.85 * people
+        assert people == pytest.approx(one_eye, rel=0.15)
+        assert eyes < 0.85 * people
     assert [each.people for each in found] == [None, 100, None]
 
 
 def test_a_perfect_sensitivity_still_has_an_interval():
     found = screen(readings([0.7] * 10 + [0.3] * 10, [True] * 10 + [False] * 10), Target("sensitivity", 1))
     assert (found.cdr_vertical.threshold.value, found.cdr_percentile) == (0.5, None)
-    assert found.cdr_vertical.sensitivity.low == pytest.approx(0.025**0.1) and "figures are rough" in found.warnings[0]
+    assert found.cdr_vertical.sensitivity.low == pytest.approx(0.025**0.1)
+    assert "figures are rough" in found.warnings[0]
 
 
 def test_retakes_are_counted_by_diagnosis_and_a_person_takes_the_more_urgent_eye():
@@ -79,6 +82,7 @@ def test_retakes_are_counted_by_diagnosis_and_a_person_takes_the_more_urgent_eye
 def test_what_gives_no_cut_off_says_why():
     values, is_case = drawn(0)
     found = screen(readings(values, ~is_case), Target("specificity", 1))
-    assert "Check which value" in found.warnings[0] and "No cut-off gives" in advice.screening_verdict(found)
+    assert "Check which value" in found.warnings[0]
+    assert "No cut-off gives" in advice.screening_verdict(found)
     with pytest.raises(Refusal, match=r"(?s)Usable: 4 and 60.*0: Dark"):
         screen(readings([None] * 36 + list(values[36:]), is_case), None)

@@ -21,12 +21,15 @@ def test_one_more_file_is_one_more_row(stand_in, photos, out, tmp_path, file, na
     before = rows_of(out)
     write(tmp_path, {file: "0.1"})
     stand_in.run(tmp_path / file, "--out", out)
-    assert stand_in.sent == ["0.1"] and column(out, "cdr_vertical") == CDRS | {name: "0.1"}
-    assert [row for row in rows_of(out) if row["path"] != name] == before and pictures_match_the_table(out)
+    assert stand_in.sent == ["0.1"]
+    assert column(out, "cdr_vertical") == CDRS | {name: "0.1"}
+    assert [row for row in rows_of(out) if row["path"] != name] == before
+    assert pictures_match_the_table(out)
     assert "5 photographs" in (out / "report.html").read_text()
 
     stand_in.run(photos, tmp_path / file, "--out", out, "--manifest", photos / "m.csv")
-    assert stand_in.sent == [] and column(out, "cdr_vertical") == CDRS | {name: "0.1"}
+    assert stand_in.sent == []
+    assert column(out, "cdr_vertical") == CDRS | {name: "0.1"}
 
 
 @pytest.mark.parametrize("part", ["later", "later/od.jpg", "..", "../link", "../link/later"])
@@ -35,7 +38,8 @@ def test_another_way_to_a_photograph_makes_no_second_row(stand_in, photos, out, 
     if "link" in part:
         (photos.parent / "link").symlink_to(photos)
     stand_in.run(photos / part, "--out", out, "--manifest", photos / "m.csv")
-    assert stand_in.sent == [] and rows_of(out) == before
+    assert stand_in.sent == []
+    assert rows_of(out) == before
 
 
 @pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
@@ -43,7 +47,8 @@ def test_a_cohort_that_has_moved_keeps_its_rows(stand_in, photos, out, tmp_path,
     carry(photos, moved := tmp_path / "moved")
     write(moved, {"os.jpg": "0.4"})
     stand_in.run(moved, "--out", out, "--manifest", moved / "m.csv")
-    assert stand_in.sent == ["0.4"] and column(out, "cdr_vertical") == CDRS | {"os.jpg": "0.4"}
+    assert stand_in.sent == ["0.4"]
+    assert column(out, "cdr_vertical") == CDRS | {"os.jpg": "0.4"}
 
 
 def test_another_folder_with_the_same_names_replaces_nothing(stand_in, photos, out, tmp_path):
@@ -80,7 +85,8 @@ def test_a_row_outside_the_run_takes_a_new_subject_but_no_new_eye(stand_in, phot
 
 def test_a_missing_photograph_that_turns_up_has_one_row(stand_in, photos, out):
     stand_in.run(write(photos, {"lost.jpg": "0.2"}) / "lost.jpg", "--out", out)
-    assert len(rows_of(out)) == 4 and column(out, "cdr_vertical") == CDRS | {"lost.jpg": "0.2"}
+    assert len(rows_of(out)) == 4
+    assert column(out, "cdr_vertical") == CDRS | {"lost.jpg": "0.2"}
 
 
 def test_a_deleted_photograph_leaves_the_table_when_its_folder_is_run(stand_in, photos, out):
@@ -90,12 +96,14 @@ def test_a_deleted_photograph_leaves_the_table_when_its_folder_is_run(stand_in, 
     assert "left out of the table: 'os.jpg'" in stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv")
     assert column(out, "error")["os.jpg"] == "missing_file"
     stand_in.run(write(photos, {"os.jpg": "0.3"}), "--out", out, "--manifest", photos / "m.csv")
-    assert stand_in.sent == [] and column(out, "cdr_vertical") == CDRS
+    assert stand_in.sent == []
+    assert column(out, "cdr_vertical") == CDRS
 
 
 def test_one_task_after_the_other_gives_both(stand_in, photos, tmp_path):
     out = tmp_path / "tasks"
     for task in ("vessel", "disc-cup", "vessel"):
         stand_in.run(photos, "--out", out, "--task", task)
-    assert stand_in.sent == [] and pictures_match_the_table(out)
+    assert stand_in.sent == []
+    assert pictures_match_the_table(out)
     assert [(row["cdr_vertical"], row["vessel_density"]) for row in rows_of(out)][1] == ("0.7", "0.1")

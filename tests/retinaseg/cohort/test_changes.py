@@ -17,7 +17,8 @@ def changes(root, *names):
 def test_a_line_has_both_values_the_rate_and_the_change_from_the_first_visit(stand_in, tmp_path):
     stand_in.run(*write_study(tmp_path, "=A,2020-01-01,R,0.4", "=A,2024-01-01,R,0.48", "=A,2028-01-01,R,0.56 rejected"))
     second, third = rows_of(tmp_path / "out", "changes.csv")
-    assert list(third)[:8] == RELEASED and second["cdr_vertical_change_from_first"] == "0.08"
+    assert list(third)[:8] == RELEASED
+    assert second["cdr_vertical_change_from_first"] == "0.08"
     assert list(third.values())[:9] == ["'=A", "right", "2028-01-01", "2024-01-01", "2.jpg", "1.jpg", "", "", "true"]
     expected = {
         **{"cdr_vertical_earlier": "0.48", "cdr_vertical_later": "0.56", "cdr_vertical_change": "0.08"},
@@ -29,7 +30,8 @@ def test_a_line_has_both_values_the_rate_and_the_change_from_the_first_visit(sta
     assert {name: third[name] for name in expected} == expected
     page = (tmp_path / "out/report.html").read_text()
     assert "=A, right eye: visits 2020-01-01 and 2028-01-01</b><br>Vertical CDR +0.16." in page
-    assert f'src="{third["picture_from_first"]}"' in page and second["picture"] not in page
+    assert f'src="{third["picture_from_first"]}"' in page
+    assert second["picture"] not in page
 
 
 def test_different_eyes_get_no_change_and_are_named(stand_in, tmp_path):
@@ -39,9 +41,11 @@ def test_different_eyes_get_no_change_and_are_named(stand_in, tmp_path):
         ("false", "different_eye", "true"),
     ]
     line = rows_of(tmp_path / "out", "changes.csv")[0]
-    assert not any(value for name, value in line.items() if "change" in name) and "suspected mix-ups" in said
+    assert not any(value for name, value in line.items() if "change" in name)
+    assert "suspected mix-ups" in said
     mix_ups = (tmp_path / "out/report.html").read_text().partition("Suspected mix-ups: 2")[2]
-    assert "&lt;b&gt;, right eye: visits 1 and 2" in mix_ups and line["picture"] in mix_ups
+    assert "&lt;b&gt;, right eye: visits 1 and 2" in mix_ups
+    assert line["picture"] in mix_ups
 
 
 def test_the_partner_is_chosen_by_its_disc_and_never_by_the_whole_photographs_grade(stand_in, tmp_path):
@@ -62,7 +66,8 @@ def test_the_partner_is_chosen_by_its_disc_and_never_by_the_whole_photographs_gr
         ("5.jpg", "3.jpg", "1.jpg", "withheld"),
         ("6.jpg", "3.jpg", "1.jpg", ""),
     ]
-    assert "'autumn' and 'spring' of 'B'" in said and "unknown eye are not compared: 'A'" in said
+    assert "'autumn' and 'spring' of 'B'" in said
+    assert "unknown eye are not compared: 'A'" in said
 
 
 def test_comparing_resumes_and_repeats_only_what_has_changed(stand_in, tmp_path):
@@ -75,10 +80,12 @@ def test_comparing_resumes_and_repeats_only_what_has_changed(stand_in, tmp_path)
     assert stand_in.compared == [("0.3", "0.4")]
     write(tmp_path, {"0.jpg": "0.15"})
     stand_in.run(tmp_path / "0.jpg", *run[1:3])
-    assert stand_in.compared == [("0.15", "0.2")] and changes(tmp_path, "cdr_vertical_change") == [("0.05",), ("0.1",)]
+    assert stand_in.compared == [("0.15", "0.2")]
+    assert changes(tmp_path, "cdr_vertical_change") == [("0.05",), ("0.1",)]
     shutil.rmtree(tmp_path / "out/disc-comparisons")
     stand_in.run(*run)
-    assert len(stand_in.compared) == 2 and stand_in.sent == []
+    assert len(stand_in.compared) == 2
+    assert stand_in.sent == []
 
 
 def test_the_folder_remembers_a_users_thresholds_and_nothing_is_compared_again(stand_in, tmp_path):
@@ -89,9 +96,11 @@ def test_the_folder_remembers_a_users_thresholds_and_nothing_is_compared_again(s
     stand_in.run(*run)
     assert changes(tmp_path, "changed", "cdr_vertical_smallest_change") == [("cdr_vertical", "0.02")]
     record = json.loads((tmp_path / "out/run.json").read_text())
-    assert record["settings"]["thresholds"] == "own.json" and "the study's own repeated" in record["methods"]
+    assert record["settings"]["thresholds"] == "own.json"
+    assert "the study's own repeated" in record["methods"]
     stand_in.run(*run, "--forget", "thresholds")
-    assert stand_in.compared == [] and changes(tmp_path, "changed") == [("",)]
+    assert stand_in.compared == []
+    assert changes(tmp_path, "changed") == [("",)]
     assert "holds no thresholds" in stand_in.run(*run, "--thresholds", tmp_path / "m.csv", status=1)
 
 
@@ -106,7 +115,8 @@ def test_files_that_no_longer_fit_their_row_are_not_compared(stand_in, tmp_path,
     assert "could not be compared" in stand_in.run(tmp_path / "1.jpg", *run[1:])
     assert changes(tmp_path, "not_judged", "changed", "cdr_vertical_change") == [(code, "", "0.1")]
     write(tmp_path, {file: before})
-    assert "Warning" not in stand_in.run(tmp_path / "1.jpg", *run[1:]) and stand_in.compared == [("0.1", "0.2")]
+    assert "Warning" not in stand_in.run(tmp_path / "1.jpg", *run[1:])
+    assert stand_in.compared == [("0.1", "0.2")]
 
 
 def test_other_weights_under_one_name_are_not_judged(stand_in, tmp_path):
@@ -119,9 +129,8 @@ def test_other_weights_under_one_name_are_not_judged(stand_in, tmp_path):
 
 def test_without_vessels_the_differences_stay_and_the_remedy_is_named(stand_in, tmp_path):
     said = stand_in.run(*write_study(tmp_path, "A,1,R,0.1", "A,2,R,0.5"), "--task", "disc-cup")
-    assert "--task both" in said and changes(tmp_path, "not_judged", "cdr_vertical_change") == [
-        ("not_segmented", "0.4")
-    ]
+    assert "--task both" in said
+    assert changes(tmp_path, "not_judged", "cdr_vertical_change") == [("not_segmented", "0.4")]
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,11 @@ def test_a_folder_that_takes_no_more_is_named_and_the_run_resumes(
     with monkeypatch.context() as patch:
         patch.setattr(Path, method, refusing)
         assert said in stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv", status=1)
-    assert len(rows_of(out)) == 4 and not list(out.glob("*.part"))
+    assert len(rows_of(out)) == 4
+    assert not list(out.glob("*.part"))
     stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv")
-    assert column(out, "cdr_vertical")["od.jpg"] == "0.8" and set(stand_in.sent) <= {"0.8"}
+    assert column(out, "cdr_vertical")["od.jpg"] == "0.8"
+    assert set(stand_in.sent) <= {"0.8"}
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,8 @@ def test_a_database_that_takes_no_more(stand_in, photos, out, monkeypatch, pragm
     write(photos, {f"{k}.jpg": "0.1" for k in range(12)})
     monkeypatch.setattr(sqlite3, "connect", limited)
     output = stand_in.run(photos, "--out", out, status=1)
-    assert said in output and "nother run" not in output
+    assert said in output
+    assert "nother run" not in output
 
 
 @pytest.mark.parametrize(
@@ -64,10 +67,12 @@ def test_a_damaged_journal_is_named_and_the_advice_works(stand_in, photos, out, 
     before = (out / "results.csv").read_bytes()
     write(out, {JOURNAL: damage((out / JOURNAL).read_bytes())})
     output = stand_in.run(photos, "--out", out, status=1)
-    assert "is damaged" in output and "nother run" not in output
+    assert "is damaged" in output
+    assert "nother run" not in output
     (out / JOURNAL).unlink()
     stand_in.run(photos / "od.jpg", "--out", out)
-    assert (out / "results.earlier-1.csv").read_bytes() == before and len(rows_of(out)) == 1
+    assert (out / "results.earlier-1.csv").read_bytes() == before
+    assert len(rows_of(out)) == 1
 
 
 def test_a_second_run_is_named(stand_in, photos, out):

@@ -52,8 +52,10 @@ def as_written(out, but=()):
 
 def test_resuming_segments_only_what_may_have_been_misread(stand_in, photos, out):
     said = stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv")
-    assert stand_in.sent == DECODED_AGAIN and "remembers --disc-cup-model disc-cup-ag-net:1" in said
-    assert len(rows_of(out)) == 6 and as_written(out, but=("scan.tif", "cut.jpg"))
+    assert stand_in.sent == DECODED_AGAIN
+    assert "remembers --disc-cup-model disc-cup-ag-net:1" in said
+    assert len(rows_of(out)) == 6
+    assert as_written(out, but=("scan.tif", "cut.jpg"))
 
     before = (photos / "Zoë/od.jpg").stat()
     write(photos, {"Zoë/od.jpg": b"0.1".ljust(before.st_size)})
@@ -65,7 +67,9 @@ def test_resuming_segments_only_what_may_have_been_misread(stand_in, photos, out
 @pytest.mark.parametrize(("file", "name"), [("photos/Zoë/new.jpg", "Zoë/new.jpg"), ("usb/scan.tif", "usb/scan.tif")])
 def test_one_more_file_keeps_every_cell(stand_in, out, tmp_path, file, name):
     stand_in.run(write(tmp_path, {file: b"0.1".ljust(1275020)}) / file, "--out", out)
-    assert stand_in.sent == ["0.1"] and len(rows_of(out)) == 7 and as_written(out)
+    assert stand_in.sent == ["0.1"]
+    assert len(rows_of(out)) == 7
+    assert as_written(out)
     assert column(out, "disc_cup_model")[name] == "disc-cup-ag-net:1"
 
 
@@ -74,20 +78,24 @@ def test_a_table_that_one_file_had_cut_comes_back_whole(stand_in, photos, out):
     header, *lines = (out / "results.csv").read_text(encoding="utf-8").splitlines()
     write(out, {"results.csv": f"{header}\n{lines[1].removeprefix('Zoë/')}\n"})
     stand_in.run(photos / "Zoë/os.png", "--out", out, "--manifest", photos / "m.csv")
-    assert stand_in.sent == [] and len(rows_of(out)) == 6 and as_written(out, but=["'=no-disc.png"])
+    assert stand_in.sent == []
+    assert len(rows_of(out)) == 6
+    assert as_written(out, but=["'=no-disc.png"])
 
 
 def test_a_killed_run_resumes(stand_in, photos, out):
     (out / "results.csv").unlink()
     execute(out, "DELETE FROM rows WHERE name = 'Zoë/os.png'")
     stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv")
-    assert stand_in.sent == ["0.9", *DECODED_AGAIN] and len(rows_of(out)) == 6
+    assert stand_in.sent == ["0.9", *DECODED_AGAIN]
+    assert len(rows_of(out)) == 6
 
 
 def test_a_copy_without_the_files_times_is_segmented_into_the_same_rows(stand_in, photos, out, tmp_path):
     copy = shutil.copytree(photos, tmp_path / "copy", copy_function=shutil.copy)
     stand_in.run(copy, "--out", out, "--manifest", copy / "m.csv")
-    assert len(stand_in.sent) == 5 and list(column(out, "path")) == list(column(WRITTEN, "path"))
+    assert len(stand_in.sent) == 5
+    assert list(column(out, "path")) == list(column(WRITTEN, "path"))
 
 
 @pytest.mark.parametrize(
@@ -102,10 +110,13 @@ def test_a_copy_without_the_files_times_is_segmented_into_the_same_rows(stand_in
 def test_what_is_not_known_to_hold_is_segmented_again(stand_in, photos, out, change):
     execute(out, f"DELETE FROM rows WHERE name != 'Zoë/os.png'; UPDATE rows SET {change}")
     stand_in.run(photos / "Zoë/os.png", "--out", out)
-    assert stand_in.sent == ["0.9"] and column(out, "cdr_vertical")["Zoë/os.png"] == "0.9"
+    assert stand_in.sent == ["0.9"]
+    assert column(out, "cdr_vertical")["Zoë/os.png"] == "0.9"
 
 
 def test_an_edited_table_is_kept(stand_in, photos, out):
     edited = (out / "results.csv").read_bytes().replace(b",", b";")
     said = stand_in.run(photos / "cut.jpg", "--out", write(out, {"results.csv": edited}))
-    assert "was edited" in said and (out / "results.earlier-1.csv").read_bytes() == edited and len(rows_of(out)) == 5
+    assert "was edited" in said
+    assert (out / "results.earlier-1.csv").read_bytes() == edited
+    assert len(rows_of(out)) == 5

@@ -31,14 +31,16 @@ def study(stand_in, tmp_path):
 def test_it_opens_whole_with_no_flag_given_again(stand_in, study, moved):
     study = study.rename(study.with_name("moved")) if moved else study
     said = stand_in.run(study / "photos", "--out", out := study / "out")
-    assert stand_in.sent == [] and "--cup-style 0.74" in said
+    assert stand_in.sent == []
+    assert "--cup-style 0.74" in said
     (kept,) = out.glob("**/*earlier*")
     assert kept.read_bytes() == (WRITTEN / "out/changes.csv").read_bytes()
     for then, now in zip(rows_of(WRITTEN / "out"), rows_of(out), strict=True):
         assert then.items() <= now.items()
     (then,), (now,) = rows_of(WRITTEN / "out", "changes.csv"), rows_of(out, "changes.csv")
     aligned = {name: now[name] for name in ("changed", "not_judged", "cdr_vertical_change")}
-    assert {name: now[name] for name in then} == then | aligned and (now["same_eye"], now["changed"]) == ("true", "")
+    assert {name: now[name] for name in then} == then | aligned
+    assert (now["same_eye"], now["changed"]) == ("true", "")
     record = json.loads((WRITTEN / "out/run.json").read_text())
     assert json.loads((out / "run.json").read_text())["settings"].items() >= record["settings"].items()
 
@@ -46,7 +48,8 @@ def test_it_opens_whole_with_no_flag_given_again(stand_in, study, moved):
 def test_a_new_photograph_gets_the_folders_models_style_and_waiting_line(stand_in, study):
     stand_in.run(write(study / "photos", {"lost.jpg": "0.2"}), "--out", study / "out")
     (row,) = (row for row in rows_of(study / "out") if row["path"] == "lost.jpg")
-    assert stand_in.sent == ["0.2"] and (row["subject"], row["cup_style"]) == ("008", "0.74")
+    assert stand_in.sent == ["0.2"]
+    assert (row["subject"], row["cup_style"]) == ("008", "0.74")
     assert row["disc_cup_model"] == column(WRITTEN / "out", "disc_cup_model")["Zoë/os1.jpg"]
 
 

@@ -15,23 +15,28 @@ def paired(stand_in, tmp_path, *lines):
 @pytest.mark.parametrize("other", ["a-17", "A17", "A 17", "A\u201317", "A-017", "Á-17"])
 def test_subjects_that_are_spelt_nearly_alike_are_named(stand_in, tmp_path, other):
     said, rows = paired(stand_in, tmp_path, "A-17,1,R,0.7", f"{other},1,L,0.3", "A-1-7,1,L,0.3")
-    assert rows == [("", "similar_subject")] * 2 + [("", "")] and "'A-17'" in said and repr(other) in said
+    assert rows == [("", "similar_subject")] * 2 + [("", "")]
+    assert "'A-17'" in said
+    assert repr(other) in said
 
 
 @pytest.mark.parametrize(("one", "other"), [("V1", "v1"), ("1", "01"), ("1", "1.0"), ("", "NA")])
 def test_visits_that_are_spelt_nearly_alike_are_named(stand_in, tmp_path, one, other):
     said, rows = paired(stand_in, tmp_path, f"A,{one},R,0.7", f"A,{other},L,0.3")
-    assert rows == [("", "similar_visit")] * 2 and "different visits" in said
+    assert rows == [("", "similar_visit")] * 2
+    assert "different visits" in said
 
 
 def test_either_form_of_an_accent_is_one_subject(stand_in, tmp_path):
     said, rows = paired(stand_in, tmp_path, "Zo\u00eb,1,R,0.7", "Zoe\u0308,1,L,0.3")
-    assert rows == [("0.4", "")] * 2 and "Warning" not in said
+    assert rows == [("0.4", "")] * 2
+    assert "Warning" not in said
 
 
 def test_a_mean_of_repeats_is_named(stand_in, tmp_path):
     said, rows = paired(stand_in, tmp_path, "<b>,1,R,0.7", "<b>,1,R,0.5", "<b>,1,L,0.3", "<b>,2,R,0.7", "<b>,2,L,0.3")
-    assert rows == [("0.3", "repeated_eye")] * 3 + [("0.4", "")] * 2 and "'<b>' at visit '1'" in said
+    assert rows == [("0.3", "repeated_eye")] * 3 + [("0.4", "")] * 2
+    assert "'<b>' at visit '1'" in said
     assert "&lt;b&gt;&#39; at visit" in (tmp_path / "out/report.html").read_text()
 
 

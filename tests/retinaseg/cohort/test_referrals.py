@@ -55,15 +55,18 @@ def test_a_photograph_that_is_missing_needs_a_retake(stand_in, tmp_path):
 def test_there_is_no_default_and_a_cut_off_is_remembered_replaced_and_forgotten(stand_in, tmp_path):
     photos = write(tmp_path, {"a.jpg": "0.3 percentile=96", "b.jpg": "0.7 percentile=10", "c.jpg": "0.7"})
     stand_in.run(*(run := (photos, "--out", out := photos / "out")))
-    assert "eye_referral" not in rows_of(out)[0] and not (out / "referrals.csv").exists()
+    assert "eye_referral" not in rows_of(out)[0]
+    assert not (out / "referrals.csv").exists()
     stand_in.run(*run, "--refer-cdr", "0.6")
-    assert stand_in.sent == [] and "remembers --refer-cdr 0.6" in stand_in.run(*run)
+    assert stand_in.sent == []
+    assert "remembers --refer-cdr 0.6" in stand_in.run(*run)
     assert [line[1:3] for line in marks(photos)] == [("pass", ""), ("refer", ""), ("refer", "")]
     assert "eyes left unmarked" in stand_in.run(*run, "--refer-percentile", "95")
     assert [line[1::2] for line in marks(photos)] == [("refer", ""), ("pass", ""), ("", "no_percentile")]
     assert "Calibrate it again" in stand_in.run(*run, "--disc-cup-model", "new")
     stand_in.run(*run, "--forget", "refer-percentile")
-    assert "eye_referral" not in rows_of(out)[0] and not (out / "referrals.csv").exists()
+    assert "eye_referral" not in rows_of(out)[0]
+    assert not (out / "referrals.csv").exists()
 
 
 @pytest.mark.parametrize(

@@ -29,15 +29,19 @@ def out(stand_in, tmp_path):
 def test_it_leads_with_the_counts_and_the_cup_style(out):
     page = (out / "report.html").read_text()
     counts = dict(re.findall(r"<b>(\d+)</b> (good|without a disc|usable)", page.partition("<p>")[0]))
-    assert counts == {"3": "good", "0": "usable", "1": "without a disc"} and "The cup style is <b>wide</b>" in page
+    assert counts == {"3": "good", "0": "usable", "1": "without a disc"}
+    assert "The cup style is <b>wide</b>" in page
 
 
 def test_doubtful_photographs_are_shown_with_their_discs_and_their_reasons_in_words(out):
     page = (out / "report.html").read_text()
     doubtful, unusual = (re.findall(r'src="disc-crops/(\d)', part) for part in page.split("Unusual values"))
-    assert (doubtful, unusual) == (["3", "2"], ["1"]) and page.count("larger than the other eye") == 1
-    assert "Too poor for vessel measures (blur, dark)" in page and "be read (shadow)" in page
-    assert ">No disc was found<td>1" in page and not re.search(r"[a-z]_[a-z]", re.sub("<.*?>", "", page))
+    assert (doubtful, unusual) == (["3", "2"], ["1"])
+    assert page.count("larger than the other eye") == 1
+    assert "Too poor for vessel measures (blur, dark)" in page
+    assert "be read (shadow)" in page
+    assert ">No disc was found<td>1" in page
+    assert not re.search(r"[a-z]_[a-z]", re.sub("<.*?>", "", page))
 
 
 def test_every_doubtful_photograph_is_named(stand_in, tmp_path):
@@ -57,7 +61,8 @@ def test_the_plots_have_the_trusted_numbers_and_each_pair_of_eyes_once(stand_in,
 
 def test_the_methods_count_people_and_exclusions_and_cite_only_what_was_used(out):
     text = (out / "methods.txt").read_text()
-    assert "6 fundus photographs" in text and "6 eyes of 3 participants" in text
+    assert "6 fundus photographs" in text
+    assert "6 eyes of 3 participants" in text
     assert [re.split(r"  +", line) for line in text.split("\n\n")[1].splitlines()] == [
         ["Photographs excluded, by reason", "Disc and cup measures", "Vessel measures"],
         ["The file is damaged", "1", "1"],
@@ -66,21 +71,27 @@ def test_the_methods_count_people_and_exclusions_and_cite_only_what_was_used(out
         ["Too poor for vessel measures", "0", "1"],
         ["Total", "3", "2"],
     ]
-    assert "Attention guided network" in text and "Knudtson" not in text and "follow-up" not in text
+    assert "Attention guided network" in text
+    assert "Knudtson" not in text
+    assert "follow-up" not in text
 
 
 def test_the_methods_and_the_report_say_which_kinds_of_picture_are_mixed(stand_in, tmp_path):
     marks = ["colour warning=stretched_picture", "colour", "wide-field warning=wide_field", "angiogram rejected"]
     stand_in.run(write(tmp_path, {f"{k}.jpg": f"0.4 kind={mark}" for k, mark in enumerate(marks)}), "--out", tmp_path)
     text, page = ((tmp_path / name).read_text() for name in ("methods.txt", "report.html"))
-    assert "2 colour, 1 wide-field." in text and "2 colour, 1 wide-field." in page and "angiogram" not in text
-    assert "not comparable with those of a 45-degree" in text and "stretched in 1 photograph," in text
+    assert "2 colour, 1 wide-field." in text
+    assert "2 colour, 1 wide-field." in page
+    assert "angiogram" not in text
+    assert "not comparable with those of a 45-degree" in text
+    assert "stretched in 1 photograph," in text
 
 
 def test_the_methods_count_what_is_unknown_or_not_judged(stand_in, tmp_path):
     stand_in.run(*write_study(tmp_path, "A,1,R,0.4", "A,2,R,0.4 unreadable", "B,1,,corrupt_image"))
     text = (tmp_path / "out/methods.txt").read_text()
-    assert "from 2 participants" in text and "unknown for 1 photograph, and the others showed 1 eye." in text
+    assert "from 2 participants" in text
+    assert "unknown for 1 photograph, and the others showed 1 eye." in text
     assert "for these reasons: a photograph's numbers are withheld (1)." in text
 
 
@@ -91,7 +102,9 @@ def test_the_disc_fills_its_crop_and_no_vessel_colour_covers_it():
     result = SimpleNamespace(pixels=np.full((*shape, 3), 128, np.uint8), disc_mask=disc, cup_mask=cup, **masks)
     crop = opened(draw_pictures(result)["disc_crop"]).astype(int)
     white, green, blue = (np.abs(crop - colour).max(2) < 50 for colour in (overlay.DISC, overlay.CUP, overlay.VESSEL))
-    assert np.ptp(np.nonzero(white)[0]) > CROP_SIDE / 2 and green.any() and blue.mean() < 0.001
+    assert np.ptp(np.nonzero(white)[0]) > CROP_SIDE / 2
+    assert green.any()
+    assert blue.mean() < 0.001
 
 
 @pytest.mark.parametrize("side", [200, 565, 1400])

@@ -25,13 +25,18 @@ def test_a_rerun_with_no_flags_changes_nothing_and_a_new_photograph_gets_the_sam
     before = files_of(out)
     (photos / "m.csv").unlink()
     said = stand_in.run(photos, "--out", out)
-    assert stand_in.sent == [] and files_of(out) == before and out / "changes.csv" in before
-    assert "remembers --task disc-cup --disc-cup-model new:1" in said and "--cup-style 0.74 --precision float32" in said
+    assert stand_in.sent == []
+    assert files_of(out) == before
+    assert out / "changes.csv" in before
+    assert "remembers --task disc-cup --disc-cup-model new:1" in said
+    assert "--cup-style 0.74 --precision float32" in said
 
     stand_in.run(write(photos, {"new.jpg": "0.1"}), "--out", out)
     (new,) = (row for row in rows_of(out) if row["path"] == "new.jpg")
     assert [new[name] for name in ("subject", "eye", "cup_style", "disc_cup_model")] == ["B", "left", "0.74", "new:1"]
-    assert stand_in.sent == ["0.1"] and "vessel_model" not in new and stand_in.settings.precision == "float32"
+    assert stand_in.sent == ["0.1"]
+    assert "vessel_model" not in new
+    assert stand_in.settings.precision == "float32"
 
 
 @pytest.mark.parametrize(
@@ -50,7 +55,8 @@ def test_a_flag_given_for_some_photographs_does_not_spread_to_the_other_rows(sta
     )
     before = rows_of(out)
     stand_in.run(photos, "--out", out)
-    assert stand_in.sent == [] and rows_of(out) == before
+    assert stand_in.sent == []
+    assert rows_of(out) == before
     stand_in.run(photos, "--out", out, "--forget", flags[0].removeprefix("--"))
     assert stand_in.sent == ["0.6"]
 
@@ -92,9 +98,12 @@ def test_a_disk_that_is_offline_costs_no_row_and_no_mask(stand_in, tmp_path, way
     disk.rename(tmp_path / "away")
     if way == "a mount point":
         disk.mkdir()
-    assert "b.jpg'" in stand_in.run(photos, "--out", out).partition("Warning")[2] and files_of(out) == before
+    assert "b.jpg'" in stand_in.run(photos, "--out", out).partition("Warning")[2]
+    assert files_of(out) == before
     (tmp_path / "away").replace(disk)
-    assert "Warning" not in stand_in.run(photos, "--out", out) and stand_in.sent == [] and files_of(out) == before
+    assert "Warning" not in stand_in.run(photos, "--out", out)
+    assert stand_in.sent == []
+    assert files_of(out) == before
 
 
 @pytest.mark.parametrize("carry", [shutil.move, partial(shutil.copytree, symlinks=True)])
@@ -104,16 +113,19 @@ def test_a_cohort_that_moves_while_a_disk_is_offline_gets_no_second_row(stand_in
     stand_in.run(photos, "--out", out := tmp_path / "out")
     before, away = rows_of(out), disk.rename(tmp_path / "away")
     carry(photos, moved := tmp_path / "moved")
-    assert "keep their earlier results: 'b.jpg'" in stand_in.run(moved, "--out", out) and rows_of(out) == before
+    assert "keep their earlier results: 'b.jpg'" in stand_in.run(moved, "--out", out)
+    assert rows_of(out) == before
     away.rename(disk)
     stand_in.run(moved, "--out", out)
-    assert stand_in.sent == [] and rows_of(out) == before
+    assert stand_in.sent == []
+    assert rows_of(out) == before
 
 
 def test_a_backend_that_fails_costs_no_row_and_the_command_says_so(stand_in, photos, out):
     before, stand_in.failure = rows_of(out), "timeout"
     assert "keep their earlier results" in stand_in.run(photos, "--out", out, "--cup-style", "wide", status=1)
-    assert rows_of(out) == before and pictures_match_the_table(out)
+    assert rows_of(out) == before
+    assert pictures_match_the_table(out)
 
 
 TOP = ["report.html", "methods.txt", "run.json", "results.csv", "results.parquet", "columns.csv"]
@@ -125,7 +137,8 @@ def test_no_file_of_the_users_is_overwritten(stand_in, photos, tmp_path, when):
     if when == "after it":
         stand_in.run(photos, "--out", out)
     said = stand_in.run(photos, "--out", write(out, mine), "--cup-style", "wide")
-    assert said.count("It is kept as") == len(mine) and "kept as" not in stand_in.run(photos, "--out", out, "--force")
+    assert said.count("It is kept as") == len(mine)
+    assert "kept as" not in stand_in.run(photos, "--out", out, "--force")
     assert sorted(file.read_text() for file in out.rglob("*.earlier-*")) == sorted(mine.values())
 
 
@@ -135,7 +148,8 @@ def test_copies_of_our_masks_and_overlays_are_left_out(stand_in, photos, out):
     shutil.copy(out / "overlays/od.jpg.jpg", photos / "renamed.jpg")
     for _ in range(2):
         assert "masks or overlays, not photographs" in stand_in.run(photos, "--out", out)
-        assert stand_in.sent == [] and rows_of(out) == before
+        assert stand_in.sent == []
+        assert rows_of(out) == before
 
 
 def test_an_overlay_that_was_saved_again_is_known_by_its_colours(stand_in, tmp_path):
@@ -169,7 +183,8 @@ def test_names_that_differ_only_in_case_stay_as_they_are(stand_in, tmp_path, sto
     else:
         stand_in.run(photos, "--out", out)
     stand_in.run(write(photos, files), "--out", out)
-    assert column(out, "cdr_vertical") == files and pictures_match_the_table(out)
+    assert column(out, "cdr_vertical") == files
+    assert pictures_match_the_table(out)
     assert len({name.casefold() for name in column(out, "cup_mask").values()}) == 3
 
 
@@ -189,7 +204,8 @@ def test_a_manifests_numbers_are_numeric_in_parquet_and_its_identifiers_are_text
     stand_in.run(tmp_path, "--out", tmp_path, "--manifest", tmp_path / "m.csv")
     table = pq.read_table(tmp_path / "results.parquet")
     assert table.select(list(cells)).to_pydict() == {name: values for name, (*_, values) in cells.items()}
-    assert str(table["age"].type) == "int64" and column(tmp_path, "hba1c")["0.jpg"] == "6,5"
+    assert str(table["age"].type) == "int64"
+    assert column(tmp_path, "hba1c")["0.jpg"] == "6,5"
 
 
 def test_the_manifests_axial_length_corrects_the_pixel_size_and_is_remembered(stand_in, tmp_path):
@@ -202,4 +218,5 @@ def test_the_manifests_axial_length_corrects_the_pixel_size_and_is_remembered(st
     assert stand_in.sent == ["0.1"]
     stand_in.run(tmp_path, "--out", tmp_path)
     table = pq.read_table(tmp_path / "results.parquet", columns=["subject", "pixel_size_um", "axial_length_mm"])
-    assert stand_in.sent == [] and list(table.to_pydict().values()) == [["007", "008"], [11, 10], [26.218, None]]
+    assert stand_in.sent == []
+    assert list(table.to_pydict().values()) == [["007", "008"], [11, 10], [26.218, None]]

@@ -28,14 +28,16 @@ def test_content_counts_and_time_does_not(stand_in, photos, out, again):
     os.utime(write(photos, {"od.jpg": "0.8"}) / "od.jpg", ns=(before.st_atime_ns, before.st_mtime_ns))
     os.utime(photos / "os.jpg", (0, 0))
     again()
-    assert stand_in.sent == ["0.8"] and column(out, "cdr_vertical")["od.jpg"] == "0.8"
+    assert stand_in.sent == ["0.8"]
+    assert column(out, "cdr_vertical")["od.jpg"] == "0.8"
 
 
 @pytest.mark.parametrize("name", ["vessel-ag-net", "disc-cup-ag-net", "disc-locator"])
 def test_replaced_weights_are_run_again(stand_in, photos, out, again, name):
     stand_in.weights[name] = "bb"
     assert "different weights" in stand_in.run(photos / "later", "--out", out, "--manifest", photos / "m.csv")
-    assert "different weights" not in again() and stand_in.sent == ["0.3", "0.7"]
+    assert "different weights" not in again()
+    assert stand_in.sent == ["0.3", "0.7"]
 
 
 def test_an_emptied_picture_is_made_again(stand_in, out, again):
@@ -48,7 +50,8 @@ def test_an_emptied_picture_is_made_again(stand_in, out, again):
 def test_a_row_that_becomes_an_error_loses_its_masks(stand_in, photos, out, again, code, left):
     write(photos, {"od.jpg": code})
     again()
-    assert column(out, "error")["od.jpg"] == code and pictures_match_the_table(out)
+    assert column(out, "error")["od.jpg"] == code
+    assert pictures_match_the_table(out)
     assert len(list(out.glob("masks/od.jpg.*"))) == left
     again()
     assert stand_in.sent == []
@@ -57,7 +60,8 @@ def test_a_row_that_becomes_an_error_loses_its_masks(stand_in, photos, out, agai
 def test_a_model_that_goes_away_stops_the_run_and_costs_no_row(stand_in, photos, out, again):
     before, stand_in.failure = rows_of(out), "unknown_model"
     write(photos, {"od.jpg": "0.8"})
-    assert "no longer served" in again(status=1) and rows_of(out) == before
+    assert "no longer served" in again(status=1)
+    assert rows_of(out) == before
     stand_in.failure = None
     again()
     assert stand_in.sent == ["0.8"]
@@ -77,10 +81,12 @@ def test_what_is_not_the_photographs_fault_is_tried_again(stand_in, photos, out,
 def test_a_folder_keeps_its_model_when_the_default_changes(stand_in, photos, out, again):
     stand_in.defaults = {"vessel-ag-net", "new"}
     write(photos, {"new.jpg": "0.1"})
-    assert "remembers --disc-cup-model disc-cup-ag-net:1" in again() and stand_in.sent == ["0.1"]
+    assert "remembers --disc-cup-model disc-cup-ag-net:1" in again()
+    assert stand_in.sent == ["0.1"]
     assert set(column(out, "disc_cup_model").values()) == {"disc-cup-ag-net:1", ""}
     again("--disc-cup-model", "new")
-    assert stand_in.sent == ["0.1", *ALL] and set(column(out, "disc_cup_model").values()) == {"new:1", ""}
+    assert stand_in.sent == ["0.1", *ALL]
+    assert set(column(out, "disc_cup_model").values()) == {"new:1", ""}
 
 
 def test_a_mix_of_models_is_named(stand_in, photos, out):
@@ -93,9 +99,11 @@ def test_a_folder_whose_model_is_gone_keeps_its_rows_until_another_is_named(stan
     before, stand_in.defaults = rows_of(out), {"vessel-ag-net", "new"}
     del stand_in.weights["disc-cup-ag-net"]
     again()
-    assert stand_in.sent == [] and rows_of(out) == before
+    assert stand_in.sent == []
+    assert rows_of(out) == before
     write(photos, {"new.jpg": "0.1"})
-    assert "name another model with --disc-cup-model" in again(status=1) and stand_in.sent == []
+    assert "name another model with --disc-cup-model" in again(status=1)
+    assert stand_in.sent == []
     again("--disc-cup-model", "new")
     assert stand_in.sent == ["0.1", *ALL]
 
@@ -115,14 +123,18 @@ def test_the_vessel_task_neither_takes_nor_passes_on_a_style(stand_in, out, agai
 def test_probability_maps_are_added_and_kept_and_may_be_deleted(stand_in, photos, out, again, monkeypatch):
     monkeypatch.setattr(Result, "probability", lambda _, name: np.full((8, 8), 0.2) if name == "disc" else None)
     again("--probabilities")
-    assert stand_in.sent == ALL and (opened((out / "probabilities/od.jpg.disc.png").read_bytes()) == 51).all()
+    assert stand_in.sent == ALL
+    assert (opened((out / "probabilities/od.jpg.disc.png").read_bytes()) == 51).all()
     for flags in (["--probabilities"], []):
         again(*flags)
-        assert stand_in.sent == [] and pictures_match_the_table(out)
+        assert stand_in.sent == []
+        assert pictures_match_the_table(out)
     (out / "probabilities/os.jpg.disc.png").unlink()
     write(photos, {"od.jpg": "0.8"})
     again()
-    assert stand_in.sent == ["0.8"] and pictures_match_the_table(out) and len(list(out.glob("prob*/**/*.png"))) == 2
+    assert stand_in.sent == ["0.8"]
+    assert pictures_match_the_table(out)
+    assert len(list(out.glob("prob*/**/*.png"))) == 2
     again("--probabilities")
     assert stand_in.sent == ["0.3"]
 
@@ -132,7 +144,8 @@ def test_rows_from_before_a_column_stay_whole_and_are_named(stand_in, out, again
     with closing(sqlite3.connect(out / ".journal.sqlite")) as journal, journal:
         older = "json_replace(json_remove(row, '$.avr'), '$.retinaseg_version', '0.2.0')"
         journal.execute(f"UPDATE rows SET row = {older} WHERE name != 'od.jpg'")
-    assert "an earlier release measured 2 of the rows" in again() and stand_in.sent == []
+    assert "an earlier release measured 2 of the rows" in again()
+    assert stand_in.sent == []
     versions = {"od.jpg": __version__, "os.jpg": "0.2.0", "later/od.jpg": "0.2.0", "lost.jpg": ""}
     assert rows_of(out) == [row | {"retinaseg_version": versions[row["path"]]} for row in before]
 
@@ -146,7 +159,8 @@ def test_a_folder_begun_under_a_former_default_goes_on_with_it(stand_in, photos,
     for default, path in (("vessel-ag-net", photos / "later"), ("vessel-m-net", photos)):
         monkeypatch.setitem(DEFAULTS, "vessel", default)
         said = stand_in.run(path, "--out", tmp_path / "begun")
-    assert asked == ["vessel-ag-net:1"] * 3 and "remembers --vessel-model vessel-ag-net:1" in said
+    assert asked == ["vessel-ag-net:1"] * 3
+    assert "remembers --vessel-model vessel-ag-net:1" in said
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ def test_rows_give_the_same_table_without_a_folder(stand_in, tmp_path):
     row = stand_in.analyse(b"0.7", {"vessel": "vessel-ag-net", "disc-cup": "disc-cup-ag-net"}, Options()).row()
     header, line = table_text([row | {"path": "=é.jpg"}]).encode().splitlines()
     written = (tmp_path / "out/results.csv").read_bytes().splitlines()
-    assert header == written[0] and line.split(b",")[:30] == written[1].split(b",")[:30]
+    assert header == written[0]
+    assert line.split(b",")[:30] == written[1].split(b",")[:30]
     assert line.startswith("'=é.jpg,".encode())
 
 
@@ -31,7 +32,8 @@ def test_every_column_is_defined_and_typed(stand_in, tmp_path):
     assert all(line["definition"] for line in lines.values())
     crae = dictionary()["crae_px"]
     assert [lines["crae_px"][name] for name in ("definition", "unit", "type")] == [crae.definition, "px", "float"]
-    assert lines["crae_px"]["icc"] == str(crae.icc or "") and lines["path"]["experimental"] == ""
+    assert lines["crae_px"]["icc"] == str(crae.icc or "")
+    assert lines["path"]["experimental"] == ""
 
     types = {"avr": "double", "width": "int64", "rim_isnt": "bool", "crae_widths_px": "list<element: double>"}
     assert {name: str(table.schema.field(name).type) for name in types} == types

@@ -42,17 +42,21 @@ def test_the_archive_gives_back_the_json_replys_masks_and_numbers(archive, clien
     archive.store(*tmp_path.iterdir())
     files = archive.retrieve(TAGS["StudyInstanceUID"], tmp_path / "back")
     back = {dcmread(file).Modality: file for file in files}
-    assert len(files) == 3 and set(back) == {"OP", "SEG", "SR"}
+    assert len(files) == 3
+    assert set(back) == {"OP", "SEG", "SR"}
 
     assert_conforms(back["SEG"])
     masks, expected = masks_in(dcmread(back["SEG"])), masks_of(reply)
     assert masks.keys() == expected.keys()
     for label, mask in masks.items():
-        assert mask.shape == SHAPE and mask.any() and np.array_equal(mask, expected[label])
+        assert mask.shape == SHAPE
+        assert mask.any()
+        assert np.array_equal(mask, expected[label])
 
     assert_conforms(back["SR"])
     numbers = numbers_in(dcmread(back["SR"]))
-    assert len(numbers) > 50 and numbers == {column: in_reply(reply, column) for column in numbers}
+    assert len(numbers) > 50
+    assert numbers == {column: in_reply(reply, column) for column in numbers}
     dump = subprocess.run([tool("dsrdump"), back["SR"]], check=True, capture_output=True, text=True)
     assert f'"Cup to disc ratio vertical")="{reply["disc_cup"]["cdr"]["vertical"]}"' in dump.stdout
     assert not [line for line in dump.stderr.splitlines() if line.startswith(("E:", "F:"))]
@@ -64,7 +68,8 @@ def test_the_script_files_a_studys_results(archive, reply, tmp_path):
     (tmp_path / "icon").write_bytes(photograph(np.zeros((32, 32, 3), np.uint8), **study, SOPInstanceUID="1.2.4.4"))
     archive.store(*tmp_path.iterdir())
     printed = archive.python(SCRIPT, URL, "1.2.4.1")
-    assert "1.2.4.3 stored" in printed and "1.2.4.4 skipped" in printed
+    assert "1.2.4.3 stored" in printed
+    assert "1.2.4.4 skipped" in printed
     found = sorted(map(dcmread, archive.retrieve("1.2.4.1", tmp_path / "back")), key=lambda one: one.Modality)
     assert [one.Modality for one in found] == ["OP", "OP", "SEG", "SR"]
     assert dice(masks_in(found[2])["Optic disc"], masks_of(reply)["Optic disc"]) > 0.99

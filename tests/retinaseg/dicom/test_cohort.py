@@ -35,22 +35,28 @@ def test_a_run_resumes_and_adds_only_what_is_lacking(stand_in, tmp_path):
         stand_in.run(out, "--out", out, "--task", "disc-cup", *flags)
         return stand_in.sent
 
-    assert sent() == list(FILES) and not (out / "dicom-results").exists()
+    assert sent() == list(FILES)
+    assert not (out / "dicom-results").exists()
     plain = rows_of(out)[1]
     assert sent("--dicom") == ["dicom/eye.dcm", "stray.dcm"]
     eye, again, stray = rows_of(out)
-    assert (eye["dicom_seg"], eye["dicom_sr"], eye["error"]) == (SEG, SR, "") and again == plain
+    assert (eye["dicom_seg"], eye["dicom_sr"], eye["error"]) == (SEG, SR, "")
+    assert again == plain
     assert (stray["error"], stray["dicom_seg"], stray["cdr_vertical"]) == ("missing_dicom_tag", "", eye["cdr_vertical"])
     assert "StudyInstanceUID" in stray["error_detail"]
 
     first = (out / SEG).read_bytes()
-    assert sent("--dicom") == sent() == [] and (out / SEG).read_bytes() == first and len(rows_of(out)) == 3
+    assert sent("--dicom") == sent() == []
+    assert (out / SEG).read_bytes() == first
+    assert len(rows_of(out)) == 3
     (out / SR).unlink()
-    assert sent("--dicom") == ["dicom/eye.dcm"] and dcmread(out / SR).Modality == "SR"
+    assert sent("--dicom") == ["dicom/eye.dcm"]
+    assert dcmread(out / SR).Modality == "SR"
     assert not [name for name in ("results.csv", "report.html", "run.json") if b"Secret" in (out / name).read_bytes()]
 
     write(out, {"dicom/eye.dcm": photograph(PatientID="2")})
-    assert sent("--forget", "dicom") == ["changed"] and not list(out.glob("dicom-results/**/*.dcm"))
+    assert sent("--forget", "dicom") == ["changed"]
+    assert not list(out.glob("dicom-results/**/*.dcm"))
     assert set(column(out, "dicom_seg").values()) == {""}
 
 
@@ -65,7 +71,9 @@ def test_a_fault_in_the_objects_costs_no_measurement_and_is_tried_again(stand_in
     (failed,) = rows_of(tmp_path)
     stand_in.run(*run)
     (mended,) = rows_of(tmp_path)
-    assert failed["error"] == "dicom_failed" and failed["cdr_vertical"] and mended["dicom_sr"]
+    assert failed["error"] == "dicom_failed"
+    assert failed["cdr_vertical"]
+    assert mended["dicom_sr"]
     assert {name for name in failed if failed[name] != mended[name]} == {
         "error",
         "error_detail",
@@ -77,7 +85,8 @@ def test_a_fault_in_the_objects_costs_no_measurement_and_is_tried_again(stand_in
 def test_a_missing_extra_stops_the_run_before_it_starts(stand_in, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "highdicom", None)
     printed = stand_in.run(write(tmp_path, FILES), "--out", tmp_path / "out", "--dicom", status=1)
-    assert 'pip install ".[dicom]"' in printed and not (tmp_path / "out").exists()
+    assert 'pip install ".[dicom]"' in printed
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.slow
@@ -90,4 +99,5 @@ def test_the_objects_agree_with_the_row_and_its_masks(server, tmp_path, remote):
     (row,) = rows_of(out)
     masks, numbers = masks_in(dcmread(out / row["dicom_seg"])), numbers_in(dcmread(out / row["dicom_sr"]))
     assert np.array_equal(masks["Retinal veins"], opened((out / row["vein_mask"]).read_bytes()) > 0)
-    assert len(numbers) > 50 and numbers == {name: float(row[name]) for name in numbers}
+    assert len(numbers) > 50
+    assert numbers == {name: float(row[name]) for name in numbers}

@@ -93,7 +93,8 @@ def test_a_cameras_tags_give_an_object_that_conforms(result_for, tmp_path, camer
     made = dicom.encoded(form, replace(result_for(content), vessel=None), content)
     found = read(made)
     assert {name: found[name].value or "" for name in expected} == expected
-    assert found.StudyInstanceUID == TAGS["StudyInstanceUID"] and found.SeriesInstanceUID != TAGS["SeriesInstanceUID"]
+    assert found.StudyInstanceUID == TAGS["StudyInstanceUID"]
+    assert found.SeriesInstanceUID != TAGS["SeriesInstanceUID"]
     named = {(e.keyword, e.value) for e in found.iterall() if e.keyword.startswith("ReferencedSOP") and e.VR == "UI"}
     classed = ("ReferencedSOPClassUID", read(content).SOPClassUID)
     assert named == {classed, ("ReferencedSOPInstanceUID", TAGS["SOPInstanceUID"])}
@@ -110,7 +111,8 @@ def test_each_segment_names_its_algorithm_and_lies_on_the_stored_pixels(result, 
         assert f"model={result.numbers[task].model}" in algorithm.AlgorithmParameters
     assert seg.SegmentSequence[3].SegmentedPropertyTypeCodeSequence[0].CodeValue == "81016008"
     by_source = seg.get_pixels_by_source_instance([TAGS["SOPInstanceUID"]], segment_numbers=[4])
-    assert np.array_equal(by_source[0, ..., 0], result.disc_mask) and seg.LossyImageCompression == "01"
+    assert np.array_equal(by_source[0, ..., 0], result.disc_mask)
+    assert seg.LossyImageCompression == "01"
 
 
 def test_no_cup_is_an_empty_segment_and_no_ratio(result):
@@ -121,7 +123,8 @@ def test_no_cup_is_an_empty_segment_and_no_ratio(result):
     masks = masks_in(dicom.segmentation(cupless, photograph()))
     assert {label: mask.any() for label, mask in masks.items()} == {"Optic disc": True, "Optic cup": False}
     names = numbers_in(dicom.report(cupless, photograph()))
-    assert "disc_area" in names and not [name for name in names if name.startswith(("cdr", "rim", "cup"))]
+    assert "disc_area" in names
+    assert not [name for name in names if name.startswith(("cdr", "rim", "cup"))]
 
 
 def test_the_report_has_every_number_of_the_row_in_its_unit(result, report):
@@ -132,7 +135,8 @@ def test_the_report_has_every_number_of_the_row_in_its_unit(result, report):
     expected = {"cdr_vertical": "{ratio}", "rim_nasal_um": "um", "vein_length_density_per_um": "/um"}
     assert {name: units[name].CodeValue for name in expected} == expected
     assert report.ContentTemplateSequence[0].TemplateIdentifier == "1500"
-    assert set(said(report, "Laterality")) == {"Left"} and said(report, "Image quality grade") == [result.quality.grade]
+    assert set(said(report, "Laterality")) == {"Left"}
+    assert said(report, "Image quality grade") == [result.quality.grade]
     assert said(groups_in(report)["Optic disc"], "Cup style") == ["narrow"]
     assert said(report, "IS rule holds") == ["Yes" if result.rim.is_rule else "No"]
     experimental = said(groups_in(report)["Retinal veins"], "Experimental, not shown to repeat between photographs")
@@ -158,7 +162,8 @@ def test_withheld_numbers_are_left_out_and_each_group_says_why(result):
     assert not [name for name in numbers_in(report) if name.startswith(("cdr", "rim", "vessel", "artery", "vein"))]
     reasons = [said(group, "Numbers withheld or doubtful for") for group in groups.values()]
     assert reasons == [[], *[["disc_unreadable"]] * 2, *[["poor_quality"]] * 3]
-    assert numbers_in(report)["disc_quality_score"] == 0.1 and said(report, "Disc quality flaws") == ["haze"]
+    assert numbers_in(report)["disc_quality_score"] == 0.1
+    assert said(report, "Disc quality flaws") == ["haze"]
 
 
 def test_a_code_is_the_dictionarys_or_private(seg, report):
@@ -234,7 +239,8 @@ def test_text_with_a_backslash_stays_as_the_camera_wrote_it(result_for, form):
 def test_an_implausible_pixel_size_is_not_reported(report):
     content = photograph(PixelSpacing=[1, 1])
     numbers = numbers_in(dicom.report(retinaseg.analyse(content, task="disc-cup"), content))
-    assert "cdr_vertical" in numbers and not [name for name in numbers if name.endswith(("_um", "_mm2"))]
+    assert "cdr_vertical" in numbers
+    assert not [name for name in numbers if name.endswith(("_um", "_mm2"))]
     assert numbers_in(report)["pixel_size_um"] == 20
 
 
@@ -254,7 +260,9 @@ def test_no_tag_is_logged_or_warned_of(result_for, caplog, form):
     with caplog.at_level(logging.DEBUG), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         made = dicom.encoded(form, replace(result_for(content), vessel=None), content)
-    assert b"Secret" * 20 in made and not caught and not caplog.records
+    assert b"Secret" * 20 in made
+    assert not caught
+    assert not caplog.records
 
 
 def test_a_fault_quotes_no_tag(result, monkeypatch):

@@ -24,11 +24,14 @@ ROUTES = "/segment/vessel", "/segment/disc-cup", "/analyse"
 )
 def test_a_route_gives_what_it_finds(client, route, labels, number):
     seg = client.post(route, params={"format": "dicom-seg"}, content=photograph())
-    assert seg.headers["content-type"] == "application/dicom" and list(masks_in(read(seg.content))) == labels
+    assert seg.headers["content-type"] == "application/dicom"
+    assert list(masks_in(read(seg.content))) == labels
     asked = {"format": "dicom-sr", "eye": "right", "cup_style": "wide"}
     report = read(client.post(route, params=asked, files={"file": photograph()}).content)
-    assert list(groups_in(report)) == ["Photograph", *labels] and number in numbers_in(report)
-    assert set(said(report, "Laterality")) == {"Right"} and said(report, "Warning")[0].startswith("eye_conflict")
+    assert list(groups_in(report)) == ["Photograph", *labels]
+    assert number in numbers_in(report)
+    assert set(said(report, "Laterality")) == {"Right"}
+    assert said(report, "Warning")[0].startswith("eye_conflict")
     assert said(report, "Cup style") == ["wide", "wide"] * (labels == DISC)
 
 
@@ -38,7 +41,8 @@ def test_what_cant_be_referred_to_is_refused(client, route, form):
     assert_problem(client.post(route, params={"format": form}, content=jpeg()), 422, "needs_dicom")
     refused = client.post(route, params={"format": form}, content=photograph(StudyInstanceUID=""))
     assert_problem(refused, 422, "missing_dicom_tag")
-    assert "StudyInstanceUID" in refused.json()["detail"] and "Secret" not in refused.text
+    assert "StudyInstanceUID" in refused.json()["detail"]
+    assert "Secret" not in refused.text
 
 
 @pytest.mark.parametrize("form", ["dicom-seg", "dicom-sr"])
@@ -48,7 +52,8 @@ def test_the_patient_reaches_the_object_alone(server, reply, form):
     assert read(made.content).PatientName == "Secret"
     until(lambda: any(line.get("request_id") == made.headers["x-request-id"] for line in server.log()))
     elsewhere = json.dumps([server.log(), dict(made.headers), reply, server.client.get("/metrics").text])
-    assert "Secret" not in elsewhere and "1.2.3.3" not in elsewhere
+    assert "Secret" not in elsewhere
+    assert "1.2.3.3" not in elsewhere
 
 
 def test_a_server_without_the_extra_says_so_before_it_looks_at_the_upload(store, monkeypatch):

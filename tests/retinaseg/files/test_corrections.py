@@ -55,7 +55,8 @@ def test_an_archive_however_it_is_packed_has_one_fingerprint_so_a_fit_resumes(tm
     digest, loaded = samples_of(zipped(tmp_path / "corrections.zip", FORMS[form]))
     assert set(loaded) == set(PHOTOGRAPHS)
     for photograph, labels in loaded.values():
-        assert np.array_equal(labels.disc, DISC) and np.array_equal(labels.cup, CUP)
+        assert np.array_equal(labels.disc, DISC)
+        assert np.array_equal(labels.cup, CUP)
         assert np.mean((photograph.pixels[..., 0] > 100) != DISC) < 0.002
     zipfile.ZipFile(zipped(tmp_path / "plain.zip", MEMBERS)).extractall(tmp_path / "a/b")
     assert digest == samples_of(tmp_path / "a/b")[0] == samples_of(tmp_path / "a")[0]
@@ -66,7 +67,8 @@ def test_an_archive_is_cleared_away_and_a_folder_is_left(tmp_path):
         raise KeyError
     with folder_or_archive(tmp_path) as folder:
         assert folder == tmp_path
-    assert not unpacked.parent.exists() and (tmp_path / "c.zip").exists()
+    assert not unpacked.parent.exists()
+    assert (tmp_path / "c.zip").exists()
 
 
 def refusal(path):

@@ -122,7 +122,8 @@ def test_the_usual_headings_are_read_and_named(tmp_path, column, cell, value, he
 )
 def test_a_near_miss_passes_through_and_is_named(tmp_path, heading, cell, column):
     entries, said = told(tmp_path, f"path,{heading}\na.jpg,{cell}\n")
-    assert entries == [Entry("a.jpg", 2, others={heading: cell})] and f"{heading!r} is not used as {column}" in said
+    assert entries == [Entry("a.jpg", 2, others={heading: cell})]
+    assert f"{heading!r} is not used as {column}" in said
 
 
 @pytest.mark.parametrize("title", ["Photo,", "Photo", "Image,Study 12", "Photos;;\nBy Ann\n", "Study,Photo", "File,,,"])

@@ -77,7 +77,8 @@ def test_a_trunk_or_its_branches_count_never_both(fork, widths):
 def test_four_or_five_vessels_give_a_value_and_their_count(count, share):
     arteries = spokes(7, [8] * count)
     found = measured(arteries, arteries, DISC)
-    assert found.crae.count == count and ("too_few_arteries" in {gap.code for gap in gaps(found)}) == (count < 4)
+    assert found.crae.count == count
+    assert ("too_few_arteries" in {gap.code for gap in gaps(found)}) == (count < 4)
     assert (found.crae.value and found.crae.value.px) == (share and pytest.approx(share * 1.748 * 8, rel=0.02))
 
 
@@ -103,7 +104,8 @@ def test_the_fields_edge_stands_in_for_a_ring_that_it_cuts():
     found = cut_at(79).crae  # a quarter of the way round is hidden, and the spoke at 7 degrees with it
     assert (found.count, found.in_view) == (5, pytest.approx(0.75, abs=0.01))
     assert found.value.px == pytest.approx(1.748 * 8, rel=0.03)
-    assert cut_at(20).crae.value is None and "disc_at_edge" in {gap.code for gap in gaps(cut_at(20))}
+    assert cut_at(20).crae.value is None
+    assert "disc_at_edge" in {gap.code for gap in gaps(cut_at(20))}
 
 
 def test_a_null_equivalent_has_its_code_even_with_enough_vessels():
@@ -141,8 +143,10 @@ def test_temporal_is_left_in_a_right_eye():
     assert right.temporal.px < right.nasal.px == left.temporal.px
     assert right.inferior.px > right.superior.px
     assert (right.isnt, right.ist, right.is_rule, left.ist) == (False, True, True, False)
-    assert unknown.nasal is unknown.temporal is unknown.isnt is unknown.ist is None and unknown.is_rule
-    assert rim((-10, -8), "right", (130, 80)).isnt and not rim((0, 20), "right").is_rule
+    assert unknown.nasal is unknown.temporal is unknown.isnt is unknown.ist is None
+    assert unknown.is_rule
+    assert rim((-10, -8), "right", (130, 80)).isnt
+    assert not rim((0, 20), "right").is_rule
 
 
 def test_the_narrowest_rim():

@@ -72,7 +72,8 @@ def test_a_measure_that_is_not_given_has_a_picture_that_says_so(masks, written):
     for name in ("crae", "avr", "sparsity", "tortuosity", "fractal_dimension", "regions", "cdr", "rim", "disc_fovea"):
         written.clear()
         found.explain(name)
-        assert written[0] == f"{name}: not given for this photograph" and len(written) == 2
+        assert written[0] == f"{name}: not given for this photograph"
+        assert len(written) == 2
         assert all(warning.message in written[1] for warning in found.warnings)
 
 

@@ -33,7 +33,8 @@ def test_a_stretched_pictures_centre_lines_lie_on_its_own_mask(stretched):
     table = stretched.segments(faint=False)
     x, y = (np.concatenate(table[axis].to_pylist()).astype(int) for axis in "xy")
     assert stretched.picture.stretch == pytest.approx(4 / 3, rel=0.02)
-    assert stretched.vessel_mask[y, x].mean() > 0.9 and table["length_um"].null_count == table.num_rows
+    assert stretched.vessel_mask[y, x].mean() > 0.9
+    assert table["length_um"].null_count == table.num_rows
 
 
 def test_a_stretched_picture_is_explained_as_it_was_measured(stretched, analysed, written):
@@ -72,7 +73,8 @@ def test_withheld_numbers_stay_out_of_pictures_and_tables_but_a_graders_are_give
         assert written == [f"{name}: withheld", withholding.UNFAMILIAR.message]
     found = retinaseg.remeasure(result, **OUTLINES)
     assert result.segments().num_rows == found.segments().num_rows == 0
-    assert found.cdr.vertical == pytest.approx(40 / 95, abs=0.02) and found.measurements is found.vessel_density is None
+    assert found.cdr.vertical == pytest.approx(40 / 95, abs=0.02)
+    assert found.measurements is found.vessel_density is None
 
 
 @pytest.fixture(scope="module")

@@ -47,14 +47,18 @@ def test_a_spot_lies_in_its_regions_in_either_eye(place, expected, mirror):
 def test_a_pixel_size_sets_the_grid():
     spot = np.hypot(X - 500, Y - 400) < 6
     found = regions(spot, pixel_size_um=20)
-    assert found.scale_assumed is False and found.etdrs_outer_superior.density > found.etdrs_inner_superior.density == 0
+    assert found.scale_assumed is False
+    assert found.etdrs_outer_superior.density > found.etdrs_inner_superior.density == 0
 
 
 def test_a_region_that_is_under_80_percent_in_view_is_null():
     found = regions(STRIPES, field=X < 1160)  # 90% of the near ring, and 75% of the wide one
-    assert found.ring_wide is None and found.ring_near.density == pytest.approx(0.2, abs=0.01)
+    assert found.ring_wide is None
+    assert found.ring_near.density == pytest.approx(0.2, abs=0.01)
     found = regions(STRIPES, field=Y > 330)
-    assert found.superior is found.etdrs_outer_superior is None and found.inferior and found.etdrs_inner_superior
+    assert found.superior is found.etdrs_outer_superior is None
+    assert found.inferior
+    assert found.etdrs_inner_superior
 
 
 def test_without_a_fovea_there_are_only_the_rings():

@@ -61,7 +61,8 @@ def test_a_photographs_centre_lines_lie_on_its_mask_and_mostly_lead_to_the_disc(
         assert np.hypot(np.diff(row["x"]), np.diff(row["y"])).sum() == pytest.approx(row["length_px"], abs=0.01)
         if row["parent"] is not None:
             parent = rows[row["parent"]]
-            assert parent["kind"] == row["kind"] and (row["order"] or 0) - (parent["order"] or 0) in (0, 1)
+            assert parent["kind"] == row["kind"]
+            assert (row["order"] or 0) - (parent["order"] or 0) in (0, 1)
 
 
 @pytest.mark.parametrize("degrees", [0, 180])
@@ -80,7 +81,8 @@ def test_a_drawn_tree_is_followed_outwards_through_a_crossing(degrees):
     assert sum(row["parent"] is None for row in arteries) == 1
     for row in arteries:
         start, end = (np.hypot(row["x"][k] - 2 * DISC.x, row["y"][k] - 2 * DISC.y) for k in (0, -1))
-        assert start < end and (row["order"] == 1 or rows[row["parent"]]["end_node"] == row["start_node"])
+        assert start < end
+        assert row["order"] == 1 or rows[row["parent"]]["end_node"] == row["start_node"]
     assert {row["order"] for row in rows if row["kind"] == "vein"} == {None}  # it never comes near the disc
 
 
@@ -90,4 +92,5 @@ def test_own_masks_without_kinds_or_a_disc_have_segments_and_no_vessels_have_non
     assert (row["length_px"], row["width_px"], row["tortuosity"]) == pytest.approx((800, 6, 1), rel=0.03)
     for masks in ({"vessel": bar(0, 0)}, {"disc": DISC.mask((1024, 1024))}):
         table = retinaseg.measure(**masks).segments()
-        assert table.num_rows == 0 and table.schema == SCHEMA
+        assert table.num_rows == 0
+        assert table.schema == SCHEMA

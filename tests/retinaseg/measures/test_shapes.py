@@ -21,7 +21,8 @@ def test_a_circles_curvature_is_one_over_its_radius(radius):
 @pytest.mark.parametrize("degrees", [0, 3, 22.5, 45])
 def test_a_straight_vessel_hardly_turns(degrees):
     found = measured(bar(degrees, 6)).vessels
-    assert found.curvature.per_px < 1 / 300 and found.inflections.per_px == 0
+    assert found.curvature.per_px < 1 / 300
+    assert found.inflections.per_px == 0
 
 
 @pytest.mark.parametrize("crossings", [[], [-330, -115, 20, 260]])
@@ -42,7 +43,8 @@ def test_the_angle_between_two_branches(left, right):
 @pytest.mark.parametrize("degrees", [25, 50, 90])
 def test_a_crossing_is_no_bifurcation_and_no_bend(degrees):
     found = measured(bar(10, 8) | bar(10 + degrees, 6))
-    assert (found.bifurcations, found.bifurcation_angle) == (0, None) and found.vessels.curvature.per_px < 1 / 300
+    assert (found.bifurcations, found.bifurcation_angle) == (0, None)
+    assert found.vessels.curvature.per_px < 1 / 300
 
 
 def test_an_artery_that_ends_on_a_vein_is_no_bifurcation():

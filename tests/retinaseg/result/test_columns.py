@@ -30,9 +30,11 @@ def test_a_definition_follows_the_fields_on_the_way():
 
 def test_a_definition_says_what_the_code_does():
     said = {name: column.definition for name, column in dictionary().items()}
-    assert "raised" in said["crae_px"] and "raised" in said["crve_um"]
+    assert "raised" in said["crae_px"]
+    assert "raised" in said["crve_um"]
     assert said["ring_in_view"].startswith("The share of the disc's surround")
-    assert "of that region" in said["etdrs_centre_density"] and "vessel_density" not in said["etdrs_centre_density"]
+    assert "of that region" in said["etdrs_centre_density"]
+    assert "vessel_density" not in said["etdrs_centre_density"]
 
 
 def test_a_drift_report_is_shipped_without_the_signed_angle(tmp_path):
@@ -53,8 +55,10 @@ def test_figures_stand_beside_their_columns():
         assert (column.icc, column.experimental, column.drift, column.drift_p90) == (0.8, False, 0.02, 0.06)
         assert (column.smallest_change, column.smallest_change_at(150)) == (None, pytest.approx(15))
     assert (columns["avr"].experimental, columns["avr"].smallest_change_at(150)) == (True, 2)
-    assert columns["crve_px"].experimental and columns["crve_px"].smallest_change_at(150) is None
-    assert not columns["disc_x"].experimental and columns["disc_x"].icc is None
+    assert columns["crve_px"].experimental
+    assert columns["crve_px"].smallest_change_at(150) is None
+    assert not columns["disc_x"].experimental
+    assert columns["disc_x"].icc is None
 
 
 def test_the_manuals_table_is_current():

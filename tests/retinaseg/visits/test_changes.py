@@ -23,7 +23,8 @@ def test_narrower_arteries_are_flagged_and_the_veins_are_not():
 def test_a_larger_cup_is_flagged_and_thins_the_rim():
     visit = sample_visit()
     comparison = retinaseg.compare(sample_result(), with_larger_cup(visit.pixels, visit.disc, visit.cup))
-    assert "cdr_vertical" in comparison.changed and not {"artery_calibre", "vein_calibre"} & set(comparison.changed)
+    assert "cdr_vertical" in comparison.changed
+    assert not {"artery_calibre", "vein_calibre"} & set(comparison.changed)
     assert comparison.changes["cdr_vertical"].change == pytest.approx(0.1, abs=0.05)
     assert comparison.rim.sectors["superior"].change + comparison.rim.sectors["inferior"].change < -0.04
 
@@ -31,7 +32,8 @@ def test_a_larger_cup_is_flagged_and_thins_the_rim():
 def test_a_cup_that_is_only_outlined_differently_has_not_changed():
     visit = sample_visit()
     comparison = compare_visits(visit, replace(visit, cup=restyled(visit.disc, visit.cup, 0.75)))
-    assert comparison.changes["cdr_vertical"].change > 0.08 and comparison.changed == []
+    assert comparison.changes["cdr_vertical"].change > 0.08
+    assert comparison.changed == []
 
 
 @pytest.mark.parametrize("flaw", ["haze", "blur", "shadow"])
@@ -50,7 +52,8 @@ def test_a_withheld_number_is_not_judged_even_where_it_is_kept():
     assert list(plain.changes) == ["cdr_vertical", "rim_narrowest"]
     assert kept.changes["artery_calibre"].relative_change < -0.07
     for comparison in (plain, kept):
-        assert comparison.changed == [] and set(comparison.not_judged.values()) == {"withheld"}
+        assert comparison.changed == []
+        assert set(comparison.not_judged.values()) == {"withheld"}
         assert [warning.code for warning in comparison.warnings] == ["change_not_judged"]
 
 
@@ -64,7 +67,8 @@ def test_a_withheld_number_is_not_judged_even_where_it_is_kept():
 )
 def test_discs_that_were_not_read_alike_are_not_judged(difference, reason):
     comparison = compare_visits(sample_visit(), replace(sample_visit(), **difference))
-    assert comparison.not_judged == {"cdr_vertical": reason, "rim_narrowest": reason} and comparison.rim is None
+    assert comparison.not_judged == {"cdr_vertical": reason, "rim_narrowest": reason}
+    assert comparison.rim is None
 
 
 def test_a_result_agrees_with_itself_and_the_comparison_can_be_pickled():

@@ -16,10 +16,12 @@ def test_real_pairs_are_aligned_and_steady_and_other_eyes_are_told_apart(data, t
     for one, other in study.different_eyes(20):
         study.add_different_eyes(one, other)
     unchanged = study.cases.pop(UNCHANGED)
-    assert len(unchanged) >= 7 and study.unmatched == []
+    assert len(unchanged) >= 7
+    assert study.unmatched == []
     assert sum(bool(numbers.changed) for numbers in unchanged) <= 1
     for name in ("artery_calibre", "vein_calibre"):
         assert smallest_change(np.array([numbers.changes[name].relative_change for numbers in unchanged])) < 0.05
     verdicts = [numbers.same_eye for case in study.cases.values() for numbers in case]
-    assert True not in verdicts and verdicts.count(False) >= 0.8 * len(verdicts)
+    assert True not in verdicts
+    assert verdicts.count(False) >= 0.8 * len(verdicts)
     assert f"| {DIFFERENT} | 20 | 0 |" in as_markdown(study)

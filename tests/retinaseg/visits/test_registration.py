@@ -56,7 +56,8 @@ def test_a_disc_centred_field_is_compared_with_a_macula_centred_one():
     around_disc = moved(around_disc, [[1.4, 0, 500 - 1.4 * disc.x], [0, 1.4, 500 - 1.4 * disc.y]])
     comparison = compare_visits(sample_visit(), around_disc)
     assert_unchanged(comparison)
-    assert 0.25 < comparison.overlap < 0.45 and comparison.transform.scale == pytest.approx(1.4, abs=0.01)
+    assert 0.25 < comparison.overlap < 0.45
+    assert comparison.transform.scale == pytest.approx(1.4, abs=0.01)
 
 
 def test_a_wide_field_is_compared_around_its_disc():
@@ -78,7 +79,8 @@ def test_the_vessels_alone_are_enough_to_align():
 def test_a_mirror_image_is_a_different_eye(other):
     comparison = compare_visits(sample_visit(), other(sample_visit()))
     assert (comparison.same_eye, comparison.changes, comparison.transform) == (False, {}, None)
-    assert comparison.warped() is None and comparison.discs().shape == (320, 640, 3)
+    assert comparison.warped() is None
+    assert comparison.discs().shape == (320, 640, 3)
     assert [warning.code for warning in comparison.warnings] == ["different_eye"]
 
 
@@ -88,4 +90,5 @@ def test_too_poor_a_photograph_is_neither_the_same_eye_nor_another():
     for later in (replace(other, grade="reject"), replace(other, vessel=other.vessel & other.disc), black):
         for pair in ((sample_visit(), later), (later, sample_visit())):
             comparison = compare_visits(*pair)
-            assert comparison.same_eye is None and comparison.not_judged == dict.fromkeys(MEASURES, "eye_not_matched")
+            assert comparison.same_eye is None
+            assert comparison.not_judged == dict.fromkeys(MEASURES, "eye_not_matched")

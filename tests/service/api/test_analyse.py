@@ -20,12 +20,14 @@ def test_each_part_is_its_own_routes_reply(client, reply):
         alone = client.post(f"/segment/{route}", content=jpeg()).json()
         assert reply[key] | {"timing_ms": 0} == alone | {"timing_ms": 0}
         assert all(alone[name] == reply[name] for name in ("quality", "fovea", "field", "image", "locator"))
-    assert reply["quality"]["grade"] == "good" and reply["locator"]["name"] == "retinaseg-locator"
+    assert reply["quality"]["grade"] == "good"
+    assert reply["locator"]["name"] == "retinaseg-locator"
 
 
 def test_without_a_disc_that_part_is_null(client):
     reply = client.post("/analyse", content=saved(fundus()[:, 220:])).json()
-    assert reply["disc_cup"] is None and "disc_not_found" in str(reply["warnings"])
+    assert reply["disc_cup"] is None
+    assert "disc_not_found" in str(reply["warnings"])
 
 
 def test_measuring_the_masks_gives_the_cdr_and_rim_again(client, reply):
@@ -62,10 +64,13 @@ def test_provenance_and_the_callers_id_reach_the_log(server, store, given, kept)
     response = server.client.post("/segment/disc-cup/picture", content=jpeg(), headers={"X-Request-ID": given})
     made, identity = json.loads(response.headers["x-provenance"]), response.headers["x-request-id"]
     (line,) = until(lambda: [line for line in server.log() if line.get("request_id") == identity])
-    assert (identity == given) == kept and made.items() <= line.items() and opened(response.content).max() == 255
+    assert (identity == given) == kept
+    assert made.items() <= line.items()
+    assert opened(response.content).max() == 255
     assert (made["version"], made["input_sha256"]) == (__version__, hashlib.sha256(jpeg()).hexdigest())
     assert set(made["weights_sha256"].values()) == {store.default(t).manifest.sha256 for t in ("locator", "disc-cup")}
-    assert made["device"] and made["precision"]
+    assert made["device"]
+    assert made["precision"]
 
 
 def test_warnings_grades_and_cdrs_are_counted(client):
@@ -91,7 +96,8 @@ def test_the_settings_choose_the_defaults_and_the_precision(tmp_path):
 def test_masks_are_measured_with_their_fovea(client):
     files = {"disc": saved(ellipse((200, 300), (60, 100), (30, 30)))}
     reply = client.post("/measure?fovea_x=210&fovea_y=0", files=files).json()
-    assert reply["fovea"] == {"x": 210, "y": 0} and reply["warnings"] == []
+    assert reply["fovea"] == {"x": 210, "y": 0}
+    assert reply["warnings"] == []
     for query in ("fovea_x=210", "fovea_x=301&fovea_y=9", "fovea_x=nan&fovea_y=9", "fovea_x=inf&fovea_y=9"):
         assert_problem(client.post(f"/measure?{query}", files=files), 422, "invalid_parameter")
 
@@ -107,7 +113,8 @@ def test_artery_vein_is_a_mask_in_the_form_of_measure_and_a_misplaced_parameter_
 
 def test_model_is_used_for_its_checkpoints_task(client, store):
     reply = client.post("/analyse?model=disc-cup-ag-net", content=jpeg()).json()
-    assert reply["disc_cup"]["model"]["name"] == "disc-cup-ag-net" and "unknown_parameter" not in str(reply["warnings"])
+    assert reply["disc_cup"]["model"]["name"] == "disc-cup-ag-net"
+    assert "unknown_parameter" not in str(reply["warnings"])
     assert reply["vessel"]["model"]["name"] == store.default("vessel").manifest.name
     for query in ("model=disc-locator", "model=vessel-m-net&vessel_model=vessel-ag-net"):
         assert client.post(f"/analyse?{query}", content=jpeg()).json()["code"] == "invalid_parameter"

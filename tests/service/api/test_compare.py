@@ -25,7 +25,8 @@ def test_the_route_and_the_client_give_one_comparison_and_the_warped_picture(ser
     before = metric(server.client, "request_seconds_count", task="compare")
     reply = post(server.client, jpeg(), turned(), preview=True).json()
     assert (reply["same_eye"], reply["changed"], reply["later_preview"]) == (True, [], None)
-    assert reply["transform"]["rotation"] == pytest.approx(10, abs=0.2) and len(reply["changes"]) == 4
+    assert reply["transform"]["rotation"] == pytest.approx(10, abs=0.2)
+    assert len(reply["changes"]) == 4
     assert reply["image"] == {"width": 664, "height": 640}
     earlier, warped = (opened(base64.b64decode(reply[name])).astype(int) for name in ("earlier_preview", "warped"))
     assert np.abs(earlier - warped)[100:540, 100:540].mean() < 2
@@ -39,7 +40,8 @@ def test_another_eye_gets_a_warning_and_no_changes(client):
     response = post(client, jpeg(), saved(fundus()[::-1]), preview=True, cupstyle="wide")
     reply = response.json()
     assert (reply["same_eye"], reply["changes"], reply["transform"], reply["warped"]) == (False, {}, None, None)
-    assert response.headers["x-warnings"] == "different_eye,unknown_parameter" and reply["later_preview"]
+    assert response.headers["x-warnings"] == "different_eye,unknown_parameter"
+    assert reply["later_preview"]
 
 
 def test_a_refusal_names_the_photograph(client):
@@ -52,7 +54,8 @@ def test_a_refusal_names_the_photograph(client):
         (saved(np.full((300, 300, 3), 90, np.uint8)), jpeg(), "earlier", "not_a_fundus"),
     ):
         problem = post(client, earlier, later).json()
-        assert problem["code"] == code and problem["detail"].startswith(f"The {which} photograph: ")
+        assert problem["code"] == code
+        assert problem["detail"].startswith(f"The {which} photograph: ")
 
 
 def test_two_photographs_share_the_limit_on_an_upload(server):
@@ -64,8 +67,11 @@ def test_the_command_prints_a_table_and_overwrites_nothing(tmp_path):
     (tmp_path / "b.png").write_bytes(turned())
     command = ["compare", str(tmp_path / "a.jpg"), str(tmp_path / "b.png"), "--out", str(tmp_path / "out")]
     done = CliRunner().invoke(app, command)
-    assert done.exit_code == 0 and "Same eye: yes." in done.output and "artery_calibre" in done.output
+    assert done.exit_code == 0
+    assert "Same eye: yes." in done.output
+    assert "artery_calibre" in done.output
     assert json.loads((tmp_path / "out/comparison.json").read_text())["changed"] == []
     assert opened((tmp_path / "out/later-aligned.png").read_bytes()).shape == fundus().shape
     again = CliRunner().invoke(app, command)
-    assert again.exit_code == 1 and "exists already" in again.output
+    assert again.exit_code == 1
+    assert "exists already" in again.output

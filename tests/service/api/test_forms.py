@@ -86,12 +86,14 @@ CROPS = {
 
 def masks(client, content):
     vessel, disc = (client.post(f"/segment/{task}", content=content) for task in ("vessel", "disc-cup"))
-    assert vessel.is_success and disc.is_success, (vessel.text[:300], disc.text[:300])
+    assert vessel.is_success, (vessel.text[:300], disc.text[:300])
+    assert disc.is_success, (vessel.text[:300], disc.text[:300])
     return np.stack([mask_of(vessel.json()["mask"]), mask_of(disc.json()["disc_mask"])])
 
 
 def assert_alike(found, expected):
-    assert dice(found[0], expected[0]) > 0.85 and dice(found[1], expected[1]) > 0.92
+    assert dice(found[0], expected[0]) > 0.85
+    assert dice(found[1], expected[1]) > 0.92
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +158,8 @@ def test_what_is_no_fundus_is_refused(client, name):
 @pytest.mark.parametrize("query", ["measure=true&preview=true", "format=overlay"])
 def test_force_segments_with_a_warning(client, name, query):
     response = client.post(f"/segment/vessel?force=true&{query}", content=saved(NO_FUNDUS[name]))
-    assert response.is_success and "not_a_fundus" in response.headers["x-warnings"]
+    assert response.is_success
+    assert "not_a_fundus" in response.headers["x-warnings"]
 
 
 @pytest.mark.parametrize(
@@ -192,7 +195,8 @@ def test_without_its_disc_a_fundus_still_has_vessels(client, clean):
     assert_problem(client.post("/segment/disc-cup", content=content), 422, "disc_not_found")
     reply = client.post("/segment/vessel?measure=true", content=content).json()
     assert dice(mask_of(reply["mask"]), clean[0][:, 220:]) > 0.85
-    assert reply["measurements"]["crae"] is None and "disc_not_found" in str(reply["warnings"])
+    assert reply["measurements"]["crae"] is None
+    assert "disc_not_found" in str(reply["warnings"])
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ def test_every_field_and_parameter_is_described(client):
     fields |= {
         parameter["name"]: parameter for operation in operations for parameter in operation.get("parameters", ())
     }
-    assert len(fields) > 150 and not [name for name, field in fields.items() if not field.get("description")]
+    assert len(fields) > 150
+    assert not [name for name, field in fields.items() if not field.get("description")]
 
 
 @pytest.mark.slow

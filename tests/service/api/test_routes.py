@@ -34,7 +34,8 @@ def test_arteries_veins_and_measurements_on_request(client):
     query = {"artery_vein": True, "measure": True, "preview": True, "pixel_size_um": 18}
     reply = client.post(VESSEL, content=jpeg(), params=query).json()
     vessel, artery, vein = (mask_of(reply[name]) for name in ("mask", "artery_mask", "vein_mask"))
-    assert np.array_equal(artery ^ vein, vessel) and 0.3 < artery.sum() / vessel.sum() < 0.7
+    assert np.array_equal(artery ^ vein, vessel)
+    assert 0.3 < artery.sum() / vessel.sum() < 0.7
     calibre = reply["measurements"]["veins"]["mean_calibre"]
     assert calibre["um"] == pytest.approx(18 * calibre["px"], rel=1e-4)
     assert calibre["disc_diameters"] == pytest.approx(calibre["px"] / DISC[2], rel=0.1)
@@ -45,7 +46,9 @@ def test_the_disc_cup_reply(client):
     reply = client.post(DISC_CUP, content=jpeg()).json()
     disc, cup, box = mask_of(reply["disc_mask"]), mask_of(reply["cup_mask"]), reply["disc"]
     assert DiscCupReply.model_validate(reply).warnings == []
-    assert disc.shape == SHAPE and cup.any() and not (cup & ~disc).any()
+    assert disc.shape == SHAPE
+    assert cup.any()
+    assert not (cup & ~disc).any()
     assert (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) == pytest.approx(DISC[:2], abs=5)
     assert (box["area"], reply["cup"]["area"]) == (disc.sum(), cup.sum())
     assert reply["cdr"]["vertical"] == pytest.approx(cup.any(1).sum() / disc.any(1).sum(), abs=1e-5)
@@ -176,7 +179,8 @@ def test_schemathesis(schema):
 @pytest.mark.parametrize("route", [VESSEL, DISC_CUP, "/analyse"])
 def test_real_replies_fit_the_schema(schema, server, route):
     response = httpx.post(f"{server.url}{route}?measure=true&artery_vein=true", content=jpeg(), timeout=99)
-    assert response.is_success and schema[route]["POST"].is_valid_response(response)
+    assert response.is_success
+    assert schema[route]["POST"].is_valid_response(response)
 
 
 def test_the_viewers_files_are_checked_at_each_visit(client):

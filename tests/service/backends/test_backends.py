@@ -41,4 +41,6 @@ def test_ctrl_c_ends_a_run_whose_server_is_frozen(store, tmp_path):
         until(lambda: len(frozen.asked) == 2)
         process.send_signal(signal.SIGINT)
         said = process.communicate(timeout=60)[1].decode()
-    assert process.returncode == 130 and "same command resumes" in said and "Traceback" not in said
+    assert process.returncode == 130
+    assert "same command resumes" in said
+    assert "Traceback" not in said

@@ -122,11 +122,14 @@ def test_the_table_and_the_files_equal_a_local_runs(cluster, study, local, tmp_p
     files = [file.relative_to(local) for file in (*local.glob("*/*"), *local.glob("results.*"))]
     assert [file for file in files if (local / file).read_bytes() != (tmp_path / file).read_bytes()] == []
     loaded = noted(cluster, "loaded")
-    assert len(set(loaded)) == len(loaded) == 4 and len({pid for pid, _ in loaded}) == 2
+    assert len(set(loaded)) == len(loaded) == 4
+    assert len({pid for pid, _ in loaded}) == 2
 
     row = rows_of(tmp_path)[0]
     chance, mask = (opened((tmp_path / row[name]).read_bytes()) for name in ("disc_probability", "disc_mask"))
-    assert chance[mask > 0].mean() > 200 and chance[mask == 0].mean() < 5 and len(set(chance.flat)) > 50
+    assert chance[mask > 0].mean() > 200
+    assert chance[mask == 0].mean() < 5
+    assert len(set(chance.flat)) > 50
     assert "--force" in column(tmp_path, "error_detail")["flat.png"]
 
 
@@ -142,7 +145,8 @@ def test_the_workers_compare_visits_as_this_machine_does(cluster, study, tmp_pat
     assert abs(float(lines[0]["artery_calibre_relative_change"])) < 0.03
     shutil.rmtree(tmp_path / "disc-comparisons")
     segment(*run, "--device", "cpu")
-    assert rows_of(tmp_path, "changes.csv") == lines and (tmp_path / lines[1]["picture"]).is_file()
+    assert rows_of(tmp_path, "changes.csv") == lines
+    assert (tmp_path / lines[1]["picture"]).is_file()
 
 
 @pytest.mark.slow
@@ -153,9 +157,11 @@ def test_a_killed_command_loses_and_repeats_no_row(cluster, study, local, tmp_pa
     (cluster.folder / "hold").unlink()
     assert not (tmp_path / "results.csv").exists()
     segment(study, "--out", tmp_path, *cluster.flags)
-    assert rows_of(tmp_path) == rows_of(local) and pictures_match_the_table(tmp_path)
+    assert rows_of(tmp_path) == rows_of(local)
+    assert pictures_match_the_table(tmp_path)
     begun = Counter(name for _, name in noted(cluster, "begun"))
-    assert begun["3.jpg"] == 2 and 1 in (begun["0.jpg"], begun["1.jpg"], begun["2.jpg"])
+    assert begun["3.jpg"] == 2
+    assert 1 in (begun["0.jpg"], begun["1.jpg"], begun["2.jpg"])
 
 
 @pytest.mark.slow
@@ -164,7 +170,8 @@ def test_a_killed_worker_loses_and_repeats_no_row(cluster, study, local, tmp_pat
     next(worker for worker in cluster.workers if worker.pid == int(pid)).kill()
     (cluster.folder / "hold").unlink()
     assert command.wait(90) == 0, command.said()
-    assert rows_of(tmp_path) == rows_of(local) and pictures_match_the_table(tmp_path)
+    assert rows_of(tmp_path) == rows_of(local)
+    assert pictures_match_the_table(tmp_path)
     assert len({pid for pid, name in noted(cluster, "begun") if name == "3.jpg"}) == 2
 
 
@@ -186,7 +193,8 @@ def test_a_worker_with_other_checkpoints_stops_the_run_until_it_is_mended(cluste
 def test_a_worker_of_another_version_stops_the_run(cluster, study, tmp_path, monkeypatch):
     monkeypatch.setattr("service.backends.cluster.__version__", "9.9")
     said = segment(study, "--out", tmp_path, *cluster.flags, status=1)
-    assert "The worker tcp://127.0.0.1:" in said and "the command 9.9" in said
+    assert "The worker tcp://127.0.0.1:" in said
+    assert "the command 9.9" in said
 
 
 @pytest.mark.slow
@@ -197,7 +205,8 @@ def test_no_workers_yet_then_a_deadly_photograph_then_no_scheduler(tmp_path):
         command = cluster.start(*run, tmp_path / "out")
         until(lambda: "has no workers" in command.said())
         worker = cluster.worker(FRAGILE)
-        assert command.wait(90) == 0 and "1 failed for a temporary reason (worker_failed" in command.said()
+        assert command.wait(90) == 0
+        assert "1 failed for a temporary reason (worker_failed" in command.said()
         assert column(tmp_path / "out", "width") == {"a.jpg": "1", "b.jpg": "", "c.jpg": "3", "d.jpg": "4"}
 
         worker.terminate()
@@ -205,7 +214,9 @@ def test_no_workers_yet_then_a_deadly_photograph_then_no_scheduler(tmp_path):
         command = cluster.start(*run, tmp_path / "again")
         until(lambda: "has no workers" in command.said())
         cluster.scheduler.kill()
-        assert command.wait(90) == 1 and "same command resumes" in command.said() and "Traceback" not in command.said()
+        assert command.wait(90) == 1
+        assert "same command resumes" in command.said()
+        assert "Traceback" not in command.said()
 
 
 @pytest.mark.slow
@@ -220,7 +231,8 @@ def test_a_paused_worker_is_worked_around_or_else_stops_the_run(tmp_path, monkey
         assert list(column(tmp_path / "a", "width").values()) == list("12345678")
         healthy.kill()
         said = segment(photos, "--out", tmp_path / "b", "--scheduler", cluster.address, status=1)
-        assert "Every worker" in said and "--memory-limit" in said
+        assert "Every worker" in said
+        assert "--memory-limit" in said
 
 
 @pytest.mark.parametrize("failures", [1, 1000])
@@ -240,9 +252,11 @@ def test_a_lasting_gpu_fault_stops_the_run_and_a_brief_one_costs_nothing(store, 
     job = Job(name="a.jpg", sha256="", tasks={"disc-cup": {"model": "any"}})
     answer = cluster_worker.work("", job.model_dump_json(), jpeg())
     if failures == 1:
-        assert answer["row"]["cdr_vertical"] > 0 and not answer["row"]["error"]
+        assert answer["row"]["cdr_vertical"] > 0
+        assert not answer["row"]["error"]
     else:
-        assert list(answer) == ["stop"] and "failing on cuda:0: CUDA error: an illegal" in answer["stop"]
+        assert list(answer) == ["stop"]
+        assert "failing on cuda:0: CUDA error: an illegal" in answer["stop"]
 
 
 @pytest.mark.slow
@@ -252,7 +266,8 @@ def test_an_address_with_no_scheduler_is_named(study, tmp_path, monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         for port in (deaf.getsockname()[1], silent.getsockname()[1]):
             said = segment(study, "--out", tmp_path, "--scheduler", f"127.0.0.1:{port}", status=1)
-            assert f"No Dask scheduler answers at 127.0.0.1:{port}" in said and len(said.splitlines()) == 1
+            assert f"No Dask scheduler answers at 127.0.0.1:{port}" in said
+            assert len(said.splitlines()) == 1
 
 
 @pytest.mark.parametrize(
@@ -266,7 +281,8 @@ def test_an_address_with_no_scheduler_is_named(study, tmp_path, monkeypatch):
     ],
 )
 def test_flags_that_cannot_work_are_refused_at_once(study, tmp_path, flags, said):
-    assert said in segment(study, "--out", tmp_path / "out", *flags, status=1) and not (tmp_path / "out").exists()
+    assert said in segment(study, "--out", tmp_path / "out", *flags, status=1)
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_missing_extra_is_named(study, tmp_path, monkeypatch):

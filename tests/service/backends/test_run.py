@@ -48,7 +48,8 @@ def test_one_row_a_photograph(study, store):
         "corrupt_image",
         "missing_file",
     ]
-    assert no_disc["path"] == "'=<b>#1.jpg" and float(no_disc["vessel_density"]) > 0.05
+    assert no_disc["path"] == "'=<b>#1.jpg"
+    assert float(no_disc["vessel_density"]) > 0.05
     assert (left["subject"], left["eye"], left["manifest_width"], left["width"]) == ("Zoë", "left", "'=2+2", "664")
     assert (right["eye"], right["eye_source"], right["vessel_calibre_um"]) == ("right", "photograph", "")
     assert float(left["vessel_calibre_um"]) == pytest.approx(18.5 * float(left["vessel_calibre_px"]), rel=1e-4)
@@ -68,7 +69,8 @@ def test_the_record_says_what_made_the_numbers(study, store):
         str(manifest.reference): manifest.sha256
         for manifest in (store.default(task).manifest for task in ("vessel", "disc-cup", "locator"))
     }
-    assert record["input_sha256"]["Zoë/eye.jpg"] == hashlib.sha256(jpeg()).hexdigest() and record["precision"]
+    assert record["input_sha256"]["Zoë/eye.jpg"] == hashlib.sha256(jpeg()).hexdigest()
+    assert record["precision"]
     assert (record["counts"]["photographs"], record["counts"]["with_an_error"]) == (4, 2)
     assert f"SHA-256 {store.default('disc-cup').manifest.sha256[:12]}" in record["methods"]
     assert "Knudtson MD" in record["methods"] == (study / "out/methods.txt").read_text().strip()
@@ -84,8 +86,11 @@ def test_the_segments_are_one_table_that_agrees_with_the_rows(study):
 
 def test_the_report_keeps_names_as_text(study):
     page = (study / "out/report.html").read_text()
-    assert "=&lt;b&gt;#1.jpg" in page and "<b>#1" not in page and "data:image/svg+xml" in page
-    assert "overlays/%3D%3Cb%3E%231.jpg.jpg" in page and "overlays/Zo%C3%AB/eye.jpg.jpg" not in page
+    assert "=&lt;b&gt;#1.jpg" in page
+    assert "<b>#1" not in page
+    assert "data:image/svg+xml" in page
+    assert "overlays/%3D%3Cb%3E%231.jpg.jpg" in page
+    assert "overlays/Zo%C3%AB/eye.jpg.jpg" not in page
 
 
 def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, server, tmp_path):
@@ -94,16 +99,19 @@ def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, se
         segment(study, "--out", tmp_path, "--manifest", study / "manifest.csv", "--url", server.url, "--segments")
         return metric(server.client, "request_seconds_count") - before
 
-    assert sent() == 3 and rows_of(tmp_path) == rows_of(study / "out")
+    assert sent() == 3
+    assert rows_of(tmp_path) == rows_of(study / "out")
     assert sent() == 0
     os.utime(study / "Zoë/eye.png")
     assert sent() == 0
     (study / "Zoë/eye.png").write_bytes(content := saved(fundus()[:, ::-1], compress_level=1))
     expected = rows_of(study / "out")
     expected[2]["input_sha256"] = hashlib.sha256(content).hexdigest()
-    assert sent() == 1 and rows_of(tmp_path) == expected
+    assert sent() == 1
+    assert rows_of(tmp_path) == expected
     (mask := tmp_path / "masks/Zoë/eye.jpg.cup.png").unlink()
-    assert sent() == 1 and mask.exists()
+    assert sent() == 1
+    assert mask.exists()
 
 
 def test_a_killed_run_resumes(server, tmp_path):

@@ -7,4 +7,6 @@ from service.benchmark.cohort import cohort_cost
 @pytest.mark.slow
 def test_a_replayed_cohort_is_measured():
     cost = cohort_cost(40, Output({"locator": "l:1", "cdr_vertical": 0.4}, {"overlay": b"a picture"}))
-    assert cost.rows == 40 and cost.peak_mb > 10 and cost.process_ms_a_row > 0
+    assert cost.rows == 40
+    assert cost.peak_mb > 10
+    assert cost.process_ms_a_row > 0

@@ -51,13 +51,15 @@ def test_a_dropped_folder_gives_the_cohort_commands_results(empty, server, tmp_p
     folder = folder_of(tmp_path / "clinic", {"=1+1.jpg": jpeg(), "é/<img onerror>.jpg": b"no picture" * 20} | junk)
     drop(empty, folder)
     finished(empty, 2)
-    assert names(empty) == ["clinic/=1+1.jpg", "clinic/é/<img onerror>.jpg"] and empty.locator("img").count() == 0
+    assert names(empty) == ["clinic/=1+1.jpg", "clinic/é/<img onerror>.jpg"]
+    assert empty.locator("img").count() == 0
     files = unzipped(download(empty, "Download results"))
 
     command = ["-m", "service.cli", "segment", folder, "--out", tmp_path / "out", "--url", server.url]
     subprocess.run([sys.executable, *command], check=True, capture_output=True)
     ours, theirs = rows_of(files["results.csv"]), rows_of((tmp_path / "out/results.csv").read_bytes())
-    assert list(ours[0]) == list(theirs[0]) and ours[0]["path"] == "'=1+1.jpg"
+    assert list(ours[0]) == list(theirs[0])
+    assert ours[0]["path"] == "'=1+1.jpg"
     assert ours == [theirs[0] | {"overlay": "", "disc_crop": ""}, theirs[1] | {"input_sha256": ""}]
     masks = {f"masks/{path.name}": path.read_bytes() for path in (tmp_path / "out/masks").iterdir()}
     assert files == masks | {"results.csv": files["results.csv"]}
@@ -135,7 +137,8 @@ def test_a_reload_loses_nothing_until_it_is_cleared(empty, tmp_path):
     page.on("request", lambda request: sent.append(request.method))
     page.reload()
     finished(page, 3)
-    assert corrected_cdr(page) == cdr and sent.count("POST") == 1
+    assert corrected_cdr(page) == cdr
+    assert sent.count("POST") == 1
     expect(page.locator("#layers canvas")).to_have_count(3)
     assert unzipped(download(page, "Download corrections"))["images/stick/bert/od.jpg"] == jpeg()
     expect(page.locator("#kept")).to_contain_text("kept in this browser")
@@ -177,7 +180,8 @@ def test_a_batch_of_200_costs_a_result_one_row(empty, reply):
     press(page, "Cup larger")
     corrected_cdr(page)
     finished(page, 200)
-    assert page.locator("canvas").count() == 3 and page.locator("#list [tabindex='0']").count() == 2
+    assert page.locator("canvas").count() == 3
+    assert page.locator("#list [tabindex='0']").count() == 2
     files = unzipped(download(page, "Download results"))
     assert [row["path"] for row in rows_of(files["results.csv"])] == [f"{number}.jpg" for number in range(200)]
     assert len(files) == 200 * 5 + 4

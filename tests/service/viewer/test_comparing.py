@@ -46,7 +46,8 @@ def test_two_visits_share_their_zoom_and_flicker(tab, canned, visits, comparison
     x, y = tab.middle("#later-stage")
     tab.drag([(x, y), (x - 40, y + 30)])
     seen.append(places(tab))
-    assert all(earlier == later for earlier, later in seen) and len({earlier for earlier, _ in seen}) == 3
+    assert all(earlier == later for earlier, later in seen)
+    assert len({earlier for earlier, _ in seen}) == 3
 
     tab.click("#flicker")
     assert tab.box("#earlier-stage") == tab.box("#later-stage")
@@ -83,5 +84,6 @@ def test_different_eyes_get_no_changes_and_no_flicker(chromium, canned):
     canned.answers["/compare"] = None
     chromium.click("#compare-retry")
     chromium.wait_for("#compare-verdict", "different eyes")
-    assert len(chromium.texts("#frames canvas")) == 2 and chromium.has("#flicker[aria-disabled=true]")
+    assert len(chromium.texts("#frames canvas")) == 2
+    assert chromium.has("#flicker[aria-disabled=true]")
     assert not chromium.has("#compare-findings table, #frames .outlines")

@@ -144,7 +144,8 @@ def test_a_correction_outlives_another_result(loaded, reply):
     assert corrected_cdr(loaded) == cdr
     mask, row = correction(loaded)
     measured = retinaseg.measure(disc=mask < 255, cup=mask == 0, eye="right")
-    assert np.array_equal(mask, before) and float(row["rim_nasal_px"]) == measured.rim.nasal.px
+    assert np.array_equal(mask, before)
+    assert float(row["rim_nasal_px"]) == measured.rim.nasal.px
 
 
 def test_training_and_calibration_take_the_archive(empty, reply, tmp_path):
@@ -172,14 +173,17 @@ def test_training_and_calibration_take_the_archive(empty, reply, tmp_path):
 
     rows = {row["path"]: row for row in rows_of(files["corrections.csv"])}
     row, mask = rows["images/12_right.jpg"], opened(files["masks/12_right.png"])
-    assert list(rows) == images and [row["review"] for row in rows.values()].count("accepted") == 6
-    assert mask.shape == fundus().shape[:2] and np.unique(mask).tolist() == [0, 128, 255]
+    assert list(rows) == images
+    assert [row["review"] for row in rows.values()].count("accepted") == 6
+    assert mask.shape == fundus().shape[:2]
+    assert np.unique(mask).tolist() == [0, 128, 255]
     assert float(row["cdr_area"]) == retinaseg.measure(disc=mask < 255, cup=mask == 0).cdr.area
     assert float(row["cdr_area"]) > float(row["model_cdr_area"]) == reply["disc_cup"]["cdr"]["area"]
 
     with folder_or_archive(path) as folder:
         samples = {sample.image.stem: sample for sample in read_folders(folder, "disc-cup")}
-        assert set(samples) == set(stems) and np.array_equal(samples["12_right"].labels().cup, mask == 0)
+        assert set(samples) == set(stems)
+        assert np.array_equal(samples["12_right"].labels().cup, mask == 0)
         assert {samples[stem].patient for stem in stems[2:5]} == {"12"}
 
     outputs = ["--out", str(tmp_path / "page.html"), "--json", str(tmp_path / "found.json")]

@@ -30,7 +30,8 @@ def test_the_kind_the_discs_grade_the_percentile_and_a_lopsided_interval(chromiu
     chromium.click("#correct")
     chromium.click("#cup-larger")
     chromium.settle()
-    assert "interval" not in chromium.text(".headline") and not chromium.has("#percentile")
+    assert "interval" not in chromium.text(".headline")
+    assert not chromium.has("#percentile")
     assert chromium.rows()["eye.jpg"]["cdr_percentile"] == ""
 
 
@@ -42,7 +43,8 @@ def test_withheld_numbers_have_their_reason_and_are_shown_as_doubtful_on_request
     canned.answers["/analyse"] = answer
     chromium.add(["eye.jpg"])
     assert (chromium.text("#cdr"), chromium.text("#list .cdr")) == ("Withheld", " CDR withheld")
-    assert BLEACHED[1] in chromium.text("#cdr-withheld") and BLURRED[1] in chromium.text("#vessels-withheld")
+    assert BLEACHED[1] in chromium.text("#cdr-withheld")
+    assert BLURRED[1] in chromium.text("#vessels-withheld")
     assert not chromium.has("#number-cdr_area, #number-vessel_density, .rim")
     row = chromium.rows()["eye.jpg"]
     assert (row["cdr_vertical"], row["vessel_density"]) == ("", "")
@@ -50,10 +52,13 @@ def test_withheld_numbers_have_their_reason_and_are_shown_as_doubtful_on_request
     chromium.click("[name=keep_doubtful]")
     cdr = chromium.cdr()
     assert cdr == pytest.approx(reply["disc_cup"]["cdr"]["vertical"], abs=0.0051)
-    assert chromium.has(".headline .doubtful") and chromium.text("#list .cdr") == f" CDR {cdr:.2f}?"
-    assert BLEACHED[1] in chromium.text("#findings") and "doubtful: poor quality" in chromium.text("#measurements")
+    assert chromium.has(".headline .doubtful")
+    assert chromium.text("#list .cdr") == f" CDR {cdr:.2f}?"
+    assert BLEACHED[1] in chromium.text("#findings")
+    assert "doubtful: poor quality" in chromium.text("#measurements")
     row = chromium.rows()["eye.jpg"]
-    assert row["cdr_vertical"] and {BLEACHED[0], BLURRED[0]} <= set(row["warnings"].split())
+    assert row["cdr_vertical"]
+    assert {BLEACHED[0], BLURRED[0]} <= set(row["warnings"].split())
 
 
 def test_only_a_graders_own_cup_brings_withheld_ratios_back(tab, canned, reply):
@@ -63,16 +68,20 @@ def test_only_a_graders_own_cup_brings_withheld_ratios_back(tab, canned, reply):
     tab.click("#correct")
     tab.click("#disc-larger")
     tab.settle()
-    assert tab.text("#cdr") == "Withheld" and tab.rows()["eye.jpg"]["cdr_vertical"] == ""
+    assert tab.text("#cdr") == "Withheld"
+    assert tab.rows()["eye.jpg"]["cdr_vertical"] == ""
 
     tab.click("#disc-draw")
     tab.drag(tab.on_screen((X, Y - 50), (X, Y), (X, Y + 50)))
     tab.click("#cup-draw")
     tab.drag(tab.on_screen((X, Y - 35), (X, Y), (X, Y + 35)))
-    assert tab.cdr() == pytest.approx(0.7, abs=0.025) and tab.text("#model-cdr") == "The model's own is withheld."
+    assert tab.cdr() == pytest.approx(0.7, abs=0.025)
+    assert tab.text("#model-cdr") == "The model's own is withheld."
     row = tab.rows()["eye.jpg"]
-    assert float(row["cdr_vertical"]) == pytest.approx(0.7, abs=0.025) and BLEACHED[0] not in row["warnings"]
-    assert tab.has("#vessels-withheld") and row["crve_px"] == ""  # A new disc makes the vessels no sharper.
+    assert float(row["cdr_vertical"]) == pytest.approx(0.7, abs=0.025)
+    assert BLEACHED[0] not in row["warnings"]
+    assert tab.has("#vessels-withheld")
+    assert row["crve_px"] == ""
 
 
 def test_a_graders_cdr_in_an_angiogram_is_not_denied_beside_it(chromium, canned, reply):
@@ -80,4 +89,5 @@ def test_a_graders_cdr_in_an_angiogram_is_not_denied_beside_it(chromium, canned,
     chromium.add(["eye.jpg"])
     chromium.click("#correct")
     chromium.click("#cup-larger")
-    assert chromium.cdr() > 0 and "The networks give this kind of picture no" in chromium.text("#findings")
+    assert chromium.cdr() > 0
+    assert "The networks give this kind of picture no" in chromium.text("#findings")

@@ -34,7 +34,8 @@ def test_a_disc_and_a_cup_are_drawn_where_the_model_found_none(tab, canned, repl
     assert dice(mask == 0, ellipse(SHAPE, (X, Y), (20, 30))) > 0.95
     assert float(row["cdr_vertical"]) == retinaseg.measure(disc=mask < 255, cup=mask == 0).cdr.vertical
     assert (row["error"], row["disc_cup_model"], row["cdr_low"]) == ("", "", "")
-    assert "corrected" in row["warnings"] and "disc_not_found" not in row["warnings"]
+    assert "corrected" in row["warnings"]
+    assert "disc_not_found" not in row["warnings"]
     assert float(row["disc_fovea_distance_px"]) == pytest.approx(np.hypot(FOVEA[0] - X, FOVEA[1] - Y), abs=15)
     assert float(row["ring_near_density"] or row["superior_density"]) > 0
 
@@ -55,7 +56,8 @@ def test_a_grader_finishes_a_myopic_eye_whose_disc_is_hard_to_find(data, tab, ca
         tab.drag(tab.on_screen((x, y - reach), (x, y), (x, y + reach)))
     assert tab.cdr() == pytest.approx(0.5, abs=0.03)
     row = tab.rows()["eye.jpg"]
-    assert row["error"] == "" and float(row["cdr_vertical"]) == pytest.approx(0.5, abs=0.03)
+    assert row["error"] == ""
+    assert float(row["cdr_vertical"]) == pytest.approx(0.5, abs=0.03)
 
 
 def test_a_graders_rim_in_a_stretched_picture_is_measured_with_the_photograph(chromium, canned, reply):
@@ -64,7 +66,8 @@ def test_a_graders_rim_in_a_stretched_picture_is_measured_with_the_photograph(ch
     chromium.click("#correct")
     chromium.click("#cup-larger")
     assert chromium.cdr() > reply["disc_cup"]["cdr"]["vertical"]
-    assert not canned.asked("/measure") and set(files_of(canned.asked("/remeasure")[0])) == {"file", "disc", "cup"}
+    assert not canned.asked("/measure")
+    assert set(files_of(canned.asked("/remeasure")[0])) == {"file", "disc", "cup"}
 
 
 def test_a_moved_disc_has_its_own_vessel_measures(tab, canned, reply):
@@ -106,7 +109,8 @@ def test_a_false_cup_and_a_false_disc_are_removed(tab, reply):
     files = tab.archive("results")
     (row,) = rows_of(files["results.csv"])
     assert (row["error"], row["disc_mask"], row["crve_px"], row["disc_fovea_angle"]) == ("disc_not_found", "", "", "")
-    assert "masks/eye.jpg.model-disc.png" in files and float(row["vessel_density"]) > 0
+    assert "masks/eye.jpg.model-disc.png" in files
+    assert float(row["vessel_density"]) > 0
     assert (corrected_mask(tab) == 255).all()
 
 
@@ -125,7 +129,8 @@ def test_a_press_takes_the_nearest_handle_on_a_phone(tab, canned, reply):
     tab.drag([(x, y), (x, y - 20)], touch=True)
     tab.settle()
     mask = corrected_mask(tab)
-    assert np.array_equal(mask == 0, cup) and np.nonzero(mask < 255)[0].min() < model["disc"]["y"] - 5
+    assert np.array_equal(mask == 0, cup)
+    assert np.nonzero(mask < 255)[0].min() < model["disc"]["y"] - 5
     assert tab.run("() => document.documentElement.scrollWidth") <= 360
 
 
@@ -143,7 +148,8 @@ def test_a_graders_numbers_outlive_a_result_without_a_disc(tab, canned, reply):
     row = tab.rows()["eye.jpg"]
     kept = [name for name in before if name.startswith(("cdr_", "rim_", "cup_", "eye", "error"))]
     assert {name: row[name] for name in kept} == {name: before[name] for name in kept}
-    assert row["crve_px"] and tab.archive("corrections")["images/eye.jpg"] == jpeg()
+    assert row["crve_px"]
+    assert tab.archive("corrections")["images/eye.jpg"] == jpeg()
 
 
 def test_another_cup_style_leaves_accepted_outlines_accepted(tab, canned, reply):
@@ -153,7 +159,8 @@ def test_another_cup_style_leaves_accepted_outlines_accepted(tab, canned, reply)
     canned.answers["/analyse"] = None
     tab.choose("[name=cup_style]", "wide")
     tab.wait_for("#model-cdr", "The model's own")
-    assert tab.cdr() == pytest.approx(model["cdr"]["vertical"], abs=0.0051) and tab.text("#verdict") == "accepted"
+    assert tab.cdr() == pytest.approx(model["cdr"]["vertical"], abs=0.0051)
+    assert tab.text("#verdict") == "accepted"
     assert [request.query.get("cup_style") for request in canned.asked("/analyse")] == [None, "wide"]
 
     files = tab.archive("results")

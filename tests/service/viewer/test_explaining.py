@@ -30,11 +30,14 @@ def test_choosing_a_number_shows_its_picture(tab, canned):
     tab.click("#number-crve_px")
     tab.wait_for(PICTURE)
     (request,) = canned.asked("/explain")
-    assert request.query["name"] == "crve_px" and files_of(request) == {"file": jpeg()}
-    assert tab.text("#explanation-title") == "CRVE" and not tab.has("#stage")
+    assert request.query["name"] == "crve_px"
+    assert files_of(request) == {"file": jpeg()}
+    assert tab.text("#explanation-title") == "CRVE"
+    assert not tab.has("#stage")
     assert tab.box(PICTURE)["height"] > 400
     tab.press("Escape")
-    assert tab.has("#stage") and tab.run("() => document.activeElement.id") == "number-crve_px"
+    assert tab.has("#stage")
+    assert tab.run("() => document.activeElement.id") == "number-crve_px"
 
 
 def test_the_picture_follows_the_graders_outlines_and_the_chosen_photograph(tab, canned, reply):
@@ -56,4 +59,5 @@ def test_the_picture_follows_the_graders_outlines_and_the_chosen_photograph(tab,
     tab.click("#next")
     tab.wait_for(PICTURE)
     request = canned.asked("/explain")[-1]
-    assert request.query["name"] == "cdr_vertical" and files_of(request) == {"file": b"another"}
+    assert request.query["name"] == "cdr_vertical"
+    assert files_of(request) == {"file": b"another"}

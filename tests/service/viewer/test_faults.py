@@ -149,7 +149,8 @@ def test_an_earlier_result_is_marked_in_the_download(loaded, reply):
     fresh = row()
     hold(loaded, lambda: press(loaded, "Segment again"))
     marked = fresh | {"warnings": f"earlier_result {fresh['warnings']}".strip()}
-    assert "earlier_result" not in fresh["warnings"] and row() == marked
+    assert "earlier_result" not in fresh["warnings"]
+    assert row() == marked
     press(loaded, "Cancel")
     assert row() == marked
 
@@ -163,4 +164,5 @@ def test_a_calibrated_style_asks_for_its_power(loaded):
         loaded.get_by_label("Power").fill("1,5")
         loaded.keyboard.press("Tab")
     expect(loaded.locator("#settings-error")).to_be_empty()
-    assert len(asked) == 1 and "cup_style=1.5" in asked[0]
+    assert len(asked) == 1
+    assert "cup_style=1.5" in asked[0]

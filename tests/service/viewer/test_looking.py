@@ -105,7 +105,8 @@ def test_a_large_turned_jpeg_is_shown_whole_and_upright(empty):
     expect(empty.locator("#layers canvas").first).to_have_attribute("width", "2158")
     press(empty, "Accept")
     mask = opened(unzipped(download(empty, "Download corrections"))["masks/eye.png"])
-    assert mask.shape == (2080, 2158) and mask[round(3.25 * DISC[1]), round(3.25 * DISC[0])] == 0
+    assert mask.shape == (2080, 2158)
+    assert mask[round(3.25 * DISC[1]), round(3.25 * DISC[0])] == 0
 
 
 def test_the_settings_reach_the_server_and_one_unit_holds(page, server, reply):
@@ -126,7 +127,8 @@ def test_the_settings_reach_the_server_and_one_unit_holds(page, server, reply):
 
     rim = json.loads(download(page, "measurements").read_bytes())["disc-cup"]["rim"]
     text = page.locator("#measurements").text_content()
-    assert " px" not in text and f"Inferior rim{18.5 * rim['inferior']['px']:.0f} µm" in text
+    assert " px" not in text
+    assert f"Inferior rim{18.5 * rim['inferior']['px']:.0f} µm" in text
     top = page.locator(".rim text", has_text="µm").text_content()
     assert int(top.split()[0]) == pytest.approx(18.5 * max(rim["profile_px"]), abs=1)
 
@@ -154,7 +156,8 @@ def test_the_wheel_zooms_in_proportion(loaded):
             loaded.dispatch_event("#stage", "wheel", {"deltaY": delta})
         return width(loaded) / fitted
 
-    assert 1 < growth(-2) < 1.01 and 1.1 < growth(-100) < 1.4
+    assert 1 < growth(-2) < 1.01
+    assert 1.1 < growth(-100) < 1.4
     assert growth(*[-10] * 10) == pytest.approx(growth(-100), rel=0.001)
 
 

@@ -55,7 +55,8 @@ def test_a_double_click_removes_one_photograph_which_can_be_put_back(tab):
     tab.reload()
     tab.wait_for("#layers canvas")
     tab.click("#accept")
-    assert names(tab) == ["a.jpg", "b.jpg", "c.jpg"] and tab.archive("corrections")["images/a.jpg"] == jpeg()
+    assert names(tab) == ["a.jpg", "b.jpg", "c.jpg"]
+    assert tab.archive("corrections")["images/a.jpg"] == jpeg()
 
 
 def test_reset_and_undo_can_be_taken_back_after_a_reload(tab):
@@ -110,14 +111,17 @@ def test_retry_all_measures_what_was_corrected_while_the_server_was_down(tab, ca
     tab.click("#disc-larger")
     tab.wait_for("#summary", "2 not measured")
     tab.settle()
-    assert tab.text("#cdr") == DASH and tab.texts("#list .cdr") == [f" CDR {DASH}"] * 2
+    assert tab.text("#cdr") == DASH
+    assert tab.texts("#list .cdr") == [f" CDR {DASH}"] * 2
     assert not tab.has("button.number")
 
     canned.answers |= {"/measure": None, "/remeasure": None}
     tab.click("#retry-all")
-    assert tab.cdr() < model and tab.has("#number-crve_px")
+    assert tab.cdr() < model
+    assert tab.has("#number-crve_px")
     tab.show("cup.jpg")
-    assert tab.cdr() > model and "not measured" not in tab.text("#summary")
+    assert tab.cdr() > model
+    assert "not measured" not in tab.text("#summary")
 
 
 def test_a_slow_server_and_a_needed_key_are_explained_beside_the_picture(tab, canned):
@@ -132,10 +136,12 @@ def test_a_slow_server_and_a_needed_key_are_explained_beside_the_picture(tab, ca
     model = tab.cdr()
     canned.answers["/measure"] = slow_then_locked
     enlarge_the_cup(tab)
-    assert tab.text("#cdr") == DASH and tab.text("#list .cdr") == f" CDR {DASH}"
+    assert tab.text("#cdr") == DASH
+    assert tab.text("#list .cdr") == f" CDR {DASH}"
     for place in ("#status", ".headline"):
         tab.wait_for(place, "The server is slow to answer")
-    assert tab.box("#status")["width"] > 200 and tab.box("#status")["height"] < 30  # It fits on its one line.
+    assert tab.box("#status")["width"] > 200
+    assert tab.box("#status")["height"] < 30
     may_answer.set()
     for place in ("#status", ".headline"):
         tab.wait_for(place, "Waiting for the API key")
@@ -164,7 +170,8 @@ def test_next_shows_every_photograph_once_although_reviews_reorder_the_list(tab,
             tab.settle()
         if len(seen) < 4:
             tab.click("#next")
-    assert seen == ["a", "b", "c", "d"] and tab.has("#next[aria-disabled=true]")
+    assert seen == ["a", "b", "c", "d"]
+    assert tab.has("#next[aria-disabled=true]")
     tab.click("#previous")
     assert tab.text("#title") == "c"
 
@@ -176,7 +183,9 @@ def test_a_refused_photograph_is_shown(tab, canned):
 
     canned.answers["/analyse"] = lambda request: problem(422, "not_a_fundus") if len(request.body) > 200 else None
     tab.add({"a.png": saved(fundus()[:, :300]), "b.tif": saved(fundus()[:, :400], "TIFF"), "c.txt": b"words" * 20})
-    assert shown_width() == 300 and tab.has("#force") and not canned.asked("/segment/vessel")
+    assert shown_width() == 300
+    assert tab.has("#force")
+    assert not canned.asked("/segment/vessel")
     tab.show("b.tif")  # A browser can't decode this file, so the server does.
     assert shown_width() == 400
     tab.show("c.txt")
@@ -193,4 +202,5 @@ def test_photographs_of_one_name_download_under_different_names(tab):
     for name in given:
         tab.show(name)
         downloaded.append(tab.download("#singles [name=cup]")[0])
-    assert downloaded[:2] == ["p1_OD.jpg.cup.png", "p2_OD.jpg.cup.png"] and len(set(downloaded)) == 4
+    assert downloaded[:2] == ["p1_OD.jpg.cup.png", "p2_OD.jpg.cup.png"]
+    assert len(set(downloaded)) == 4

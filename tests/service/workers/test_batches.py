@@ -41,13 +41,15 @@ def test_a_full_device_splits_the_batch_and_a_bad_picture_fails_alone(tmp_path, 
         stopped.resume()
         assert [post.result().content for post in posts[:7]] == [alone] * 7
         assert_problem(posts[7].result(), 503, "worker_failed")
-        assert "out of memory" in json.dumps(server.log()) and metric(server.client, "worker_restarts_total") == 0
+        assert "out of memory" in json.dumps(server.log())
+        assert metric(server.client, "worker_restarts_total") == 0
 
 
 def test_an_output_that_is_no_number_is_never_a_mask():
     pictures = [np.array([value], np.float16) for value in (1, np.nan, -np.inf)]
     first, second, third = run_or_split(lambda batch: (batch,), pictures)
-    assert (first[0], third[0]) == (1, -np.inf) and "not a number" in second
+    assert (first[0], third[0]) == (1, -np.inf)
+    assert "not a number" in second
 
 
 @pytest.mark.parametrize(

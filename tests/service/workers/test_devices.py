@@ -53,11 +53,14 @@ def test_the_default_device_is_tried_first(monkeypatch, caplog):
 
     assert runtime.device_fault(torch.device("cpu")) is None
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
-    assert runtime.default_device().type == "cpu" and not caplog.text
+    assert runtime.default_device().type == "cpu"
+    assert not caplog.text
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch, "ones", fail)
     assert runtime.default_device().type == "cpu"
-    assert "Running on the CPU" in caplog.text and NO_KERNEL in caplog.text and "asynchronously" not in caplog.text
+    assert "Running on the CPU" in caplog.text
+    assert NO_KERNEL in caplog.text
+    assert "asynchronously" not in caplog.text
     monkeypatch.setattr(runtime, "device_fault", lambda _: None)
     assert runtime.default_device() == torch.device("cuda:0")
 
@@ -72,7 +75,8 @@ def test_auto_leaves_out_a_gpu_that_does_not_work(tmp_path, monkeypatch, caplog)
 def test_a_driver_that_crashes_leaves_auto_the_cpu_and_stops_a_named_gpu(tmp_path, monkeypatch, caplog):
     load_into_children("import os; os._exit(139)", tmp_path, monkeypatch)
     monkeypatch.setattr(devices, "cuda_count", lambda: 1)
-    assert devices.worker_devices("auto", None) == ["cpu"] and "Running on the CPU. PyTorch crashed" in caplog.text
+    assert devices.worker_devices("auto", None) == ["cpu"]
+    assert "Running on the CPU. PyTorch crashed" in caplog.text
     for device in ("cuda", "cuda:0", "auto,cuda:0"):
         with pytest.raises(UsageError, match="exit code 139"):
             devices.worker_devices(device, None)
@@ -89,11 +93,14 @@ def test_a_failed_capture_restarts_the_worker_without_graphs(store, tmp_path, mo
         failing.touch()
         outputs, _, _ = pool.infer(checkpoint, np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8), Ticket())
         (supervisor,) = pool.supervisors
-        assert outputs[0].shape[1:] == checkpoint.manifest.input.shape and not supervisor.graphs
+        assert outputs[0].shape[1:] == checkpoint.manifest.input.shape
+        assert not supervisor.graphs
         (ending,) = [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]
-        assert "without graphs (operation not permitted" in ending and "starts in 0 s" in ending
+        assert "without graphs (operation not permitted" in ending
+        assert "starts in 0 s" in ending
 
         if sys.platform == "linux":
             threads = psutil.Process(supervisor._process.pid).threads()
             niceness = {os.getpriority(os.PRIO_PROCESS, thread.id) for thread in threads}
-            assert len(threads) > 1 and niceness == {min(19, os.nice(0) + 5)}
+            assert len(threads) > 1
+            assert niceness == {min(19, os.nice(0) + 5)}

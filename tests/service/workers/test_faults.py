@@ -53,7 +53,8 @@ def test_a_worker_lost_under_load_is_replaced(shaky, right, fault):
         victim.send_signal(fault)
     for content, post in posts:
         assert_right_or_503(post.result(), right[content])
-    assert posts[-1][1].result().is_success and is_gone(victim)
+    assert posts[-1][1].result().is_success
+    assert is_gone(victim)
     assert metric(shaky.client, "worker_restarts_total") == restarts + 1
 
 
@@ -96,7 +97,8 @@ def test_a_soak_with_workers_killed_loses_no_request(shaky, right):
             assert_right_or_503(response, right.get(content))
     assert sum(response.status_code == 503 for response in responses) <= 3 * 8
     ids = {response.headers["x-request-id"] for response in responses}
-    assert len(ids) == 1000 and until(lambda: ids <= {line.get("request_id") for line in shaky.log()})
+    assert len(ids) == 1000
+    assert until(lambda: ids <= {line.get("request_id") for line in shaky.log()})
 
 
 def test_new_versions_are_served_without_a_failed_request(shaky, right, folder, store):
@@ -153,4 +155,5 @@ def test_the_end_of_a_server(tmp_path, ending):
         server.process.send_signal(ending)
         if ending == signal.SIGTERM:
             assert [post.result().status_code for post in posts] == [200] * 4
-        assert len(children) >= 2 and until(lambda: all(map(is_gone, children)))
+        assert len(children) >= 2
+        assert until(lambda: all(map(is_gone, children)))

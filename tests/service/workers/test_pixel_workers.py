@@ -45,7 +45,8 @@ def test_by_default_only_a_gpu_has_pixel_workers():
     counts = [
         pixel_worker_count(Settings(threads=12), devices) for devices in (["cpu"], ["cuda:0"], ["cuda:0", "cuda:1"])
     ]
-    assert counts == [0, 8, 12] and pixel_worker_count(Settings(pixel_workers=0), ["cuda:0"]) == 0
+    assert counts == [0, 8, 12]
+    assert pixel_worker_count(Settings(pixel_workers=0), ["cuda:0"]) == 0
 
 
 @pytest.mark.slow
@@ -116,4 +117,5 @@ def test_the_next_request_does_not_go_to_one_that_is_still_dying(store):
 @pytest.mark.slow
 def test_the_benchmark_measures_the_http_processs_time(server):
     cost = pixel_cost(server, "/segment/disc-cup", "small", {"small": jpeg(), "large": jpeg()}, 1)
-    assert cost.processor_ms > 0 and cost.decodings > 1
+    assert cost.processor_ms > 0
+    assert cost.decodings > 1
