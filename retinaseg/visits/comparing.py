@@ -17,14 +17,23 @@ from retinaseg.visits.calibre import calibre_change
 from retinaseg.visits.comparison import Comparison
 from retinaseg.visits.discs import AlignedDiscs
 from retinaseg.visits.quadratic import Quadratic
-from retinaseg.visits.records import CALIBRES, MEASURES, Change, ComparisonNumbers, Measure, Reason, Transform
+from retinaseg.visits.records import (
+    CALIBRES,
+    MEASURES,
+    Change,
+    ComparisonNumbers,
+    Measure,
+    Reason,
+    Transform,
+    WhichVisit,
+)
 from retinaseg.visits.registration import Registration, VesselMap, register
 from retinaseg.visits.stretches import matched_stretches
 from retinaseg.visits.thresholds import ThresholdsOrPath, judge, read_thresholds
 from retinaseg.visits.visit import SIZE, View, Visit
 
 Comparable = Picture | Result | Visit
-VISITS = "earlier", "later"
+VISITS: tuple[WhichVisit, ...] = ("earlier", "later")
 DISC_MEASURES: tuple[Measure, ...] = ("cdr_vertical", "rim_narrowest")
 DIFFERENT_EYE = ResultWarning(
     "different_eye",
@@ -119,10 +128,27 @@ def _measured(earlier: View, later: View, registration: Registration, keep_doubt
     if reason := _add_calibres(numbers, earlier, later, in_views, keep_doubtful):
         unjudged = (measure for measure in CALIBRES if reason == "withheld" or measure not in numbers.changes)
         numbers.not_judged |= dict.fromkeys(unjudged, reason)
+    visits = dict(zip(VISITS, (earlier.visit, later.visit), strict=True))
+    for measure, reason in numbers.not_judged.items():
+        numbers.prevented_by[measure] = [which for which, visit in visits.items() if _prevents(visit, measure, reason)]
     for reason in dict.fromkeys(numbers.not_judged.values()):
         names = ", ".join(measure for measure, why in numbers.not_judged.items() if why == reason)
         numbers.warnings.append(ResultWarning("change_not_judged", f"Not judged ({names}): {EXPLANATIONS[reason]}."))
     return numbers
+
+
+def _prevents(visit: Visit, measure: Measure, reason: Reason) -> bool:
+    """Whether this photograph, by itself, is a cause of the reason for which the measure was not judged."""
+    is_disc_measure = measure in DISC_MEASURES
+    if reason == "withheld":
+        return visit.disc_withheld if is_disc_measure else visit.vessels_withheld
+    if reason == "not_segmented" and is_disc_measure:
+        return visit.disc is None or not visit.disc.any() or visit.cup is None
+    if reason == "not_segmented":
+        return visit.artery is None
+    if reason == "no_cup":
+        return visit.cup is None or not visit.cup.any()
+    return False
 
 
 def _change(earlier: float, later: float, uncertainty: float) -> Change:

@@ -9,7 +9,16 @@ from model_store.errors import ResultWarning
 from model_store.imaging import encoding
 from retinaseg.visits import pictures
 from retinaseg.visits.quadratic import Quadratic
-from retinaseg.visits.records import Change, ComparisonNumbers, Measure, Outlines, Reason, RimChange, Transform
+from retinaseg.visits.records import (
+    Change,
+    ComparisonNumbers,
+    Measure,
+    Outlines,
+    Reason,
+    RimChange,
+    Transform,
+    WhichVisit,
+)
 from retinaseg.visits.visit import Visit
 
 
@@ -44,6 +53,10 @@ class Comparison:
     @property
     def not_judged(self) -> dict[Measure, Reason]:
         return self.numbers.not_judged
+
+    @property
+    def prevented_by(self) -> dict[Measure, list[WhichVisit]]:
+        return self.numbers.prevented_by
 
     @property
     def rim(self) -> RimChange | None:

@@ -21,6 +21,7 @@ Reason = Literal[
     "disc_not_shared",
     "too_few_vessels",
 ]
+WhichVisit = Literal["earlier", "later"]
 Outline = list[tuple[Number, Number]]
 
 
@@ -77,6 +78,10 @@ class ComparisonNumbers(BaseModel):
     )
     changed: list[Measure] = means("The measures whose change passes its threshold.", default_factory=list)
     not_judged: dict[Measure, Reason] = means("Why each other measure was not judged.", default_factory=dict)
+    prevented_by: dict[Measure, list[WhichVisit]] = means(
+        "For each of those, the photographs that are the cause. Empty where the cause lies in the pair.",
+        default_factory=dict,
+    )
     rim: RimChange | None = means("The rim by sector. Null where the disc was not judged.", default=None)
     outlines: Outlines | None = means("Null unless both photographs have a disc.", default=None)
     warnings: list[ResultWarning] = means("What was not compared, and why.", default_factory=list)

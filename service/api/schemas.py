@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from model_store.imaging.photograph import Eye
 from retinaseg.result.options import MeasureOptions, Options, SegmentOptions
 from retinaseg.result.records import (
     DiscCupNumbers,
@@ -65,6 +66,7 @@ class ExplainQuery(RemeasureQuery):
 
 
 class CompareQuery(SegmentOptions):
+    eye: Eye | None = means("The eye of both photographs. Default: the DICOM tag, else detected.", default=None)
     vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
     disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
     preview: bool = means("Add the photographs as JPEGs, with the later one warped onto the earlier.", default=False)

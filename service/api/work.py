@@ -142,7 +142,7 @@ class Work:
         for name in VISITS:
             with naming(name):
                 opened[name] = open_file(files[name])
-        each = Options(cup_style=options.cup_style, force=options.force, keep_doubtful=options.keep_doubtful)
+        each = Options(**options.model_dump(include=set(Options.model_fields)))
         with (run := self._segmenter).room(sum(file.width * file.height for file in opened.values())):
             for (name, file), digest in zip(opened.items(), self._log["input_sha256"], strict=True):
                 with naming(name):

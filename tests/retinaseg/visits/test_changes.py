@@ -54,6 +54,7 @@ def test_a_withheld_number_is_not_judged_even_where_it_is_kept():
     for comparison in (plain, kept):
         assert comparison.changed == []
         assert set(comparison.not_judged.values()) == {"withheld"}
+        assert comparison.prevented_by == {"artery_calibre": ["later"], "vein_calibre": ["later"]}
         assert [warning.code for warning in comparison.warnings] == ["change_not_judged"]
 
 

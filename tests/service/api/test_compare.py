@@ -36,6 +36,12 @@ def test_the_route_and_the_client_give_one_comparison_and_the_warped_picture(ser
     assert numbers == {name: reply[name] for name in numbers}
 
 
+def test_the_stated_eye_names_the_nasal_and_the_temporal_rim(client):
+    left, right = (post(client, jpeg(), turned(), eye=eye).json()["rim"]["sectors"] for eye in ("left", "right"))
+    assert left["nasal"] == right["temporal"]
+    assert left["nasal"] != left["temporal"]
+
+
 def test_another_eye_gets_a_warning_and_no_changes(client):
     response = post(client, jpeg(), saved(fundus()[::-1]), preview=True, cupstyle="wide")
     reply = response.json()
