@@ -19,7 +19,7 @@ def test_no_modules_import_each_other():
     """Imports inside functions count too. A cycle raises `CycleError`, which names its modules."""
     graph = grimp.build_graph(*PACKAGES, exclude_type_checking_imports=True, cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
-    assert len(list(TopologicalSorter(imports).static_order())) > 300
+    assert set(PACKAGES) <= set(TopologicalSorter(imports).static_order())
 
 
 def test_no_folder_has_more_than_15_python_files():

@@ -3,7 +3,11 @@
 import ctypes
 import platform
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -3, -4, -8
+# The options of `mallopt`, from malloc.h.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+M_MMAP_MAX = -4
+M_ARENA_MAX = -8
 LARGEST_THRESHOLD = 32 << 20  # glibc 2.34 and older refuse more
 EVERYTHING = 1 << 30
 
@@ -14,7 +18,10 @@ def _set(option: int, value: int) -> None:
 
 
 def keep_freed_memory(size: int = EVERYTHING) -> None:
-    """Otherwise each large array is mapped anew, and the page faults cost a fifth of a network's pass."""
+    """Keeps up to `size` bytes of freed memory for reuse.
+
+    Otherwise each large array is mapped anew, and the page faults cost a fifth of a network's pass.
+    """
     _set(M_MMAP_THRESHOLD, min(size, LARGEST_THRESHOLD))
     _set(M_TRIM_THRESHOLD, size)
     if size >= EVERYTHING:
@@ -22,5 +29,5 @@ def keep_freed_memory(size: int = EVERYTHING) -> None:
 
 
 def share_one_heap() -> None:
-    """Otherwise each thread keeps the memory of the largest photograph that it has held."""
+    """Gives all threads one heap. Otherwise each keeps the memory of the largest photograph that it has held."""
     _set(M_ARENA_MAX, 1)

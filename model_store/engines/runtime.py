@@ -55,7 +55,9 @@ def device_fault(device: torch.device) -> str | None:
 def default_device() -> torch.device:
     """The first GPU if it works, else the CPU, with a warning in the log that says why."""
     if torch.cuda.device_count():  # unlike `is_available`, this counts a GPU whose driver is too old
-        if not (fault := device_fault(gpu := torch.device("cuda", 0))):
+        gpu = torch.device("cuda", 0)
+        fault = device_fault(gpu)
+        if not fault:
             return gpu
         log.warning("Running on the CPU. %s", fault)
     return torch.device("cpu")
@@ -67,7 +69,8 @@ def named_device(name: str) -> torch.device:
         return default_device()
     if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
         raise ValueError(f"The device is auto, cpu, cuda or cuda:N, not {name!r}.")
-    if name != "cpu" and (fault := device_fault(torch.device(name))):
+    fault = None if name == "cpu" else device_fault(torch.device(name))
+    if fault:
         raise ValueError(fault)
     return torch.device("cuda:0" if name == "cuda" else name)
 
@@ -82,17 +85,18 @@ class Engine:
     def __init__(
         self, network: nn.Module, device: torch.device, tune: bool = True, shape: tuple[int, int] | None = None
     ) -> None:
-        self.device, self._tune = device, tune
+        self.device = device
+        self._tune = tune
         self.network = tuned(network, device, shape) if tune else network.eval().to(device)
         self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, tuple[Tensor, ...]]] = {}
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, device: torch.device, tune: bool = True) -> "Engine":
-        """Tuned for the checkpoint's input."""
+        """The checkpoint's network, tuned for the size of its input."""
         return cls(load_network(checkpoint), device, tune, checkpoint.manifest.input.shape)
 
-    def _exactness(self) -> AbstractContextManager[None]:
-        """Left to itself, cuDNN rounds float32 to TF32. `flags` resets whichever setting it is not given."""
+    def _without_tf32(self) -> AbstractContextManager[None]:
+        """Stops cuDNN from rounding float32 to TF32. The other flags are passed on, or `flags` would reset them."""
         if self.device.type != "cuda" or self._tune:
             return nullcontext()
         cudnn = torch.backends.cudnn
@@ -100,16 +104,19 @@ class Engine:
 
     def _forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
         image = pictures.permute(0, 3, 1, 2).float().div_(255)
-        with self._exactness():
+        with self._without_tf32():
             outputs = [output for output in self.network(image) if isinstance(output, Tensor)]
         return tuple(output.to(torch.float16, memory_format=torch.contiguous_format) for output in outputs)
 
     @torch.inference_mode()
     def __call__(self, pictures: np.ndarray) -> tuple[np.ndarray, ...]:
         """N x rows x columns x RGB to the network's outputs, each with N rows. Copying them out synchronises."""
-        if self.device.type == "cpu" and len(pictures) > 1:  # singly: as fast, and the tuned convolutions take one
-            return tuple(map(np.concatenate, zip(*(self(picture[None]) for picture in pictures), strict=True)))
-        count, batch = len(pictures), torch.from_numpy(pictures)
+        if self.device.type == "cpu" and len(pictures) > 1:
+            # One picture at a time is as fast on a CPU, and an int8 convolution takes only one.
+            singles = [self(picture[None]) for picture in pictures]
+            return tuple(np.concatenate(output) for output in zip(*singles, strict=True))
+        count = len(pictures)
+        batch = torch.from_numpy(pictures)
         fitting = [shape for shape in self._graphs if shape[0] >= count and shape[1:] == pictures.shape[1:]]
         if fitting:
             graph, inputs, outputs = self._graphs[min(fitting)]
@@ -135,13 +142,15 @@ class Engine:
         if self.device.type == "cuda":
             try:
                 pool = torch.cuda.graph_pool_handle()  # one pool: outputs are copied out before the next replay
-                for count in sorted({max_batch, *(1 << k for k in range(max_batch.bit_length()))}, reverse=True):
+                powers_of_two = {1 << k for k in range(max_batch.bit_length())}
+                for count in sorted(powers_of_two | {max_batch}, reverse=True):
                     self._capture(torch.zeros(count, *shape, 3, dtype=torch.uint8, device=self.device), pool)
             except RuntimeError as error:
                 self._graphs.clear()
                 raise CaptureFailed(str(error)) from error
 
     def _capture(self, inputs: Tensor, pool: "torch.cuda._POOL_HANDLE") -> None:
+        """Records a CUDA graph for inputs of this shape, after the warm-up on a side stream that CUDA asks for."""
         stream = torch.cuda.Stream(self.device)
         stream.wait_stream(torch.cuda.current_stream(self.device))
         with torch.cuda.stream(stream):
@@ -161,16 +170,17 @@ class Runtime:
     """
 
     def __init__(self, device: torch.device | None = None, tune: bool = True) -> None:
-        self.device, self.tune = device or default_device(), tune
+        self.device = device or default_device()
+        self.tune = tune
         self.engines: dict[Checkpoint, Engine] = {}
-        self._turns: dict[int, threading.Lock] = {}  # by process, since a fork may copy a lock while it is held
+        self._locks: dict[int, threading.Lock] = {}  # by process, since a fork may copy a lock while it is held
 
     @property
     def precision(self) -> str:
         return precision(self.device) if self.tune else "float32"
 
     def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]:
-        with self._turns.setdefault(os.getpid(), threading.Lock()):
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
             if os.getpid() != _LOADED_BY and torch.get_num_threads() > 1:
                 torch.set_num_threads(1)
             if checkpoint not in self.engines:

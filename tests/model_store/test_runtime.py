@@ -6,7 +6,6 @@ from torch import nn
 from model_store.engines import tuning
 from model_store.engines.int8 import Int8Convolution, has_int8
 from model_store.engines.runtime import Engine, Runtime, load_network
-from model_store.engines.winograd import WinogradStage, use_winograd
 from model_store.imaging.photograph import Photograph
 from model_store.pipelines.disc_cup import segment_disc_cup
 from model_store.pipelines.locate import locate
@@ -42,7 +41,7 @@ def test_the_tuned_path_agrees_with_plain_float32(store, name, device):
 @pytest.mark.parametrize("name", SEGMENTERS)
 def test_int8_agrees_with_plain_float32_whichever_path_this_processor_takes(store, name, monkeypatch):
     monkeypatch.setattr(tuning, "fast_dtype", lambda _: torch.float32)
-    monkeypatch.setattr(tuning, "has_winograd", lambda: False)
+    monkeypatch.setattr(tuning, "has_fast_integers", lambda: True)
     test_the_tuned_path_agrees_with_plain_float32(store, name, "cpu")
 
 
@@ -75,22 +74,6 @@ def test_an_int8_convolution_is_near_its_float32_one(stride, dilation, shift, re
     torch.testing.assert_close(Int8Convolution(convolution, relu)(x), expected, atol=0.03, rtol=0)
 
 
-@pytest.mark.skipif(not torch._nnpack_available(), reason="needs NNPACK")
-@pytest.mark.parametrize(
-    ("outputs", "stride", "last", "replaced"),
-    [(32, 1, nn.ReLU, True), (16, 1, nn.ReLU, False), (32, 2, nn.ReLU, False), (32, 1, nn.Sigmoid, False)],
-)
-@torch.no_grad()
-def test_winograd_takes_the_stages_that_suit_it_and_changes_no_value(outputs, stride, last, replaced):
-    torch.manual_seed(0)
-    first, second = nn.Conv2d(12, outputs, 3, stride, 1, bias=False), nn.Conv2d(outputs, outputs, 3, padding=1)
-    stage, x = nn.Sequential(first, nn.Identity(), nn.ReLU(), second, last()), torch.randn(1, 12, 9, 14)
-    expected = stage(x)
-    use_winograd(stage)
-    assert isinstance(stage[0], WinogradStage) == replaced
-    torch.testing.assert_close(stage(x), expected, atol=1e-4, rtol=0)
-
-
 @pytest.mark.gpu
 def test_graphs_give_what_eager_gives_and_keep_earlier_outputs(store):
     network, device = load_network(store.find("disc-cup-ag-net")), torch.device("cuda:0")
@@ -115,19 +98,12 @@ def test_a_failed_capture_falls_back_to_eager(store, monkeypatch, caplog):
 
 
 @pytest.mark.parametrize(
-    ("int8", "winograd", "recent", "expected"),
-    [
-        (True, False, False, "int8"),
-        (True, True, True, "int8"),
-        (True, True, False, tuning.WINOGRAD),
-        (False, True, True, tuning.WINOGRAD),
-        (False, False, False, "float32"),
-    ],
+    ("int8", "fast_integers", "expected"), [(True, True, "int8"), (True, False, "float32"), (False, True, "float32")]
 )
-def test_a_processor_without_bfloat16_gets_its_fastest_arithmetic(int8, winograd, recent, expected, monkeypatch):
+def test_a_processor_without_bfloat16_gets_its_fastest_arithmetic(int8, fast_integers, expected, monkeypatch):
     monkeypatch.setattr(tuning, "fast_dtype", lambda _: torch.float32)
-    for name, value in {"has_int8": int8, "has_winograd": winograd, "has_fast_integers": recent}.items():
-        monkeypatch.setattr(tuning, name, lambda value=value: value)
+    monkeypatch.setattr(tuning, "has_int8", lambda: int8)
+    monkeypatch.setattr(tuning, "has_fast_integers", lambda: fast_integers)
     assert tuning.precision(torch.device("cpu")) == expected
 
 
@@ -137,7 +113,7 @@ def test_a_processor_without_bfloat16_gets_its_fastest_arithmetic(int8, winograd
         ("bfloat16", False, ["bfloat16"] * 3),
         ("bfloat16", True, ["float32", "float32", "bfloat16"]),
         ("int8", False, ["float32", "int8", "int8"]),
-        (tuning.WINOGRAD, False, ["float32", "float32", tuning.WINOGRAD]),
+        ("float32", False, ["float32"] * 3),
     ],
 )
 def test_a_small_network_stays_in_float32_where_that_is_faster(store, usual, fast_floats, expected, monkeypatch):
@@ -152,5 +128,5 @@ def test_a_small_network_stays_in_float32_where_that_is_faster(store, usual, fas
 @pytest.mark.parametrize("autotune", [True, False])
 def test_float32_on_a_gpu_turns_off_tf32_and_nothing_else(autotune):
     engine, cudnn = Engine(nn.Identity(), torch.device("cuda:0"), tune=False), torch.backends.cudnn
-    with cudnn.flags(enabled=True, benchmark=autotune, deterministic=True), engine._exactness():
+    with cudnn.flags(enabled=True, benchmark=autotune, deterministic=True), engine._without_tf32():
         assert (cudnn.enabled, cudnn.benchmark, cudnn.deterministic, cudnn.allow_tf32) == (True, autotune, True, False)
