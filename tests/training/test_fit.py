@@ -123,7 +123,7 @@ def test_fit_evaluate_ship_and_serve(tmp_path):
     assert "tiny:1 against tiny:1: too few" in " ".join(train("evaluate", "tiny", *flags, "--against", "tiny").split())
     assert (tmp_path / "out/against.json").exists()
     train("ship", store / "tiny/1", "--data", data, "--store", store)
-    assert f"{scores['summary']['dice']['value']:.4f}" in (store / "tiny/2" / CARD).read_text()
+    assert f"{scores['summary']['dice']['value']:.3f}" in (store / "tiny/2" / CARD).read_text()
     assert not re.search("arteries|The papers|in view|Ultra-wide|data sets that", (store / "tiny/2" / CARD).read_text())
 
     picture, mask = drawn_vessels(0)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from model_store.manifest import Manifest, Task
 from model_store.store import RESERVED
 from training.datasets.public import CREDITS
-from training.evaluation.report import Report
+from training.evaluation.report import Report, SetReport
 from training.publishing.markdown import table, with_interval
 
 USES: dict[Task, str] = {
@@ -17,7 +17,7 @@ FAILURES: dict[Task, tuple[str, ...]] = {
     "vessel": (
         "The thinnest vessels are missed or broken, most of all in dark or blurred photographs.",
         "Haemorrhages, the disc's edge and choroidal vessels can be taken for vessels.",
-        "Artery and vein are told pixel by pixel, so one vessel can change its kind along the way.",
+        "Each pixel is classed as artery or vein by itself, so one vessel can change its class along the way.",
     ),
     "disc-cup": (
         "Cups are drawn towards the middle size: small ones too large, and large ones too small.",
@@ -31,12 +31,37 @@ FAILURES: dict[Task, tuple[str, ...]] = {
     ),
 }
 EVERY_TASK = "No real angiogram or autofluorescence picture, and no animal's eye, was in the training data."
-OURS = (
+SHIPPED_CAVEAT = (
     "The papers train on one set and this pools several, so the figures don't compare like for like. The design was "
-    "chosen with these test splits in view, so they are a little kind."
+    "chosen with these test splits in view, so the scores may be slightly optimistic."
 )
 UNSTUDIED = "Its failures have not been studied. `retinaseg-train evaluate` draws its worst cases."
-UNSHOWN = ("network_seconds", "cdr", "true_cdr")
+# The scores that a card shows, with their headings. The manifest has every score.
+SHOWN_SCORES: dict[Task, dict[str, str]] = {
+    "vessel": {
+        "dice": "Dice",
+        "sensitivity": "Sensitivity",
+        "specificity": "Specificity",
+        "auc": "AUC",
+        "artery_vein_accuracy": "Artery or vein correct",
+    },
+    "disc-cup": {
+        "disc_dice": "Disc Dice",
+        "cup_dice": "Cup Dice",
+        "cdr_error": "CDR error",
+        "cdr_bias": "CDR bias",
+        "interval_coverage": "Graders' CDR within the 90% interval",
+        "cdr_withheld": "CDR withheld",
+        "glaucoma_auc": "AUC for glaucoma",
+    },
+    "locator": {
+        "taken_for_fundus": "Taken for a fundus",
+        "disc_found": "Disc found",
+        "circle_dice": "Dice of the disc's circle",
+        "eye_accuracy": "Laterality correct",
+        "fovea_within_disc_radius": "Fovea within a disc radius",
+    },
+}
 DEMIXING = "demixing.jpg"
 
 
@@ -58,6 +83,7 @@ def _fitted_after_training(manifest: Manifest) -> Iterator[str]:
 
 
 def _cross_validated(name: str, found: dict[str, float]) -> str:
+    """One sentence about one entry of the manifest's `scores["cross-validation"]`."""
     counts = {key: round(value) for key, value in found.items()}
     if "reject_auc" in found:
         return (
@@ -75,62 +101,101 @@ def _cross_validated(name: str, found: dict[str, float]) -> str:
     )
 
 
-def model_card(manifest: Manifest, report: Report) -> str:
-    made, network, sets = manifest.provenance, manifest.network, report.sets
-    data = [(name, count, CREDITS.get(name.split(" (")[0], "")) for name, count in made.data.items()]
-    measures = dict.fromkeys(name for result in sets.values() for name in result.summary if name not in UNSHOWN)
-    counts = {name: len(result.cases) for name, result in sets.items()}
-
-    def score(name: str, measure: str) -> str:
-        estimate = sets[name].summary.get(measure)
-        return with_interval(estimate) + (
-            f", of {estimate.count}" if estimate and estimate.count < counts[name] else ""
-        )
-
-    header = ["Measure", *(f"{name}: {counts[name]} at {result.size}" for name, result in sets.items())]
-    ours = manifest.name.startswith(RESERVED)
-    use = USES[manifest.task]
+def _use(manifest: Manifest) -> str:
+    network = manifest.network
+    sentences = [USES[manifest.task]]
     if manifest.task == "vessel" and network.outputs == 1:
-        use = "Marks the vessels in a fundus photograph."
-    graded = "disc" if manifest.task == "disc-cup" else "photograph"
-    use += " It also finds the fovea." * network.fovea + f" It grades the {graded}'s quality." * bool(manifest.grading)
-    use += " It names the kind of picture, and notices an unfamiliar one." * network.kinds
-    styled = {name: result.cup_style for name, result in sets.items() if "cup_dice" in result.summary}
-    styles = ", ".join(f"{name} {str(style)[:6]}" for name, style in styled.items() if style)
-    schedule = (made.recipe or {}).get("train", {})
-    teacher = "teacher" if made.teacher else "start"
-    blend = ", ".join(f"{name} {share}" for name, share in (made.recipe or {}).get("data", {}).get("blend", {}).items())
-    paragraphs = [
-        f"# {manifest.name}",
-        f"{use} **{manifest.terms}**",
-        "## Training",
-        f"`{network.architecture}` of width {network.width}, on {manifest.input.size}-pixel inputs. {made.description} "
-        f"It trained for {schedule.get('steps')} steps of {schedule.get('batch')}, and these are the "
-        f"weights of step {made.chosen_step}. `manifest.json` holds the recipe."
-        + " It descends from:"
-        * bool(made.start),
-        "\n".join(f"1. {line}" for line in made.start),
-        table(["Data", "Training photographs", "Credit"], data),
-        f"Its teacher is {made.teacher}" * bool(made.teacher),
-        f"Of a model-labelled set, only the photographs were used: the {teacher} made the labels."
-        * any("model-labelled" in name for name in made.data),
-        f"The {teacher}'s labels were blended into the graders', by these shares: {blend}." * bool(blend),
-        *_fitted_after_training(manifest),
-        *[
-            "## Structure and texture",
-            "The demixer parts the levelled picture in two, here beside the disc of scikit-image's CC0 photograph.",
-            f"![The photograph's green channel, its structure and its texture]({DEMIXING})",
-        ]
-        * shows_demixing(manifest),
-        "## Scores",
-        "Means over the test splits' photographs, with 95% bootstrap intervals, through the served pipeline. "
-        f"Measured on {report.device}.",
-        table(header, ([measure, *(score(name, measure) for name in sets)] for measure in measures)),
-        f"Each set is scored in its own cup style: {styles}." * bool(styles),
-        *(_cross_validated(name, found) for name, found in manifest.scores.get("cross-validation", {}).items()),
-        OURS * ours,
-        "Where a size in the header is below the set's original, the score is on a reduced copy.",
-        "## Known failures",
-        "\n".join(f"- {line}" for line in (*FAILURES[manifest.task], EVERY_TASK)) if ours else UNSTUDIED,
+        sentences = ["Marks the vessels in a fundus photograph."]
+    if network.fovea:
+        sentences.append("It also finds the fovea.")
+    if manifest.grading:
+        graded = "disc" if manifest.task == "disc-cup" else "photograph"
+        sentences.append(f"It grades the {graded}'s quality.")
+    if network.kinds:
+        sentences.append("It names the kind of picture, and notices an unfamiliar one.")
+    return " ".join(sentences)
+
+
+def _training_section(manifest: Manifest) -> Iterator[str]:
+    provenance = manifest.provenance
+    recipe = provenance.recipe or {}
+    schedule = recipe.get("train", {})
+    yield "## Training"
+    yield (
+        f"The network is `{manifest.network.architecture}` of width {manifest.network.width}, on "
+        f"{manifest.input.size}-pixel inputs. {provenance.description} It trained for {schedule.get('steps')} steps "
+        f"of {schedule.get('batch')} examples, and these are the weights of step {provenance.chosen_step}. "
+        "`manifest.json` holds the recipe."
+    )
+    if provenance.start:
+        yield "It descends from these checkpoints, oldest first:"
+        yield "\n".join(f"1. {line}" for line in provenance.start)
+    sets = [(name, count, CREDITS.get(name.split(" (")[0], "")) for name, count in provenance.data.items()]
+    yield table(["Data", "Training photographs", "Credit"], sets)
+
+    teacher = "teacher" if provenance.teacher else "starting checkpoint"
+    if provenance.teacher:
+        yield f"Its teacher is {provenance.teacher}"
+    if any("model-labelled" in name for name in provenance.data):
+        yield f"Of a model-labelled set, only the photographs were used: the {teacher} made the labels."
+    if blend := recipe.get("data", {}).get("blend"):
+        shares = ", ".join(f"{name} {share}" for name, share in blend.items())
+        yield f"The {teacher}'s labels were blended into the graders', by these shares: {shares}."
+    yield from _fitted_after_training(manifest)
+
+
+def _demixing_section() -> Iterator[str]:
+    yield "## Structure and texture"
+    yield "The demixer splits the levelled picture in two, here beside the disc of scikit-image's CC0 photograph."
+    yield f"![The photograph's green channel, its structure and its texture]({DEMIXING})"
+
+
+def _score_cell(scored: SetReport, measure: str) -> str:
+    """The score with its interval, and with its own count if only some of the set's photographs have it."""
+    estimate = scored.summary.get(measure)
+    cell = with_interval(estimate, digits=3)
+    if estimate and estimate.count < len(scored.cases):
+        cell += f", of {estimate.count}"
+    return cell
+
+
+def _score_table(task: Task, sets: dict[str, SetReport]) -> str:
+    measures = [name for name in SHOWN_SCORES[task] if any(name in scored.summary for scored in sets.values())]
+    header = ["Test set", "Photographs", *(SHOWN_SCORES[task][name] for name in measures)]
+    rows = [
+        [name, f"{len(scored.cases)} at {scored.size}", *(_score_cell(scored, measure) for measure in measures)]
+        for name, scored in sets.items()
     ]
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
+    return table(header, rows)
+
+
+def _scores_section(manifest: Manifest, report: Report) -> Iterator[str]:
+    yield "## Scores"
+    yield (
+        "These are means over each test split's photographs, with 95% bootstrap intervals, through the served "
+        f"pipeline on {report.device}. Where a size is below the set's original, the score is on a reduced copy. "
+        "`manifest.json` holds these and the other scores, under `scores`."
+    )
+    yield _score_table(manifest.task, report.sets)
+    styles = [
+        f"{name} {str(scored.cup_style)[:6]}"
+        for name, scored in report.sets.items()
+        if scored.cup_style and "cup_dice" in scored.summary
+    ]
+    if styles:
+        yield f"Each set is scored in its own cup style: {', '.join(styles)}."
+    if checks := manifest.scores.get("cross-validation"):
+        yield "\n".join(f"- {_cross_validated(name, figures)}" for name, figures in checks.items())
+
+
+def model_card(manifest: Manifest, report: Report) -> str:
+    paragraphs = [f"# {manifest.name}", f"{_use(manifest)} **{manifest.terms}**", *_training_section(manifest)]
+    if shows_demixing(manifest):
+        paragraphs += _demixing_section()
+    paragraphs += _scores_section(manifest, report)
+    if manifest.name.startswith(RESERVED):
+        failures = "\n".join(f"- {line}" for line in (*FAILURES[manifest.task], EVERY_TASK))
+        paragraphs += [SHIPPED_CAVEAT, "## Known failures", failures]
+    else:
+        paragraphs += ["## Known failures", UNSTUDIED]
+    return "\n\n".join(paragraphs) + "\n"

@@ -13,9 +13,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def with_interval(estimate: Estimate | None, digits: int = 4, signed: bool = False) -> str:
+    """A table's cell. One photograph has no interval."""
     if estimate is None:
         return ""
-    style = f"{'+' * signed}.{digits}f"
+    style = f"+.{digits}f" if signed else f".{digits}f"
+    if estimate.count == 1:
+        return f"{estimate.value:{style}}"
     return f"{estimate.value:{style}} ({estimate.low:{style}} to {estimate.high:{style}})"
 
 
