@@ -46,7 +46,7 @@ class Network(StrictModel):
 
     architecture: Architecture
     width: int = Field(16, ge=1, le=128)
-    finest_width: int | None = Field(None, ge=1, le=256)  # M-Net, U-Net and STD-Net: of level 0, in place of `width`
+    finest_width: int | None = Field(None, ge=1, le=256)  # of level 0, in place of `width`
     norm: Literal["batch", "group"] = "batch"
     decoder_convolutions: int = Field(2, ge=1, le=8)
     patch: Literal[1, 2, 4] = 2  # each patch x patch block of pixels is folded into channels
@@ -59,8 +59,8 @@ class Network(StrictModel):
 
     @model_validator(mode="after")
     def _buildable(self) -> Self:
-        if self.finest_width and self.architecture not in ("u-net", "m-net", "std-net"):
-            raise ValueError("finest_width is for u-net, m-net and std-net")
+        if self.finest_width and self.architecture == "linknet":
+            raise ValueError("finest_width is not for linknet")
         if self.levelling == "contrast" and self.architecture == "linknet":
             raise ValueError("the levelling `contrast` is not for linknet")
         return self

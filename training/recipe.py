@@ -24,6 +24,7 @@ class Data(StrictModel):
     model_labelled: Shares = Field(default_factory=dict)  # the teacher labels their photographs
     model_labelled_limit: int = Field(1000, ge=1)  # photographs a set
     model_labelled_grade: Literal["good", "usable", "reject"] = "reject"  # the worst quality that is still labelled
+    leave_out: tuple[str, ...] = ()  # model-labelled photographs that must not train, by their file names
     blend: dict[str, Share] = Field(default_factory=dict)  # vessels, by set: the teacher's share in its labels
     degraded: float = Field(0.0, ge=0, le=1)  # vessels: the share of degraded copies, which keep the clear labels
     distractors: float = Field(0.0, ge=0, le=1)  # vessels: the share with drawn haemorrhages, pigment or lashes
@@ -32,6 +33,14 @@ class Data(StrictModel):
     cup_warp: float = Field(0.0, ge=0, le=1)  # the share of examples whose cup is drawn smaller or larger
     cup_styles: Shares = Field(default_factory=dict)  # by set: the power that turns its cups into the narrow style
     hard_cases: bool = False  # disc-cup and locator: drawn disease, degraded copies and other cameras' looks
+
+
+class Teaching(StrictModel):
+    """How a vessel teacher labels a photograph."""
+
+    # The teacher's maps of up to four turned and mirrored views are averaged. Each is shown at this share of full size.
+    view_scales: tuple[Share, ...] = Field((1, 1), min_length=1, max_length=4)
+    sharpen_arteries: bool = False  # push the probability of artery rather than vein away from a half
 
 
 class Loss(StrictModel):
@@ -124,6 +133,7 @@ class Recipe(StrictModel):
     network: Network
     input: Geometry
     data: Data
+    teaching: Teaching = Teaching()
     loss: Loss = Loss()
     quality: QualityData | None = None
     kinds: KindsData | None = None

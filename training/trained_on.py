@@ -34,7 +34,8 @@ def record_of(recipe: Recipe, data: Path, ancestors: Iterable[Checkpoint | None]
     """The file to publish. It lists the run's training split, and whatever trained its start and its teacher."""
     sets = [read_set(data, name, recipe.task) for name in recipe.data.sets]
     sets += [read_unlabelled(data, name, recipe.task) for name in recipe.data.model_labelled]
-    own = {_digest(sample.image) for samples in sets for sample in samples if sample.split == "train"}
+    training = [sample.image for samples in sets for sample in samples if sample.split == "train"]
+    own = {_digest(image) for image in training if image.name not in recipe.data.leave_out}
     return _as_file(own | _recorded(ancestors))
 
 

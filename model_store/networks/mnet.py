@@ -16,6 +16,7 @@ from model_store.networks.levelling import level_and_fold
 from model_store.networks.texture_block import TextureBlock
 
 LEVELS = 4
+Skip = Literal["concatenate", "guided", "attention"]
 
 
 class Segmentation(NamedTuple):
@@ -36,6 +37,16 @@ def convolutions(inputs: int, outputs: int, count: int, norm: str) -> nn.Sequent
     return stage
 
 
+def skip_connection(kind: Skip, coarse_width: int, fine_width: int) -> nn.Module:
+    """A guided filter needs a guide as wide as the coarse features, and the guide is two of the finer level's maps.
+
+    So a level that is not half as wide as the next one, as with `finest_width`, keeps M-Net's plain skip.
+    """
+    if kind == "concatenate" or coarse_width != 2 * fine_width:
+        return nn.ConvTranspose2d(coarse_width, fine_width, 2, 2)
+    return GuidedFilter(coarse_width, attention=kind == "attention")
+
+
 def unfold(x: Tensor, patch: int) -> Tensor:
     """`pixel_shuffle`, in one copy where that makes two."""
     return x.unflatten(1, (-1, patch, patch)).permute(0, 1, 4, 2, 5, 3).flatten(4, 5).flatten(2, 3)
@@ -47,28 +58,21 @@ class MNet(nn.Module):
     def __init__(
         self,
         spec: Network,
-        skip: Literal["concatenate", "guided", "attention"],
+        skip: Skip,
         side_inputs: bool = True,
         demix: bool = False,
     ) -> None:
         super().__init__()
-        self.spec, self.skip = spec, skip
+        self.spec = spec
         folded = 3 * spec.patch**2
         width = [spec.finest_width or spec.width, *(spec.width << k for k in range(1, LEVELS + 1))]
         self.demixer = Demixer(folded, width[0]) if demix else None
         self.texture_block = TextureBlock(width[0]) if demix and spec.texture_block else None
         self.inputs = nn.ModuleList(nn.Conv2d(folded, w, 3, padding=1) for w in width[1:LEVELS] if side_inputs)
-        self.encoder = nn.ModuleList(
-            convolutions(width[k - 1] + width[k] * side_inputs if k else folded, width[k], 2, spec.norm)
-            for k in range(LEVELS)
-        )
+        encoder_inputs = [folded, *(width[k - 1] + (width[k] if side_inputs else 0) for k in range(1, LEVELS))]
+        self.encoder = nn.ModuleList(convolutions(encoder_inputs[k], width[k], 2, spec.norm) for k in range(LEVELS))
         self.centre = convolutions(width[-2], width[-1], 2, spec.norm)
-        self.skips = nn.ModuleList(
-            nn.ConvTranspose2d(width[k + 1], width[k], 2, 2)
-            if skip == "concatenate"
-            else GuidedFilter(width[k + 1], attention=skip == "attention")
-            for k in range(LEVELS)
-        )
+        self.skips = nn.ModuleList(skip_connection(skip, width[k + 1], width[k]) for k in range(LEVELS))
         self.decoder = nn.ModuleList(
             convolutions(2 * width[k], width[k], spec.decoder_convolutions, spec.norm) for k in range(LEVELS)
         )
@@ -86,10 +90,10 @@ class MNet(nn.Module):
         decoded: list[Tensor] = []
         for k in reversed(range(LEVELS)):
             side, features = encoded.pop()
-            if self.skip == "concatenate":
-                x = torch.cat([self.skips[k](x), features], 1)
-            else:
+            if isinstance(self.skips[k], GuidedFilter):
                 x = self.skips[k](torch.cat([side, features], 1), x)
+            else:
+                x = torch.cat([self.skips[k](x), features], 1)
             x = self.decoder[k](x)
             decoded.insert(0, x)
         if self.texture_block:

@@ -19,7 +19,7 @@ from training.fitting.muon import orthogonalised
 from training.fitting.run import fit
 from training.fitting.starting import take_weights
 from training.fitting.trainer import Trainer
-from training.recipe import read_recipe
+from training.recipe import Teaching, read_recipe
 
 
 def unlabelled(folder, names="abc"):
@@ -37,11 +37,11 @@ def test_a_teachers_labels_are_made_once(tmp_path, store):
         return (np.stack([picture[..., 1] - 128.0] * 2).astype(np.float16),)
 
     picture = fundus()[:640, :640]
-    first, again = (Teacher(store.default("vessel"), run, tmp_path).labels(picture) for _ in range(2))
+    first, again = (Teacher(store.default("vessel"), run, Teaching(), tmp_path).labels(picture) for _ in range(2))
     assert len(passes) == 2
     assert np.array_equal(first, again)
     assert dice(first[..., 0] > 127, passes[0][..., 1] >= 128) > 0.99
-    Teacher(store.find("vessel-m-net"), run, tmp_path).labels(picture)
+    Teacher(store.find("vessel-m-net"), run, Teaching(), tmp_path).labels(picture)
     assert len(passes) == 4
 
 

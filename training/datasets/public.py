@@ -1,5 +1,7 @@
 """Readers for the public sets. Files are found by name, so the folders may be nested as they were downloaded."""
 
+import csv
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -21,6 +23,9 @@ from retinaseg.files.tables import read_table
 from training.datasets.folders import existing, read_folders
 from training.datasets.sample import Labels, Sample
 from training.errors import TrainingError
+
+# These patients' photographs are test cases, or show one eye under several numbers.
+ODIR_LEFT_OUT = 97, 271, 282, 398, 473, 491, 555, 574, 623, 668, 713, 789, 926, 1040, 2200
 
 
 def _vessels(vessel: Path | None, field: Path | None = None, kinds: Path | None = None) -> Labels:
@@ -203,6 +208,37 @@ def idrid(root: Path) -> list[Sample]:
     ]
 
 
+def idrid_lesions(root: Path) -> list[Sample]:
+    """IDRiD's segmentation set, of which the haemorrhages are used. A photograph without any has no mask."""
+    masks = _index(root, r"idrid_\d\d_he")
+    samples = []
+    for stem, image in _index(root, r"idrid_\d\d").items():
+        split: Split = "train" if int(stem[-2:]) <= 54 else "test"
+        mask = masks.get(f"{stem}_he")
+        haemorrhages = partial(read_mask, mask, "haemorrhage") if mask else None
+        samples.append(Sample(image, split, Labels, lacks=("disc", "cup"), haemorrhages=haemorrhages))
+    return samples
+
+
+def odir(root: Path) -> list[Sample]:
+    """`full_df.csv` has each eye's diagnostic keywords. Patients whose number divides by 4 are the test split."""
+    images = _index(root, r"\d+_(left|right)", "preprocessed_images")
+    table = next(root.rglob("full_df.csv"), None)
+    if table is None:
+        raise TrainingError(f"{root} has no full_df.csv, which holds the diagnoses")
+    rows = {int(row["ID"]): row for row in csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines())}
+    samples = []
+    for stem, image in images.items():
+        number, side = stem.split("_")
+        if int(number) in ODIR_LEFT_OUT:
+            continue
+        keywords = re.split("[,\N{FULLWIDTH COMMA}]", rows[int(number)][f"{side.title()}-Diagnostic Keywords"])
+        diagnoses = tuple(keyword.strip().lower() for keyword in keywords)
+        split: Split = "test" if int(number) % 4 == 0 else "train"
+        samples.append(Sample(image, split, Labels, number, EYES[side], lacks=("disc", "cup"), diagnoses=diagnoses))
+    return samples
+
+
 def eyeq(root: Path) -> list[Sample]:
     """It has no test split: its grades are cross-validated. Some cameras invert the picture, so names tell no eye."""
     images = _index(root)
@@ -234,7 +270,14 @@ VESSEL_SETS: dict[str, Callable[[Path], list[Sample]]] = {
 }
 DISC_CUP_SETS: dict[str, Callable[[Path], list[Sample]]] = {"ORIGA": origa, "REFUGE": refuge, "Drishti-GS": drishti}
 DISC_SETS: dict[str, Callable[[Path], list[Sample]]] = {"DRIONS-DB": drions, "PALM": palm}
-READERS = VESSEL_SETS | DISC_CUP_SETS | DISC_SETS | {"IDRiD": idrid, "EyeQ": eyeq, "not-fundus": not_fundus}
+OTHER_SETS: dict[str, Callable[[Path], list[Sample]]] = {
+    "IDRiD": idrid,
+    "IDRiD-lesions": idrid_lesions,
+    "ODIR": odir,
+    "EyeQ": eyeq,
+    "not-fundus": not_fundus,
+}
+READERS = VESSEL_SETS | DISC_CUP_SETS | DISC_SETS | OTHER_SETS
 
 CUP_STYLES: dict[str, CupStyle] = {"ORIGA": "wide", "REFUGE": "narrow", "Drishti-GS": 1 / 1.2}
 
@@ -251,6 +294,8 @@ CREDITS = {
     "DRIONS-DB": "Carmona et al. 2008",
     "PALM": "Fu et al. 2019",
     "IDRiD": "Porwal et al. 2018, CC BY 4.0",
+    "IDRiD-lesions": "Porwal et al. 2018, CC BY 4.0",
+    "ODIR": "Peking University and Shanggong Medical Technology, 2019",
     "EyeQ": "EyePACS; grades Fu et al. 2019",
     "other-kinds": "RAVIR, Hatamizadeh et al. 2022; HVDROPDB, Agrawal and Kulkarni; VEVIO, Estrada et al.; smartphone "
     "frames from AgenoDrei/DetectingDiabeticRetinopathyFromSmartphoneVideoFundus",

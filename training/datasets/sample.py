@@ -53,3 +53,5 @@ class Sample:
     marked: bool = False  # its labels are points
     grade: str | None = None  # of quality, by the set's graders: good, usable or reject
     pathological: bool = False  # myopia
+    diagnoses: tuple[str, ...] = ()  # in the set's own words
+    haemorrhages: Callable[[], np.ndarray] | None = None  # reads their mask

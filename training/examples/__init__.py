@@ -84,7 +84,8 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
 
     def _taught(self, source: vessels.Source, share: float) -> vessels.Source:
         assert self._teacher is not None
-        return vessels.blended(self.recipe, source, Teacher(self._teacher, self._runtime, self._kept_labels), share)
+        teacher = Teacher(self._teacher, self._runtime, self.recipe.teaching, self._kept_labels)
+        return vessels.blended(self.recipe, source, teacher, share)
 
     def _labelled(self, sample: Sample, name: str) -> Any:
         recipe, (photograph, labels) = self.recipe, load(sample, self.recipe.task)
@@ -99,7 +100,8 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
     def _take_unlabelled(self, data: Path, name: str) -> None:
         """With no labels at all, the teacher's masks of the held-out photographs are what validation compares with."""
         recipe, samples = self.recipe, read_unlabelled(data, name, self.recipe.task)
-        chosen = spread([s for s in samples if s.split == "train"], recipe.data.model_labelled_limit)
+        allowed = [s for s in samples if s.split == "train" and s.image.name not in recipe.data.leave_out]
+        chosen = spread(allowed, recipe.data.model_labelled_limit)
         sources = self.sources[f"{name} (model-labelled)"] = list(filter(None, map(self._model_labelled, chosen)))
         why = f"unreadable, no fundus, or graded worse than `{recipe.data.model_labelled_grade}`"
         if len(sources) < len(chosen):
@@ -127,10 +129,15 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         if (scene := self._teachable(sample)) is None:
             return None
         if recipe.task == "vessel":
-            source = vessels.prepare(recipe, scene, Labels())
-            return self._taught(source, 1) if scene.is_fundus else None
+            return self._model_labelled_vessels(sample, scene) if scene.is_fundus else None
         scene = locate(scene.photograph, self._store.paired(teacher).locator, run)
         return disc_cup.model_labelled(recipe, sample, scene, teacher, run)
+
+    def _model_labelled_vessels(self, sample: Sample, scene: Scene) -> vessels.Source:
+        source = self._taught(vessels.prepare(self.recipe, scene, Labels()), 1)
+        if sample.haemorrhages is None:
+            return source
+        return vessels.without_haemorrhages(self.recipe, source, scene, sample.haemorrhages())
 
     def _with_teachers_masks(self, sample: Sample) -> Sample | None:
         assert self._teacher is not None

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from model_store.errors import DiscNotFound
 from model_store.imaging.geometry import resize
+from model_store.manifest import CHANNELS
 from model_store.pipelines.disc_cup import segment_disc_cup
 from model_store.pipelines.network import Run, probability
 from model_store.pipelines.scene import Scene
@@ -17,6 +19,15 @@ from model_store.pipelines.tiles import tiled_logits
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels
+from training.recipe import Teaching
+
+# Upright, a half turn, and the mirror images in the two diagonals. Each undoes itself.
+VIEWS: tuple[Callable[[np.ndarray], np.ndarray], ...] = (
+    lambda picture: picture,
+    lambda picture: picture[::-1, ::-1],
+    lambda picture: picture.swapaxes(0, 1),
+    lambda picture: picture[::-1, ::-1].swapaxes(0, 1),
+)
 
 
 @dataclass(frozen=True)
@@ -25,34 +36,48 @@ class Teacher:
 
     checkpoint: Checkpoint
     run: Run
+    teaching: Teaching
     kept: Path | None = None
 
     def labels(self, picture: np.ndarray, fields: float = 1) -> np.ndarray:
-        """Vessel, artery and vein from 0 to 255: the mean of the picture and its half turn.
+        """Vessel, artery and vein from 0 to 255, as the mean of several views of the picture.
 
         `fields` is how many usual fields the picture spans, which is over 1 for a wide field.
         """
         if self.kept is None:
             return self._label(picture, fields)
-        key = hashlib.sha256(self.checkpoint.manifest.sha256.encode() + picture.tobytes()).hexdigest()
+        method = f"{self.checkpoint.manifest.sha256} {self.teaching.model_dump_json()} {fields}"
+        key = hashlib.sha256(method.encode() + picture.tobytes()).hexdigest()
         file = self.kept / f"{key[:32]}.npz"
         if not file.exists():
             self.kept.mkdir(parents=True, exist_ok=True)
-            np.savez_compressed(draft := file.with_suffix(f".{os.getpid()}.npz"), labels=self._label(picture, fields))
+            draft = file.with_suffix(f".{os.getpid()}.npz")
+            np.savez_compressed(draft, labels=self._label(picture, fields))
             draft.replace(file)
         with np.load(file) as arrays:
             return arrays["labels"]
 
     def _label(self, picture: np.ndarray, fields: float) -> np.ndarray:
         size = round(fields * self.checkpoint.manifest.input.size)
-        shown = resize(picture, (size, size), cv2.INTER_CUBIC)
-        upright, turned = (
-            tiled_logits(self.checkpoint, np.ascontiguousarray(shown[::step, ::step]), self.run) for step in (1, -1)
-        )
-        mean = {name: (probability(upright[name]) + probability(turned[name])[::-1, ::-1]) / 2 for name in upright}
-        vessel = mean["vessel"]
-        kinds = [vessel * mean["artery"], vessel * (1 - mean["artery"])] if "artery" in mean else [0 * vessel] * 2
-        return cv2.convertScaleAbs(np.dstack([vessel, *kinds]), alpha=255)
+        maps = []
+        for view, scale in zip(VIEWS, self.teaching.view_scales, strict=False):
+            shown = view(resize(picture, (round(scale * size),) * 2, cv2.INTER_CUBIC))
+            maps.append([view(resize(found, (size, size))) for found in self._probabilities(shown)])
+        vessel, *others = np.mean(maps, axis=0)
+        if not others:
+            return cv2.convertScaleAbs(np.dstack([vessel, 0 * vessel, 0 * vessel]), alpha=255)
+        artery = others[0]
+        if self.teaching.sharpen_arteries:
+            artery = artery**2 / (artery**2 + (1 - artery) ** 2)
+        return cv2.convertScaleAbs(np.dstack([vessel, vessel * artery, vessel * (1 - artery)]), alpha=255)
+
+    def _probabilities(self, picture: np.ndarray) -> list[np.ndarray]:
+        """The map of each of the teacher's outputs. A picture that is smaller than its input is framed in black."""
+        missing = max(0, self.checkpoint.manifest.input.size - len(picture))
+        margin = missing // 2, missing - missing // 2
+        logits = tiled_logits(self.checkpoint, np.pad(picture, (margin, margin, (0, 0))), self.run)
+        inside = slice(margin[0], margin[0] + len(picture))
+        return [probability(logits[name])[inside, inside] for name in CHANNELS["vessel"] if name in logits]
 
 
 def teacher_masks(scene: Scene, teacher: Checkpoint, run: Run) -> Labels | None:

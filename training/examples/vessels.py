@@ -54,10 +54,19 @@ def blended(recipe: Recipe, source: Source, teacher: Teacher, share: float) -> S
     return Source(source.picture, target)
 
 
+def without_haemorrhages(recipe: Recipe, source: Source, scene: Scene, haemorrhage: np.ndarray) -> Source:
+    """A teacher takes some haemorrhages for vessels. Where graders have outlined them, the labels lose those."""
+    square, size = vessel_view(scene, recipe.input.size)
+    is_clear = square.cut(haemorrhage * np.uint8(255), size, cv2.INTER_LINEAR) < 128
+    return Source(source.picture, source.target * is_clear[..., None])
+
+
 def with_taught_kinds(recipe: Recipe, source: Source, teacher: Checkpoint, run: Run) -> Source:
     """Artery or vein by the teacher, where both it and the label see a vessel."""
     target = source.target.copy()
-    target[..., 1:3] = _taught(recipe, source, Teacher(teacher, run))[..., 1:3] * (target[..., :1] / 255)
+    target[..., 1:3] = _taught(recipe, source, Teacher(teacher, run, recipe.teaching))[..., 1:3] * (
+        target[..., :1] / 255
+    )
     return Source(source.picture, target)
 
 
