@@ -27,7 +27,7 @@ class Data(StrictModel):
     leave_out: tuple[str, ...] = ()  # model-labelled photographs that must not train, by their file names
     blend: dict[str, Share] = Field(default_factory=dict)  # vessels, by set: the teacher's share in its labels
     degraded: float = Field(0.0, ge=0, le=1)  # vessels: the share of degraded copies, which keep the clear labels
-    distractors: float = Field(0.0, ge=0, le=1)  # vessels: the share with drawn haemorrhages, pigment or lashes
+    distractors: float = Field(0.0, ge=0, le=1)  # vessels and locator: the share with drawn haemorrhages or scars
     crop: int | None = Field(None, ge=32, multiple_of=32)  # vessels: train on crops, not on whole pictures
     augment: bool = True
     cup_warp: float = Field(0.0, ge=0, le=1)  # the share of examples whose cup is drawn smaller or larger
@@ -155,10 +155,10 @@ class Recipe(StrictModel):
         for key in ("cup_styles", "blend"):
             if stray := set(getattr(self.data, key)) - set(self.data.sets):
                 raise ValueError(f"data.{key} names {stray.pop()}, which is not in data.sets")
-        if self.task != "vessel" and (self.data.blend or self.data.degraded or self.data.distractors):
-            raise ValueError(
-                "data.blend, degraded and distractors are for the vessel task. The others have data.hard_cases."
-            )
+        if self.task != "vessel" and (self.data.blend or self.data.degraded):
+            raise ValueError("data.blend and degraded are for the vessel task. The others have data.hard_cases.")
+        if self.task == "disc-cup" and self.data.distractors:
+            raise ValueError("data.distractors is for the vessel and locator tasks. This one has data.hard_cases.")
         if self.task != "locator" and (self.network.fovea or self.network.flaws):
             raise ValueError("network.fovea and network.flaws are for the locator task")
         if (self.network.flaws and not self.data.hard_cases) or (self.quality and not self.network.flaws):

@@ -159,3 +159,16 @@ def test_muon_learns_and_resumes_exactly(tmp_path):
     ours, theirs = ([trainer.train(*batch)[0] for _ in range(2)] for trainer in (whole, resumed))
     assert ours == theirs
     assert losses[-1] < 0.9 * losses[0]
+
+
+def test_every_view_of_the_teacher_is_turned_back_and_scaled_back(store):
+    def run(_, picture):
+        vessel = picture[..., 1] - 128.0
+        return (np.stack([vessel, np.full_like(vessel, 1)]).astype(np.float16),)
+
+    picture = np.zeros((1024, 1024, 3), np.uint8)
+    picture[100:300, 500:900] = 255
+    teaching = Teaching(view_scales=(1, 1, 0.78, 0.66), sharpen_arteries=True)
+    vessel, artery, _ = Teacher(store.default("vessel"), run, teaching).labels(picture).transpose(2, 0, 1)
+    assert dice(vessel > 230, picture[..., 1] > 0) > 0.98
+    assert artery[200, 700] / 255 == pytest.approx(0.731**2 / (0.731**2 + 0.269**2), abs=0.01)

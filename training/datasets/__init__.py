@@ -58,7 +58,15 @@ def with_validation(samples: list[Sample]) -> list[Sample]:
 
 
 def spread(samples: list[Sample], limit: int) -> list[Sample]:
-    return samples[:: max(1, len(samples) // limit)][:limit]
+    """At most `limit` samples from all over the list. Where they have diagnoses, the rare ones get an equal share."""
+    by_diagnosis: dict[tuple[str, ...], list[Sample]] = {}
+    for sample in samples:
+        by_diagnosis.setdefault(sample.diagnoses[:1], []).append(sample)
+    chosen: list[Sample] = []
+    for done, group in enumerate(sorted(by_diagnosis.values(), key=len)):
+        share = (limit - len(chosen)) // (len(by_diagnosis) - done)
+        chosen += group[:: max(1, len(group) // max(share, 1))][:share]
+    return chosen
 
 
 def unseen_first(samples: list[Sample], limit: int) -> list[Sample]:

@@ -78,3 +78,24 @@ def with_pale_patch(rng: Generator, picture: np.ndarray, mask: np.ndarray, diame
         return picture
     colour = rng.uniform(200, 270) * np.cumprod([1, rng.uniform(0.7, 0.98), rng.uniform(0.5, 0.95)])
     return cv2.convertScaleAbs(picture + cover * (colour.astype(np.float32) - picture))
+
+
+def with_scars(rng: Generator, picture: np.ndarray, spared: np.ndarray, diameter: float) -> np.ndarray:
+    """Dark spots of about a fovea's size, some in a pale halo, anywhere but on `spared` (0 to 255).
+
+    `diameter` is a disc's usual diameter in the picture.
+    """
+    scarred = picture.astype(np.float32)
+    for _ in range(rng.integers(1, 5)):
+        x, y = len(picture) * rng.uniform(0.1, 0.9, 2)
+        radius = diameter / 2 * log_uniform(rng, 0.2, 0.9)
+        depth = _depth(rng, picture.shape, x, y, radius, rng.uniform(0.05, 0.35))
+        halo = _soft(depth + radius * rng.uniform(0, 1.2), radius * 0.2)
+        if halo[spared > 60].any():
+            continue
+        if rng.random() < 0.5:
+            scarred *= 1 + halo * np.float32(rng.uniform(0.3, 1)) * np.array([0.1, 0.5, 0.7], np.float32)
+        is_blood = rng.random() < 0.3  # blood lets red light through, and pigment does not
+        absorbed = rng.uniform(0.35, 0.8) * np.array([0.35, 1, 0.8] if is_blood else [1, 0.8, 0.6])
+        scarred *= 1 - _soft(depth, radius * rng.uniform(0.1, 0.8)) * absorbed.astype(np.float32)
+    return cv2.convertScaleAbs(scarred)

@@ -20,7 +20,8 @@ from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
 from training.examples.augment import log_uniform, photometric, turned, warp, with_lesions
 from training.examples.degrade import brightened, degraded, drawn_strengths
-from training.examples.disease import with_atrophy, with_pale_patch, with_swelling
+from training.examples.disease import with_atrophy, with_pale_patch, with_scars, with_swelling
+from training.examples.distractors import with_haemorrhages, with_pigment
 from training.examples.looks import equalised, local_mean_removed, other_camera
 from training.examples.negatives import draw_negative
 from training.recipe import Recipe
@@ -30,6 +31,7 @@ CLOSE = 3.2  # the close view's side, in disc diameters
 NASAL = 0.17  # a disc this far from the centre, in fields, is on the nose's side of a macula-centred photograph
 FOVEA_DISTANCE = 2.6  # from the disc's centre, in disc diameters; nearly always within the next two
 NEAREST_FOVEA, FARTHEST_FOVEA = 1.3, 5.0
+TAUGHT_FOVEA = 1.8, 3.6  # the distances at which a teacher is believed in a diseased eye
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,8 @@ def prepare(recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labe
     if not sample.fundus:
         blank = np.zeros((size, size, 3), np.uint8)
         return Source(np.dstack([resize(photograph.pixels, (size, size)), blank]), None, False, None)
-    field, clear = find_field(photograph.pixels), sample.grade is None
+    field = find_field(photograph.pixels)
+    clear = sample.grade is None and not sample.diagnoses  # the sets that have either come from screening clinics
     mask = np.zeros(photograph.shape, np.uint8) if labels.disc is None else labels.disc * np.uint8(255)
     disc = Circle.of(mask) if mask.any() else None
 
@@ -102,14 +105,26 @@ def with_taught_fovea(photograph: Photograph, labels: Labels, teacher: Checkpoin
     return replace(labels, fovea=_taught(photograph, teacher, run)[1])
 
 
+def _is_where_a_fovea_lies(fovea: tuple[float, float], disc: Circle, eye: Eye | None) -> bool:
+    """In a diseased eye the teacher may take a scar for the fovea, which lies on the temple's side of the disc."""
+    across = (disc.x - fovea[0]) / disc.diameter
+    temporal = across if eye == "right" else -across
+    return TAUGHT_FOVEA[0] < temporal < TAUGHT_FOVEA[1] and abs(fovea[1] - disc.y) < 0.5 * temporal * disc.diameter
+
+
 def model_labelled(
     recipe: Recipe, sample: Sample, photograph: Photograph, teacher: Checkpoint, run: Run
 ) -> Source | None:
     """Where the set marks the disc's centre, the teacher gives only its size."""
-    (disc, fovea), marked = _taught(photograph, teacher, run), sample.labels() if sample.marked else Labels()
-    if (centre := marked.disc_centre) and marked.fovea:
-        agrees = disc and math.dist(centre, (disc.x, disc.y)) < disc.diameter / 4
-        disc = Circle(*centre, disc.diameter if disc and agrees else math.dist(centre, marked.fovea) / FOVEA_DISTANCE)
+    disc, fovea = _taught(photograph, teacher, run)
+    marked = sample.labels() if sample.marked else Labels()
+    if marked.disc_centre and marked.fovea:
+        diameter = math.dist(marked.disc_centre, marked.fovea) / FOVEA_DISTANCE
+        if disc and math.dist(marked.disc_centre, (disc.x, disc.y)) < disc.diameter / 4:
+            diameter = disc.diameter
+        disc = Circle(*marked.disc_centre, diameter)
+    if sample.diagnoses and disc and fovea and not _is_where_a_fovea_lies(fovea, disc, sample.eye):
+        fovea = None
     labels = Labels(disc=disc.mask(photograph.shape) if disc else None, fovea=marked.fovea or fovea)
     return prepare(recipe, sample, photograph, labels)
 
@@ -120,6 +135,15 @@ def _diseased(rng: Generator, picture: np.ndarray, mask: np.ndarray) -> np.ndarr
         return picture
     disc = Circle.of(inside)
     return with_atrophy(rng, picture, mask, disc) if kind > 0.04 else with_swelling(rng, picture, inside, disc, True)
+
+
+def _with_distractors(rng: Generator, picture: np.ndarray, maps: np.ndarray, span: float) -> np.ndarray:
+    """With dark lesions that could be taken for the fovea. `span` is the width of a whole field, in pixels."""
+    kind = rng.random()
+    if kind < 0.7:
+        return with_scars(rng, picture, maps[..., :2].max(2), USUAL_DISC * span)
+    draw_lesions = with_pigment if kind < 0.85 else with_haemorrhages
+    return draw_lesions(rng, picture, span)[0]
 
 
 def _view(source: Source, rng: Generator, size: int) -> tuple[np.ndarray, np.ndarray, Eye | None, float]:
@@ -184,6 +208,8 @@ def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np
             picture = _diseased(rng, picture, disc)
             if rng.random() < (0.12 if disc.any() else 0.5):
                 picture = with_pale_patch(rng, picture, disc, USUAL_DISC * min(span, 2.5 * size))
+        if fundus and recipe.data.distractors and rng.random() < recipe.data.distractors:
+            picture = _with_distractors(rng, picture, maps, min(span, 2.5 * size))
         if fundus and rng.random() < 0.2:
             picture = with_lesions(rng, picture, None, cells=44)
         if hard and rng.random() < 0.25:
