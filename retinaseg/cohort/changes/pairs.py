@@ -8,9 +8,9 @@ from itertools import chain
 from retinaseg.cohort.changes.visit_order import days_between, visit_order
 from retinaseg.cohort.examples import Examples
 from retinaseg.cohort.outputs.eyes import visit_of
-from retinaseg.cohort.trust import has_trusted_cdr, has_trusted_vessels
 from retinaseg.files.entry import UNKNOWN
 from retinaseg.result.row import Row
+from retinaseg.screening.trust import has_trusted_cdr, has_trusted_vessels
 
 WARNINGS = {
     "unordered": "Warning: visits whose order is ambiguous are not compared: {}. Number them, or write dates as "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -10,20 +10,11 @@ from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Precision, Task
 from retinaseg.errors import UsageError
 from retinaseg.result.options import TASKS
+from retinaseg.screening.marks import CutOff
 
 MODEL_SETTINGS: dict[Task, str] = {"vessel": "vessel_model", "disc-cup": "disc_cup_model"}
 CUT_OFFS = {"refer_cdr": "cdr_vertical", "refer_percentile": "cdr_percentile"}  # each with the column that it judges
 OTHER_TASKS_SETTINGS = {"vessel": ("disc_cup_model", "cup_style", *CUT_OFFS), "disc-cup": ("vessel_model", "segments")}
-
-
-class CutOff(NamedTuple):
-    """An eye is referred if its value in this column is at least `value`."""
-
-    column: str
-    value: float
-
-    def __str__(self) -> str:
-        return f"{'vertical CDR' if self.column == 'cdr_vertical' else 'CDR percentile'} of {self.value:g} or more"
 
 
 class FolderSettings(BaseModel):

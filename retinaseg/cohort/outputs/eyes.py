@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from retinaseg.cohort.examples import Examples
-from retinaseg.cohort.folder.settings import CutOff
 from retinaseg.cohort.outputs.referrals import Mark, best_photograph, judge_eyes, most_urgent
-from retinaseg.cohort.trust import has_trusted_cdr
 from retinaseg.files.entry import UNKNOWN
 from retinaseg.result.row import Row
+from retinaseg.screening.marks import CutOff
+from retinaseg.screening.trust import has_trusted_cdr
 
 SPELLING = "If they are the same, spell them alike in the manifest."
 WARNINGS = {

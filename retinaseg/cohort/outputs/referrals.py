@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from retinaseg.cohort.folder.settings import CutOff
-from retinaseg.cohort.trust import codes, has_trusted_cdr, why_no_cdr
 from retinaseg.result.row import Row
+from retinaseg.screening.marks import CutOff
+from retinaseg.screening.trust import codes, has_trusted_cdr, why_no_cdr
 
 REFERRALS = "referrals.csv"
 REFERRAL_COLUMNS = (

@@ -16,9 +16,9 @@ from retinaseg.cohort.outputs.eyes import VisitSummary
 from retinaseg.cohort.outputs.labels import label
 from retinaseg.cohort.outputs.rows import Rows
 from retinaseg.cohort.outputs.summary import Summary, listed_kinds
-from retinaseg.cohort.trust import codes, disc_doubts, has_trusted_cdr, has_trusted_vessels, vessel_doubts
 from retinaseg.pages import write_page
 from retinaseg.result.row import COLUMNS, Row
+from retinaseg.screening.trust import codes, disc_doubts, has_trusted_cdr, has_trusted_vessels, vessel_doubts
 from retinaseg.visits.records import CALIBRES, Measure
 
 REPORT = "report.html"

@@ -12,10 +12,10 @@ from retinaseg.cohort.outputs.eyes import VisitSummary, loose_spelling, summaris
 from retinaseg.cohort.outputs.passed import passed_columns
 from retinaseg.cohort.outputs.referrals import judge_photograph
 from retinaseg.cohort.outputs.table import columns
-from retinaseg.cohort.trust import CELLS
 from retinaseg.errors import refusal
 from retinaseg.files.entry import Entry
 from retinaseg.result.row import Row, failed
+from retinaseg.screening.trust import CELLS
 
 # The cells that pairing eyes and visits needs. One subject's rows are held together, so they are cut down to these.
 PAIRING = (

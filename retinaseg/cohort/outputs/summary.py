@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from model_store.manifest import Task
 from retinaseg.cohort.outputs.eyes import visit_of
 from retinaseg.cohort.outputs.rows import Rows
-from retinaseg.cohort.trust import codes, has_trusted_cdr, has_trusted_vessels, why_no_cdr, why_no_vessels
 from retinaseg.files.entry import UNKNOWN
 from retinaseg.result.row import MODEL_COLUMNS, Row
+from retinaseg.screening.trust import codes, has_trusted_cdr, has_trusted_vessels, why_no_cdr, why_no_vessels
 
 GRADES = {"good": "good", "usable": "usable", "reject": "rejected"}
 UNSTATED_VERSION = "0.1.0"  # the only release whose rows and replies don't state theirs
