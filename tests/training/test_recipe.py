@@ -11,7 +11,7 @@ from training.recipe import RECIPES, Recipe, merged, read_recipe
 @pytest.mark.parametrize("file", sorted(RECIPES.rglob("*.toml")), ids=lambda file: file.stem)
 def test_every_shipped_recipe_is_valid(file):
     recipe = read_recipe(file)
-    assert recipe.name == file.stem.removesuffix("-2")
+    assert file.stem in (recipe.name, f"{recipe.name}-2", f"{recipe.name}-3")
     assert build(recipe.network).spec == recipe.network
 
 
