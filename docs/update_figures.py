@@ -19,9 +19,9 @@ from PIL import Image
 from skimage.data import retina
 
 import retinaseg
+from retinaseg.catalogue.columns import SIGNED
+from retinaseg.catalogue.figures import Drift, Half, shipped_drift, shipped_study
 from retinaseg.repeatability.tables import JSON, markdown
-from retinaseg.result.columns import SIGNED
-from retinaseg.result.figures import Drift, Half, shipped_drift, shipped_study
 from service.commands.repeatability import repeatability
 
 PAGE = Path(__file__).with_name("measurements.md")

@@ -11,9 +11,9 @@ from model_store.imaging.photograph import Eye
 from model_store.manifest import Precision, Task
 from model_store.store import Model, Store
 from retinaseg.analysis import analyse_photograph
+from retinaseg.catalogue.options import Options, chosen_tasks
 from retinaseg.errors import InvalidParameter
 from retinaseg.files.inputs import Picture, decoded, file_or_array, sha256
-from retinaseg.result.options import Options, chosen_tasks
 from retinaseg.result.result import Result
 from retinaseg.visits.comparing import Comparable, compare_photographs
 from retinaseg.visits.comparison import Comparison

@@ -18,16 +18,15 @@ from model_store.pipelines.locate import locate_unstretched, require_fundus
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint, Model
 from retinaseg import __version__
-from retinaseg.result.building import FirstLook, disc_cup_result, overview, vessel_result
-from retinaseg.result.options import Options
-from retinaseg.result.records import (
+from retinaseg.catalogue.options import Options
+from retinaseg.catalogue.records import (
     Provenance,
 )
+from retinaseg.catalogue.warnings import warning
+from retinaseg.result.building import FirstLook, disc_cup_result, overview, vessel_result
+from retinaseg.result.doubts import about_photograph
+from retinaseg.result.measuring import about_scale
 from retinaseg.result.result import Result
-from retinaseg.result.warnings import (
-    NO_DISC,
-    about_scene,
-)
 
 
 class Runner(Protocol):
@@ -79,8 +78,8 @@ def analyse_photograph(
                 disc_cup = disc_cup_result(outlines, look, model, options, provenance(input_sha256, [model], run))
     vessel = measuring.result() if measuring else None
 
-    all_warnings = [NO_DISC] if errors else []
-    all_warnings += [warning for part in (disc_cup, vessel) if part for warning in part.numbers.warnings]
+    all_warnings = [warning("disc_not_found")] if errors else []
+    all_warnings += [each for part in (disc_cup, vessel) if part for each in part.numbers.warnings]
     look = max(looks.values(), key=lambda look: (bool(look.scene.recognition), bool(look.scene.quality)))  # knows most
     whole = overview(look, options, provenance(input_sha256, models.values(), run), all_warnings)
     return Result(photograph.pixels, whole, vessel, disc_cup, errors)
@@ -93,7 +92,7 @@ def first_look(
     scene = locate_unstretched(photograph, locator, run)
     if not options.force:
         require_fundus(scene)
-    return FirstLook(locator, scene, [*warnings, *about_scene(scene, options)])
+    return FirstLook(locator, scene, [*warnings, *about_photograph(scene, options), *about_scale(scene, options)])
 
 
 def provenance(input_sha256: str, models: Iterable[Model], run: Runner) -> Provenance:

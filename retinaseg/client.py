@@ -19,11 +19,11 @@ from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import disc_not_found
+from retinaseg.catalogue.options import Options, chosen_tasks
+from retinaseg.catalogue.records import DiscCupNumbers, Models, Overview, VesselNumbers
 from retinaseg.errors import UsageError, refusal
 from retinaseg.files.inputs import Picture, decoded, file_or_array
 from retinaseg.measures.packed_maps import PREFERENCE, PackedMaps
-from retinaseg.result.options import Options, chosen_tasks
-from retinaseg.result.records import DiscCupNumbers, Models, Overview, VesselNumbers
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.visits.comparing import Comparable, compare_photographs
 from retinaseg.visits.comparison import Comparison

@@ -1,5 +1,5 @@
 """The public name of the column dictionary: `retinaseg.columns.dictionary()`."""
 
-from retinaseg.result.columns import Column, dictionary
+from retinaseg.catalogue.columns import Column, dictionary
 
 __all__ = ["Column", "dictionary"]

@@ -15,9 +15,9 @@ from retinaseg.calibration import fitting, screening
 from retinaseg.calibration.grades import Columns, Graded, from_masks, from_table
 from retinaseg.calibration.outcome import Calibration, StyleCalibration, Target
 from retinaseg.calibration.readings import read
+from retinaseg.catalogue.options import Options
 from retinaseg.errors import InvalidParameter
 from retinaseg.files.archive import folder_or_archive
-from retinaseg.result.options import Options
 
 __all__ = ["Calibration", "StyleCalibration", "calibrate"]
 

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from model_store.imaging.cup_style import CupStyle
+from retinaseg.catalogue.records import Number, means
 from retinaseg.errors import InvalidParameter
-from retinaseg.result.records import Number, means
 
 
 @dataclass(frozen=True)

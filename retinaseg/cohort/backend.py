@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from model_store.manifest import Task
+from retinaseg.catalogue.options import Options
+from retinaseg.catalogue.records import Models
 from retinaseg.cohort.changes.stored import Compared, StoredVisit, compare_stored
 from retinaseg.cohort.jobs import Job, Output, segment_photograph
-from retinaseg.result.options import Options
-from retinaseg.result.records import Models
 from retinaseg.result.result import Result
 
 

@@ -9,15 +9,15 @@ from model_store.errors import Refusal, UnknownModel
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
 from retinaseg import dicom
+from retinaseg.catalogue.options import Options
+from retinaseg.catalogue.row import Row, failed
 from retinaseg.cohort.folder.files import EXTRAS
 from retinaseg.cohort.folder.stamps import TaskOptions
 from retinaseg.cohort.outputs.parquet import segments_file
 from retinaseg.cohort.own_outputs import refuse_own_pixels
 from retinaseg.cohort.pictures import draw_pictures, draw_probabilities
 from retinaseg.errors import MissingExtra, UsageError, refusal
-from retinaseg.result.options import Options
 from retinaseg.result.result import Result
-from retinaseg.result.row import Row, failed
 
 Analyse = Callable[[bytes, Mapping[Task, str | None], Options], Result]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 
+from retinaseg.catalogue.records import Models
 from retinaseg.cohort.backend import Backend
 from retinaseg.cohort.changes.comparing import compare_all
 from retinaseg.cohort.folder.faults import explained
@@ -22,7 +23,6 @@ from retinaseg.errors import UsageError
 from retinaseg.files.manifest import read_manifest
 from retinaseg.files.matching import match
 from retinaseg.files.photographs import find_photographs
-from retinaseg.result.records import Models
 from retinaseg.visits import read_thresholds
 
 SCALE = ("disc_cup_model", "cup_style")  # the settings on which a cut-off depends

@@ -9,6 +9,7 @@ from functools import partial
 
 from model_store.imaging.decoding.dicom import is_dicom
 from model_store.manifest import Task
+from retinaseg.catalogue.row import failed
 from retinaseg.cohort.backend import Backend
 from retinaseg.cohort.examples import Examples
 from retinaseg.cohort.folder.files import EXTRAS, FILES, PICTURES, FolderWriter, has_files
@@ -21,7 +22,6 @@ from retinaseg.cohort.models import Choices
 from retinaseg.cohort.own_outputs import OwnOutput, refuse_own_file
 from retinaseg.cohort.threads import run_in_threads
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, MissingDicomTag, refusal
-from retinaseg.result.row import failed
 
 # The errors whose cause lies in the photograph itself. After any other error, the next run tries it again.
 PERMANENT = {"corrupt_image", "unsupported_format", "image_too_large", "image_too_small", "file_too_large"}

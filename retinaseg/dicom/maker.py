@@ -6,8 +6,8 @@ from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom.uid import generate_uid
 
 from retinaseg import __version__
+from retinaseg.catalogue.records import DiscCupNumbers, Overview, VesselNumbers
 from retinaseg.dicom.codes import SCHEME
-from retinaseg.result.records import DiscCupNumbers, Overview, VesselNumbers
 from retinaseg.result.result import Result
 
 NAME = "retinaseg"

@@ -11,9 +11,9 @@ from pydicom import Dataset
 from model_store.errors import Refusal
 from model_store.imaging.decoding.quiet import quiet
 from model_store.imaging.photograph import Eye
+from retinaseg.catalogue.options import MeasureOptions
 from retinaseg.dicom.source import Source, source_of
 from retinaseg.errors import MissingExtra
-from retinaseg.result.options import MeasureOptions
 from retinaseg.result.result import Result
 
 FORMATS = ("dicom-seg", "dicom-sr")

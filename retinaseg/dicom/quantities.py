@@ -3,6 +3,8 @@
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
+from retinaseg.catalogue.records import REGIONS
+from retinaseg.catalogue.row import COLUMNS
 from retinaseg.dicom.codes import (
     COUNT,
     CUP_TO_DISC_RATIOS,
@@ -18,8 +20,6 @@ from retinaseg.dicom.codes import (
     SQUARE_MILLIMETRES,
     private,
 )
-from retinaseg.result.records import REGIONS
-from retinaseg.result.row import COLUMNS
 
 Quantities = dict[str, tuple[Code, Code]]  # the concept and the unit
 

@@ -9,12 +9,12 @@ from pydicom.sr.coding import Code
 
 from model_store.imaging.photograph import Eye
 from retinaseg import NOTICE
+from retinaseg.catalogue.row import Row
 from retinaseg.dicom import maker
 from retinaseg.dicom.codes import GRADES, LABELS, SIDES, STRUCTURES, private
 from retinaseg.dicom.quantities import QUANTITIES, RULES, TEXTS
 from retinaseg.dicom.source import Source
 from retinaseg.result.result import Result
-from retinaseg.result.row import Row
 
 SERIES_NUMBER = 9002
 OBSERVER_UID = f"2.25.{uuid5(NAMESPACE_OID, maker.NAME).int}"

@@ -8,9 +8,9 @@ import numpy as np
 
 from model_store.imaging.cdr import Extent, extent
 from model_store.imaging.geometry import Circle
+from retinaseg.catalogue.records import DiscShape, Region
 from retinaseg.measures.landmarks import Axis, Place
 from retinaseg.measures.units import Units
-from retinaseg.result.records import DiscShape, Region
 
 LEAST_OVALITY = 1.05  # the long axis of a rounder disc has no reliable direction
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from model_store.imaging.geometry import Circle, Square
+from retinaseg.catalogue.records import DiscFovea
 from retinaseg.measures.units import Units
-from retinaseg.result.records import DiscFovea
 
 Place = tuple[float, float]  # x and y
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from retinaseg.result.records import Length, PerLength
+from retinaseg.catalogue.records import Length, PerLength
 
 
 @dataclass(frozen=True)

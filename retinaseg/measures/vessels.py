@@ -3,15 +3,15 @@
 import numpy as np
 
 from model_store.errors import ResultWarning
+from retinaseg.catalogue.columns import experimental_measures
+from retinaseg.catalogue.records import Equivalent, VesselMeasures
+from retinaseg.catalogue.warnings import warning
 from retinaseg.measures.angles import arcade_directions, find_bifurcations
 from retinaseg.measures.calibre import knudtson
 from retinaseg.measures.coverage import fractal_dimension, sparsity
 from retinaseg.measures.maps import VesselMaps
 from retinaseg.measures.trees import Tracing, measure_kind, measure_regions, measure_tree, part_of_kind
 from retinaseg.measures.units import Units
-from retinaseg.result.columns import experimental_measures
-from retinaseg.result.records import Equivalent, VesselMeasures
-from retinaseg.result.warnings import NO_DISC
 
 RING_CUT = ResultWarning("disc_at_edge", "Too little is in view around the disc for CRAE, CRVE and AVR.")
 
@@ -83,18 +83,17 @@ def gaps(measures: VesselMeasures) -> list[ResultWarning]:
     """The warnings that say why a measure is null."""
     warnings = []
     if measures.disc_diameter_px is None:
-        warnings.append(NO_DISC)
+        warnings.append(warning("disc_not_found"))
     trees = [tree for tree in (measures.vessels, measures.arteries, measures.veins) if tree]
     if any(tree.mean_calibre is None or tree.tortuosity is None for tree in trees):
-        warnings.append(ResultWarning("too_few_vessels", "Too few vessels were found for some of the measurements."))
-    for name, kind, near, wide in (
-        ("CRAE", "arteries", measures.crae, measures.crae_wide),
-        ("CRVE", "veins", measures.crve, measures.crve_wide),
+        warnings.append(warning("too_few_vessels"))
+    for kind, near, wide in (
+        ("arteries", measures.crae, measures.crae_wide),
+        ("veins", measures.crve, measures.crve_wide),
     ):
         for ring, found in (("ring", near), ("wide ring", wide)):
             if found and found.value is None:
-                message = f"{name} and AVR need four {kind} in the {ring} around the disc, and most of it in view."
-                warnings.append(ResultWarning(f"too_few_{kind}", f"{message} Found: {found.count}."))
+                warnings.append(warning(f"too_few_{kind}", ring=ring, count=found.count))
                 break
     shares = (found.in_view for found in (measures.crae, measures.crve) if found)
     return warnings + [RING_CUT] * any(share is not None and share < knudtson.LEAST_IN_VIEW for share in shares)

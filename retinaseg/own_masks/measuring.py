@@ -11,6 +11,9 @@ from model_store.imaging.cdr import extent, ratios
 from model_store.imaging.geometry import Circle, Square, main_blob
 from model_store.imaging.photograph import Eye
 from retinaseg import __version__
+from retinaseg.catalogue.options import MeasureOptions
+from retinaseg.catalogue.records import NO_CDR, Point, Provenance, Size, VesselMeasures
+from retinaseg.catalogue.warnings import warning
 from retinaseg.errors import InvalidParameter, MissingFile
 from retinaseg.files.artery_vein import read_artery_vein
 from retinaseg.files.inputs import Picture, file_or_array, sha256
@@ -22,22 +25,11 @@ from retinaseg.measures.maps import SIZE, VesselMaps
 from retinaseg.measures.rim import measure_rim
 from retinaseg.measures.vessels import gaps, measure_vessels, with_densities
 from retinaseg.result.measured import Measured
-from retinaseg.result.options import MeasureOptions
-from retinaseg.result.records import NO_CDR, Point, Provenance, Size, VesselMeasures
-from retinaseg.result.warnings import AXIAL_LENGTH_UNUSED, EYE_UNKNOWN, NO_CUP, pixel_size_warnings
+from retinaseg.result.measuring import pixel_size_warnings
 
 MASKS = ("vessel", "artery", "vein", "artery_vein", "disc", "cup", "field")
 MOST_EDGES = 0.25  # borders between a vessel pixel and the background, per pixel of the square that is measured
 MOST_PIXELS = 4096**2  # in larger masks, the nearest artery or vein is found at a reduced size
-ASSUMED_FIELD = ResultWarning(
-    "field_assumed", "No field mask was given, so the densities take the retina to be the circle around the vessels."
-)
-ONE_KIND = ResultWarning("one_kind_only", "Only arteries or only veins were given, so they stand for all vessels.")
-GREY_KINDS = ResultWarning(
-    "artery_level_assumed",
-    "The artery_vein mask is grey, so its lower level is taken for arteries. If that is the veins, give two masks.",
-)
-STRAY_CUP = ResultWarning("cup_outside_disc", "Part of the cup lies outside the disc, and is left out.")
 
 
 def measure(
@@ -72,7 +64,7 @@ def measure(
         raise InvalidParameter("The fovea ({:g}, {:g}) lies on the disc. Correct it, or leave it out.".format(*centre))
     warnings = pixel_size_warnings(options.pixel_size_um, circle.diameter) if circle else []
     pixel_size = None if warnings else options.on_retina(options.pixel_size_um)
-    warnings += [AXIAL_LENGTH_UNUSED] * bool(options.axial_length_mm and not options.pixel_size_um)
+    warnings += [warning("axial_length_unused")] * bool(options.axial_length_mm and not options.pixel_size_um)
     fields: dict[str, Any] = {"cdr": NO_CDR} | dict.fromkeys(
         ("disc", "cup", "rim", "disc_shape", "vessel_density", "measurements")
     )
@@ -85,9 +77,12 @@ def measure(
         if len(kinds := masks.keys() & {"vessel", "artery", "vein"}) == 1 and "vessel" not in kinds:
             other, equivalent = ("veins", "crve") if "artery" in kinds else ("arteries", "crae")
             lacking = other, equivalent, f"{equivalent}_wide", "avr", "avr_wide"
-            measures, warnings = measures.model_copy(update=dict.fromkeys(lacking)), [*warnings, ONE_KIND]
+            measures, warnings = (
+                measures.model_copy(update=dict.fromkeys(lacking)),
+                [*warnings, warning("one_kind_only")],
+            )
         fields |= {"measurements": measures, "vessel_density": measures.vessels.density}
-        warnings += gaps(measures) + assumed + [ASSUMED_FIELD] * ("field" not in masks)
+        warnings += gaps(measures) + assumed + [warning("field_assumed")] * ("field" not in masks)
     made = {"version": __version__, "input_sha256": sha256(*given.values()), "weights_sha256": {}}
     return Measured(
         **fields,
@@ -113,7 +108,9 @@ def _read(given: dict[str, bytes | np.ndarray]) -> tuple[dict[str, np.ndarray], 
         return _checked(masks), []
     both = read_artery_vein(given["artery_vein"])
     _checked(masks | {"artery_vein": both.vessel})
-    return {"vessel": both.vessel, "artery": both.artery, "vein": both.vein} | masks, [GREY_KINDS] * both.is_grey
+    return {"vessel": both.vessel, "artery": both.artery, "vein": both.vein} | masks, [
+        warning("artery_level_assumed")
+    ] * both.is_grey
 
 
 def _checked(masks: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -149,9 +146,9 @@ def _disc_and_cup(
     assert outer is not None
     if cup is None or drawn is None:
         return {"disc": measure_region(outer, pixel_size_um)}, []
-    warnings = [STRAY_CUP] * bool(np.count_nonzero(drawn & ~disc) > 0.02 * np.count_nonzero(drawn))
+    warnings = [warning("cup_outside_disc")] * bool(np.count_nonzero(drawn & ~disc) > 0.02 * np.count_nonzero(drawn))
     if (inner := extent(cup)) is None:
-        return {"disc": measure_region(outer, pixel_size_um)}, [*warnings, NO_CUP]
+        return {"disc": measure_region(outer, pixel_size_um)}, [*warnings, warning("no_cup")]
     rim = measure_rim(disc[outer.window], cup[outer.window], eye, pixel_size_um)
     fields = {
         "disc": measure_region(outer, pixel_size_um),
@@ -159,7 +156,7 @@ def _disc_and_cup(
         "cdr": asdict(ratios(outer, inner)),
         "rim": rim,
     }
-    return fields, warnings + [EYE_UNKNOWN] * (eye is None)
+    return fields, warnings + [warning("eye_unknown")] * (eye is None)
 
 
 def _vessels(

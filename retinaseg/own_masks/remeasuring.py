@@ -6,6 +6,9 @@ import numpy as np
 
 from model_store.imaging.geometry import Circle, main_blob
 from model_store.imaging.photograph import Eye
+from retinaseg.catalogue.options import MeasureOptions
+from retinaseg.catalogue.records import NO_CDR, Tree
+from retinaseg.catalogue.warnings import warning
 from retinaseg.errors import InvalidParameter
 from retinaseg.files.inputs import Picture, file_or_array
 from retinaseg.files.masks import read_mask
@@ -13,10 +16,7 @@ from retinaseg.measures.landmarks import Axis, Place
 from retinaseg.measures.vessels import gaps, measure_vessels, replace_densities
 from retinaseg.own_masks.measuring import measure
 from retinaseg.result.measured import Measured
-from retinaseg.result.options import MeasureOptions
-from retinaseg.result.records import NO_CDR, Tree
 from retinaseg.result.result import Result
-from retinaseg.result.warnings import NO_DISC
 
 # These warnings are about the model's disc, or about numbers that depend on it. Those that still hold are given again.
 REPLACED = (
@@ -48,7 +48,7 @@ def remeasure(result: Result, *, disc: Picture, cup: Picture | None = None, eye:
         update=kept | options.model_dump() | {"provenance": overview.provenance or found.provenance}
     )
     replaced = REPLACED + ("implausible_pixel_size",) * bool(circle)  # the disc's size is the test of it
-    warnings = [warning for warning in result.warnings if warning.code not in replaced] + found.warnings
+    warnings = [each for each in result.warnings if each.code not in replaced] + found.warnings
 
     if maps := evidence.maps:
         maps = replace(maps, disc=circle.into(maps.square, len(maps.vessel)) if circle else None)
@@ -77,7 +77,12 @@ def _measure_outlines(
     overview, fovea, stretch = result.overview, result.evidence.fovea, result.evidence.stretch
     if not masks["disc"].any():
         absent = dict.fromkeys(("disc", "cup", "rim", "disc_shape", "disc_fovea", "vessel_density", "measurements"))
-        shared = {"image": overview.image, "provenance": overview.provenance, "cdr": NO_CDR, "warnings": [NO_DISC]}
+        shared = {
+            "image": overview.image,
+            "provenance": overview.provenance,
+            "cdr": NO_CDR,
+            "warnings": [warning("disc_not_found")],
+        }
         return Measured.model_validate(absent | shared | options.model_dump()), None
     if not stretch:
         return _measure_round(masks, fovea, options)

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from model_store.errors import Refusal
+from retinaseg.catalogue.options import MeasureOptions
+from retinaseg.catalogue.row import Row, failed
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import plain
@@ -22,8 +24,6 @@ from retinaseg.files.tables import read_table
 from retinaseg.files.writing import write_table
 from retinaseg.own_masks.measuring import measure
 from retinaseg.result.measured import Measured
-from retinaseg.result.options import MeasureOptions
-from retinaseg.result.row import Row, failed
 
 Fovea = tuple[float, float] | None
 ALWAYS = ("path", "subject", "visit", "error", "warnings", "error_detail")

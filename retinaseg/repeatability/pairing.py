@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from filecmp import cmp
 from pathlib import Path, PurePosixPath
 
+from retinaseg.catalogue.figures import Half
 from retinaseg.errors import UsageError
 from retinaseg.files.patients import patient_and_eye
 from retinaseg.files.photographs import Source
 from retinaseg.repeatability.statistics import FEWEST
-from retinaseg.result.figures import Half
 
 NAMED = 5  # cases in a warning
 NUMBERED = re.compile(r"(.+?)[ _./-]+\(?0*([12])\)?")

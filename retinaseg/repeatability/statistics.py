@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import fdtri
 
-from retinaseg.result.figures import Figures
+from retinaseg.catalogue.figures import Figures
 
 SPREAD = 1.96 * math.sqrt(2)  # 95% of the differences between two readings are below so many within-eye deviations
 FEWEST = 3

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
+from retinaseg.catalogue.columns import dictionary
+from retinaseg.catalogue.figures import Study
+from retinaseg.catalogue.row import MODEL_COLUMNS, Row
 from retinaseg.files.inputs import sha256
 from retinaseg.repeatability.pairing import Pair
 from retinaseg.repeatability.statistics import compare
-from retinaseg.result.columns import dictionary
-from retinaseg.result.figures import Study
-from retinaseg.result.row import MODEL_COLUMNS, Row
 
 
 def rows_of_pairs(pairs: Sequence[Pair], rows: Iterable[Row]) -> dict[Pair, tuple[Row, Row]]:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
 
+from retinaseg.catalogue.columns import CAMERA_UNITS, Column, describe, dictionary
+from retinaseg.catalogue.figures import FEWEST_PAIRS, RELIABLE, Drift, Figures, Study
 from retinaseg.files.writing import drafted, write_table
-from retinaseg.result.columns import CAMERA_UNITS, Column, describe, dictionary
-from retinaseg.result.figures import FEWEST_PAIRS, RELIABLE, Drift, Figures, Study
 from retinaseg.visits import MEASURES, ComparisonNumbers, Thresholds, judge
 from retinaseg.visits.records import Change
 

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, replace
 
+import cv2
 import numpy as np
 
 from model_store.errors import ResultWarning
@@ -13,14 +14,8 @@ from model_store.pipelines.network import probability
 from model_store.pipelines.scene import Scene
 from model_store.pipelines.vessels import Vessels, vessel_view
 from model_store.store import Checkpoint, Model
-from retinaseg.measures.disc_shape import measure_disc_shape, measure_region
-from retinaseg.measures.landmarks import measure_disc_fovea, place_in
-from retinaseg.measures.maps import FAINT, SIZE, VesselMaps
-from retinaseg.measures.rim import measure_rim
-from retinaseg.measures.vessels import gaps, measure_vessels, with_densities
-from retinaseg.result import withholding
-from retinaseg.result.options import Options
-from retinaseg.result.records import (
+from retinaseg.catalogue.options import Options
+from retinaseg.catalogue.records import (
     NO_CDR,
     Cdr,
     CdrInterval,
@@ -37,8 +32,15 @@ from retinaseg.result.records import (
     Size,
     VesselNumbers,
 )
+from retinaseg.catalogue.warnings import warning, withholding
+from retinaseg.measures.disc_shape import measure_disc_shape, measure_region
+from retinaseg.measures.landmarks import measure_disc_fovea, place_in
+from retinaseg.measures.maps import FAINT, SIZE, VesselMaps
+from retinaseg.measures.rim import measure_rim
+from retinaseg.measures.vessels import gaps, measure_vessels, with_densities
+from retinaseg.result.doubts import about_outlines
+from retinaseg.result.measuring import edge_warnings, plausible_pixel_size
 from retinaseg.result.result import DiscCupResult, VesselResult
-from retinaseg.result.warnings import NO_ARTERIES, about_disc_cup, edge_warnings, plausible_pixel_size
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,9 @@ class FirstLook:
 def vessel_result(
     found: Vessels, look: FirstLook, model: Model, options: Options, origin: Provenance, measure: bool
 ) -> VesselResult:
-    scene, mask, doubts = look.scene, found.mask(), withholding.about_vessels(look.scene)
-    is_given, is_partial = options.keep_doubtful or not doubts, _lacks_landmarks(scene, options)
-    if is_partial and withholding.about_modality(scene):
+    scene, mask, doubts = look.scene, found.mask(), withholding(look.warnings, "vessels")
+    is_given, is_partial = options.keep_doubtful or not doubts, _lacks_landmarks(look, options)
+    if is_partial and any(each.code == "not_a_photograph" for each in look.warnings):
         scene, found = replace(scene, disc=None, fovea=None), replace(found, artery_logits=None)
     arteries, maps, measures, warnings = None, None, None, list(look.warnings)
     if measure and is_given:
@@ -64,7 +66,7 @@ def vessel_result(
         maps = vessel_maps(scene, found, options)
         measures = with_densities(measure_vessels(maps), mask, arteries, scene.field.area)
         if not is_partial:
-            warnings += [NO_ARTERIES] * (arteries is None) + gaps(measures)
+            warnings += [warning("no_artery_output")] * (arteries is None) + gaps(measures)
         if scene.disc:
             warnings += edge_warnings(scene.disc.outline(), scene.field)
     numbers = VesselNumbers(
@@ -106,7 +108,9 @@ def vessel_maps(scene: Scene, found: Vessels, options: Options) -> VesselMaps:
 def disc_cup_result(
     found: DiscCup, look: FirstLook, model: Model, options: Options, origin: Provenance
 ) -> DiscCupResult:
-    scene, window, doubts = look.scene, found.disc_extent.window, withholding.about_disc(look.scene, found)
+    scene, window = look.scene, found.disc_extent.window
+    warnings = look.warnings + about_outlines(found, look.warnings, options)
+    doubts = withholding(warnings, "disc")
     (eye, eye_source), is_given = which_eye(scene, options), options.keep_doubtful or not doubts
     pixel_size, cdr = (plausible_pixel_size(scene, options), found.cdr) if is_given else (None, None)
     interval = found.cdr_interval if options.cup_style else found.any_style_interval
@@ -114,8 +118,15 @@ def disc_cup_result(
     if scene.stretch:
         disc, cup = scene.stretch.restored(disc), scene.stretch.restored(cup)
         disc_box, cup_box = extent(disc) or disc_box, extent(cup)
+    edges, _ = cv2.findContours(found.disc[window].view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.concatenate(edges))[:, 0]
+    warnings += edge_warnings(hull + np.array([found.disc_extent.x, found.disc_extent.y]) + 0.5, scene.field)
+    if found.cdr is None:
+        warnings.append(warning("no_cup"))
+    if eye is None:
+        warnings.append(warning("eye_unknown"))
     numbers = DiscCupNumbers(
-        **dict(overview(look, options, origin, look.warnings + doubts + about_disc_cup(scene, found, options, eye))),
+        **dict(overview(look, options, origin, warnings)),
         model=model_used(model),
         withheld=[doubt.code for doubt in doubts],
         disc_quality=DiscQuality(**asdict(found.quality)) if found.quality else None,
@@ -133,9 +144,9 @@ def disc_cup_result(
     return DiscCupResult(numbers, disc, cup, found, scene.stretch)
 
 
-def _lacks_landmarks(scene: Scene, options: Options) -> bool:
+def _lacks_landmarks(look: FirstLook, options: Options) -> bool:
     """The locator has learnt the disc and the fovea in photographs only."""
-    return not options.keep_doubtful and bool(withholding.about_picture(scene) + withholding.about_modality(scene))
+    return not options.keep_doubtful and bool(withholding(look.warnings, "fovea"))
 
 
 def which_eye(scene: Scene, options: Options) -> tuple[Eye | None, EyeSource | None]:
@@ -146,7 +157,7 @@ def which_eye(scene: Scene, options: Options) -> tuple[Eye | None, EyeSource | N
 
 def overview(look: FirstLook, options: Options, origin: Provenance, warnings: list[ResultWarning]) -> Overview:
     """The fields that describe the photograph as a whole. Each task's numbers repeat them."""
-    scene = replace(look.scene, fovea=None, centring=None) if _lacks_landmarks(look.scene, options) else look.scene
+    scene = replace(look.scene, fovea=None, centring=None) if _lacks_landmarks(look, options) else look.scene
     height, width = scene.stretch.frame if scene.stretch else scene.photograph.shape
     fovea = scene.stretch.restored_point(*scene.fovea) if scene.stretch and scene.fovea else scene.fovea
     return Overview(

@@ -8,10 +8,7 @@ from pydantic import BaseModel, PrivateAttr
 
 from model_store.errors import ResultWarning
 from model_store.imaging.photograph import Eye
-from retinaseg.measures.explanations import explain
-from retinaseg.measures.explanations.evidence import Evidence
-from retinaseg.measures.segments import segment_table
-from retinaseg.result.records import (
+from retinaseg.catalogue.records import (
     Cdr,
     DiscFovea,
     DiscShape,
@@ -24,7 +21,10 @@ from retinaseg.result.records import (
     VesselMeasures,
     means,
 )
-from retinaseg.result.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS, cells_of
+from retinaseg.catalogue.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS, cells_of
+from retinaseg.measures.explanations import explain
+from retinaseg.measures.explanations.evidence import Evidence
+from retinaseg.measures.segments import segment_table
 
 
 class Measured(BaseModel):

@@ -15,12 +15,12 @@ from model_store.manifest import Task
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Centring
 from model_store.pipelines.vessels import Vessels
+from retinaseg.catalogue.row import COLUMNS, flatten
 from retinaseg.measures.explanations import explain
 from retinaseg.measures.explanations.evidence import Evidence
 from retinaseg.measures.maps import VesselMaps
 from retinaseg.measures.segments import segment_table
 from retinaseg.result import records
-from retinaseg.result.row import COLUMNS, flatten
 
 NOTEBOOK_SIDE = 800
 

@@ -7,11 +7,12 @@ from functools import partial
 import cv2
 import numpy as np
 
-from model_store.errors import Refusal, ResultWarning
+from model_store.errors import Refusal
 from model_store.imaging.cup_style import CupStyle
+from retinaseg.catalogue.options import Options
+from retinaseg.catalogue.warnings import warning
 from retinaseg.errors import refusal
 from retinaseg.files.inputs import Picture
-from retinaseg.result.options import Options
 from retinaseg.result.result import Result
 from retinaseg.visits.calibre import calibre_change
 from retinaseg.visits.comparison import Comparison
@@ -35,16 +36,6 @@ from retinaseg.visits.visit import SIZE, View, Visit
 Comparable = Picture | Result | Visit
 VISITS: tuple[WhichVisit, ...] = ("earlier", "later")
 DISC_MEASURES: tuple[Measure, ...] = ("cdr_vertical", "rim_narrowest")
-DIFFERENT_EYE = ResultWarning(
-    "different_eye",
-    "The vessels don't match, so the photographs show different eyes and are not compared. Check the files' names, "
-    "and that neither photograph is mirrored.",
-)
-EYE_NOT_MATCHED = ResultWarning(
-    "eye_not_matched",
-    "The photographs could not be aligned, so they are not compared. They show too few vessels, or too little of the "
-    "same retina, to tell whether this is one eye. Use sharper photographs that both show the disc.",
-)
 EXPLANATIONS: dict[Reason, str] = {
     "not_segmented": "a photograph lacks the masks that this needs",
     "withheld": "a photograph's own numbers are withheld as doubtful. Analyse it to see why, or take it again",
@@ -99,10 +90,10 @@ def compare_visits(
         numbers = judge(_measured(first, second, registration, keep_doubtful), thresholds)
     elif same_eye is False:
         not_judged: dict[Measure, Reason] = dict.fromkeys(MEASURES, "different_eye")
-        numbers = ComparisonNumbers(same_eye=False, not_judged=not_judged, warnings=[DIFFERENT_EYE])
+        numbers = ComparisonNumbers(same_eye=False, not_judged=not_judged, warnings=[warning("different_eye")])
     else:
         not_judged = dict.fromkeys(MEASURES, "eye_not_matched")
-        numbers = ComparisonNumbers(same_eye=None, not_judged=not_judged, warnings=[EYE_NOT_MATCHED])
+        numbers = ComparisonNumbers(same_eye=None, not_judged=not_judged, warnings=[warning("eye_not_matched")])
     return Comparison(earlier, later, numbers)
 
 
@@ -133,7 +124,7 @@ def _measured(earlier: View, later: View, registration: Registration, keep_doubt
         numbers.prevented_by[measure] = [which for which, visit in visits.items() if _prevents(visit, measure, reason)]
     for reason in dict.fromkeys(numbers.not_judged.values()):
         names = ", ".join(measure for measure, why in numbers.not_judged.items() if why == reason)
-        numbers.warnings.append(ResultWarning("change_not_judged", f"Not judged ({names}): {EXPLANATIONS[reason]}."))
+        numbers.warnings.append(warning("change_not_judged", measures=names, reason=EXPLANATIONS[reason]))
     return numbers
 
 

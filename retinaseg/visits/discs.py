@@ -11,8 +11,8 @@ import numpy as np
 from model_store.imaging.cdr import extent, ratios
 from model_store.imaging.geometry import Circle, Square, resize
 from model_store.imaging.photograph import Eye
+from retinaseg.catalogue.records import Rim
 from retinaseg.measures.rim import edge_distances, measure_rim
-from retinaseg.result.records import Rim
 from retinaseg.visits import movement
 from retinaseg.visits.pictures import warped
 from retinaseg.visits.quadratic import Mapping, Quadratic

@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from scipy.special import stdtrit
 
 from model_store.store import explain
+from retinaseg.catalogue.records import Number
 from retinaseg.errors import UsageError
-from retinaseg.result.records import Number
 from retinaseg.visits.records import CALIBRES, MEASURES, Change, ComparisonNumbers, Measure
 
 SHIPPED = Path(__file__).with_name("thresholds.json")

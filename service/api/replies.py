@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from model_store.errors import ResultWarning
 from model_store.imaging import encoding
 from model_store.store import Model
+from retinaseg.catalogue.warnings import warning
 from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
-from retinaseg.result.warnings import NO_ARTERIES
 from retinaseg.visits import Comparison
 from service.api.schemas import AnalyseReply, CompareReply, DiscCupReply, Reply, SegmentQuery, VesselQuery, VesselReply
 from service.workers.ticket import Ticket
@@ -30,15 +30,13 @@ def unknown_parameters(given: Iterable[str], options: BaseModel) -> list[ResultW
     for name in [name[:LONGEST_NAME] for name in given if name not in known][:NAMED]:
         nearest = get_close_matches(name.lower(), known, 1, 0.5)
         advice = f"Did you mean {nearest[0]}?" if nearest else f"This route takes {', '.join(known)}."
-        warnings.append(
-            ResultWarning("unknown_parameter", f"The parameter {name!r} is unknown, and was ignored. {advice}")
-        )
+        warnings.append(warning("unknown_parameter", name=name, advice=advice))
     return warnings
 
 
 def artery_warnings(model: Model, options: BaseModel) -> list[ResultWarning]:
     asked = isinstance(options, VesselQuery) and options.artery_vein
-    return [NO_ARTERIES] * (asked and model.manifest.network.outputs == 1)
+    return [warning("no_artery_output")] if asked and model.manifest.network.outputs == 1 else []
 
 
 def _mask(mask: np.ndarray | None) -> str | None:

@@ -9,9 +9,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import SecretStr
 
+from retinaseg.catalogue.records import Models
 from retinaseg.own_masks.measuring import MASKS
 from retinaseg.result.measured import Measured
-from retinaseg.result.records import Models
 from retinaseg.visits.comparing import VISITS
 from service.api import table
 from service.api.admission import Admission

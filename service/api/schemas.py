@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from model_store.imaging.photograph import Eye
-from retinaseg.result.options import MeasureOptions, Options, SegmentOptions
-from retinaseg.result.records import (
+from retinaseg.catalogue.options import MeasureOptions, Options, SegmentOptions
+from retinaseg.catalogue.records import (
     DiscCupNumbers,
     ModelUsed,
     Overview,

@@ -8,10 +8,10 @@ from pydantic_core import from_json, to_json
 
 from model_store.errors import Refusal
 from model_store.manifest import Task
+from retinaseg.catalogue.records import DiscCupNumbers, ModelUsed, Region, VesselNumbers, means
+from retinaseg.catalogue.row import Row, flatten
 from retinaseg.cohort.outputs.table import table_text
 from retinaseg.errors import InvalidParameter, refusal
-from retinaseg.result.records import DiscCupNumbers, ModelUsed, Region, VesselNumbers, means
-from retinaseg.result.row import Row, flatten
 from service.settings import MIB
 
 MAX_ROWS, MAX_BYTES = 100, 4 * MIB

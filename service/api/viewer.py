@@ -8,9 +8,9 @@ from fastapi.staticfiles import StaticFiles
 
 from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER
 from model_store.imaging.decoding import SUFFIXES
+from retinaseg.catalogue.options import MeasureOptions
 from retinaseg.errors import MAX_FILE_BYTES
 from retinaseg.files.photographs import SYSTEM
-from retinaseg.result.options import MeasureOptions
 from service.api.table import MAX_ROWS
 from service.settings import Settings
 

@@ -14,14 +14,14 @@ from model_store.manifest import Task
 from model_store.store import Model
 from retinaseg import dicom
 from retinaseg.analysis import analyse_photograph
+from retinaseg.catalogue.options import MeasureOptions, Options
+from retinaseg.catalogue.records import Overview
 from retinaseg.dicom.source import read_source
 from retinaseg.errors import MissingFile
 from retinaseg.files.inputs import sha256
 from retinaseg.own_masks.measuring import measure
 from retinaseg.own_masks.remeasuring import remeasure, wrong_size
 from retinaseg.result.measured import Measured
-from retinaseg.result.options import MeasureOptions, Options
-from retinaseg.result.records import Overview
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.visits import ComparisonNumbers, Visit, compare_visits
 from retinaseg.visits.comparing import VISITS, naming

@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from retinaseg import __version__
+from retinaseg.catalogue.records import Models
 from retinaseg.cohort.changes.stored import Compared, StoredVisit
 from retinaseg.cohort.jobs import Job, Output
 from retinaseg.errors import MAX_FILE_BYTES, MissingExtra, UsageError, refusal
-from retinaseg.result.records import Models
 from service.backends.cluster_worker import Setup, fingerprint
 from service.catalogue import catalogue, open_store
 from service.errors import WorkerFailed

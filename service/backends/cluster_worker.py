@@ -16,11 +16,11 @@ from model_store.errors import BadCheckpoint, UnknownModel
 from model_store.manifest import Precision, Task
 from model_store.store import Checkpoint, Model, Store, explain
 from retinaseg.analysis import Runner, analyse_photograph
+from retinaseg.catalogue.options import Options
 from retinaseg.cohort.changes.stored import StoredVisit, compare_stored
 from retinaseg.cohort.jobs import Job, failure, segment_photograph
 from retinaseg.errors import MissingExtra, UsageError
 from retinaseg.files.inputs import decoded
-from retinaseg.result.options import Options
 from retinaseg.result.result import Result
 from service.settings import Settings
 

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 from model_store.manifest import Task
 from retinaseg.analysis import analyse_photograph
+from retinaseg.catalogue.options import Options
+from retinaseg.catalogue.records import Models
 from retinaseg.cohort.backend import AnalysingBackend
 from retinaseg.errors import UsageError
 from retinaseg.files.inputs import sha256
-from retinaseg.result.options import Options
-from retinaseg.result.records import Models
 from retinaseg.result.result import Result
 from service.catalogue import catalogue, open_store
 from service.errors import WorkerFailed

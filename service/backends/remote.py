@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 from model_store.errors import Refusal
 from model_store.manifest import Precision, Task
+from retinaseg.catalogue.options import Options
+from retinaseg.catalogue.records import Models
 from retinaseg.client import Client
 from retinaseg.cohort.backend import AnalysingBackend
 from retinaseg.errors import UsageError
-from retinaseg.result.options import Options
-from retinaseg.result.records import Models
 from retinaseg.result.result import Result
 from service.settings import Settings
 

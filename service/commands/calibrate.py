@@ -40,7 +40,7 @@ def calibrate(
     """Fit the cup style to your graders' CDRs or masks, and a referral cut-off to your diagnoses."""
     from retinaseg import NOTICE, Analyser, calibration
     from retinaseg.calibration.page import write_page
-    from retinaseg.result.options import Options
+    from retinaseg.catalogue.options import Options
 
     with plain_errors():
         if photographs.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"):

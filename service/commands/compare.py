@@ -40,7 +40,7 @@ def compare(
 ) -> None:
     """Align two photographs of one eye, and say what has changed."""
     from retinaseg.analyser import Analyser
-    from retinaseg.result.options import Options
+    from retinaseg.catalogue.options import Options
     from retinaseg.visits import read_thresholds
 
     with plain_errors():

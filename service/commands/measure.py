@@ -42,9 +42,9 @@ def measure(
     ] = None,
 ) -> None:
     """Measure your own masks: one set of files, or folders of them matched by name."""
+    from retinaseg.catalogue.options import TASKS, MeasureOptions
     from retinaseg.cohort.outputs.table import columns
     from retinaseg.own_masks.tables import measure_files, measure_folders
-    from retinaseg.result.options import TASKS, MeasureOptions
 
     offered = {"vessel": vessel, "artery": artery, "vein": vein, "artery_vein": artery_vein}
     offered |= {"disc": disc, "cup": cup, "disc_cup": disc_cup, "field": field}

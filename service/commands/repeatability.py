@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from retinaseg.result.figures import Half
+from retinaseg.catalogue.figures import Half
 from service.commands.flags import Device, OwnStore, Precision, Workers, plain_errors, progress, settings_from
 from service.commands.printing import print_table
 
 if TYPE_CHECKING:
+    from retinaseg.catalogue.row import Row
     from retinaseg.repeatability.pairing import Pair
-    from retinaseg.result.row import Row
     from retinaseg.visits import ComparisonNumbers
 
 
@@ -40,11 +40,11 @@ def repeatability(
 
     With --out, it also writes your own thresholds for `compare`, and the same command resumes after a kill.
     """
+    from retinaseg.catalogue.options import Options
     from retinaseg.cohort.folder.settings import FolderSettings
     from retinaseg.files.photographs import find_photographs
     from retinaseg.repeatability.pairing import find_pairs
     from retinaseg.repeatability.tables import CSV, JSON, THRESHOLDS
-    from retinaseg.result.options import Options
     from service.backends.run import run_cohort
 
     with plain_errors(), nullcontext(out) if out else TemporaryDirectory(prefix="retinaseg-") as kept:
@@ -76,11 +76,11 @@ def _compare(pair: "Pair", rows: tuple["Row", "Row"], results: Path) -> "Compari
 
 def _study(pairs: list["Pair"], results: Path, with_rejects: bool) -> None:
     """Compares the pairs that have been segmented into `results`, then writes and prints their figures."""
+    from retinaseg.catalogue.columns import dictionary
     from retinaseg.cohort.outputs.rows import read_rows
     from retinaseg.repeatability import tables
     from retinaseg.repeatability.pairing import some_of
     from retinaseg.repeatability.study import rows_of_pairs, study_rows
-    from retinaseg.result.columns import dictionary
     from retinaseg.visits import fit_thresholds
 
     paired = rows_of_pairs(pairs, read_rows(results))

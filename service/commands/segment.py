@@ -54,9 +54,9 @@ def segment(
 
     After a kill, the same command resumes. The result folder remembers its settings and its manifest.
     """
+    from retinaseg.catalogue.options import Options
     from retinaseg.cohort.folder.settings import FolderSettings
     from retinaseg.errors import UsageError
-    from retinaseg.result.options import Options
     from service.backends.run import run_cohort
     from service.workers.process import prepare_for_pixel_work, spare_idle_cores
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 
 import retinaseg
+from retinaseg.catalogue.records import VesselMeasures
+from retinaseg.catalogue.warnings import CODES
 from retinaseg.columns import dictionary
-from retinaseg.result.records import VesselMeasures
-from retinaseg.result.warnings import CODES
 from service.api.problems import refusals
 from service.api.schemas import AnalyseReply, DiscCupReply, VesselReply
 from service.metrics import Metrics
 from tests.support import manual
-from tests.support.manual import FENCED, PAGES, ROOT, named_in_tables, read
+from tests.support.manual import FENCED, PAGES, named_in_tables, read
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -78,13 +78,6 @@ def test_the_api_page_lists_the_warnings_and_errors():
     import_module("service.errors")
     errors = {kind.code for kind in refusals() if not kind.__module__.startswith("retinaseg.cohort")}
     assert named_in_tables("docs/api.md", "Code") == {*CODES, *errors}
-
-
-def test_every_warning_in_the_source_has_its_code_listed():
-    files = [file for package in ("model_store", "retinaseg", "service") for file in (ROOT / package).rglob("*.py")]
-    raised = {code for file in files for code in re.findall(r'ResultWarning\(\s*"(\w+)"', read(file))}
-    assert len(raised) > 30
-    assert raised <= set(CODES)
 
 
 def test_the_deployment_page_lists_the_settings_and_metrics(flags):

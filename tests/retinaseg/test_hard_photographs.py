@@ -7,7 +7,7 @@ import pytest
 import retinaseg
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import Square
-from retinaseg.result.warnings import edge_warnings
+from retinaseg.result.measuring import edge_warnings
 from tests.support.pictures import DISC, dice, ellipse, fundus
 
 RGB, (X, Y, WIDTH) = fundus(), DISC

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import retinaseg
+from retinaseg.catalogue.warnings import CODES
 from retinaseg.cohort.outputs.table import columns
-from retinaseg.result.warnings import CODES
 from tests.support.dicom import dicom
 from tests.support.pictures import FOVEA, dice, fundus, opened, saved
 

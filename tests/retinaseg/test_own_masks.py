@@ -4,9 +4,9 @@ import pytest
 from PIL import Image
 
 import retinaseg
+from retinaseg.catalogue.columns import dictionary
 from retinaseg.files.inputs import file_or_array
 from retinaseg.files.masks import read_mask
-from retinaseg.result.columns import dictionary
 from tests.support.pictures import dice, ellipse, saved
 
 SHAPE = (300, 400)

@@ -5,8 +5,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from retinaseg.catalogue.figures import Study
 from retinaseg.repeatability.pairing import Pair
-from retinaseg.result.figures import Study
 from retinaseg.visits import MEASURES, ComparisonNumbers, judge, read_thresholds
 from retinaseg.visits.records import Change
 from service.commands.repeatability import repeatability

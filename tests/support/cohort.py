@@ -13,11 +13,11 @@ import numpy as np
 from typer.testing import CliRunner
 
 from retinaseg import __version__
+from retinaseg.catalogue.records import Models
 from retinaseg.client import result_of
 from retinaseg.cohort.backend import AnalysingBackend
 from retinaseg.cohort.changes.stored import Compared
 from retinaseg.errors import UsageError, refusal
-from retinaseg.result.records import Models
 from retinaseg.visits import MEASURES, ComparisonNumbers, Thresholds, judge
 from retinaseg.visits.records import Change
 from service.cli import app

@@ -17,11 +17,11 @@ from model_store.manifest import Task
 from model_store.pipelines.quality import Grade
 from model_store.store import Checkpoint, Model, Store
 from retinaseg.analysis import analyse_photograph
+from retinaseg.catalogue.columns import SIGNED, dictionary
+from retinaseg.catalogue.options import Options
+from retinaseg.catalogue.row import COLUMNS
 from retinaseg.files.photographs import printable
-from retinaseg.result.columns import SIGNED, dictionary
-from retinaseg.result.options import Options
 from retinaseg.result.result import Result
-from retinaseg.result.row import COLUMNS
 from training.console import console
 from training.datasets import Split, load, read_unlabelled, spread
 from training.errors import NoSuchSplit, TrainingError

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.progress import track
 
-from retinaseg.result.figures import Half
+from retinaseg.catalogue.figures import Half
 from training.console import console, plain_errors
 from training.errors import TrainingError
 

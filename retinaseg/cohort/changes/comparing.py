@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
+from retinaseg.catalogue.row import Row
 from retinaseg.cohort.backend import Backend
 from retinaseg.cohort.changes.pairs import WARNINGS as PAIRING_WARNINGS
 from retinaseg.cohort.changes.pairs import pair_visits
@@ -19,7 +20,6 @@ from retinaseg.cohort.jobs import failure
 from retinaseg.cohort.outputs.rows import Rows
 from retinaseg.cohort.threads import run_in_threads
 from retinaseg.errors import refusal
-from retinaseg.result.row import Row
 
 WARNINGS = PAIRING_WARNINGS | {
     "not_segmented": "Warning: photographs are aligned by their vessels, so no change is judged for {}. Run them with "

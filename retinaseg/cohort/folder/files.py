@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+from retinaseg.catalogue.row import Row
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.stamps import digest, file_digest
 from retinaseg.files.photographs import COMPARISONS, CROPS, MAPS, OBJECTS, SEGMENTS
-from retinaseg.result.row import Row
 
 TABLE, CHANGES = "results.csv", "changes.csv"
 MASKS = ("vessel", "artery", "vein", "disc", "cup")

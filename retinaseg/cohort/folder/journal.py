@@ -23,12 +23,12 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
+from retinaseg.catalogue.row import Row
 from retinaseg.cohort.folder.faults import explained
 from retinaseg.cohort.folder.stamps import Stamp
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
 from retinaseg.files.photographs import JOURNAL
-from retinaseg.result.row import Row
 
 FORMAT_VERSION = 3
 TABLES = (

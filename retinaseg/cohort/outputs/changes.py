@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from retinaseg.catalogue.columns import Column
+from retinaseg.catalogue.row import MODEL_COLUMNS, Row
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.models import has_older_measures
-from retinaseg.result.columns import Column
-from retinaseg.result.row import MODEL_COLUMNS, Row
 from retinaseg.visits import MEASURES, ComparisonNumbers, Thresholds, judge
 from retinaseg.visits.records import CALIBRES
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from retinaseg.catalogue.columns import Column, dictionary
+from retinaseg.catalogue.figures import shipped_study
+from retinaseg.catalogue.row import Row
 from retinaseg.cohort.folder.files import MASKS
 from retinaseg.files.writing import write_table
-from retinaseg.result.columns import Column, dictionary
-from retinaseg.result.figures import shipped_study
-from retinaseg.result.row import Row
 
 DICTIONARY = "columns.csv"
 FIGURES = ("icc", "smallest_change", "smallest_relative_change", "drift", "drift_p90", "experimental")

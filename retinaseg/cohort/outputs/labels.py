@@ -1,48 +1,16 @@
 """A short label for each code of a warning, an error or a measure, for the report and the methods paragraph."""
 
+from retinaseg.catalogue.warnings import WARNINGS
+
+# The labels of what is not a warning.
 LABELS = {
-    "not_a_fundus": "Doesn't look like a fundus",
-    "poor_quality": "Too poor for vessel measures",
-    "disc_unreadable": "The disc can't be read",
-    "unfamiliar_picture": "An unfamiliar kind of picture",
-    "not_a_photograph": "Another kind of imaging than photography",
-    "stretched_picture": "The picture was stretched",
-    "wide_field": "A wide-field picture",
-    "axial_length_unused": "An axial length without a pixel size",
     "task_not_run": "The task was not run",
     "no_percentile": "The model gives no CDR percentile",
-    "low_resolution": "Very low resolution",
-    "underexposed": "Very dark",
-    "overexposed": "Burnt out or under glare",
-    "blurred": "Blurred or hazy",
-    "swapped_colours": "Red and blue may be swapped",
-    "red_free": "No colour",
-    "several_discs": "Two discs in one picture",
-    "disc_not_found": "No disc was found",
-    "disc_at_edge": "The disc touches the picture's edge",
-    "disc_uncertain": "The disc's outline is unsure",
-    "no_cup": "No cup was found",
-    "eye_unknown": "Right or left eye could not be detected",
-    "eye_conflict": "The stated eye is contradicted",
-    "implausible_pixel_size": "The pixel size is implausible",
-    "unequal_pixel_spacing": "The pixels aren't square",
-    "too_few_vessels": "Too few vessels for a measure",
-    "too_few_arteries": "Too few arteries for a measure",
-    "too_few_veins": "Too few veins for a measure",
-    "no_artery_output": "The model doesn't distinguish arteries from veins",
-    "no_cdr_interval": "The model gives no interval for the CDR",
-    "no_cup_style": "The model has no cup styles",
-    "not_in_manifest": "Not in the manifest",
-    "similar_subject": "Another subject is spelt nearly alike",
-    "similar_visit": "Another visit is spelt nearly alike",
-    "repeated_eye": "Several photographs of one eye at a visit",
     "missing_file": "In the manifest, but not found",
     "corrupt_image": "The file is damaged",
     "unreadable_file": "The file can't be read",
     "missing_dicom_tag": "A DICOM tag is missing",
     "worker_failed": "Its worker failed",
-    "different_eye": "The photographs show different eyes",
-    "eye_not_matched": "The photographs could not be aligned",
     "not_segmented": "A photograph lacks the masks that this needs",
     "withheld": "A photograph's numbers are withheld",
     "different_models": "Different checkpoints drew the discs",
@@ -54,4 +22,6 @@ LABELS = {
 
 
 def label(code: str) -> str:
+    if code in WARNINGS:
+        return WARNINGS[code].label
     return LABELS.get(code) or code.replace("_", " ").capitalize()

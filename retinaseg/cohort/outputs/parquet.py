@@ -8,11 +8,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from retinaseg.catalogue.columns import Column
+from retinaseg.catalogue.row import Row
 from retinaseg.cohort.outputs.passed import as_number
 from retinaseg.files.writing import drafted
 from retinaseg.measures.segments import SCHEMA
-from retinaseg.result.columns import Column
-from retinaseg.result.row import Row
 
 PARQUET, SEGMENTS = "results.parquet", "segments.parquet"
 TYPES = {float: pa.float64(), int: pa.int64(), bool: pa.bool_(), str: pa.string(), list: pa.list_(pa.float64())}

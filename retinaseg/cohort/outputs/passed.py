@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
+from retinaseg.catalogue.columns import Column
 from retinaseg.files.entry import UNKNOWN, Entry
-from retinaseg.result.columns import Column
 
 # A leading zero or more than 15 digits makes an identifier, which a number would not keep whole.
 WHOLE = r"[-+]?(0|[1-9]\d{0,14})"

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from retinaseg import __version__
+from retinaseg.catalogue.records import ModelEntry, Models
+from retinaseg.catalogue.row import MODEL_COLUMNS, Row
 from retinaseg.cohort.outputs.methods import listed
 from retinaseg.cohort.outputs.summary import Summary
 from retinaseg.files.writing import drafted
-from retinaseg.result.records import ModelEntry, Models
-from retinaseg.result.row import MODEL_COLUMNS, Row
 
 RUN = "run.json"
 

@@ -4,9 +4,9 @@ import io
 from collections.abc import Iterable, Sequence
 
 from model_store.manifest import Task
+from retinaseg.catalogue.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS, Row
 from retinaseg.cohort.folder.files import FILES
 from retinaseg.files.writing import write_csv
-from retinaseg.result.row import COLUMNS, MODEL_COLUMNS, SHARED_COLUMNS, Row
 
 FIRST = ("path", "subject", "visit", "eye", "eye_source", "error", "warnings", "cdr_vertical", "cdr_difference")
 REFERRALS = ("eye_referral", "person_referral")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from retinaseg.catalogue.records import Models
 from retinaseg.cohort.examples import Examples
 from retinaseg.cohort.folder.files import CHANGES, TABLE, FolderWriter, has_files
 from retinaseg.cohort.folder.journal import Journal
@@ -20,7 +21,6 @@ from retinaseg.cohort.outputs.report import REPORT, write_report
 from retinaseg.cohort.outputs.rows import Rows
 from retinaseg.cohort.outputs.summary import Summary, summarise_cohort
 from retinaseg.files.writing import drafted, write_table
-from retinaseg.result.records import Models
 
 MIXED_UP = "Warning: suspected mix-ups, where the vessels don't match an earlier visit's: {}. The report names them."
 NOT_JUDGED = (

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from model_store.imaging.geometry import Square
+from retinaseg.catalogue.columns import dictionary
+from retinaseg.catalogue.row import COLUMNS, SHARED_COLUMNS
 from retinaseg.measures.explanations.canvas import Canvas, backdrop
 from retinaseg.measures.explanations.disc import draw_disc
 from retinaseg.measures.explanations.evidence import Evidence, Numbers
 from retinaseg.measures.explanations.landmarks import draw_disc_fovea
 from retinaseg.measures.explanations.names import path_of
 from retinaseg.measures.explanations.vessels import draw_vessels
-from retinaseg.result.columns import dictionary
-from retinaseg.result.row import COLUMNS, SHARED_COLUMNS
 
 UNITS = {"disc_diameters": "disc diameters", "per_px": "per px", "per_disc_diameter": "per disc diameter"}
 UNITS |= {"per_um": "per um", "px": "px", "um": "um"}

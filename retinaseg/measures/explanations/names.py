@@ -8,9 +8,9 @@ from typing import get_args
 
 from pydantic import BaseModel
 
+from retinaseg.catalogue.records import DiscCupNumbers, VesselNumbers
+from retinaseg.catalogue.row import COLUMNS, LENGTHS, PER_LENGTHS, SHARED_COLUMNS
 from retinaseg.errors import InvalidParameter
-from retinaseg.result.records import DiscCupNumbers, VesselNumbers
-from retinaseg.result.row import COLUMNS, LENGTHS, PER_LENGTHS, SHARED_COLUMNS
 
 EXPLAINED = re.compile(r"(cdr\w*|disc|cup|rim|disc_shape|disc_fovea|fovea|vessel_density|measurements)\b(?!\.experim)")
 # A field may be named without these. An earlier prefix wins, so `superior` is the half of the retina.

@@ -8,6 +8,7 @@ import numpy as np
 
 from model_store.imaging.geometry import Square
 from model_store.imaging.overlay import DISC, VESSEL, Colour
+from retinaseg.catalogue.records import REGIONS
 from retinaseg.measures.angles import find_bifurcations
 from retinaseg.measures.coverage import BOXES, box_counts, vessel_distances
 from retinaseg.measures.explanations.canvas import GREY, KINDS, MARK, SIDE, WHITE, Canvas, backdrop
@@ -19,7 +20,6 @@ from retinaseg.measures.tortuosity import counts_for_tortuosity
 from retinaseg.measures.tracing.courses import Courses
 from retinaseg.measures.tracing.skeleton import Skeleton
 from retinaseg.measures.trees import Part, Tracing, part_of_kind, parts_by_region
-from retinaseg.result.records import REGIONS
 
 COLOUR_MAP = cv2.applyColorMap(np.linspace([70], [255], 256).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[:, 0, ::-1]
 KIND_OF_FIELD = {"vessels": None, "arteries": True, "veins": False}

@@ -3,11 +3,11 @@ import csv
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from retinaseg.catalogue.columns import Column, dictionary
+from retinaseg.catalogue.options import Options
 from retinaseg.cohort.outputs.parquet import write_parquet
 from retinaseg.cohort.outputs.table import table_text
 from retinaseg.measures.segments import SCHEMA
-from retinaseg.result.columns import Column, dictionary
-from retinaseg.result.options import Options
 from tests.support.cohort import rows_of, write
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pydicom import dcmread
 
-from retinaseg.result.row import COLUMNS, SHARED_COLUMNS
+from retinaseg.catalogue.row import COLUMNS, SHARED_COLUMNS
 from tests.support.objects import SHAPE, TAGS, assert_conforms, masks_in, masks_of, numbers_in, photograph
 from tests.support.orthanc import URL, orthanc
 from tests.support.pictures import dice

@@ -13,9 +13,9 @@ from pydicom.sr.codedict import codes
 import retinaseg
 from model_store.errors import ResultWarning
 from retinaseg import dicom
+from retinaseg.catalogue.records import NO_CDR, DiscQuality, Quality
 from retinaseg.columns import dictionary
 from retinaseg.dicom.quantities import QUANTITIES
-from retinaseg.result.records import NO_CDR, DiscQuality, Quality
 from tests.support.dicom import PATIENT
 from tests.support.objects import (
     TAGS,

@@ -7,11 +7,11 @@ import pytest
 
 import retinaseg
 from model_store.imaging.overlay import ARTERY
+from retinaseg.catalogue.columns import dictionary
+from retinaseg.catalogue.records import VesselMeasures
 from retinaseg.measures.explanations.canvas import MARK, SIDE
 from retinaseg.measures.explanations.names import path_of
 from retinaseg.measures.explanations.vessels import PICTURES
-from retinaseg.result.columns import dictionary
-from retinaseg.result.records import VesselMeasures
 from tests.support.vessels import DISC, X, Y, bar, spokes
 
 OTHERS = ["crae", "crve_wide_um", "avr", "arcade_angle", "disc_diameter_px", "regions", "superior_tortuosity"]

@@ -1,10 +1,10 @@
 import numpy as np
 
 import retinaseg
+from retinaseg.catalogue.figures import Half
 from retinaseg.files.photographs import find_photographs
 from retinaseg.repeatability.pairing import find_pairs
 from retinaseg.repeatability.statistics import smallest_change
-from retinaseg.result.figures import Half
 from training.visits.study import DIFFERENT, UNCHANGED, Study
 from training.visits.tables import as_markdown
 

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER
-from retinaseg.result.options import STYLE_SCHEMA
+from retinaseg.catalogue.options import STYLE_SCHEMA
 from service.api.formats import accepted_format
 from tests.support.objects import photograph
 from tests.support.pictures import ellipse, fundus, jpeg, opened, saved

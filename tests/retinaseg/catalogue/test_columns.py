@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import retinaseg
+from retinaseg.catalogue.columns import describe, dictionary, experimental_measures
+from retinaseg.catalogue.figures import Drift, Figures, Study, shipped_drift, shipped_study
 from retinaseg.repeatability.tables import markdown
-from retinaseg.result.columns import describe, dictionary, experimental_measures
-from retinaseg.result.figures import Drift, Figures, Study, shipped_drift, shipped_study
 from tests.support.pictures import fundus
 
 
