@@ -17,38 +17,56 @@ MOST_MISS = 0.0022  # in fields: the mean distance from that part of the outline
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """Maps between a picture and its round copy. The copy has the same area, so areas in pixels stay as they are."""
+class Transform:
+    """Maps between a photograph as it was sent and the round copy in which it is segmented and measured.
 
-    ratio: float  # the field's width over its height
-    frame: tuple[int, int]  # the picture's rows and columns
+    The round copy of an ordinary photograph is the photograph itself, and then every method returns what it is given.
+    So no caller needs to ask whether a picture was stretched. The copy has the same area as the photograph.
+    """
+
+    stretch: float | None = None  # the field's width over its height, if the picture was stretched
+    frame: tuple[int, int] = (1, 1)  # the rows and columns of a stretched picture
 
     @property
     def round_frame(self) -> tuple[int, int]:
-        return round(self.frame[0] * math.sqrt(self.ratio)), round(self.frame[1] / math.sqrt(self.ratio))
+        rows, columns = self.frame
+        factor = math.sqrt(self.stretch or 1)
+        return round(rows * factor), round(columns / factor)
+
+    @property
+    def scales(self) -> np.ndarray:
+        """How many of the photograph's pixels one pixel of the round copy spans, along x and along y."""
+        return np.divide(self.frame, self.round_frame)[::-1]
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
-        """A picture, a map or a boolean mask, as it is in the round copy."""
-        return _resized(values, self.round_frame)
+        """A picture, a map or a boolean mask of the photograph, as it is in the round copy."""
+        return _resized(values, self.round_frame) if self.stretch else values
 
     def restored(self, values: np.ndarray) -> np.ndarray:
-        return _resized(values, self.frame)
+        """Undoes `rounded`."""
+        return _resized(values, self.frame) if self.stretch else values
 
     def rounded_point(self, x: float, y: float) -> tuple[float, float]:
-        return x * self.round_frame[1] / self.frame[1], y * self.round_frame[0] / self.frame[0]
+        x_scale, y_scale = self.scales.tolist()
+        return x / x_scale, y / y_scale
 
     def restored_point(self, x: float, y: float) -> tuple[float, float]:
-        return x * self.frame[1] / self.round_frame[1], y * self.frame[0] / self.round_frame[0]
+        x_scale, y_scale = self.scales.tolist()
+        return x * x_scale, y * y_scale
 
-    def of(self, photograph: Photograph) -> Photograph:
+    def round_copy(self, photograph: Photograph) -> Photograph:
         return replace(photograph, pixels=self.rounded(photograph.pixels))
+
+
+NO_STRETCH = Transform()
 
 
 def _resized(values: np.ndarray, frame: tuple[int, int]) -> np.ndarray:
     if values.dtype == bool:
         return _resized(values * np.uint8(255), frame) > 127
-    fewer = np.minimum(values.shape[:2], frame).tolist()  # one axis shrinks and the other grows
-    return resize(resize(values, fewer), frame, cv2.INTER_CUBIC if values.ndim == 3 else cv2.INTER_LINEAR)
+    # One axis shrinks and the other grows. Each needs its own kind of interpolation, so they are resized in turn.
+    shrunk = resize(values, np.minimum(values.shape[:2], frame).tolist())
+    return resize(shrunk, frame, cv2.INTER_CUBIC if values.ndim == 3 else cv2.INTER_LINEAR)
 
 
 def _arcs(field: Field) -> np.ndarray:
@@ -67,17 +85,19 @@ def _misses(terms: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return weights, np.abs(terms @ weights - 1) / 4
 
 
-def find_stretch(field: Field) -> Stretch | None:
-    """None unless the field is clearly an ellipse whose axes are the picture's."""
+def find_stretch(field: Field) -> Transform:
+    """A picture counts as stretched only if its field is clearly an ellipse whose axes are the picture's."""
     x, y = _arcs(field).T
-    kept, terms = np.ones(len(x), bool), np.column_stack([x * x, y * y, x, y])
     if len(x) < 100 * LEAST_ARC:
-        return None
-    for _ in range(3):  # a camera's notch and a shadow's edge are no part of the ellipse
-        weights, misses = _misses(terms, kept)
-        kept = misses <= np.percentile(misses, 85)
-    circle = _misses(np.column_stack([x * x + y * y, x, y]), kept)[1]
-    if weights[:2].min() <= 0 or misses[kept].mean() > min(MOST_MISS, circle[kept].mean() / 3):
-        return None
+        return NO_STRETCH
+    ellipse_terms = np.column_stack([x * x, y * y, x, y])
+    kept = np.ones(len(x), bool)
+    for _ in range(3):  # drops the worst points, since a camera's notch and a shadow's edge are no part of the ellipse
+        weights, ellipse_misses = _misses(ellipse_terms, kept)
+        kept = ellipse_misses <= np.percentile(ellipse_misses, 85)
+    _, circle_misses = _misses(np.column_stack([x * x + y * y, x, y]), kept)
+    allowed_miss = min(MOST_MISS, circle_misses[kept].mean() / 3)  # the ellipse must fit far better than a circle
+    if weights[:2].min() <= 0 or ellipse_misses[kept].mean() > allowed_miss:
+        return NO_STRETCH
     ratio = math.sqrt(weights[1] / weights[0])
-    return Stretch(ratio, field.frame) if LEAST_RATIO <= max(ratio, 1 / ratio) <= MOST_RATIO else None
+    return Transform(ratio, field.frame) if LEAST_RATIO <= max(ratio, 1 / ratio) <= MOST_RATIO else NO_STRETCH

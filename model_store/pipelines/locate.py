@@ -48,11 +48,13 @@ def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
 def locate_unstretched(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
     """As `locate`, but the scene of a stretched picture is its round copy's. A wide field is an ellipse by nature."""
     scene = locate(photograph, locator, run)
-    if scene.recognition and not scene.pole and (stretch := find_stretch(scene.field)):
-        rounded = locate(stretch.of(photograph), locator, run)
-        if rounded.kind != "other" and not rounded.pole:
-            return replace(rounded, stretch=stretch)
-    return scene
+    if scene.recognition is None or scene.pole:
+        return scene
+    transform = find_stretch(scene.field)
+    if not transform.stretch:
+        return scene
+    rounded = locate(transform.round_copy(photograph), locator, run)
+    return scene if rounded.kind == "other" or rounded.pole else replace(rounded, transform=transform)
 
 
 def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -> Scene:

@@ -9,7 +9,7 @@ import numpy as np
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import Circle, resize
 from model_store.imaging.photograph import Eye, Photograph, is_grey
-from model_store.imaging.stretch import Stretch
+from model_store.imaging.stretch import NO_STRETCH, Transform
 from model_store.pipelines.kinds import MODALITIES, Clues, Kind, Recognition
 from model_store.pipelines.quality import Quality
 
@@ -40,7 +40,7 @@ class Scene:
     quality: Quality | None = None
     recognition: Recognition | None = None
     pole: Field | None = None  # in a wide field, the part that a 45-degree photograph would show
-    stretch: Stretch | None = None  # where `photograph` is the round copy of a stretched picture
+    transform: Transform = NO_STRETCH  # from `photograph`, which may be a round copy, to the picture that was sent
 
     @property
     def view(self) -> Field:

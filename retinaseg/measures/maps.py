@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from model_store.imaging.geometry import Circle, Square
-from model_store.imaging.stretch import Stretch
+from model_store.imaging.stretch import Transform
 from retinaseg.measures.landmarks import Axis, Place
 from retinaseg.measures.units import Units
 
@@ -31,7 +31,7 @@ class VesselMaps:
     disc: Circle | None = None
     fovea: Place | None = None
     pixel_size_um: float | None = None  # of the photograph
-    stretch: Stretch | None = None  # of a stretched picture. `square` then lies in its round copy.
+    stretch: Transform | None = None  # of a stretched picture. `square` then lies in its round copy.
 
     @property
     def scale(self) -> float:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from model_store.imaging import encoding
 from model_store.imaging.field import find_field
 from model_store.imaging.geometry import Circle, Square
-from model_store.imaging.stretch import Stretch
+from model_store.imaging.stretch import Transform
 from retinaseg.measures.landmarks import Place
 from retinaseg.measures.maps import VesselMaps
 
@@ -30,7 +30,7 @@ class PackedMaps(BaseModel):
     disc: Circle | None
     fovea: Place | None
     pixel_size_um: float | None
-    stretch: Stretch | None
+    stretch: Transform | None
 
     @classmethod
     def of(cls, maps: VesselMaps) -> "PackedMaps":

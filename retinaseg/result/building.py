@@ -77,9 +77,9 @@ def vessel_result(
     )
     if measure:  # otherwise the field stays unset, and a reply leaves it out
         numbers.measurements = measures
-    if scene.stretch:
-        mask, arteries = scene.stretch.restored(mask), None
-    return VesselResult(numbers, mask, arteries, found, maps, scene.stretch)
+    if scene.transform.stretch:
+        mask, arteries = scene.transform.restored(mask), None
+    return VesselResult(numbers, mask, arteries, found, maps, scene.transform)
 
 
 def vessel_maps(scene: Scene, found: Vessels, options: Options) -> VesselMaps:
@@ -101,7 +101,7 @@ def vessel_maps(scene: Scene, found: Vessels, options: Options) -> VesselMaps:
         disc=scene.disc.into(square, size) if scene.disc else None,
         fovea=place_in(scene.fovea, square, size),
         pixel_size_um=plausible_pixel_size(scene, options),
-        stretch=scene.stretch,
+        stretch=scene.transform,
     )
 
 
@@ -115,8 +115,8 @@ def disc_cup_result(
     pixel_size, cdr = (plausible_pixel_size(scene, options), found.cdr) if is_given else (None, None)
     interval = found.cdr_interval if options.cup_style else found.any_style_interval
     disc, cup, disc_box, cup_box = found.disc, found.cup, found.disc_extent, found.cup_extent
-    if scene.stretch:
-        disc, cup = scene.stretch.restored(disc), scene.stretch.restored(cup)
+    if scene.transform.stretch:
+        disc, cup = scene.transform.restored(disc), scene.transform.restored(cup)
         disc_box, cup_box = extent(disc) or disc_box, extent(cup)
     edges, _ = cv2.findContours(found.disc[window].view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     hull = cv2.convexHull(np.concatenate(edges))[:, 0]
@@ -141,7 +141,7 @@ def disc_cup_result(
         rim=measure_rim(found.disc[window], found.cup[window], eye, pixel_size) if cdr else None,
         disc_shape=measure_disc_shape(found.disc, scene.fovea) if is_given else None,
     )
-    return DiscCupResult(numbers, disc, cup, found, scene.stretch)
+    return DiscCupResult(numbers, disc, cup, found, scene.transform)
 
 
 def _lacks_landmarks(look: FirstLook, options: Options) -> bool:
@@ -158,15 +158,15 @@ def which_eye(scene: Scene, options: Options) -> tuple[Eye | None, EyeSource | N
 def overview(look: FirstLook, options: Options, origin: Provenance, warnings: list[ResultWarning]) -> Overview:
     """The fields that describe the photograph as a whole. Each task's numbers repeat them."""
     scene = replace(look.scene, fovea=None, centring=None) if _lacks_landmarks(look, options) else look.scene
-    height, width = scene.stretch.frame if scene.stretch else scene.photograph.shape
-    fovea = scene.stretch.restored_point(*scene.fovea) if scene.stretch and scene.fovea else scene.fovea
+    height, width = scene.transform.frame if scene.transform.stretch else scene.photograph.shape
+    fovea = scene.transform.restored_point(*scene.fovea) if scene.transform.stretch and scene.fovea else scene.fovea
     return Overview(
         locator=Locator(name=look.locator.manifest.name, version=look.locator.manifest.version),
         image=Size(width=width, height=height),
         pixel_size_um=options.pixel_size_um or scene.photograph.pixel_size_um,
         axial_length_mm=options.axial_length_mm,
         warnings=list(dict.fromkeys(warnings)),
-        picture=Picture(kind=scene.kind, stretch=scene.stretch and scene.stretch.ratio) if scene.kind else None,
+        picture=Picture(kind=scene.kind, stretch=scene.transform.stretch) if scene.kind else None,
         quality=Quality(**asdict(scene.quality)) if scene.quality else None,
         fovea=Point(x=fovea[0], y=fovea[1]) if fovea else None,
         disc_fovea=measure_disc_fovea(scene.disc, scene.fovea, plausible_pixel_size(scene, options)),

@@ -42,8 +42,8 @@ def about_photograph(scene: Scene, options: Options) -> list[ResultWarning]:
     warnings = [*_about_kind(scene), *_about_quality(scene), *_about_eye(scene, options)]
     if scene.pole is not None:
         warnings.append(warning("wide_field"))
-    if scene.stretch:
-        warnings.append(warning("stretched_picture", ratio=max(scene.stretch.ratio, 1 / scene.stretch.ratio)))
+    if stretch := scene.transform.stretch:
+        warnings.append(warning("stretched_picture", ratio=max(stretch, 1 / stretch)))
     warnings += _about_colours(scene)
     if scene.several_discs:
         warnings.append(warning("several_discs"))

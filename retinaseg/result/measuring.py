@@ -39,6 +39,6 @@ def about_scale(scene: Scene, options: MeasureOptions) -> list[ResultWarning]:
 
 def plausible_pixel_size(scene: Scene, options: MeasureOptions) -> float | None:
     """The size of a pixel on this eye's retina, or None if the camera's pixel size is unknown or implausible."""
-    if scene.stretch or about_scale(scene, options):
+    if scene.transform.stretch or about_scale(scene, options):
         return None
     return options.on_retina(options.pixel_size_um or scene.photograph.pixel_size_um)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from model_store.errors import Refusal, ResultWarning
 from model_store.imaging import encoding, overlay
 from model_store.imaging.photograph import Eye
-from model_store.imaging.stretch import Stretch
+from model_store.imaging.stretch import Transform
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Centring
@@ -34,7 +34,7 @@ class VesselResult:
     arteries: np.ndarray | None = None
     maps: Vessels | None = None
     measured_maps: VesselMaps | None = None  # what the measures were computed from
-    stretch: Stretch | None = None  # of a stretched picture, whose maps show its round copy
+    stretch: Transform | None = None  # of a stretched picture, whose maps show its round copy
 
     @cached_property
     def artery_mask(self) -> np.ndarray | None:
@@ -57,7 +57,7 @@ class DiscCupResult:
     disc_mask: np.ndarray
     cup_mask: np.ndarray
     maps: DiscCup | None = None
-    stretch: Stretch | None = None
+    stretch: Transform | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -186,7 +186,7 @@ class Result:
     def evidence(self) -> Evidence:
         maps, ratio = self.vessel.measured_maps if self.vessel else None, self.picture.stretch if self.picture else None
         fovea = (self.fovea.x, self.fovea.y) if self.fovea else None
-        stretch = Stretch(ratio, (len(self.pixels), self.pixels.shape[1])) if ratio else None
+        stretch = Transform(ratio, (len(self.pixels), self.pixels.shape[1])) if ratio else None
         return Evidence(self.pixels, self.disc_mask, self.cup_mask, maps, fovea, stretch)
 
     def segments(self, faint: bool = True) -> pa.Table:

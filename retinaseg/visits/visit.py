@@ -10,7 +10,7 @@ import numpy as np
 from model_store.imaging.field import find_field
 from model_store.imaging.geometry import Circle, Square
 from model_store.imaging.photograph import Eye
-from model_store.imaging.stretch import Stretch, find_stretch
+from model_store.imaging.stretch import Transform, find_stretch
 from retinaseg.errors import InvalidParameter
 from retinaseg.result.result import Result
 
@@ -73,7 +73,7 @@ def _disc_circle(visit: Visit) -> Circle | None:
     return Circle.of(np.ascontiguousarray(visit.disc)) if visit.disc is not None and visit.disc.any() else None
 
 
-def _made_round(visit: Visit, stretch: Stretch) -> Visit:
+def _made_round(visit: Visit, stretch: Transform) -> Visit:
     arrays = {name: getattr(visit, name) for name in ("pixels", *MASKS)}
     rounded: dict[str, Any] = {name: stretch.rounded(array) for name, array in arrays.items() if array is not None}
     return replace(visit, **rounded)
@@ -93,7 +93,8 @@ class View:
         if self.disc and self.disc.diameter < WIDE_FIELD * self.field.square.side:
             self.square = Square.around(self.disc.x, self.disc.y, AROUND_DISC * self.disc.diameter)
         else:
-            if stretch := find_stretch(self.field):
+            stretch = find_stretch(self.field)
+            if stretch.stretch:
                 self.visit = _made_round(given, stretch)
                 self.field, self.disc = find_field(self.visit.pixels), _disc_circle(self.visit)
             self.square = self.field.whole_square(self.disc)

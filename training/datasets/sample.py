@@ -9,7 +9,7 @@ import numpy as np
 
 from model_store.imaging.cup_style import restyled
 from model_store.imaging.photograph import Eye
-from model_store.imaging.stretch import Stretch
+from model_store.imaging.stretch import Transform
 from retinaseg.files.labelled import Split
 
 
@@ -31,11 +31,11 @@ class Labels:
             return self
         return replace(self, cup=restyled(self.disc, self.cup, power))
 
-    def rounded(self, stretch: Stretch) -> "Labels":
+    def rounded(self, transform: Transform) -> "Labels":
         """The labels of a stretched picture's round copy."""
 
         def moved(label: Any) -> Any:
-            return stretch.rounded_point(*label) if isinstance(label, tuple) else stretch.rounded(label)
+            return transform.rounded_point(*label) if isinstance(label, tuple) else transform.rounded(label)
 
         return Labels(**{name: moved(label) for name, label in vars(self).items() if label is not None})
 

@@ -60,7 +60,7 @@ class Evaluator:
                 photograph, labels, np.random.default_rng([*sample.image.name.encode()])
             )
         scene = locate_unstretched(photograph, self.locator, self.runtime)
-        return scene, labels.rounded(scene.stretch) if scene.stretch else labels
+        return scene, labels.rounded(scene.transform)
 
     def style(self, name: str) -> CupStyle | None:
         """The one asked for, else the set's own. None from a checkpoint without styles."""

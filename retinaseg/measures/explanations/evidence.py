@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from model_store.imaging.stretch import Stretch
+from model_store.imaging.stretch import Transform
 from retinaseg.measures.landmarks import Place
 from retinaseg.measures.maps import VesselMaps
 
@@ -22,7 +22,7 @@ class Evidence:
     cup: np.ndarray | None = field(default=None, compare=False)
     maps: VesselMaps | None = field(default=None, compare=False)
     fovea: Place | None = field(default=None, compare=False)
-    stretch: Stretch | None = field(default=None, compare=False)
+    stretch: Transform | None = field(default=None, compare=False)
 
     def rounded(self) -> "Evidence":
         """The same evidence in the round copy of a stretched picture, where its lengths and angles were measured."""
