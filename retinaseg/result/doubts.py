@@ -80,12 +80,11 @@ def _about_kind(scene: Scene) -> list[ResultWarning]:
 def _about_quality(scene: Scene) -> list[ResultWarning]:
     warnings = []
     quality = scene.quality
-    flaws = set(quality.reasons) if quality else set()
+    flaws = set(quality.reasons) if quality else _flaws_without_a_grade(scene)
     if quality and quality.grade == "reject" and flaws & {*FLAWS, "low_resolution"}:
         warnings.append(warning("poor_quality", advice=_advice(quality)))
     if scene.view.whole_square(scene.disc).side < LOWEST_RESOLUTION:
         warnings.append(warning("low_resolution"))
-    flaws |= _flaws_without_a_grade(scene)
     if "dark" in flaws:
         warnings.append(warning("underexposed"))
     elif "glare" in flaws:
