@@ -58,7 +58,8 @@ def about_outlines(found: DiscCup, earlier: list[ResultWarning], options: Option
     grade = found.quality.grade if found.quality else None
     if found.quality and grade == "reject" and not withholding(earlier, "disc"):
         warnings.append(warning("disc_unreadable", advice=_advice(found.quality)))
-    if found.uncertain or grade == "usable":
+    is_withheld = withholding([*earlier, *warnings], "disc")
+    if (found.uncertain or grade == "usable") and not is_withheld:  # it advises a check of numbers that are given
         warnings.append(warning("disc_uncertain"))
     if found.cdr and found.cdr_interval is None:
         warnings.append(warning("no_cdr_interval"))

@@ -43,6 +43,7 @@ def test_an_unreadable_disc_has_masks_and_numbers_only_on_request(degrade, reaso
     assert found.disc_mask.any()
     assert (found.cdr.vertical, found.cdr_interval, found.cdr_percentile, found.rim) == (None,) * 4
     assert found.row()["cdr_withheld"] == kept.row()["cdr_withheld"] == "disc_unreadable"
+    assert "disc_uncertain" not in found.row()["warnings"]
     assert kept.cdr.vertical is not None or "no_cup" in kept.row()["warnings"]
 
 
