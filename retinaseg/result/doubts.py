@@ -68,6 +68,13 @@ def about_outlines(found: DiscCup, earlier: list[ResultWarning], options: Option
     return warnings
 
 
+def withholds_disc(scene: Scene, found: DiscCup) -> bool:
+    """Whether an analysis with the default options withholds the numbers that need this disc."""
+    warnings = about_photograph(scene, Options())
+    warnings += about_outlines(found, warnings, Options())
+    return bool(withholding(warnings, "disc"))
+
+
 def _about_kind(scene: Scene) -> list[ResultWarning]:
     if not scene.is_fundus:
         return [warning("not_a_fundus")]

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from model_store.imaging.photograph import Eye
-from retinaseg.result.row import Row
+from retinaseg.catalogue.row import Row
 from retinaseg.screening.trust import codes, has_trusted_cdr, why_no_cdr
 
 Mark = Literal["refer", "review", "retake", "pass"]

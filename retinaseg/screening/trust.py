@@ -4,7 +4,7 @@ The whole photograph's grade plays no part for the disc. Eyes with glaucoma are 
 grade would drop the very cases that a study looks for.
 """
 
-from retinaseg.result.row import Row
+from retinaseg.catalogue.row import Row
 
 # The cells that the functions below read.
 CELLS = ("cdr_vertical", "cdr_withheld", "disc_cup_model", "vessel_density", "vessels_withheld", "error", "warnings")

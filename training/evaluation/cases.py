@@ -16,7 +16,7 @@ from model_store.pipelines.network import Run
 from model_store.pipelines.scene import Scene
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
-from retinaseg.result import withholding
+from retinaseg.result.doubts import withholds_disc
 from training.datasets import Labels, Sample
 from training.evaluation.scores import centre_line_scores, dice, disc_cup_scores, iou, pixel_scores
 from training.examples.locator import FOVEA_DISTANCE
@@ -76,7 +76,7 @@ def disc_cup_case(
     scores |= {"disc_found": float(disc.any()), "disc_uncertain": float(bool(found and found.uncertain))}
     if checkpoint.manifest.grading:
         scores["disc_graded_good"] = float(bool(found and found.quality and found.quality.grade == "good"))
-        scores["cdr_withheld"] = float(found is None or bool(withholding.about_disc(scene, found)))
+        scores["cdr_withheld"] = float(found is None or withholds_disc(scene, found))
         if sample.glaucoma is not None:
             scores[f"{'case' if sample.glaucoma else 'control'}_cdr_withheld"] = scores["cdr_withheld"]
     if sample.glaucoma is False and found and found.percentile is not None:

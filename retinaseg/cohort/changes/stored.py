@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from model_store.imaging import encoding
 from model_store.imaging.photograph import Eye
+from retinaseg.catalogue.row import Row
 from retinaseg.cohort.own_outputs import marked
 from retinaseg.files.inputs import decoded
 from retinaseg.files.masks import decode_mask
-from retinaseg.result.row import Row
 from retinaseg.screening.trust import disc_doubts, vessel_doubts
 from retinaseg.visits import Visit, compare_visits
 

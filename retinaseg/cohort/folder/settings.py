@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Precision, Task
+from retinaseg.catalogue.options import TASKS
 from retinaseg.errors import UsageError
-from retinaseg.result.options import TASKS
 from retinaseg.screening.marks import CutOff
 
 MODEL_SETTINGS: dict[Task, str] = {"vessel": "vessel_model", "disc-cup": "disc_cup_model"}

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from retinaseg.catalogue.row import Row
 from retinaseg.cohort.examples import Examples
 from retinaseg.cohort.outputs.referrals import Mark, best_photograph, judge_eyes, most_urgent
 from retinaseg.files.entry import UNKNOWN
-from retinaseg.result.row import Row
 from retinaseg.screening.marks import CutOff
 from retinaseg.screening.trust import has_trusted_cdr
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from model_store.pipelines.kinds import MODALITIES
 from retinaseg import __version__
+from retinaseg.catalogue.options import USUAL_AXIAL_LENGTH
+from retinaseg.catalogue.records import ModelEntry
 from retinaseg.cohort.outputs.changes import ChangeCounts
 from retinaseg.cohort.outputs.labels import label
 from retinaseg.cohort.outputs.summary import Summary, listed_kinds, listed_marks
-from retinaseg.result.options import USUAL_AXIAL_LENGTH
-from retinaseg.result.records import ModelEntry
 from retinaseg.screening.marks import CutOff
 from retinaseg.visits.thresholds import FALSE_ALARMS, Thresholds
 

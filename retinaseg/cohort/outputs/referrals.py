@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from retinaseg.result.row import Row
+from retinaseg.catalogue.row import Row
 from retinaseg.screening.marks import CutOff
 from retinaseg.screening.trust import codes, has_trusted_cdr, why_no_cdr
 

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from retinaseg.catalogue.row import COLUMNS, Row
 from retinaseg.cohort.outputs.changes import RATED, ChangeCounts, Changes, is_changed, is_mixed_up
 from retinaseg.cohort.outputs.eyes import VisitSummary
 from retinaseg.cohort.outputs.labels import label
 from retinaseg.cohort.outputs.rows import Rows
 from retinaseg.cohort.outputs.summary import Summary, listed_kinds
 from retinaseg.pages import write_page
-from retinaseg.result.row import COLUMNS, Row
 from retinaseg.screening.trust import codes, disc_doubts, has_trusted_cdr, has_trusted_vessels, vessel_doubts
 from retinaseg.visits.records import CALIBRES, Measure
 

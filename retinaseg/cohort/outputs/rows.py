@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from retinaseg.catalogue.row import Row, failed
 from retinaseg.cohort.folder.journal import Journal, Place
 from retinaseg.cohort.folder.settings import FolderSettings
 from retinaseg.cohort.outputs.dictionary import described
@@ -14,7 +15,6 @@ from retinaseg.cohort.outputs.referrals import judge_photograph
 from retinaseg.cohort.outputs.table import columns
 from retinaseg.errors import refusal
 from retinaseg.files.entry import Entry
-from retinaseg.result.row import Row, failed
 from retinaseg.screening.trust import CELLS
 
 # The cells that pairing eyes and visits needs. One subject's rows are held together, so they are cut down to these.

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from model_store.manifest import Task
+from retinaseg.catalogue.row import MODEL_COLUMNS, Row
 from retinaseg.cohort.outputs.eyes import visit_of
 from retinaseg.cohort.outputs.rows import Rows
 from retinaseg.files.entry import UNKNOWN
-from retinaseg.result.row import MODEL_COLUMNS, Row
 from retinaseg.screening.trust import codes, has_trusted_cdr, has_trusted_vessels, why_no_cdr, why_no_vessels
 
 GRADES = {"good": "good", "usable": "usable", "reject": "rejected"}

@@ -9,10 +9,10 @@ import pytest
 import retinaseg
 from model_store.imaging.geometry import Circle
 from model_store.imaging.overlay import ARTERY
+from retinaseg.catalogue.warnings import warning
 from retinaseg.measures.explanations.canvas import MARK, SIDE, Canvas
 from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.measures.vessels import measure_vessels
-from retinaseg.result import withholding
 from tests.support.pictures import DISC, fundus
 from tests.support.vessels import drawn_maps, spokes
 
@@ -65,12 +65,12 @@ def test_the_maps_that_a_server_sends_give_the_same_measures(stretched):
 
 
 def test_withheld_numbers_stay_out_of_pictures_and_tables_but_a_graders_are_given(monkeypatch, written):
-    monkeypatch.setattr(withholding, "about_picture", lambda scene: [withholding.UNFAMILIAR])
+    monkeypatch.setattr("retinaseg.result.doubts._about_kind", lambda scene: [warning("unfamiliar_picture")])
     result = retinaseg.analyse(fundus())
     for name in ("cdr", "rim", "disc_shape", "crae", "vessel_density"):
         written.clear()
         result.explain(name)
-        assert written == [f"{name}: withheld", withholding.UNFAMILIAR.message]
+        assert written == [f"{name}: withheld", warning("unfamiliar_picture").message]
     found = retinaseg.remeasure(result, **OUTLINES)
     assert result.segments().num_rows == found.segments().num_rows == 0
     assert found.cdr.vertical == pytest.approx(40 / 95, abs=0.02)
