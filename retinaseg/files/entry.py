@@ -1,10 +1,17 @@
 """What a manifest says of one photograph."""
 
+import re
 from dataclasses import dataclass, field
 
 from model_store.imaging.photograph import Eye
 
 UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "?"}
+INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")  # soft hyphens, marks of direction
+
+
+def tidy(text: str) -> str:
+    """The text as it looks: without invisible characters, and with one plain space for any run of spaces."""
+    return " ".join(INVISIBLE.sub("", text).split())
 
 
 @dataclass(frozen=True)

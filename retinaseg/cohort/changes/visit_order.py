@@ -1,119 +1,197 @@
-"""The order of a subject's visits, from their labels.
+"""The order of a subject's visits, where it is certain.
 
-A label such as 02/01/2024 or 1.10 can be read in several ways. The visits have an order only if every reading of
-their labels gives the same one.
+A column of dates or numbers decides. Without one, the labels decide, but only if every way of reading them gives the
+same order.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import product
+from itertools import pairwise
 from typing import Any
 
-from dateutil import parser
-from natsort import natsort_keygen, ns
+from retinaseg.cohort.changes.visit_dates import MONTH_NUMBERS, date_readings
 
-FIRST = {"screening": -2, "screen": -2} | dict.fromkeys(("baseline", "bl", "base", "pre", "preop", "before"), -1)
+SCREENING = {"screening", "screen"}
+START = {"baseline", "bl", "pre", "preop", "preoperative", "before"}
+FOLLOW_UP = {"followup", "fu", "post", "postop", "postoperative", "after", "final"}
+COUNTERS = {"", "v", "t", "timepoint", "exam", "session", *FOLLOW_UP}  # words that count the visits after the start
 DAYS = {"day": 1, "week": 7, "wk": 7, "month": 30.4375, "mo": 30.4375, "year": 365.25, "yr": 365.25}
 DAYS |= {unit[0]: days for unit, days in DAYS.items()} | {f"{unit}s": days for unit, days in DAYS.items()}
-UNSPACED_DATES = {8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"), 6: ("%y%m%d", "%d%m%y", "%m%d%y", "%Y%m", "%m%Y")}
-MINUS, DASH = "\N{MINUS SIGN}", r"[-\N{EN DASH}](?=\d)"
-SIGN, HYPHEN = rf"(?<![^\W_]){DASH}|{MINUS}", rf"(?<=[^\W\d_]){DASH}"  # as in "Day -7", and as in "Day-7"
-# A month or a quarter, and then a year of two digits.
-SHORT_DATE = r"\D*?(?:[qh](\d)\W+|(\d)[qh]|(\d\d?)[-/]|(\d\d)\.|(0[1-9]|1[0-2]))(\d\d)"
-UNSPACED_DAY_FIRST = r"(?<!\d)(?!(19|20)\d\d[01])\d{4}(19|20)\d\d"
+# A dash is a minus after a space, as in "Day -7". After a letter, as in "Day-7", it may be only a hyphen.
+NUMBERED = re.compile(r"(?P<before>\D*?)(?P<dash>-?)(?P<number>\d+(?:[.,]\d+)?)(?P<after>\D*)")
+
+Keys = Mapping[str, Any]  # a sort key for each label
 
 
-def _date(label: str, layout: str) -> datetime:
-    """Raises ValueError unless the label is a date whose fields come in the order of `layout`, such as `dmy`."""
-    parts = " ".join(re.findall(r"\d+|[^\W\d_]+", label))
-    if not re.fullmatch(r"\w+ \w+ \d+|\w+ \d{4}|\d+ \d+ \d+ (T )?\d+( \d+)+", parts) or re.search(r"^\W", label):
-        raise ValueError(label)
-    numeric = re.match(r"(\d+) (\d+) (\d+)", parts)
-    text = re.sub(r"^\d+\W+\d+\W+\d+", "/".join(numeric.groups()), label.replace("_", "/")) if numeric else parts
-    order = {"dayfirst": layout == "dmy", "yearfirst": layout == "ymd" and bool(numeric)}
-    date = parser.parse(text, default=datetime(1, 1, 1), ignoretz=True, **order)
-    fields = {"y": date.year % 100, "m": date.month, "d": date.day}
-    if numeric and [int(part) % 100 for part in numeric.groups()] != [fields[key] for key in layout]:
-        raise ValueError(label)  # the parser has fallen back on another layout
-    if numeric and len(numeric[1 + layout.index("y")]) < 2:
-        raise ValueError(label)
-    return date
+@dataclass(frozen=True)
+class VisitOrder:
+    ranks: dict[str, int]  # by label. Visits at the same time share a rank.
+    dates: Sequence[Mapping[str, datetime]] = ()  # by label, for each way of reading them as dates
+
+    def days_between(self, earlier: str, later: str) -> float | None:
+        """None unless the visits have dates, and every reading of those gives the same interval."""
+        spans = {dates[later] - dates[earlier] for dates in self.dates}
+        return round(spans.pop() / timedelta(days=1), 3) if len(spans) == 1 else None
 
 
-def _as_dates(labels: Collection[str]) -> list[dict[str, datetime]]:
-    """Each way in which all of the labels can be read as dates."""
-    readings = []
-    if labels and all(re.fullmatch(r"\D*\d{5,8}", label) for label in labels):
-        digits = {label: re.sub(r"\D", "", label) for label in labels}
-        width = 8 if (longest := max(map(len, digits.values()))) == 7 else longest  # a spreadsheet drops a leading zero
-        for form in UNSPACED_DATES.get(width, ()):
-            with suppress(ValueError):
-                readings.append({label: datetime.strptime(digits[label].zfill(width), form) for label in labels})
-    else:
-        dotted = all(re.fullmatch(r"\d\d?\. ?\d\d?\. ?\d+", label) for label in labels)  # always has the day first
-        for layout in ("dmy",) if dotted else ("ymd", "dmy", "mdy"):
-            with suppress(ValueError, OverflowError):
-                readings.append({label: _date(label, layout) for label in labels})
-    return [dates for dates in readings if all(1900 <= date.year < 2100 for date in dates.values())]
+def order_of_labels(labels: Collection[str]) -> VisitOrder | None:
+    """None where the order is not certain."""
+    if dates := date_readings(labels):
+        return _agreed(dates, dates)
+    screening = [label for label in labels if _words(label) in SCREENING]
+    start = [label for label in labels if _words(label) in START]
+    rest = [label for label in labels if label not in screening and label not in start]
+    names = {_words(label) for label in start}
+    if len(names) > 1 or (screening and names - {"baseline", "bl"}):  # nobody knows which of them came first
+        return None
+    if (start or screening) and not all(_follows(label, bool(start)) for label in rest):
+        return None
+    readings = _number_readings(rest) if len(rest) > 1 else [dict.fromkeys(rest, 0)]
+    first = dict.fromkeys(screening, (0,)) | dict.fromkeys(start, (1,))
+    return _agreed([first | {label: (2, key) for label, key in keys.items()} for keys in readings])
 
 
-def _counted(label: str, numbers: ns) -> tuple[str, Any]:
-    """A label's wording, with its numbers and single letters masked, and its sort key. A span of time is in days."""
-    parts = re.findall(rf"{MINUS}?\d+(?:[.,]\d+)?|[^\W\d_]+", re.sub(SIGN, MINUS, label.casefold()))
-    parts = [part.replace(",", ".").replace(MINUS, "-") for part in parts]
-    counts, words = [float(part) for part in parts if not part.isalpha()], list(filter(str.isalpha, parts))
-    if len(counts) == len(words) == 1 and words[0] in DAYS:
-        return "a span of time", counts[0] * DAYS[words[0]]
-    if (len(counts) > 2 and counts[0] < 1000) or re.search(UNSPACED_DAY_FIRST, label):
-        return label, ()  # a date that doesn't begin with its year
-    if len(counts) == 2 and counts[0] < 100 and re.fullmatch(r"(19|20)\d\d", parts[-1]):  # as in Q4 2023
-        parts = ["year", parts[-1], *parts[:-1]]
-    wording = " ".join("#" if not part.isalpha() else part if len(part) > 1 else "a" for part in parts)
-    return re.sub("# a$", "#", wording), natsort_keygen(alg=numbers | ns.SIGNED | ns.NOEXP)(" ".join(parts))
+def order_by_column(cells: Mapping[str, Collection[str]], holds_dates: bool) -> VisitOrder | None:
+    """The order that another column gives. `cells` has that column's values for each visit's label.
+
+    A visit may have several values, as when its eyes were photographed on two days. Then its earliest counts, and the
+    order is certain only if no two visits overlap.
+    """
+    order = order_of_labels({value for values in cells.values() for value in values})
+    if order is None or not all(cells.values()):
+        return None
+    earliest = {label: min(values, key=order.ranks.__getitem__) for label, values in cells.items()}
+    first_ranks = {label: order.ranks[value] for label, value in earliest.items()}
+    last_ranks = {label: max(order.ranks[value] for value in values) for label, values in cells.items()}
+    spans = sorted({(first_ranks[label], last_ranks[label]) for label in cells})
+    if any(later_start <= earlier_end for (_, earlier_end), (later_start, _) in pairwise(spans)):
+        return None
+    dates = [{label: reading[value] for label, value in earliest.items()} for reading in order.dates]
+    return VisitOrder(_ranks(first_ranks), dates if holds_dates else ())
 
 
-def _as_counts(labels: Collection[str]) -> Iterator[Mapping[str, Any]]:
-    """Each way in which the labels' numbers can be read. A reading is empty where the labels' wordings differ."""
-    # A hyphen that every label has only joins. One that only some labels have may be a minus.
-    hyphens = [" "] if all(re.search(HYPHEN, label) for label in labels) else [" ", MINUS]
-    # A point may separate two counts, as in 1.9 and 1.10. In 1.25 and 1.75 it is a decimal point.
-    tails = set(re.findall(r"\d\.([1-9]\d+)", " ".join(labels))) - {"25", "75"}
-    kinds = [ns.INT] if any(tail.endswith("0") for tail in tails) else [ns.FLOAT, ns.INT] if tails else [ns.FLOAT]
-    for hyphen, numbers in product(hyphens, kinds):
-        counted = {label: _counted(re.sub(HYPHEN, hyphen, label), numbers) for label in labels}
-        alike = len({wording for wording, _ in counted.values()}) == 1
-        yield {label: key for label, (_, key) in counted.items()} if alike else {}
-    short = {label: found for label in labels if (found := re.fullmatch(SHORT_DATE, label.casefold()))}
-    if len(short) == len(labels):
-        parts = {label: [int(part) for part in found.groups() if part] for label, found in short.items()}
-        yield {label: ((year + 30) % 100, month) for label, (month, year) in parts.items()}  # 00 follows 99
-
-
-def _ranks(keys: Mapping[str, Any]) -> dict[str, int]:
+def _ranks(keys: Keys) -> dict[str, int]:
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys.values())))}
     return {label: ranks[key] for label, key in keys.items()}
 
 
-def _word(label: str) -> str:
-    return re.sub(r"[\W_]", "", label.casefold())
+def _agreed(readings: Iterable[Keys], dates: Sequence[Mapping[str, datetime]] = ()) -> VisitOrder | None:
+    orders = [_ranks(keys) for keys in readings]
+    if not orders or any(order != orders[0] for order in orders):
+        return None
+    return VisitOrder(orders[0], dates)
 
 
-def visit_order(labels: Collection[str]) -> dict[str, int] | None:
-    """Each label's rank, or None where the order is ambiguous. `1` and `01` share a rank."""
-    first = {label: FIRST[_word(label)] for label in labels if _word(label) in FIRST}
-    rest = [label for label in labels if label not in first]
-    if FIRST["baseline"] in first.values() and any(re.search(SIGN, label) for label in rest):
-        return None  # a baseline may be at day 0, or some days before it
-    if len(rest) < 2:
-        return first | dict.fromkeys(rest, 0)
-    order, *others = map(_ranks, _as_dates(rest) or _as_counts(rest))
-    return first | order if order and all(other == order for other in others) else None
+def _words(text: str) -> str:
+    """Only the letters and digits, without the word "visit"."""
+    return re.sub(r"visit|[\W_]", "", text.casefold())
 
 
-def days_between(earlier: str, later: str, labels: Collection[str]) -> float | None:
-    """None unless both visits are dates, and every reading of the subject's `labels` gives the same interval."""
-    readings = _as_dates([label for label in labels if _word(label) not in FIRST])
-    spans = {dates[later] - dates[earlier] for dates in readings if earlier in dates and later in dates}
-    return round(spans.pop() / timedelta(days=1), 3) if len(spans) == 1 else None
+@dataclass(frozen=True)
+class Numbered:
+    """A label that holds one number, such as `V2`, `Day -7` or `6 months`."""
+
+    word: str  # what stands beside the number
+    digits: str
+    is_negative: bool
+    is_hyphenated: bool
+    letter: str  # as in `2b`
+
+    @property
+    def value(self) -> float:
+        return -float(self.digits) if self.is_negative else float(self.digits)
+
+    @property
+    def unit_days(self) -> float | None:
+        """The length of the label's unit of time, if it has one, as in `Week 6` and `6-month follow-up`."""
+        return DAYS.get(re.sub("followup|postop", "", self.word))
+
+
+def _numbered(label: str) -> Numbered | None:
+    found = NUMBERED.fullmatch(label.replace("\N{MINUS SIGN}", " -").replace("\N{EN DASH}", "-").casefold())
+    if not found:
+        return None
+    has_dash = bool(found["dash"])
+    is_hyphenated = has_dash and found["before"][-1:].isalpha()
+    letter = found["after"] if found["after"] in ("a", "b", "c") else ""
+    word = _words(found["before"] + found["after"].removeprefix(letter))
+    return Numbered(word, found["number"].replace(",", "."), has_dash and not is_hyphenated, is_hyphenated, letter)
+
+
+def _follows(label: str, has_start: bool) -> bool:
+    """Whether a visit is certainly later than the screening, or than the baseline if there is one."""
+    if _words(label) in FOLLOW_UP:
+        return True
+    numbered = _numbered(label)
+    if numbered is None or not (numbered.unit_days or numbered.word in COUNTERS):
+        return False
+    if numbered.unit_days:
+        return numbered.value > 0 or not has_start
+    return 0 < numbered.value < 1000 or (numbered.value == 0 and not has_start)  # a larger number may be a date
+
+
+def _number_readings(labels: Collection[str]) -> list[Keys]:
+    """Each way in which the labels can be read as months or quarters, as spans of time, or as counts."""
+    periods = {label: _calendar_period(label) for label in labels}
+    if all(periods.values()):
+        return [periods]
+    parsed = {label: numbered for label in labels if (numbered := _numbered(label))}
+    if len(parsed) < len(labels):
+        return []
+    numbers = list(parsed.values())
+    are_spans = all(each.unit_days for each in numbers)
+    words = {each.word for each in numbers}
+    counts_backwards = any(re.search("before|prior|ago|minus|^pre", word) for word in words)
+    if counts_backwards or not (are_spans or len(words) == 1):
+        return []
+
+    def keys(hyphen_sign: int) -> Keys:
+        return {
+            label: (each.value * (each.unit_days or 1) * (hyphen_sign if each.is_hyphenated else 1), each.letter)
+            for label, each in parsed.items()
+        }
+
+    readings = [keys(1)]
+    if not all(each.is_hyphenated for each in numbers):  # a hyphen that only some labels have may be a minus
+        readings.append(keys(-1))
+    if are_spans or any(each.is_negative for each in numbers):
+        return readings
+
+    if any("." in each.digits for each in numbers):  # a point may separate two counts, as in 1.9 and 1.10
+        decimals = {each.digits.partition(".")[2] for each in numbers}
+        has_tens = any(re.fullmatch("[1-9]0", digits) for digits in decimals)
+        has_units = any(re.fullmatch("[1-9]", digits) for digits in decimals)
+        if has_tens and has_units:  # decimals would be written 1.90 and 1.10, or 1.9 and 1.1
+            readings = []
+        readings.append({label: _two_counts(each) for label, each in parsed.items()})
+    months = {label: _short_month(each) for label, each in parsed.items()}
+    if all(months.values()):
+        readings.append(months)
+    return readings
+
+
+def _two_counts(numbered: Numbered) -> tuple[int, int, str]:
+    whole, _, decimals = numbered.digits.partition(".")
+    return int(whole), int(decimals or 0), numbered.letter
+
+
+def _short_month(numbered: Numbered) -> tuple[int, int] | None:
+    """The year and the month that a number such as 12.23 or 0124 may stand for."""
+    found = re.fullmatch(r"(0[1-9]|1[0-2]|[1-9](?=\.))\.?(1[3-9]|[23]\d)", numbered.digits)
+    return (int(found[2]), int(found[1])) if found else None
+
+
+def _calendar_period(label: str) -> tuple[int, int] | None:
+    """The year and the first month of a label such as `2024-01`, `Jan 2024` or `Q4 2023`."""
+    parts = re.findall(r"q\d|\d+|[^\W\d_]+", label.casefold())
+    years = [part for part in parts if re.fullmatch(r"(19|20)\d\d", part)]
+    if len(parts) != 2 or len(years) != 1:
+        return None
+    parts.remove(years[0])
+    [period] = parts
+    if re.fullmatch("q[1-4]", period):
+        return int(years[0]), 3 * int(period[1]) - 2
+    month = int(period) if period.isdecimal() else MONTH_NUMBERS.get(period, 0)
+    return (int(years[0]), month) if 1 <= month <= 12 else None

@@ -1,8 +1,12 @@
+from collections import defaultdict
+from datetime import date, timedelta
 from itertools import pairwise
 
 import pytest
 
-from retinaseg.cohort.changes.visit_order import days_between, visit_order
+from retinaseg.cohort.changes import pairs
+from retinaseg.cohort.changes.visit_order import order_of_labels
+from retinaseg.cohort.examples import Examples
 
 
 @pytest.mark.parametrize(
@@ -13,7 +17,13 @@ from retinaseg.cohort.changes.visit_order import days_between, visit_order
         ["v2", "V 3", "V10"],
         ["Screening", "Baseline", "Week 6", "M3", "12 months", "Year 2"],
         ["pre-op", "post-op"],
-        ["A", "B"],
+        ["Screening visit", "Baseline"],
+        ["Baseline visit", "6-month follow-up", "Year 1"],
+        ["Pre-op", "Follow-up 1", "Follow-up 2"],
+        ["Besuch 2", "Besuch 10"],
+        ["Dec 2023", "January 2024"],
+        ["Dec 30th, 2023", "Jan 2, 2024"],
+        ["23.06.10", "24.06.20"],
         ["visit 2", "visit 2b", "visit 10"],
         ["2023-12-31", "2024-01-02"],
         ["2023-12-31 09:00", "2024-01-02 08:00"],
@@ -22,11 +32,11 @@ from retinaseg.cohort.changes.visit_order import days_between, visit_order
         ["02.01.2024", "01.02.2024"],
         ["11/2023", "02/2024"],
         ["30-Dec-23", "2-Jan-24"],
+        ["2024-01-02 9:00 AM", "2024-01-02 1:00 PM"],
         ["Screening", "Day -14", "Day -7", "Day 1", "Day 14"],
         ["Week \N{MINUS SIGN}2", "Week 0"],
         ["Week-2", "Week-10"],
         ["V-1", "V2"],
-        ["11/23", "12/23"],
         ["Q4 2023", "Q1 2024"],
         ["2023 Q4", "2024 Q1"],
         ["31012024", "01022024"],
@@ -40,7 +50,7 @@ from retinaseg.cohort.changes.visit_order import days_between, visit_order
     ids=" ".join,
 )
 def test_visits_come_in_their_natural_order(labels):
-    order = visit_order(labels[::-1])
+    order = order_of_labels(labels[::-1]).ranks
     assert all(order[earlier] < order[later] for earlier, later in pairwise(labels))
 
 
@@ -61,24 +71,94 @@ def test_visits_come_in_their_natural_order(labels):
         ["1.9", "1.11"],
         ["D-7", "D1"],
         ["Baseline", "Day -1"],
+        ["Baseline", "Month 0"],
+        ["23.06.20", "24.06.10"],
+        ["Pre-op", "Baseline"],
+        ["Pre-op", "Screening"],
+        ["Baseline", "Run-in"],
+        ["Baseline", "Screening 2"],
+        ["Baseline", "2024-01-02"],
+        ["Baseline", "45291"],
+        ["3 months before", "1 month before"],
+        ["S", "B"],
     ],
     ids=" ".join,
 )
 def test_an_order_is_not_guessed(labels):
-    assert visit_order(labels) is None
+    assert order_of_labels(labels) is None
 
 
 @pytest.mark.parametrize(
     ("labels", "days"),
     [
-        (["2023-12-31", "2024-01-02", "Baseline"], 2),
+        (["2023-12-31", "2024-01-02"], 2),
+        (["45291", "45301"], 10),
+        (["2023-12-31T09:00:00Z", "2024-01-02T09:00:00.000Z"], 2),
+        (["2024-01-01T12:00:00+01:00", "2024-01-02T12:00:00-05:00"], 1.25),
+        (["02.01.2024", "01.02.2024"], 30),
         (["01/02/2024", "03/04/2024", "25/12/2024"], 62),
         (["01/02/2023", "03/05/2023"], None),  # 91 days, or 62 with the month first
         (["2024-01-01 06:00", "2024-01-01 18:00"], 0.5),
-        (["Baseline", "2024-01-02"], None),
         (["Screening", "Baseline"], None),
         (["1", "2"], None),
     ],
 )
 def test_an_interval_is_given_only_between_dates_that_can_be_read_in_one_way(labels, days):
-    assert days_between(*labels[:2], labels) == days
+    assert order_of_labels(labels).days_between(*labels[:2]) == days
+
+
+def row(visit, **cells):
+    measured = {"cdr_vertical": 0.4, "cdr_withheld": "", "locator": "locator:1"}
+    unused = dict.fromkeys(("disc_quality_grade", "disc_quality_score", "quality_score", "field_type"))
+    return measured | unused | {"path": visit, "subject": "A", "eye": "right", "visit": visit, "manifest_cells": cells}
+
+
+def paired(*rows):
+    """Each pair's visits and interval, and the codes of the warnings."""
+    cases = defaultdict(Examples)
+    found = [(each.earlier_visit, each.visit, each.interval_days) for each in pairs.pair_visits(rows, cases)]
+    assert cases.keys() <= pairs.WARNINGS.keys()
+    return found, list(cases)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "days"),
+    [("Visit date", ("2024-01-01", "2024-01-31"), 30), ("visit_order", ("9", "10"), None), ("Month", ("0", "6"), None)],
+)
+def test_a_column_of_dates_or_numbers_decides(heading, cells, days):
+    rows = row("Baseline", **{heading: cells[1]}), row("Pre-op", **{heading: cells[0]})
+    assert paired(*rows) == ([("Pre-op", "Baseline", days)], [])
+
+
+def test_a_column_that_overrules_the_labels_is_named():
+    rows = row("V1", Date="2024-02-01"), row("V2", Date="2024-01-01")
+    assert paired(*rows) == ([("V2", "V1", 31)], ["reordered"])
+
+
+def test_a_calendar_month_does_not_overrule_the_labels():
+    assert paired(row("V1", Month="12"), row("V2", Month="1")) == ([("V1", "V2", None)], [])
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        ([row("Pre-op"), row("Baseline")], "unordered"),
+        ([row("x", Date="2024-01-01"), row("y", Date="")], "unordered"),
+        ([row("x", Date="2024-01-01"), row("x", Date="2024-03-01"), row("y", Date="2024-02-01")], "unordered"),
+        ([row("x", Year="2023", Month="12"), row("y", Year="2024", Month="1")], "unordered"),
+        ([row("Month 12"), row("Year 1")], "same_time"),
+        ([row("1"), row("NA")], "visit_unknown"),
+        ([row("1"), row("2") | {"locator": None}], "no_result"),
+        ([row("1"), row("2") | {"eye": None}], "eye_unknown"),
+    ],
+)
+def test_nothing_is_skipped_without_a_word(rows, warning):
+    assert paired(*rows) == ([], [warning])
+
+
+def test_the_work_of_pairing_grows_in_proportion_to_the_visits(monkeypatch):
+    looked_at = []
+    monkeypatch.setattr(pairs, "has_trusted_cdr", lambda row: looked_at.append(row) or True)
+    days = [str(date(2020, 1, 1) + timedelta(7 * week)) for week in range(300)]
+    assert paired(*map(row, days)) == ([(earlier, later, 7) for earlier, later in pairwise(days)], [])
+    assert len(looked_at) <= 3 * 300

@@ -24,7 +24,7 @@ def read(tmp_path, content):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
-        CLEAN.encode("cp1252"),
+        CLEAN.replace("007", "\u200e007\u00a0").replace("right", "right\u00a0eye"),
         CLEAN.replace(",", "\t").replace('"x\t y"', "x, y").encode("utf-16"),
         "sep=;\nFile name;Subject ID;Visit;EYE;Pixel size (µm);note\n"
         "é/a.jpg;007;1;OD;6,5;x, y\nb.jpg;8;;n/a;NA;\n;;;;;\n",
@@ -44,6 +44,7 @@ def test_spreadsheets_ways_give_the_same_entries(tmp_path, text):
     ("content", "said"),
     [
         (CLEAN.encode("utf-16-le"), "CSV UTF-8"),
+        (CLEAN.encode("cp1252"), "line 2: it is not UTF-8 text.*'CSV UTF-8'"),
         (b"PK\3\4 cut short", "is damaged"),
         ("path,Axial length\na,24\nb,-9", "line 3: the axial length"),
         (CLEAN.replace("path", "where"), "no column named path"),
@@ -110,7 +111,7 @@ def test_the_usual_headings_are_read_and_named(tmp_path, column, cell, value, he
         ("Dominant eye", "L", "eye"),
         ("Laterallity", "L", "eye"),
         ("Side", "nasal", "eye"),
-        ("Visit date", "2024-01-02", "visit"),
+        ("Visit type", "routine", "visit"),
         ("Vist", "1", "visit"),
         ("ID", "7", "subject"),
         ("Sujbect", "7", "subject"),
