@@ -30,13 +30,14 @@ class Ratios:
 
 
 def extent(mask: np.ndarray) -> Extent | None:
-    if not len(rows := np.flatnonzero(mask.any(1))):
+    """The mask's bounding box and area, or None for an empty mask."""
+    rows = np.flatnonzero(mask.any(1))
+    if not len(rows):
         return None
     band = mask[rows[0] : rows[-1] + 1]
     columns = np.flatnonzero(band.any(0))
-    return Extent(
-        int(columns[0]), int(rows[0]), int(columns[-1] - columns[0]) + 1, len(band), int(np.count_nonzero(band))
-    )
+    width = int(columns[-1] - columns[0]) + 1
+    return Extent(x=int(columns[0]), y=int(rows[0]), width=width, height=len(band), area=int(np.count_nonzero(band)))
 
 
 def ratios(disc: Extent, cup: Extent) -> Ratios:

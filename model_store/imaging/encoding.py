@@ -19,7 +19,7 @@ def png(mask: np.ndarray) -> bytes:
     if mask.dtype != bool:
         return cv2.imencode(".png", np.ascontiguousarray(mask), FAST_PNG)[1].tobytes()
     # Written here, because the codecs pack bits one at a time, and take five to ten times as long.
-    rows = np.pad(np.packbits(mask, axis=1), ((0, 0), (1, 0)))  # each starts with its filter's number: none
+    rows = np.pad(np.packbits(mask, axis=1), ((0, 0), (1, 0)))  # each row starts with its filter's number, 0
     header = struct.pack(">IIBBBBB", mask.shape[1], len(mask), 1, 0, 0, 0, 0)
     chunks = b"IHDR" + header, b"IDAT" + imagecodecs.zlibng_encode(rows.tobytes(), level=2), b"IEND"
     return b"\x89PNG\r\n\x1a\n" + b"".join(
@@ -28,10 +28,13 @@ def png(mask: np.ndarray) -> bytes:
 
 
 def shrunk(picture: np.ndarray, side: int) -> np.ndarray:
+    """The picture, scaled down if its longer side is over `side`."""
     scale = side / max(picture.shape[:2])
-    return picture if scale >= 1 else resize(picture, tuple(max(1, round(n * scale)) for n in picture.shape[:2]))
+    if scale >= 1:
+        return picture
+    return resize(picture, tuple(max(1, round(length * scale)) for length in picture.shape[:2]))
 
 
 def jpeg(picture: np.ndarray, side: int = MAX_SIDE) -> bytes:
-    swapped = cv2.cvtColor(shrunk(picture, side), cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", swapped, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
+    bgr = cv2.cvtColor(shrunk(picture, side), cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()

@@ -9,10 +9,12 @@ from model_store.imaging.geometry import Circle, Square, main_blob
 from model_store.imaging.percentiles import percentiles
 
 THUMBNAIL = 400
-BORDER_TOLERANCE = 14
+BORDER_TOLERANCE = 14  # grey levels by which a border's pixel may differ from the border's colour
+SMALLEST_FIELD = 150  # pixels of the thumbnail
 DIM = 110  # a field whose highlights are below this is brightened up to it
 # The disc's diameter over the field's: 0.14 in a 45 degree photograph, 0.21 in a 30 degree one.
-USUAL_DISC, LARGEST_DISC = 0.16, 0.26
+USUAL_DISC = 0.16
+LARGEST_DISC = 0.26
 _NEGATIVE = np.linspace(200, 60, 256).round().astype(np.uint8)  # with about the contrast of a photograph
 
 
@@ -65,8 +67,9 @@ class Field:
         if self.hidden is not None:
             scale = self.square.side / len(self.hidden) * size / square.side
             corner = np.subtract((self.square.left, self.square.top), (square.left, square.top)) * (size / square.side)
-            placing = np.column_stack([scale * np.eye(2), corner + (scale - 1) / 2])
-            canvas[cv2.warpAffine(self.hidden * np.uint8(255), placing, (size, size)) > 127] = 0
+            affine = np.column_stack([scale * np.eye(2), corner + (scale - 1) / 2])
+            hidden = cv2.warpAffine(self.hidden * np.uint8(255), affine, (size, size)) > 127
+            canvas[hidden] = 0
         return canvas
 
     def cut(self, pixels: np.ndarray, square: Square, size: int) -> np.ndarray:
@@ -82,7 +85,7 @@ class Field:
 
 
 def find_field(pixels: np.ndarray) -> Field:
-    """A picture with no border is all field."""
+    """The largest lit part of the picture, found in a thumbnail. A picture with no border is all field."""
     frame = rows, columns = pixels.shape[:2]
     step = max(1.0, max(frame) / THUMBNAIL)
     shape = max(8, round(columns / step)), max(8, round(rows / step))
@@ -92,13 +95,19 @@ def find_field(pixels: np.ndarray) -> Field:
 
     border = _painted_border(thumbnail)
     blob, lit = _largest_lit_part(brightness, border)
-    if np.count_nonzero(blob) < 150:
-        blob, border = np.ones_like(blob), np.zeros_like(blob)
-    elif (film := _grey_surround(thumbnail, blob)) is not None:
-        within, lit = _largest_lit_part(brightness * (blob & ~film), border)
-        blob, border = (within, border | film) if within.sum() >= 150 else (blob, border)
+    if np.count_nonzero(blob) < SMALLEST_FIELD:
+        blob = np.ones_like(blob)
+        border = np.zeros_like(blob)
+    else:
+        film = _grey_surround(thumbnail, blob)
+        if film is not None:
+            within_film, lit = _largest_lit_part(brightness * (blob & ~film), border)
+            if within_film.sum() >= SMALLEST_FIELD:
+                blob = within_film
+                border = border | film
 
-    def field(part: np.ndarray) -> Field:
+    def field_of(part: np.ndarray) -> Field:
+        """From a region of the thumbnail to a field in the photograph's pixels."""
         edges, _ = cv2.findContours(part.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         hull = cv2.convexHull(np.concatenate(edges))[:, 0]
         corners = (hull[:, None] + np.array([(0, 0), (1, 0), (0, 1), (1, 1)])).reshape(-1, 2)
@@ -108,14 +117,19 @@ def find_field(pixels: np.ndarray) -> Field:
         low, high = outline.min(0), outline.max(0)
         x, y = (low + high) / 2
         square = Square.around(float(x), float(y), 1.02 * float((high - low).max()))
-        leeway = -1.5 * step if (_grown(part, 5) & border).any() else 2 * step
+        touches_border = (_grown(part, 5) & border).any()
+        leeway = -1.5 * step if touches_border else 2 * step
         highlight = float(percentiles(brightness[part], 99)[0])
         return Field(outline, square, frame, highlight, leeway, _only_channel(thumbnail, part))
 
     rest = lit & ~_grown(blob, 5)
-    least = 0.3 * np.count_nonzero(blob)
-    other = main_blob(rest.view(np.uint8)) if np.count_nonzero(rest) > least else rest
-    return replace(field(blob), neighbour=field(other) if np.count_nonzero(other) > least else None)
+    least_area = 0.3 * np.count_nonzero(blob)
+    neighbour = None
+    if np.count_nonzero(rest) > least_area:
+        second_blob = main_blob(rest.view(np.uint8))
+        if np.count_nonzero(second_blob) > least_area:
+            neighbour = field_of(second_blob)
+    return replace(field_of(blob), neighbour=neighbour)
 
 
 def _grown(region: np.ndarray, side: int) -> np.ndarray:
@@ -123,36 +137,46 @@ def _grown(region: np.ndarray, side: int) -> np.ndarray:
 
 
 def _only_channel(thumbnail: np.ndarray, blob: np.ndarray) -> int | None:
-    """Red is the brightest channel of any colour photograph, or blue if they were swapped. Green is never all dark."""
+    """The one channel in which a grey photograph is stored, or None for an ordinary photograph.
+
+    In a colour photograph the brightest channel is red, or blue if the two were swapped, and green is never all dark.
+    """
     red, green, blue = means = np.array(cv2.mean(thumbnail, mask=blob.view(np.uint8))[:3])
     is_red_free = red < 0.4 * green and blue <= green
-    return int(means.argmax()) if is_red_free or np.median(means) < 0.02 * means.max() else None
+    has_two_empty_channels = np.median(means) < 0.02 * means.max()
+    return int(means.argmax()) if is_red_free or has_two_empty_channels else None
 
 
 def _grey_surround(thumbnail: np.ndarray, blob: np.ndarray) -> np.ndarray | None:
-    """Scanned film and screenshots: the lit part is an oblong whose corners are one dark grey, which may be grainy."""
+    """The grey around the field in scanned film or a screenshot, or None if there is none.
+
+    In such a picture the lit part is a rectangle whose corners have one dark grey, which may be grainy.
+    """
     left, top, width, height = cv2.boundingRect(blob.view(np.uint8))
     if np.count_nonzero(blob) < 0.93 * width * height or min(width, height) < 40:
         return None
-    places = [(y, x) for y in (top + 6, top + height - 7) for x in (left + 6, left + width - 7)]
+    corners = [(y, x) for y in (top + 6, top + height - 7) for x in (left + 6, left + width - 7)]
     smooth = cv2.medianBlur(thumbnail, 5)
-    colour = np.median([smooth[place] for place in places], 0)
+    colour = np.median([smooth[corner] for corner in corners], 0)
     if colour.max() > 90 or np.ptp(colour) > 0.4 * colour.max():
         return None
     distance = np.abs(smooth - colour).max(2)
     _, regions = cv2.connectedComponents(((distance <= 6) & blob).view(np.uint8), connectivity=4)
-    if len(touched := [regions[place] for place in places if regions[place]]) < 3:
+    touched = [regions[corner] for corner in corners if regions[corner]]
+    if len(touched) < 3:
         return None
     surround = np.isin(regions, touched)
     edge = _grown(surround, 7) & ~_grown(surround, 3) & ~_grown(~blob, 9)
-    return surround if edge.any() and np.median(distance[edge]) > BORDER_TOLERANCE else None  # a dim corner fades
+    has_sharp_edge = edge.any() and np.median(distance[edge]) > BORDER_TOLERANCE  # dim retina would fade instead
+    return surround if has_sharp_edge else None
 
 
 def _painted_border(thumbnail: np.ndarray) -> np.ndarray:
     """Pixels of one flat colour that isn't dark, such as white, where it holds most corners or a whole side."""
     corners = thumbnail[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
     border = np.zeros(thumbnail.shape[:2], bool)
-    for colour in map(np.array, {tuple(corner) for corner in corners.tolist() if max(corner) >= 35}):
+    bright_colours = {tuple(corner) for corner in corners.tolist() if max(corner) >= 35}
+    for colour in map(np.array, bright_colours):
         alike = cv2.inRange(thumbnail, colour - BORDER_TOLERANCE, colour + BORDER_TOLERANCE)
         _, regions = cv2.connectedComponents(alike, connectivity=4)
         at_corners = regions[[0, 0, -1, -1], [0, -1, 0, -1]]
@@ -169,7 +193,7 @@ def _painted_border(thumbnail: np.ndarray) -> np.ndarray:
 
 
 def _largest_lit_part(brightness: np.ndarray, border: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """It, and all that is lit."""
+    """Two masks: the largest lit region, and everything that is lit. Both leave out lettering."""
     floor, highlight = percentiles(brightness[~border], 2, 99.5)
     is_dark_surround = floor < 35 and floor < 0.3 * highlight
     threshold = min(floor + np.clip(0.04 * (highlight - floor), 2, 8), 45) if is_dark_surround else -1
@@ -178,6 +202,5 @@ def _largest_lit_part(brightness: np.ndarray, border: np.ndarray) -> tuple[np.nd
     blob = main_blob(without_lettering).view(np.uint8)
     # A notch or a label that touches the field is narrow beside it.
     side = int(np.sqrt(np.count_nonzero(blob)) / 12) | 1
-    return main_blob(cv2.morphologyEx(blob, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))), without_lettering.view(
-        bool
-    )
+    without_notches = cv2.morphologyEx(blob, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    return main_blob(without_notches), without_lettering.view(bool)

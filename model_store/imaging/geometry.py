@@ -16,11 +16,14 @@ def resize(picture: np.ndarray, shape: tuple[int, ...], enlarge: int = cv2.INTER
     rows, columns = shape[:2]
     if rows >= picture.shape[0] and columns >= picture.shape[1]:
         return cv2.resize(picture, (columns, rows), interpolation=enlarge)
-    fy, fx = rows / picture.shape[0], columns / picture.shape[1]
+    fy = rows / picture.shape[0]
+    fx = columns / picture.shape[1]
     if min(picture.shape[:2]) <= HALVED_ABOVE or max(fx, fy) > HALVED_TO:
         return cv2.resize(picture, (columns, rows), interpolation=cv2.INTER_AREA)
     while max(fx, fy) <= HALVED_TO:  # by factors, not sizes, so that an odd side shifts nothing
-        picture, fx, fy = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 2 * fx, 2 * fy
+        picture = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        fx = 2 * fx
+        fy = 2 * fy
     return cv2.resize(picture, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA)
 
 
@@ -43,14 +46,18 @@ class Square:
 
     def windows(self, frame: tuple[int, ...], size: int) -> tuple[Window, Window]:
         """The part inside the frame: where it is in the photograph, and in the square drawn `size` wide."""
-        spans = []
-        for start, extent in ((self.top, frame[0]), (self.left, frame[1])):
-            low = min(max(start, 0), extent - 1)
-            high = max(min(start + self.side, extent), low + 1)
-            first, last = (round((edge - start) * size / self.side) for edge in (low, high))
-            first = min(max(first, 0), size - 1)
-            spans.append((slice(low, high), slice(first, min(max(last, first + 1), size))))
-        return (spans[0][0], spans[1][0]), (spans[0][1], spans[1][1])
+        source_rows, target_rows = self._spans(self.top, frame[0], size)
+        source_columns, target_columns = self._spans(self.left, frame[1], size)
+        return (source_rows, source_columns), (target_rows, target_columns)
+
+    def _spans(self, start: int, frame_length: int, size: int) -> tuple[slice, slice]:
+        """`windows` along one axis. Each slice holds at least one pixel."""
+        low = min(max(start, 0), frame_length - 1)
+        high = max(min(start + self.side, frame_length), low + 1)
+        first, last = (round((edge - start) * size / self.side) for edge in (low, high))
+        first = min(max(first, 0), size - 1)
+        last = min(max(last, first + 1), size)
+        return slice(low, high), slice(first, last)
 
     def cut(self, picture: np.ndarray, size: int, enlarge: int = cv2.INTER_CUBIC) -> np.ndarray:
         """The square at size x size, zero where it leaves the frame."""
@@ -102,16 +109,15 @@ class Circle:
         return Circle(square.left + self.x * scale, square.top + self.y * scale, self.diameter * scale)
 
     def into(self, square: Square, size: int) -> "Circle":
+        """From the photograph to the square drawn `size` wide."""
         scale = size / square.side
         return Circle((self.x - square.left) * scale, (self.y - square.top) * scale, self.diameter * scale)
 
 
 def sample_rays(picture: np.ndarray, x: float, y: float, angles: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """The picture along rays from (x, y), with one row for each angle. Angles are radians, clockwise from the right."""
-    directions = (np.cos(angles), x), (np.sin(angles), y)
-    columns, rows = (
-        np.outer(np.float32(direction), np.float32(radii)) + np.float32(at - 0.5) for direction, at in directions
-    )
+    columns = np.outer(np.float32(np.cos(angles)), np.float32(radii)) + np.float32(x - 0.5)
+    rows = np.outer(np.float32(np.sin(angles)), np.float32(radii)) + np.float32(y - 0.5)
     return cv2.remap(picture, columns, rows, cv2.INTER_LINEAR)
 
 
@@ -122,7 +128,8 @@ def main_blob(weight: np.ndarray, threshold: float = 0.5) -> np.ndarray:
     blob = np.zeros(weight.shape, np.uint8)
     if area := np.count_nonzero(main):
         y, x = divmod(int(main.argmax()), main.shape[1])
-        if cv2.floodFill(main.astype(np.uint8), None, (x, y), (0,))[0] < area:  # there is more than one region
+        first_region_area = cv2.floodFill(main.astype(np.uint8), None, (x, y), (0,))[0]
+        if first_region_area < area:  # there is more than one region
             _, regions = cv2.connectedComponents(main.view(np.uint8), connectivity=4)
             main = regions == np.argmax(np.bincount(regions[main], weight[main]))
         outlines, _ = cv2.findContours(main.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

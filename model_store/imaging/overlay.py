@@ -16,7 +16,7 @@ def fill(picture: np.ndarray, mask: np.ndarray, colour: Colour) -> None:
 
 
 def outline(picture: np.ndarray, mask: np.ndarray, colour: Colour, thickness: int) -> None:
-    """With a dark edge, since the disc itself is bright."""
+    """Draws the mask's outline with a dark edge, since the disc itself is bright."""
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     for ink, width in (((0, 0, 0), thickness + 2), (colour, thickness)):
         cv2.drawContours(picture, contours, -1, ink, width, cv2.LINE_AA)
@@ -31,7 +31,8 @@ def vessel_overlay(pixels: np.ndarray, vessel: np.ndarray, artery: np.ndarray | 
 
 
 def disc_cup_overlay(pixels: np.ndarray, disc: np.ndarray, cup: np.ndarray) -> np.ndarray:
-    picture, thickness = pixels.copy(), max(2, round(min(disc.shape) / 450))  # 1 is lost in its dark edge
+    picture = pixels.copy()
+    thickness = max(2, round(min(disc.shape) / 450))  # a line of 1 pixel would be lost in its dark edge
     outline(picture, disc, DISC, thickness)
     outline(picture, cup, CUP, thickness)
     return picture

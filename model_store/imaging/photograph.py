@@ -27,6 +27,8 @@ class Photograph:
 
 
 def is_grey(picture: np.ndarray) -> bool:
+    """Whether the lit pixels have almost no colour."""
     red, green, blue = cv2.split(np.ascontiguousarray(picture[::4, ::4]))
-    brightest, darkest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+    brightest = np.maximum(np.maximum(red, green), blue)
+    darkest = np.minimum(np.minimum(red, green), blue)
     return cv2.mean(brightest - darkest, (brightest > 0).view(np.uint8))[0] < MOST_GREY

@@ -20,6 +20,7 @@ def view_points(geometry: Geometry) -> np.ndarray:
 
 
 def square_points(size: int) -> np.ndarray:
+    """The centres of a size x size grid over the square from -1 to 1: rows x columns x (x, y)."""
     axis = (np.arange(size, dtype=np.float32) + 0.5) / size * 2 - 1
     return np.stack(np.meshgrid(axis, axis), -1)
 
@@ -30,6 +31,7 @@ def sample(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def _pixels(points: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points from -1 to 1 as the x and y maps that `cv2.remap` takes, for a picture `size` wide."""
     x, y = cv2.split(((points + 1) * (size / 2) - 0.5).astype(np.float32, copy=False))
     return x, y
 
@@ -45,12 +47,15 @@ def to_view(picture: np.ndarray, geometry: Geometry) -> np.ndarray:
 
 
 def seamless(logits: np.ndarray, geometry: Geometry) -> np.ndarray:
-    """The angles that both ends of a polar map show, faded from one end's logits to the other's."""
-    twice = 2 * geometry.wrap * geometry.polar
-    if not twice:
+    """Cross-fades the logits of the angles that both ends of a polar map show, so that no seam is left."""
+    if not (geometry.polar and geometry.wrap):
         return logits
-    share, joined = (np.arange(twice, dtype=np.float32) + 0.5) / twice, logits.copy()
-    joined[:, :twice] = joined[:, -twice:] = share * logits[:, :twice] + (1 - share) * logits[:, -twice:]
+    overlap = 2 * geometry.wrap
+    share = (np.arange(overlap, dtype=np.float32) + 0.5) / overlap
+    faded = share * logits[:, :overlap] + (1 - share) * logits[:, -overlap:]
+    joined = logits.copy()
+    joined[:, :overlap] = faded
+    joined[:, -overlap:] = faded
     return joined
 
 
@@ -64,6 +69,8 @@ def from_view(values: np.ndarray, geometry: Geometry, size: int) -> np.ndarray:
 
 @lru_cache(maxsize=16)
 def _polar_places(geometry: Geometry, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each pixel of a square: its column and row in the polar picture, and whether that picture covers it."""
     x, y = np.moveaxis(square_points(size), -1, 0)
-    radius, turn = np.hypot(x, y), np.arctan2(y, x) / (2 * np.pi) % 1
+    radius = np.hypot(x, y)
+    turn = np.arctan2(y, x) / (2 * np.pi) % 1
     return turn * geometry.size + geometry.wrap - 0.5, radius * geometry.size - 0.5, radius < 1

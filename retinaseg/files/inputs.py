@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from model_store.errors import ImageTooSmall
 from model_store.imaging.decoding import MIN_SIDE, open_file
-from model_store.imaging.decoding.depth import drained
+from model_store.imaging.decoding.depth import consume_to_rgb8
 from model_store.imaging.decoding.limits import check_size
 from model_store.imaging.photograph import Photograph
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
@@ -58,7 +58,7 @@ def decoded(given: bytes | np.ndarray) -> Photograph:
         return open_file(given).decode()
     if min(given.shape[:2]) < MIN_SIDE:
         raise ImageTooSmall(f"The picture is under {MIN_SIDE} pixels on a side. Give a larger one.")
-    return Photograph(drained(given.copy()))
+    return Photograph(consume_to_rgb8(given.copy()))
 
 
 def sha256(*given: bytes | np.ndarray) -> str:

@@ -1,4 +1,4 @@
-"""Files of more than 8 bits that Pillow opens but misreads: it keeps the high byte, or wraps the brightest round."""
+"""Decodes files of more than 8 bits that Pillow opens but misreads: it keeps the high byte, or lets values overflow."""
 
 import io
 import re
@@ -8,11 +8,12 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin
 
 from model_store.imaging.decoding import tiff
-from model_store.imaging.decoding.depth import drained, unsigned
+from model_store.imaging.decoding.depth import consume_to_rgb8, unsigned
 from model_store.imaging.decoding.orientation import orientation_of, upright
 from model_store.imaging.decoding.streams import read_stream
 
-PNG_SIGNATURE_BYTES, PNG_CHECKSUM_BYTES = 8, 4
+PNG_SIGNATURE_BYTES = 8
+PNG_CHECKSUM_BYTES = 4
 
 
 def is_deep_colour(image: ImageFile.ImageFile, content: bytes) -> bool:
@@ -30,10 +31,10 @@ def decode_deep_colour(image: ImageFile.ImageFile, content: bytes) -> np.ndarray
         return tiff.Tiff(content).pixels()
     if image.format == "JPEG2000":
         stream = read_stream(content)
-        return drained(unsigned(stream.samples()), 2**stream.bits - 1)
+        return consume_to_rgb8(unsigned(stream.samples()), 2**stream.bits - 1)
     if image.format == "PPM":
         return _ppm(image, content)
-    return upright(drained(imagecodecs.png_decode(content)), _png_orientation(content))
+    return upright(consume_to_rgb8(imagecodecs.png_decode(content)), _png_orientation(content))
 
 
 def _ppm(image: ImageFile.ImageFile, content: bytes) -> np.ndarray:
@@ -45,12 +46,13 @@ def _ppm(image: ImageFile.ImageFile, content: bytes) -> np.ndarray:
         samples = np.fromstring(re.sub(rb"#.*", b"", content[offset:]), np.uint16, sep=" ")
     else:
         samples = np.frombuffer(content, ">u2" if white > 255 else "u1", np.prod(shape), offset)
-    return drained(samples[: np.prod(shape)].reshape(shape), white)
+    return consume_to_rgb8(samples[: np.prod(shape)].reshape(shape), white)
 
 
 def _png_orientation(content: bytes) -> int:
-    """It may follow the pixels, which Pillow would decode to get there."""
-    file, carrier = io.BytesIO(content), Image.Image()
+    """The EXIF orientation, read chunk by chunk. It may follow the pixels, which Pillow would decode to get there."""
+    file = io.BytesIO(content)
+    carrier = Image.Image()
     file.seek(PNG_SIGNATURE_BYTES)
     chunks = PngImagePlugin.PngStream(file)
     while file.tell() + 8 <= len(content):

@@ -1,6 +1,7 @@
 """Samples of any depth to 8-bit RGB, a band of rows at a time, so that no step copies a whole large picture."""
 
 from collections.abc import Iterator
+from types import EllipsisType
 
 import cv2
 import numpy as np
@@ -10,15 +11,15 @@ BAND_PIXELS = 1 << 20
 
 
 def _bands(rows: int, columns: int) -> Iterator[slice]:
-    """From the bottom up."""
+    """Slices of rows with about `BAND_PIXELS` pixels each, from the bottom up."""
     step = max(1, BAND_PIXELS // columns)
     return (slice(top, min(top + step, rows)) for top in reversed(range(0, rows, step)))
 
 
 def full_scale(samples: np.ndarray, declared: int | None = None) -> int:
-    """White in the depth that the samples really use: a 16-bit file often holds only 10, 12 or 14 bits.
+    """The value of white in the depth that the samples really use: a 16-bit file often holds 10, 12 or 14 bits.
 
-    `declared` is white by the file's header, where that may be an odd depth.
+    `declared` is the value of white by the file's header, which may give an unusual depth.
     """
     bands = [samples[band] for band in _bands(len(samples), samples[0].size)]
     brightest = max(float(_finite(band).max()) for band in bands)
@@ -27,7 +28,7 @@ def full_scale(samples: np.ndarray, declared: int | None = None) -> int:
     if samples.dtype.kind == "f" and brightest <= 1.5:
         return 1
     whites = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
-    if declared:  # not one just short of it: the brightest pixel of a good picture often is
+    if declared:  # A depth just below the declared one is no candidate: a good picture often stays within it.
         whites = sorted([declared, *(white for white in whites if not declared / 3 < white <= declared)])
     return next((white for white in whites if brightest < white + 1), int(brightest))
 
@@ -37,7 +38,7 @@ def _finite(samples: np.ndarray) -> np.ndarray:
 
 
 def inverted(samples: np.ndarray, declared: int | None = None) -> np.ndarray:
-    """For grey samples in which 0 is white."""
+    """The negative of grey samples, for a file in which 0 is white."""
     white = full_scale(samples, declared)
     return white - samples.clip(max=white)
 
@@ -71,13 +72,15 @@ def to_rgb8(samples: np.ndarray) -> np.ndarray:
     return _rgb(samples if samples.dtype == np.uint8 else _scaled(samples, full_scale(samples)))
 
 
-def drained(samples: np.ndarray, declared: int | None = None, alpha: bool = True) -> np.ndarray:
-    """As `to_rgb8`, with any alpha laid on black. It uses `samples` up: neither it nor a view of it may be read after.
+def consume_to_rgb8(samples: np.ndarray, declared: int | None = None, alpha: bool = True) -> np.ndarray:
+    """As `to_rgb8`, with any alpha laid on black. It destroys `samples`: read neither it nor a view of it after.
 
-    Each band's memory is given back as it is done, since 64 megapixels of 16-bit colour alone are 384 MB.
+    Each band's memory is freed once it is converted, since 64 megapixels of 16-bit colour alone are 384 MB.
     """
     channels = samples.shape[2] if samples.ndim == 3 else 1
-    colour = np.s_[..., :3] if channels >= 3 else np.s_[..., 0] if samples.ndim == 3 else np.s_[...]
+    colour: tuple[EllipsisType | slice | int, ...] = (...,)  # indexes the channels other than alpha
+    if samples.ndim == 3:
+        colour = np.s_[..., :3] if channels >= 3 else np.s_[..., 0]
     white = full_scale(samples[colour], declared)
     opaque = full_scale(samples[..., -1], declared) if alpha and channels in (2, 4) else None
     pixels = np.empty((*samples.shape[:2], 3), np.uint8)

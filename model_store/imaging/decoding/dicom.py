@@ -12,7 +12,7 @@ from pydicom.pixels import apply_color_lut, pixel_array
 
 from model_store.errors import ResultWarning, UnsupportedFormat
 from model_store.imaging.decoding.colour import from_ybr, is_ybr
-from model_store.imaging.decoding.depth import drained, inverted, unsigned
+from model_store.imaging.decoding.depth import consume_to_rgb8, inverted, unsigned
 from model_store.imaging.decoding.limits import check_size, damage_reported
 from model_store.imaging.decoding.streams import check_channels, read_stream
 from model_store.imaging.photograph import Eye, Photograph
@@ -48,12 +48,13 @@ class DicomFile:
             tags = pydicom.dcmread(io.BytesIO(content), stop_before_pixels=True, force=True)
             several_frames = int(tags.get("NumberOfFrames") or 1) > 1
             # Converters file the fundus picture that comes with a scan under the scan's class.
-            photograph = tags.get("Modality") in PHOTOGRAPHY and not several_frames
-            if tags.get("Modality") == "OPT" or (tags.get("SOPClassUID") in OCT_CLASSES and not photograph):
+            is_photograph = tags.get("Modality") in PHOTOGRAPHY and not several_frames
+            if tags.get("Modality") == "OPT" or (tags.get("SOPClassUID") in OCT_CLASSES and not is_photograph):
                 raise UnsupportedFormat("The DICOM file is an OCT scan. Send a fundus photograph.")
             if tags.get("Modality") in ("DOC", "SR", "KO", "PR"):
                 raise UnsupportedFormat("The DICOM file is a report, and holds no picture. Send a fundus photograph.")
-            self.width, self.height = int(tags.Columns), int(tags.Rows)
+            self.width = int(tags.Columns)
+            self.height = int(tags.Rows)
             check_size(self.width, self.height, several_frames)
             check_channels(int(tags.get("SamplesPerPixel") or 1))
 
@@ -67,27 +68,29 @@ class DicomFile:
             return Photograph(pixels, EYES.get(str(laterality)), *_pixel_size(dataset))
 
     def _pixels(self, dataset: pydicom.Dataset) -> np.ndarray:
-        photometric, bits = dataset.PhotometricInterpretation, int(dataset.BitsStored)
+        photometric = dataset.PhotometricInterpretation
+        bits = int(dataset.BitsStored)
         ybr = photometric.startswith(("YBR_FULL", "YBR_PARTIAL"))
         if self._syntax in STREAMS:
             stream = read_stream(get_frame(dataset.PixelData, 0, number_of_frames=1))
             assert (stream.width, stream.height) == (self.width, self.height)
-            bits, ybr = min(bits, stream.bits), ybr if stream.ybr is None else stream.ybr
+            bits = min(bits, stream.bits)
+            ybr = ybr if stream.ybr is None else stream.ybr
             samples = _signed_as_tagged(stream.samples(), dataset, bits)
         else:
             plugin = "pydicom" if self._syntax == uid.RLELossless else ""
             samples = pixel_array(dataset, index=0, raw=True, decoding_plugin=plugin)
         if photometric == "PALETTE COLOR":
-            return drained(apply_color_lut(samples, dataset), alpha=False)
+            return consume_to_rgb8(apply_color_lut(samples, dataset), alpha=False)
         samples = unsigned(samples)
         if samples.shape[2:] == (3,) and is_ybr(samples, bits, ybr):
             return from_ybr(samples, bits)
         white = 2**bits - 1 if bits <= 16 else None
-        return drained(inverted(samples, white) if photometric == "MONOCHROME1" else samples, white)
+        return consume_to_rgb8(inverted(samples, white) if photometric == "MONOCHROME1" else samples, white)
 
 
 def _signed_as_tagged(samples: np.ndarray, dataset: pydicom.Dataset, bits: int) -> np.ndarray:
-    """Only JPEG 2000 has signed samples, and writers get its flag wrong."""
+    """Reads the samples as signed or unsigned, as the DICOM tag says. Writers get a stream's own flag wrong."""
     kind = "i" if dataset.get("PixelRepresentation") else "u"
     if samples.dtype.kind == kind:
         return samples
@@ -96,15 +99,18 @@ def _signed_as_tagged(samples: np.ndarray, dataset: pydicom.Dataset, bits: int) 
 
 
 def _transfer_syntax(content: bytes) -> uid.UID:
+    """From the file's meta information or, if it has none, from how its first element is written."""
     file = io.BytesIO(content)
     read_preamble(file, force=True)
     meta = read_dataset(file, False, True, stop_when=lambda tag, vr, length: tag >> 16 != 2)
     if "TransferSyntaxUID" in meta:
         return uid.UID(meta.TransferSyntaxUID)
-    return uid.ExplicitVRLittleEndian if file.read(6)[4:].isalpha() else uid.ImplicitVRLittleEndian
+    names_its_vr = file.read(6)[4:].isalpha()  # an explicit VR is two letters after the four bytes of the tag
+    return uid.ExplicitVRLittleEndian if names_its_vr else uid.ImplicitVRLittleEndian
 
 
 def _pixel_size(dataset: pydicom.Dataset) -> tuple[float | None, tuple[ResultWarning, ...]]:
+    """The pixel's size in micrometres, if the file gives a usable one, and any warning about it."""
     try:
         rows, columns = (1000 * float(millimetres) for millimetres in dataset.get("PixelSpacing") or ())
     except (TypeError, ValueError):

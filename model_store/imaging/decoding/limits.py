@@ -26,7 +26,7 @@ def check_size(width: int, height: int, several_frames: bool = False) -> None:
 
 @contextmanager
 def damage_reported(kind: str) -> Iterator[None]:
-    """Decoders raise anything on a damaged file, and may quote a patient's tags. Neither is passed on."""
+    """Turns a decoder's error into `CorruptImage`. Its own message is dropped, since it may quote a patient's tags."""
     try:
         with quiet():
             yield

@@ -12,7 +12,7 @@ def orientation_of(exif: Image.Exif) -> int:
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """It may overwrite `pixels`."""
+    """Turns the pixels as the EXIF orientation says. It may overwrite `pixels`."""
     if orientation in (5, 6, 7, 8):
         pixels = cv2.transpose(pixels)
     return cv2.flip(pixels, FLIPS[orientation], pixels) if orientation in FLIPS else pixels

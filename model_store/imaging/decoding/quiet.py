@@ -13,7 +13,9 @@ from contextlib import ExitStack, contextmanager, suppress
 LIBRARIES = "pydicom", "highdicom", "tifffile", "imagecodecs", "PIL"
 _MODULES = rf"({'|'.join(LIBRARIES)}|{__package__}|retinaseg\.dicom)\b"  # a warning may be put down to its caller
 
-_lock, _restore, _readers = threading.Lock(), ExitStack(), 0
+_lock = threading.Lock()
+_restore = ExitStack()
+_readers = 0
 
 
 def _silence() -> None:

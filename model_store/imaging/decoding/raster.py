@@ -10,7 +10,7 @@ from model_store.errors import ImageTooLarge, UnsupportedFormat
 from model_store.imaging.decoding import streams, tiff
 from model_store.imaging.decoding.colour import from_ybr
 from model_store.imaging.decoding.deep_colour import decode_deep_colour, is_deep_colour
-from model_store.imaging.decoding.depth import drained, image_to_rgb8
+from model_store.imaging.decoding.depth import consume_to_rgb8, image_to_rgb8
 from model_store.imaging.decoding.limits import TOO_LARGE, check_size, damage_reported
 from model_store.imaging.decoding.orientation import orientation_of, upright
 from model_store.imaging.photograph import Photograph
@@ -23,7 +23,8 @@ class RasterFile:
     def __init__(self, content: bytes) -> None:
         with damage_reported("picture"):
             self._picture = _picture(content)
-        self.width, self.height = self._picture.width, self._picture.height
+        self.width = self._picture.width
+        self.height = self._picture.height
 
     def decode(self) -> Photograph:
         with damage_reported("picture"):
@@ -37,7 +38,8 @@ class _PillowPicture:
         self.width, self.height = image.size
         check_size(self.width, self.height)
         # A camera's JPEG may carry smaller previews of its one photograph, which don't count.
-        check_size(self.width, self.height, image.format != "MPO" and getattr(image, "is_animated", False))
+        several_frames = image.format != "MPO" and getattr(image, "is_animated", False)
+        check_size(self.width, self.height, several_frames)
 
     def _open(self) -> ImageFile.ImageFile:
         return Image.open(io.BytesIO(self._content), formats=FORMATS)
@@ -55,19 +57,26 @@ class _PillowPicture:
 
 
 class _DeepJpeg:
-    """Pillow doesn't open these at all."""
+    """A JPEG file of more than 8 bits, which Pillow can't open."""
 
     def __init__(self, content: bytes) -> None:
         self._stream = streams.read_stream(content)
-        self.width, self.height = self._stream.width, self._stream.height
+        self.width = self._stream.width
+        self.height = self._stream.height
         if self._stream.channels not in (1, 3):
             raise UnsupportedFormat("The JPEG file is neither RGB nor grey. Save it as one of those.")
 
     def pixels(self) -> np.ndarray:
-        stream, exif = self._stream, Image.Exif()
+        stream = self._stream
+        exif = Image.Exif()
         exif.load(stream.exif)
-        ybr = stream.channels == 3 and (stream.frame not in streams.LOSSLESS if stream.ybr is None else stream.ybr)
-        pixels = from_ybr(stream.samples(), stream.bits) if ybr else drained(stream.samples(), 2**stream.bits - 1)
+        ybr = stream.ybr
+        if ybr is None:
+            ybr = stream.frame not in streams.LOSSLESS
+        if ybr and stream.channels == 3:
+            pixels = from_ybr(stream.samples(), stream.bits)
+        else:
+            pixels = consume_to_rgb8(stream.samples(), 2**stream.bits - 1)
         return upright(pixels, orientation_of(exif))
 
 

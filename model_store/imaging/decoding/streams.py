@@ -13,10 +13,19 @@ import numpy as np
 from model_store.errors import UnsupportedFormat
 from model_store.imaging.decoding.limits import check_size
 
-JPEG, CODESTREAM, JP2 = b"\xff\xd8\xff", b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  "
+JPEG = b"\xff\xd8\xff"
+CODESTREAM = b"\xff\x4f\xff\x51"
+JP2 = b"\0\0\0\x0cjP  "
 EOI = b"\xff\xd9"
 MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # one that has a length
-APP0, APP1, APP14, SOF_LS, SOS, COD, SOT = 0xE0, 0xE1, 0xEE, 0xF7, 0xDA, 0x52, 0x90
+# The markers' numbers, under their names in the standards.
+APP0 = 0xE0
+APP1 = 0xE1
+APP14 = 0xEE
+SOF_LS = 0xF7
+SOS = 0xDA
+COD = 0x52
+SOT = 0x90
 FRAMES = {*range(0xC0, 0xD0), SOF_LS} - {0xC4, 0xC8, 0xCC}
 LOSSLESS = {0xC3, 0xCB, SOF_LS}
 MAX_SEGMENTS = 4096
@@ -38,15 +47,15 @@ class Stream:
     exif: bytes = b""
 
     def samples(self, tables: bytes | None = None) -> np.ndarray:
-        """As they are stored, but for JPEG 2000's own colour transforms."""
+        """Decodes the samples without converting their colours, except by JPEG 2000's own transforms."""
         if self.frame is None:
             return imagecodecs.jpeg2k_decode(self.content)
         if self.content.find(EOI, self.scan) < 0:
             raise EOFError  # libjpeg would fill the rest with grey, and CharLS would read past the end for a minute
         if self.frame == SOF_LS:
             return imagecodecs.jpegls_decode(self.content)
-        same = "RGB" if self.channels == 3 else None
-        return imagecodecs.jpeg8_decode(self.content, tables=tables, colorspace=same, outcolorspace=same)
+        colours = "RGB" if self.channels == 3 else None
+        return imagecodecs.jpeg8_decode(self.content, tables=tables, colorspace=colours, outcolorspace=colours)
 
 
 def read_stream(content: bytes) -> Stream:
@@ -65,11 +74,16 @@ def check_channels(channels: int) -> None:
 def _segments(content: bytes, offset: int, last: int) -> tuple[list[tuple[int, bytes]], int]:
     """Each marker and its content up to the marker `last`, and where that is."""
     segments: list[tuple[int, bytes]] = []
-    while len(segments) < MAX_SEGMENTS and (found := MARKER.search(content, offset)):
-        if found[0][1] == last:
+    while len(segments) < MAX_SEGMENTS:
+        found = MARKER.search(content, offset)
+        if not found:
+            break
+        marker = found[0][1]
+        if marker == last:
             return segments, found.start()
-        offset = found.end() + int.from_bytes(content[found.end() : found.end() + 2])
-        segments.append((found[0][1], content[found.end() + 2 : offset]))
+        length = int.from_bytes(content[found.end() : found.end() + 2])  # it counts its own two bytes
+        offset = found.end() + length
+        segments.append((marker, content[found.end() + 2 : offset]))
     raise EOFError
 
 
@@ -81,12 +95,15 @@ def _jpeg(content: bytes) -> Stream:
     def application(number: int, name: bytes) -> bytes:
         return next((body for marker, body in segments if marker == number and body.startswith(name)), b"")
 
+    channel_names = header[6::3]
+    is_subsampled = len(set(header[7::3])) > 1
+    adobe_transform = application(APP14, b"Adobe")[11:12]
     ybr = None
-    if header[6::3].upper() == b"RGB":
+    if channel_names.upper() == b"RGB":
         ybr = False
-    elif transform := application(APP14, b"Adobe")[11:12]:
-        ybr = transform != b"\0"
-    elif frame not in LOSSLESS and (application(APP0, b"JFIF") or len(set(header[7::3])) > 1):
+    elif adobe_transform:
+        ybr = adobe_transform != b"\0"
+    elif frame not in LOSSLESS and (application(APP0, b"JFIF") or is_subsampled):
         ybr = True  # only chroma is ever subsampled
     return Stream(content, width, height, channels, bits, ybr, frame, scan, application(APP1, b"Exif"))
 
@@ -95,7 +112,8 @@ def _jpeg_2000(content: bytes) -> Stream:
     start = _codestream_box(content) if content.startswith(JP2) else 0
     if not content.startswith(CODESTREAM, start):
         raise ValueError
-    ((_, size), *others), _ = _segments(content, start + 2, SOT)
+    segments, _ = _segments(content, start + 2, SOT)
+    (_, size), *others = segments
     right, bottom, left, top, channels, depth = struct.unpack_from(">2x4I16xHB", size)
     transformed = any(marker == COD and body[4] for marker, body in others)
     subsampled = len(set(size[37::3])) > 1  # the codec takes that for YCbCr, and converts it
@@ -104,6 +122,7 @@ def _jpeg_2000(content: bytes) -> Stream:
 
 
 def _codestream_box(content: bytes) -> int:
+    """Where the codestream starts in a JP2 file."""
     offset = 0
     for _ in range(MAX_SEGMENTS):
         length, kind, long_length = struct.unpack_from(">I4sQ", content, offset)

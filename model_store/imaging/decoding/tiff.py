@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, SAMPLEFORMAT, TiffPage
 
 from model_store.errors import UnsupportedFormat
-from model_store.imaging.decoding.depth import drained, image_to_rgb8, inverted
+from model_store.imaging.decoding.depth import consume_to_rgb8, image_to_rgb8, inverted
 from model_store.imaging.decoding.limits import SEVERAL_FRAMES, check_size
 from model_store.imaging.decoding.orientation import upright
 from model_store.imaging.decoding.streams import check_channels, read_stream
@@ -28,9 +28,12 @@ UNREAD = "The TIFF file's colours or compression are not read here. Save it as R
 
 class Tiff:
     def __init__(self, content: bytes) -> None:
-        self._content, self._file = content, tifffile.TiffFile(io.BytesIO(content))
-        self._page = page = _photograph(_pages(self._file))
-        self.width, self.height = int(page.imagewidth), int(page.imagelength)
+        self._content = content
+        self._file = tifffile.TiffFile(io.BytesIO(content))
+        page = _photograph(_pages(self._file))
+        self._page = page
+        self.width = int(page.imagewidth)
+        self.height = int(page.imagelength)
         check_size(self.width, self.height, page.imagedepth > 1)
         check_size(page.tilewidth, page.tilelength * page.tiledepth)
         if page.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
@@ -68,7 +71,7 @@ class Tiff:
         return is_rgb and page.compression in COMMON_CODECS and not page.is_tiled and page is self._file.pages.first
 
     def _with_page_first(self) -> bytes:
-        """Pillow reads only the main chain of pages, and fails on a first one that it doesn't understand."""
+        """The file, changed so that the photograph is its first page. Pillow can't find it otherwise."""
         if self._page is self._file.pages.first:
             return self._content
         pointer = struct.pack(self._file.tiff.offsetformat, self._page.offset)
@@ -86,10 +89,15 @@ class Tiff:
         white = 2**page.bitspersample - 1 if page.bitspersample <= 16 and samples.dtype.kind == "u" else None
         if page.photometric == PHOTOMETRIC.MINISWHITE:
             samples = inverted(samples if samples.ndim == 2 else samples[..., 0], white)
-        return drained(samples, white, alpha=EXTRASAMPLE.UNASSALPHA in page.extrasamples or not page.extrasamples)
+        return consume_to_rgb8(
+            samples, white, alpha=EXTRASAMPLE.UNASSALPHA in page.extrasamples or not page.extrasamples
+        )
 
     def _check_segments(self) -> None:
-        """tifffile leaves a missing strip black, and hands a damaged JPEG one to a second codec that can crash."""
+        """Raises an error if a strip or tile is missing or damaged.
+
+        tifffile would leave a missing one black, and hand a damaged JPEG one to a second codec that can crash.
+        """
         page = self._page
         if min(len(page.dataoffsets), len(page.databytecounts)) < np.prod(page.chunked):
             raise EOFError
@@ -103,8 +111,9 @@ class Tiff:
 
 
 def _pages(file: tifffile.TiffFile) -> list[TiffPage]:
+    """Every picture in the file, including those in sub-directories, but no transparency mask."""
     pages = [page.aspage() for page in islice(file.pages, MAX_PAGES + 1)]
-    for page in pages:  # which grows meanwhile
+    for page in pages:  # the list grows as we go, so sub-directories are searched too
         if len(pages) > MAX_PAGES:
             raise UnsupportedFormat(SEVERAL_FRAMES)
         pages += [below.aspage() for below in islice(page.pages or (), MAX_PAGES)]
@@ -112,7 +121,10 @@ def _pages(file: tifffile.TiffFile) -> list[TiffPage]:
 
 
 def _photograph(pages: list[TiffPage]) -> TiffPage:
-    """A smaller picture after it is a preview. One before it must be marked as that, or be a thumbnail's size."""
+    """The largest page. The file is refused unless every other page is a preview.
+
+    A page is a preview if it is marked as one, has a thumbnail's size, or is smaller and follows the largest page.
+    """
 
     def area(page: TiffPage) -> int:
         return page.imagewidth * page.imagelength
@@ -120,7 +132,8 @@ def _photograph(pages: list[TiffPage]) -> TiffPage:
     largest = max(pages, key=lambda page: (area(page), not page.is_reduced))
     for place, page in enumerate(pages):
         small = max(page.imagewidth, page.imagelength) <= THUMBNAIL_SIDE and 4 * area(page) <= area(largest)
-        preview = page.is_reduced or small or (place > pages.index(largest) and area(page) < area(largest))
+        follows_largest = place > pages.index(largest) and area(page) < area(largest)
+        preview = page.is_reduced or small or follows_largest
         if page is not largest and not preview:
             raise UnsupportedFormat(SEVERAL_FRAMES)
     return largest
