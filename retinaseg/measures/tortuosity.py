@@ -23,7 +23,8 @@ def arc_over_chord(skeleton: Skeleton, chosen: np.ndarray) -> float | None:
     """
     covered = np.add.reduceat(skeleton.lengths * chosen, skeleton.layout.first)
     shares = counts_for_tortuosity(skeleton) * covered / skeleton.arcs.clip(min=1)
-    return float(skeleton.arcs @ shares / chords) if (chords := skeleton.chords @ shares) else None
+    chords = skeleton.chords @ shares
+    return float(skeleton.arcs @ shares / chords) if chords else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +39,21 @@ class Bends:
 
 
 def find_bends(courses: Courses) -> Bends:
+    """Finds how far each vessel turns at each point, and where it changes the side to which it bends."""
     layout = courses.layout
     ahead = layout.difference(courses.points)
     turns = layout.difference(np.unwrap(np.arctan2(ahead[:, 1], ahead[:, 0]))) / 2
-    # A run is a stretch of one course that turns to one side. It is a bend if it turns far enough.
+    # A run is a piece of one course that turns to one side. It is a bend if it turns far enough.
     runs = np.flatnonzero(np.diff(2 * layout.owner + (turns > 0), prepend=-1))
     is_bend = np.abs(np.add.reduceat(turns, runs)) >= LEAST_TURN
-    starts, stops = runs[is_bend], np.append(runs[1:], len(turns))[is_bend]
+    starts = runs[is_bend]
+    stops = np.append(runs[1:], len(turns))[is_bend]
     changes_side = (np.diff(layout.owner[starts]) == 0) & np.diff(turns[starts] > 0)
     inflections, turn_starts = np.zeros((2, len(turns)), bool)
     inflections[starts[1:][changes_side]] = True
-    turn_starts[layout.first] = turn_starts[(stops[:-1] + starts[1:])[changes_side] // 2] = True
+    halfway_between_bends = (stops[:-1] + starts[1:])[changes_side] // 2
+    turn_starts[layout.first] = True
+    turn_starts[halfway_between_bends] = True
     densities = _tortuosity_densities(courses, np.flatnonzero(turn_starts))[layout.owner]
     return Bends(np.hypot(*ahead.T) / 2, np.abs(turns), inflections, densities, turn_starts)
 
@@ -56,10 +61,11 @@ def find_bends(courses: Courses) -> Bends:
 def _tortuosity_densities(courses: Courses, starts: np.ndarray) -> np.ndarray:
     """For each course of n turns, (n - 1) / n times the turns' summed (arc / chord - 1), over the course's length.
 
-    This is the measure of Grisan et al. (2008). A turn is a stretch that bends to one side only. `starts` holds the
+    This is the measure of Grisan et al. (2008). A turn is a piece that bends to one side only. `starts` holds the
     first point of each, which lies halfway between two bends to opposite sides.
     """
-    layout, owner = courses.layout, courses.layout.owner[starts]
+    layout = courses.layout
+    owner = courses.layout.owner[starts]
     stops = np.minimum(np.append(starts[1:], len(layout.owner)), layout.last[owner])
     along = layout.distance_along(courses.points)
     chords = np.hypot(*(courses.points[stops] - courses.points[starts]).T)

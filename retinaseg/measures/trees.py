@@ -52,7 +52,8 @@ class Tracing:
         if is_artery is None:
             return places
         nodes = self.extended.nodes[self.extended.is_artery == is_artery]
-        return places[np.bincount(nodes.ravel(), minlength=len(places) + 1)[1:] >= 3]
+        segments_of_kind = np.bincount(nodes.ravel(), minlength=len(places) + 1)[1:]
+        return places[segments_of_kind >= 3]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,9 @@ def part_of_kind(tracing: Tracing, is_artery: bool | None) -> Part:
 
 
 def measure_tree(tracing: Tracing, part: Part) -> Tree:
-    units, extended, bends = tracing.maps.units, tracing.extended, tracing.bends
+    units = tracing.maps.units
+    extended = tracing.extended
+    bends = tracing.bends
     clear = extended.is_clear & part.extended
     clear_length = extended.lengths @ clear
     weights = tracing.courses.widths * part.courses  # thin twigs come and go with the photograph's quality
@@ -110,7 +113,8 @@ def measure_kind(tracing: Tracing, is_artery: bool, bifurcations: Bifurcations) 
 def parts_by_region(tracing: Tracing) -> dict[str, Part]:
     """The vessels of each region that is sufficiently in view."""
     maps = tracing.maps
-    if not (grid := RegionGrid.of(maps)):
+    grid = RegionGrid.of(maps)
+    if not grid:
         return {}
     pixels = grid.members(pixels_of(maps.vessel & maps.field))
     members = [grid.members(lines.points) for lines in (tracing.skeleton, tracing.extended, tracing.courses)]
@@ -121,7 +125,9 @@ def parts_by_region(tracing: Tracing) -> dict[str, Part]:
 
 
 def measure_regions(tracing: Tracing) -> Regions | None:
-    if not (maps := tracing.maps).disc:
+    maps = tracing.maps
+    if not maps.disc:
         return None
     trees = {name: measure_tree(tracing, part) for name, part in parts_by_region(tracing).items()}
-    return Regions(**dict.fromkeys(REGIONS) | trees, scale_assumed=maps.pixel_size_um is None if maps.axis else None)
+    scale_assumed = maps.pixel_size_um is None if maps.axis else None
+    return Regions(**dict.fromkeys(REGIONS) | trees, scale_assumed=scale_assumed)

@@ -18,15 +18,17 @@ from retinaseg.measures.tracing.polylines import Layout
 from retinaseg.measures.tracing.skeleton import Skeleton
 
 ACROSS = np.arange(-24, 25, dtype=np.float32)  # a profile's samples, in pixels from the centre line
-STRETCH = 16  # the profiles of about this many points in a row are averaged, and fitted as one
-WIDTHS, BLURS, SHIFTS = np.geomspace(1.5, 36, 64), np.linspace(0.6, 5.2, 24), np.linspace(-1, 1, 5)
+SECTION = 16  # a section of vessel has about this many points, whose profiles are averaged and fitted as one
+WIDTHS = np.geomspace(1.5, 36, 64)
+BLURS = np.linspace(0.6, 5.2, 24)
+SHIFTS = np.linspace(-1, 1, 5)
 ROUNDNESS = 0.12  # a vessel's own soft edge, as a blur over its width
 BACKGROUND = 7  # pixels of retina that are fitted on each side of the vessel
 GOOD_FIT = 0.9  # the least correlation between a profile and its best bar
 MISFIT = 0.003  # the share of a profile's variance that no bar explains
 EVIDENCE = 4  # half the number of independent samples in a profile
 MASK_ERROR = 0.25  # the standard deviation of the logarithm of a mask's width from that of the true width
-BATCH = 32  # stretches are sampled and fitted this many at a time, which bounds the memory
+BATCH = 32  # sections are sampled and fitted this many at a time, which bounds the memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,39 +45,47 @@ def measure_calibres(skeleton: Skeleton, chosen: np.ndarray, is_near: np.ndarray
 
     The blur is estimated from the points that are marked `is_near`, since the wide vessels near the disc show it best.
     """
-    stretches = _stretches(skeleton, chosen, is_near)
-    starts = chosen[stretches.first]
-    is_clear = skeleton.is_clear[starts] & (stretches.counts >= STRETCH / 3)
-    own = stretches.sums(skeleton.areas[chosen]) / stretches.sums(skeleton.lengths[chosen]).clip(min=1)
-    widths = np.where(is_clear, own, skeleton.widths[skeleton.layout.owner[starts]]).clip(min=1)
+    sections = _sections(skeleton, chosen, is_near)
+    starts = chosen[sections.first]
+    is_clear = skeleton.is_clear[starts] & (sections.counts >= SECTION / 3)
+    own_widths = sections.sums(skeleton.areas[chosen]) / sections.sums(skeleton.lengths[chosen]).clip(min=1)
+    widths = np.where(is_clear, own_widths, skeleton.widths[skeleton.layout.owner[starts]]).clip(min=1)
 
-    vessel, artery, green, black = _profiles(skeleton, chosen, stretches, maps)
+    vessel, artery, green, black = _profiles(skeleton, chosen, sections, maps)
     inside = np.abs(ACROSS) <= widths[:, None] / 2 + 0.5
-    left, right, shares = (
-        (artery * part).sum(1) / (vessel * part).sum(1).clip(min=1e-3)
-        for part in (inside & (ACROSS < 0), inside & (ACROSS > 0), inside)
-    )
-    is_pair = np.abs(left - right) > 0.5
+
+    def artery_share(part: np.ndarray) -> np.ndarray:
+        return (artery * part).sum(1) / (vessel * part).sum(1).clip(min=1e-3)
+
+    shares = artery_share(inside)
+    is_pair = np.abs(artery_share(inside & (ACROSS < 0)) - artery_share(inside & (ACROSS > 0))) > 0.5
     if maps.picture is not None:
-        near_another = maximum_filter1d(vessel * (np.abs(ACROSS) > widths[:, None] / 2 + 2), 7, 1) > 0.25
+        other_vessels = vessel * (np.abs(ACROSS) > widths[:, None] / 2 + 2)
+        near_another = maximum_filter1d(other_vessels, 7, 1) > 0.25
         is_usable = (inside | ~near_another) & (black < 0.01)
-        blur, is_single = None, is_clear & ~is_pair
-        for zone in (is_near[stretches.first], ~is_near[stretches.first]):
+        blur = None
+        is_single = is_clear & ~is_pair
+        for zone in (is_near[sections.first], ~is_near[sections.first]):
             widths[zone], blur = _fitted_widths(green[zone], is_usable[zone], widths[zone], is_single[zone], blur)
-    return Calibres(widths[stretches.owner], is_pair[stretches.owner], shares[stretches.owner])
+    return Calibres(widths[sections.owner], is_pair[sections.owner], shares[sections.owner])
 
 
-def _stretches(skeleton: Skeleton, chosen: np.ndarray, is_near: np.ndarray) -> Layout:
-    """Splits the chosen points into stretches, each in one segment and zone, and all clear of its ends or not."""
-    breaks = (np.diff(chosen) > 1) | (np.diff(skeleton.layout.owner[chosen]) > 0) | np.diff(skeleton.is_clear[chosen])
-    runs = Layout(np.diff(np.flatnonzero(np.concatenate([[True], breaks | np.diff(is_near), [True]]))))
-    pieces = (runs.counts / STRETCH).round().clip(min=1).astype(int)
+def _sections(skeleton: Skeleton, chosen: np.ndarray, is_near: np.ndarray) -> Layout:
+    """Splits the chosen points into sections of about `SECTION` points.
+
+    A section lies in one segment. Its points are all near the disc or all far, and all clear of the ends or all not.
+    """
+    has_gap = np.diff(chosen) > 1
+    changes_segment = np.diff(skeleton.layout.owner[chosen]) > 0
+    breaks = has_gap | changes_segment | np.diff(skeleton.is_clear[chosen]) | np.diff(is_near)
+    runs = Layout(np.diff(np.flatnonzero(np.concatenate([[True], breaks, [True]]))))
+    pieces = (runs.counts / SECTION).round().clip(min=1).astype(int)
     piece = runs.position * pieces[runs.owner] // runs.counts[runs.owner]
     return Layout(np.bincount(Layout(pieces).first[runs.owner] + piece))
 
 
-def _profiles(skeleton: Skeleton, chosen: np.ndarray, stretches: Layout, maps: VesselMaps) -> np.ndarray:
-    """Each stretch's mean profile in four layers: the vessel mask, the artery mask, green, and where green is 0."""
+def _profiles(skeleton: Skeleton, chosen: np.ndarray, sections: Layout, maps: VesselMaps) -> np.ndarray:
+    """Each section's mean profile in four layers: the vessel mask, the artery mask, green, and where green is 0."""
     ahead = skeleton.layout.difference(skeleton.points, 2)[chosen]
     normal = ahead[:, ::-1] * (1, -1) / np.hypot(*ahead.T).clip(min=1e-9)[:, None]
     assert maps.artery is not None
@@ -83,42 +93,51 @@ def _profiles(skeleton: Skeleton, chosen: np.ndarray, stretches: Layout, maps: V
     layers = (maps.vessel, maps.vessel & maps.artery, green, green == 0)
     places = skeleton.points[chosen]
     corner = (places.min(0) - ACROSS[-1] - 2).clip(min=0).astype(int)
-    (left, top), (right, bottom) = corner, (places.max(0) + ACROSS[-1] + 3).astype(int)
+    left, top = corner
+    right, bottom = (places.max(0) + ACROSS[-1] + 3).astype(int)
     source = cv2.merge([layer[top:bottom, left:right].view(np.uint8) for layer in layers]).astype(np.float32)
-    places, normal = (places - corner).astype(np.float32), normal.astype(np.float32)
+    places = (places - corner).astype(np.float32)
+    normal = normal.astype(np.float32)
     sums = []
-    for start in range(0, len(stretches.counts), BATCH):
-        first, last = stretches.first[start : start + BATCH], stretches.last[start : start + BATCH]
+    for start in range(0, len(sections.counts), BATCH):
+        first = sections.first[start : start + BATCH]
+        last = sections.last[start : start + BATCH]
         rows = slice(first[0], last[-1] + 1)
         x, y = (places[rows, axis, None] + normal[rows, axis, None] * ACROSS for axis in (0, 1))
         sums.append(np.add.reduceat(cv2.remap(source, x, y, cv2.INTER_LINEAR), first - first[0]))
-    return np.moveaxis(np.concatenate(sums), 2, 0) / stretches.counts[:, None]
+    return np.moveaxis(np.concatenate(sums), 2, 0) / sections.counts[:, None]
 
 
 def _fitted_widths(
-    green: np.ndarray, is_usable: np.ndarray, masked: np.ndarray, is_tried: np.ndarray, blur: float | None
+    green: np.ndarray, is_usable: np.ndarray, mask_widths: np.ndarray, is_tried: np.ndarray, blur: float | None
 ) -> tuple[np.ndarray, float | None]:
-    """Fits the stretches, with the mask's widths as the prior. Returns the widths and the blur, which may be given.
+    """Fits the sections, with the mask's widths as the prior. Returns the widths and the blur, which may be given.
 
-    A stretch that no bar fits keeps the mask's width, times the mean correction of the stretches that were fitted.
+    A section that no bar fits keeps the mask's width, times the mean correction of the sections that were fitted.
     """
-    weights = is_usable * ((masked[:, None] / 2 + BACKGROUND - np.abs(ACROSS)) / 4 + 0.5).clip(0, 1) + 1e-6
-    tried, blurs = np.flatnonzero(is_tried), BLURS if blur is None else np.array([blur])
+    reach = mask_widths[:, None] / 2 + BACKGROUND
+    taper = ((reach - np.abs(ACROSS)) / 4 + 0.5).clip(0, 1)  # falls from 1 to 0 over four pixels around the reach
+    weights = is_usable * taper + 1e-6
+    tried = np.flatnonzero(is_tried)
+    blurs = BLURS if blur is None else np.array([blur])
     bars = _bars_of_every_blur() if blur is None else _bars(blurs)
-    fitted, by_blur, evidence = [], [], np.zeros(len(blurs))
+    fitted = []
+    by_blur = []
+    evidence = np.zeros(len(blurs))
     for start in range(0, len(tried), BATCH):
         batch = tried[start : start + BATCH]
         fits = _correlations(-np.log1p(green[batch]), weights[batch], *bars).clip(0, 1)
         is_good = fits.max((1, 2)) > GOOD_FIT
-        prior = np.exp(-(np.log(WIDTHS / masked[batch[is_good], None, None]) ** 2) / (2 * MASK_ERROR**2))
-        posterior = prior * (1 - fits[is_good] ** 2 + MISFIT) ** -EVIDENCE  # by stretch, blur and width
+        prior = np.exp(-(np.log(WIDTHS / mask_widths[batch[is_good], None, None]) ** 2) / (2 * MASK_ERROR**2))
+        posterior = prior * (1 - fits[is_good] ** 2 + MISFIT) ** -EVIDENCE  # by section, blur and width
         fitted += batch[is_good].tolist()
         by_blur.append(posterior @ WIDTHS / posterior.sum(2))
         evidence += np.log(posterior.sum(2)).sum(0)
     if not fitted:
-        return masked, blur
+        return mask_widths, blur
     found = np.concatenate(by_blur) @ softmax(evidence)
-    widths = masked * np.exp(np.average(np.log(found / masked[fitted]), weights=masked[fitted] ** 2))
+    correction = np.exp(np.average(np.log(found / mask_widths[fitted]), weights=mask_widths[fitted] ** 2))
+    widths = mask_widths * correction
     widths[fitted] = found
     return widths, float(blurs @ softmax(evidence))
 

@@ -28,24 +28,33 @@ def nearest_areas(mask: np.ndarray, x: np.ndarray, y: np.ndarray, radii: np.ndar
     """
     off_line = np.ones(mask.shape, np.uint8)
     off_line[y, x] = 0
-    inside, stride = np.flatnonzero(mask), mask.shape[1] + 2 * FARTHEST
+    inside = np.flatnonzero(mask)
+    stride = mask.shape[1] + 2 * FARTHEST
     distances = cv2.distanceTransform(off_line, cv2.DIST_L2, 5).take(inside)
-    inside, distances = inside[distances < FARTHEST], distances[distances < FARTHEST]
+    inside = inside[distances < FARTHEST]
+    distances = distances[distances < FARTHEST]
 
     # Places are indices into a map with a margin, so that no offset leaves it.
-    is_line, corner = np.zeros((len(mask) + 2 * FARTHEST) * stride, bool), FARTHEST * (stride + 1)
-    line, places = y * stride + x + corner, inside + inside // mask.shape[1] * (2 * FARTHEST) + corner
+    is_line = np.zeros((len(mask) + 2 * FARTHEST) * stride, bool)
+    corner = FARTHEST * (stride + 1)
+    line = y * stride + x + corner
+    places = inside + inside // mask.shape[1] * (2 * FARTHEST) + corner
     is_line[line] = True
     offsets, starts = _offsets_by_distance()
-    steps, tried = offsets @ (stride, 1), starts.take((distances * BINS).astype(int))
-    owners = places + steps.take(tried)
+    steps = offsets @ (stride, 1)
+    tried = starts.take((distances * BINS).astype(int))  # for each vessel pixel, the index of the offset to try
+    owners = places + steps.take(tried)  # the nearest line pixel, once the search has ended
     searching = np.flatnonzero(~is_line.take(owners))
-    places, tried = places.take(searching), tried.take(searching)
+    places = places.take(searching)
+    tried = tried.take(searching)
     while len(searching):
         tried += 1
-        owners[searching] = found = places + steps.take(tried)
+        found = places + steps.take(tried)
+        owners[searching] = found
         missed = np.flatnonzero(~is_line.take(found))
-        searching, places, tried = searching.take(missed), places.take(missed), tried.take(missed)
+        searching = searching.take(missed)
+        places = places.take(missed)
+        tried = tried.take(missed)
 
     numbers = np.empty(len(is_line), np.int32)  # a pixel that two segments share has one number
     numbers[line] = np.arange(len(line))

@@ -23,7 +23,10 @@ class Courses:
 
 
 def _chains(onward: dict[int, int], segments: list[int]) -> Iterator[list[int]]:
-    """Yields each vessel as the ends by which it enters its segments. A closed loop is not a vessel."""
+    """Yields each vessel as the ends by which it enters its segments. A closed loop is not a vessel.
+
+    `onward` maps an end to the end that continues it. `end ^ 1` is the other end of the same segment.
+    """
     walked = set()
     for start in (end for segment in segments for end in (2 * segment, 2 * segment + 1)):
         if start not in onward and start not in walked:
@@ -35,28 +38,35 @@ def _chains(onward: dict[int, int], segments: list[int]) -> Iterator[list[int]]:
 
 
 def follow(skeleton: Skeleton, junctions: Junctions) -> Courses:
-    """A junction is bridged by a straight line, because the skeleton has a kink there that the vessel doesn't have."""
+    """Joins the segments into whole vessels.
+
+    A junction is bridged by a straight line, because the skeleton has a kink there that the vessel doesn't have.
+    """
     clear = Layout(skeleton.layout.sums(skeleton.is_clear).astype(int))
     counts = clear.counts.tolist()
     chains = _chains(continuations(skeleton, junctions), np.flatnonzero(~junctions.is_inner).tolist())
     sized = ((chain, sum(counts[end // 2] for end in chain)) for chain in chains)
-    if not (long := [(chain, count) for chain, count in sized if count * 2**0.5 >= SHORTEST]):
+    long = [(chain, count) for chain, count in sized if count * 2**0.5 >= SHORTEST]  # a step is at most a diagonal
+    if not long:
         return Courses(Layout(np.zeros(0, int)), np.zeros((0, 2)), np.zeros(0), np.zeros(0, bool))
 
     # Lay the clear points of each chain's segments end to end, reversing a segment that is entered by its last end.
     entered, is_reversed = np.divmod(np.concatenate([chain for chain, _ in long]), 2)
-    parts, rough = Layout(clear.counts[entered]), Layout(np.array([count for _, count in long]))
+    parts = Layout(clear.counts[entered])
+    rough = Layout(np.array([count for _, count in long]))
     segment = entered[parts.owner]
-    rows = np.where(
-        is_reversed[parts.owner], clear.last[segment] - parts.position, clear.first[segment] + parts.position
-    )
+    forwards = clear.first[segment] + parts.position
+    backwards = clear.last[segment] - parts.position
+    rows = np.where(is_reversed[parts.owner], backwards, forwards)
     points = skeleton.points[skeleton.is_clear].take(rows, 0)
 
     # Resample all courses in one call, by placing them one after another on a single axis.
     along = rough.distance_along(points)
     lengths = along[rough.last]
-    starts, even = lengths.cumsum() - lengths + np.arange(len(lengths)), Layout((lengths // STEP).astype(int) + 1)
-    wanted, known = starts[even.owner] + STEP * even.position, starts[rough.owner] + along
+    starts = lengths.cumsum() - lengths + np.arange(len(lengths))
+    even = Layout((lengths // STEP).astype(int) + 1)
+    wanted = starts[even.owner] + STEP * even.position
+    known = starts[rough.owner] + along
     x, y, widths = (np.interp(wanted, known, values) for values in (*points.T, skeleton.widths[segment]))
     is_artery = rough.sums(skeleton.artery_share[segment]) / rough.counts > 0.5
     return Courses(even, even.smoothed(np.column_stack([x, y]), SMOOTHING / STEP), widths, is_artery)

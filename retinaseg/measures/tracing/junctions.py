@@ -32,17 +32,20 @@ class Junctions:
 
 
 def find_junctions(skeleton: Skeleton) -> Junctions:
-    """The skeleton of a crossing is usually two forks, back to back. These are merged into one junction."""
-    directions, nodes = _directions(skeleton), skeleton.nodes.ravel()
+    """Groups the branch points into junctions. A crossing's skeleton is usually two forks, which become one."""
+    directions = _directions(skeleton)
+    nodes = skeleton.nodes.ravel()
     at_node = ends_by_label(nodes, nodes > 0)
-    links = np.where((skeleton.nodes > 0).all(1), skeleton.arcs / skeleton.radii.sum(1).clip(min=1), np.inf)
+    is_link = (skeleton.nodes > 0).all(1)
+    link_lengths = np.where(is_link, skeleton.arcs / skeleton.radii.sum(1).clip(min=1), np.inf)
 
     def forks_away(end: int) -> bool:
+        """Whether two other segments meet this end, and both point away from its segment."""
         others = [other for other in at_node[nodes[end]] if other != end]
         return len(others) == 2 and (directions[others] @ directions[end]).max() < OPPOSITE
 
-    is_inner = links < SHORT_LINK
-    for link in np.flatnonzero(~is_inner & (links < LONGEST_CROSSING)).tolist():
+    is_inner = link_lengths < SHORT_LINK
+    for link in np.flatnonzero(~is_inner & (link_lengths < LONGEST_CROSSING)).tolist():
         is_inner[link] = forks_away(2 * link) and forks_away(2 * link + 1)
     size = nodes.max(initial=0) + 1
     graph = coo_array((np.ones(is_inner.sum()), skeleton.nodes[is_inner].T), (size, size))
@@ -52,16 +55,21 @@ def find_junctions(skeleton: Skeleton) -> Junctions:
 
 
 def _directions(skeleton: Skeleton) -> np.ndarray:
-    """A direction starts outside the junction, because inside it the centre line bends towards the other vessel."""
+    """For each end, the unit vector along its segment.
+
+    It is taken outside the junction, because inside it the centre line bends towards the other vessel.
+    """
     room = skeleton.layout.counts[:, None] - 1
     near = np.minimum(skeleton.radii.round().astype(int) * (skeleton.nodes > 0), room // 3)
     far = np.minimum(near + DIRECTION_POINTS, room - near[:, ::-1])
-    ends, inward = skeleton.layout.ends, np.array([1, -1])
+    ends = skeleton.layout.ends
+    inward = np.array([1, -1])
     moves = (skeleton.points[ends + inward * far] - skeleton.points[ends + inward * near]).reshape(-1, 2)
     return moves / np.hypot(*moves.T).clip(min=1e-9)[:, None]
 
 
 def ends_by_label(labels: np.ndarray, is_used: np.ndarray) -> dict[int, list[int]]:
+    """Groups the ends that `is_used` marks by their label, such as the number of their branch point."""
     groups = defaultdict(list)
     for end, label in zip(np.flatnonzero(is_used).tolist(), labels[is_used].tolist(), strict=True):
         groups[label].append(end)
@@ -79,5 +87,6 @@ def continuations(skeleton: Skeleton, junctions: Junctions) -> dict[int, int]:
     onward: dict[int, int] = {}
     for first, second in zip(one[order].tolist(), other[order].tolist(), strict=True):
         if first not in onward and second not in onward:
-            onward[first], onward[second] = second, first
+            onward[first] = second
+            onward[second] = first
     return onward

@@ -63,15 +63,20 @@ class Layout:
         """
         margin = round(4 * sigma)
         padded = Layout(self.counts + 2 * margin)
-        first, last = self.first.repeat(padded.counts), self.last.repeat(padded.counts)
-        position, length = padded.position - margin, last - first
+        first = self.first.repeat(padded.counts)
+        last = self.last.repeat(padded.counts)
+        position = padded.position - margin
+        length = last - first
         laps, within = np.divmod(position, 2 * length)
         is_mirrored = within > length
         source = first + np.where(is_mirrored, 2 * length - within, within)
         is_own = (position >= 0) & (position <= length)
         axes = []
         for values in points.T.astype(float, order="C"):
-            start, end, taken = values[first], values[last], values[source]
+            start = values[first]
+            end = values[last]
+            taken = values[source]
+            # Each lap, out and mirrored back, carries the line on by twice the step from its start to its end.
             extended = 2 * laps * (end - start) + np.where(is_mirrored, 2 * end - taken, taken)
             axes.append(gaussian_filter1d(extended, sigma)[is_own])
         return np.column_stack(axes)
@@ -79,4 +84,5 @@ class Layout:
 
 def pixels_of(mask: np.ndarray) -> np.ndarray:
     """The pixels of a boolean mask, as rows of (x, y)."""
-    return np.column_stack(np.divmod(np.flatnonzero(mask), mask.shape[1])[::-1])
+    y, x = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    return np.column_stack([x, y])

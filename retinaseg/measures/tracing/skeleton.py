@@ -45,25 +45,26 @@ class Skeleton:
     @cached_property
     def widths(self) -> np.ndarray:
         """Each segment's area over its length, and at least 1. Its ends are left out unless it is very short."""
-        used = self.is_clear | (self.layout.sums(self.is_clear) < 3)[self.layout.owner]
-        return (self.layout.sums(self.areas * used) / self.layout.sums(self.lengths * used).clip(min=1)).clip(min=1)
+        is_short = self.layout.sums(self.is_clear) < 3
+        used = self.is_clear | is_short[self.layout.owner]
+        areas = self.layout.sums(self.areas * used)
+        lengths = self.layout.sums(self.lengths * used)
+        return (areas / lengths.clip(min=1)).clip(min=1)
 
 
 def trace(mask: np.ndarray, artery: np.ndarray | None = None, faint: np.ndarray | None = None) -> Skeleton:
     """The centre lines continue through the `faint` pixels that touch the mask, but only the mask counts as area."""
-    tree = mask
-    if faint is not None:
-        tree = mask | faint
-        (count, pieces), places = cv2.connectedComponents(tree.view(np.uint8)), np.flatnonzero(tree)
-        piece = pieces.take(places).astype(np.intp)
-        tree.put(places, (np.bincount(piece, mask.take(places), count) > 0).take(piece))
+    tree = mask if faint is None else _with_touching(mask, faint)
     lines = centre_lines(tree)
     line_pixels = pixels_of(lines.view(bool))
     labels, centres = _find_branch_points(lines, line_pixels)
     pixels, layout, nodes = _segments(lines, labels, centres)
-    (x, y), points = pixels.T, layout.smoothed(pixels, SMOOTHING)
-    radii, along = cv2.distanceTransform(tree.view(np.uint8), cv2.DIST_L2, 5)[y, x], layout.distance_along(points)
-    first, last = layout.first[layout.owner], layout.last[layout.owner]
+    x, y = pixels.T
+    points = layout.smoothed(pixels, SMOOTHING)
+    radii = cv2.distanceTransform(tree.view(np.uint8), cv2.DIST_L2, 5)[y, x]
+    along = layout.distance_along(points)
+    first = layout.first[layout.owner]
+    last = layout.last[layout.owner]
     return Skeleton(
         pixels=line_pixels,
         branch_points=centres,
@@ -76,6 +77,17 @@ def trace(mask: np.ndarray, artery: np.ndarray | None = None, faint: np.ndarray 
         radii=radii[layout.ends],
         artery_share=np.zeros(len(nodes)) if artery is None else layout.sums(artery[y, x]) / layout.counts,
     )
+
+
+def _with_touching(mask: np.ndarray, faint: np.ndarray) -> np.ndarray:
+    """The mask, and the faint pixels that are connected to it."""
+    tree = mask | faint
+    count, pieces = cv2.connectedComponents(tree.view(np.uint8))
+    places = np.flatnonzero(tree)
+    piece = pieces.take(places).astype(np.intp)
+    touches_mask = np.bincount(piece, mask.take(places), count) > 0
+    tree.put(places, touches_mask.take(piece))
+    return tree
 
 
 def _find_branch_points(lines: np.ndarray, line_pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,18 +107,22 @@ def _ordered_pixels(pieces: np.ndarray) -> tuple[np.ndarray, Layout]:
     """The pixels of each unbranched piece of line, from one end to the other."""
     contours, hierarchy = cv2.findContours(pieces, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     outer = [contours[k] for k in np.flatnonzero(hierarchy[0, :, 3] < 0).tolist()]
-    pixels, laps = np.concatenate(outer)[:, 0].astype(int), Layout(np.array([len(contour) for contour in outer]))
+    pixels = np.concatenate(outer)[:, 0].astype(int)
+    outlines = Layout(np.array([len(contour) for contour in outer]))
     is_end = count_arms(pieces, *pixels.T) == 1
-    is_open = laps.sums(is_end) >= 2  # the contour of an open line runs out and back, so half of it is kept
-    start = is_open * np.minimum.reduceat(np.where(is_end, laps.position, len(pixels)), laps.first)
-    layout = Layout(np.where(is_open, laps.counts // 2 + 1, laps.counts))
+    is_open = outlines.sums(is_end) >= 2  # the contour of an open line runs out and back, so half of it is kept
+    first_end = np.minimum.reduceat(np.where(is_end, outlines.position, len(pixels)), outlines.first)
+    start = np.where(is_open, first_end, 0)
+    layout = Layout(np.where(is_open, outlines.counts // 2 + 1, outlines.counts))
     owner = layout.owner
-    return pixels.take(laps.first[owner] + (start[owner] + layout.position) % laps.counts[owner], 0), layout
+    position_in_contour = (start[owner] + layout.position) % outlines.counts[owner]
+    return pixels.take(outlines.first[owner] + position_in_contour, 0), layout
 
 
 def _segments(lines: np.ndarray, labels: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, Layout, np.ndarray]:
     """Returns each segment's pixels, which include the branch points at its ends, and those branch points' numbers."""
-    if not (pieces := lines.view(bool) & (labels == 0)).any():
+    pieces = lines.view(bool) & (labels == 0)
+    if not pieces.any():
         return np.zeros((0, 2), int), Layout(np.zeros(0, int)), np.zeros((0, 2), int)
     pixels, inner = _ordered_pixels(pieces.view(np.uint8))
 
@@ -117,11 +133,16 @@ def _segments(lines: np.ndarray, labels: np.ndarray, centres: np.ndarray) -> tup
     # One end takes the highest number beside it and the other the lowest above 0, so that a single pixel between two
     # branch points is tied to both.
     count = len(centres) + 1
-    highest, lowest = labels_beside(inner.first).max(0), ((labels_beside(inner.last) - 1) % count).min(0) + 1
+    highest = labels_beside(inner.first).max(0)
+    lowest = ((labels_beside(inner.last) - 1) % count).min(0) + 1
     nodes = np.column_stack([highest, lowest]) % count
     kept = np.flatnonzero(inner.counts + (nodes > 0).sum(1) > 2)
-    nodes, is_tied = nodes[kept], nodes[kept] > 0
+    nodes = nodes[kept]
+
+    # Make room for one more point at each end that is tied to a branch point, and put the branch point there.
+    is_tied = nodes > 0
     layout = Layout(inner.counts[kept] + is_tied.sum(1))
-    joined = pixels.take((inner.first[kept] - is_tied[:, 0])[layout.owner] + layout.position, 0, mode="clip")
+    first_rows = inner.first[kept] - is_tied[:, 0]
+    joined = pixels.take(first_rows[layout.owner] + layout.position, 0, mode="clip")
     joined[layout.ends[is_tied]] = centres[nodes[is_tied] - 1].round()
     return joined, layout, nodes
