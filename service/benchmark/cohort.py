@@ -38,14 +38,18 @@ UNCHANGED = ComparisonNumbers(same_eye=True, overlap=0.9, changes=dict.fromkeys(
 
 
 class Stopped(UsageError):
-    pass
+    """Interrupts a run halfway, so that resuming is measured too."""
 
 
 class Replay:
+    """A cohort's backend that gives one recorded output for every photograph."""
+
     parallel = 4
 
     def __init__(self, output: Output, stop_after: int | None) -> None:
-        self._output, self._stop_after, self._count = output, stop_after, count()
+        self._output = output
+        self._stop_after = stop_after
+        self._count = count()
 
     def models(self) -> Models:
         return catalogue(Store())
@@ -65,37 +69,41 @@ def real_result() -> Output:
 
 
 def _write_study(root: Path, rows: int) -> None:
-    """A folder a subject, with both eyes at two visits."""
+    """Writes a folder for each subject, with both eyes at two visits, and the manifest."""
     with (root / "manifest.csv").open("w") as manifest:
         manifest.write("path,subject,visit,eye,site\n")
         for subject, visit, eye in product(range(rows // 4), (1, 2), "RL"):
-            (file := root / (name := f"{subject:06}/visit{visit}_{eye}.jpg")).parent.mkdir(exist_ok=True)
+            name = f"{subject:06}/visit{visit}_{eye}.jpg"
+            file = root / name
+            file.parent.mkdir(exist_ok=True)
             file.write_text(name)
             manifest.write(f"{name},S{subject},{visit},{eye},site {subject % 20}\n")
 
 
 def _run(root: Path, output: Output, stop_after: int | None) -> float:
-    """Process seconds, without the imports, which would make a larger cohort seem cheaper."""
+    """Runs the cohort and returns its processor time. Imports are not timed: they would flatter a larger cohort."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the progress bar
-    replay, start = nullcontext(Replay(output, stop_after)), time.process_time()
+    replay = nullcontext(Replay(output, stop_after))
+    start = time.process_time()
     with suppress(Stopped):
         run_on(lambda _: replay, [root], root / "out", FolderSettings(manifest=root / "manifest.csv"), lambda _: None)
     return time.process_time() - start
 
 
-def _fresh() -> ProcessPoolExecutor:
+def _new_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
 def cohort_cost(rows: int, output: Output) -> CohortCost:
-    """The memory is watched from outside: a process's own record of its peak begins at its parent's size."""
-    peak, seconds = 0, 0.0
+    """Runs a cohort in two halves. Its memory is polled, since a process's own peak starts at its parent's size."""
+    peak = 0
+    seconds = 0.0
     with tempfile.TemporaryDirectory() as scratch:
         _write_study(Path(scratch), rows)
         for stop_after in (rows // 2, None):
-            with _fresh() as apart:
-                process = psutil.Process(apart.submit(os.getpid).result())
-                running = apart.submit(_run, Path(scratch), output, stop_after)
+            with _new_process() as pool:
+                process = psutil.Process(pool.submit(os.getpid).result())
+                running = pool.submit(_run, Path(scratch), output, stop_after)
                 while wait([running], POLL_SECONDS).not_done:
                     peak = max(peak, process.memory_info().rss)
                 seconds += running.result()
@@ -103,7 +111,7 @@ def cohort_cost(rows: int, output: Output) -> CohortCost:
 
 
 def cohort_scale(sizes: tuple[int, int] = SIZES) -> CohortScale:
-    with _fresh() as apart:  # so that this process never loads PyTorch
-        output = apart.submit(real_result).result()
+    with _new_process() as pool:  # so that this process never loads PyTorch
+        output = pool.submit(real_result).result()
     small, large = (cohort_cost(rows, output) for rows in sizes)
     return CohortScale(small=small, large=large)

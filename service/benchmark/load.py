@@ -16,15 +16,16 @@ from service.benchmark.server import LocalServer
 
 WATCH_SECONDS = 0.1
 FAST = "vessel, fast"
+# The requests that are timed besides each task's plain route.
 ROUTES = {
     FAST: "/segment/vessel?model=retinaseg-vessel-fast",
     "vessel, measured": "/segment/vessel?measure=true&artery_vein=true",
     "analyse": "/analyse",
-}  # beside the tasks'
+}
 
 
 def _health_seconds(address: str) -> float:
-    """On a new connection, as an orchestrator's probe asks."""
+    """The time that /health/live takes on a new connection, which is how an orchestrator's probe asks."""
     start = time.perf_counter()
     with closing(HTTPConnection(address)) as connection:
         connection.request("GET", "/health/live")
@@ -33,7 +34,10 @@ def _health_seconds(address: str) -> float:
 
 
 def put_load(server: LocalServer, task: str, label: str, content: bytes, clients: int, requests: int) -> Load:
-    """Meanwhile this thread watches the memory, and another process, which the clients can't hold up, /health/live."""
+    """Posts one photograph from several clients at once.
+
+    Meanwhile this thread watches the memory. /health/live is probed from another process, which clients can't delay.
+    """
 
     def post() -> tuple[float, dict[str, float] | None]:
         start = time.perf_counter()
@@ -55,7 +59,8 @@ def put_load(server: LocalServer, task: str, label: str, content: bytes, clients
             memory.append(server.megabytes())
             health.append(probe.submit(_health_seconds, address).result())
         seconds = time.perf_counter() - start
-    served = [(milliseconds, stages) for milliseconds, stages in (done.result() for done in posts) if stages]
+    replies = [done.result() for done in posts]
+    served = [(milliseconds, stages) for milliseconds, stages in replies if stages]
     if not served:
         raise UsageError(f"The server answered no {task} request with the {label} photograph.")
     median, p95, p99 = np.percentile([milliseconds for milliseconds, _ in served], [50, 95, 99])

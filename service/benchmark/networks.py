@@ -19,9 +19,11 @@ COMPARED: tuple[Architecture, ...] = ("m-net", "ag-net", "std-net")
 
 
 def seconds_per_image(engine: Engine, shape: tuple[int, int], passes: int) -> float:
-    """The median of so many passes on a CPU, and of twenty times as many on a GPU, after a first."""
-    picture, times = np.random.default_rng(0).integers(256, size=(1, *shape, 3), dtype=np.uint8), []
-    for _ in range(1 + passes * (1 if engine.device.type == "cpu" else 20)):
+    """The median time of `passes` passes on a CPU, or of twenty times as many on a GPU. The first is left out."""
+    picture = np.random.default_rng(0).integers(256, size=(1, *shape, 3), dtype=np.uint8)
+    times = []
+    count = passes if engine.device.type == "cpu" else 20 * passes
+    for _ in range(1 + count):
         start = time.perf_counter()
         engine(picture)
         times.append(time.perf_counter() - start)
@@ -48,17 +50,18 @@ def reference_seconds(device: torch.device, graphs: bool = True) -> dict[tuple[s
 
 
 def network_times(device_text: str) -> NetworkTimes:
-    """Eager is plain PyTorch, so it is timed before the allocator is set as a worker sets it."""
-    device, store = torch.device(device_text), Store()
-    checkpoints = [
-        store.find(name) for name in sorted({c.manifest.name for c in store.checkpoints}) if name.startswith(RESERVED)
-    ]
+    """Times each shipped network, eager and tuned. Eager comes first, before the allocator is set as in a worker."""
+    device = torch.device(device_text)
+    store = Store()
+    names = sorted({checkpoint.manifest.name for checkpoint in store.checkpoints})
+    checkpoints = [store.find(name) for name in names if name.startswith(RESERVED)]
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
 
     def milliseconds(checkpoint: Checkpoint, tune: bool) -> float:
-        engine, shape = Engine.of(checkpoint, device, tune), checkpoint.manifest.input.shape
+        engine = Engine.of(checkpoint, device, tune)
+        shape = checkpoint.manifest.input.shape
         if tune:
             engine.warm_up(shape)
         return 1000 * seconds_per_image(engine, shape, 7)

@@ -19,9 +19,10 @@ from retinaseg.errors import UsageError
 from service.benchmark.results import PixelCost, PixelWork, Scaling
 from service.benchmark.server import LocalServer
 
-COSTS = ("/segment/vessel", "small", 8), ("/segment/disc-cup", "small", 8), ("/analyse", "large", 2)  # a round's posts
+# For each cost that is measured: the route, the photograph, and the number of posts in a round.
+COSTS = ("/segment/vessel", "small", 8), ("/segment/disc-cup", "small", 8), ("/analyse", "large", 2)
 ROUNDS = 5
-SCALED = "/segment/vessel", "/analyse"  # with the small photograph
+SCALED = "/segment/vessel", "/analyse"  # the routes whose gain from a second core is measured
 CLIENTS = 6
 SECONDS = 2.5  # for each rate
 
@@ -31,7 +32,7 @@ def _decode(content: bytes) -> None:
 
 
 def _post(server: LocalServer, route: str, content: bytes) -> None:
-    """With the plainest client, since it shares the server's cores."""
+    """Posts with the standard library's client, which takes the least time from the server's cores."""
     with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
         connection.request("POST", route, content)
         response = connection.getresponse()
@@ -40,20 +41,32 @@ def _post(server: LocalServer, route: str, content: bytes) -> None:
         raise UsageError(f"{route} answered {response.status}: {body[:300].decode(errors='replace')}")
 
 
+def _processor_seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return times.user + times.system
+
+
 def pixel_cost(server: LocalServer, route: str, label: str, files: dict[str, bytes], posts: int) -> PixelCost:
     """The HTTP process's processor time. Pillow is timed between the rounds, so that both meet the same conditions."""
-    process, rounds = psutil.Process(server.process.pid), []
+    process = psutil.Process(server.process.pid)
+    decode_large = partial(_decode, files["large"])
+    seconds = []
+    decodings = []
     _post(server, route, files[label])
     for _ in range(ROUNDS):
-        pillow = statistics.median(timeit.repeat(partial(_decode, files["large"]), "", time.thread_time, 3, 1))
-        before = sum(process.cpu_times()[:2])
+        pillow_seconds = statistics.median(timeit.repeat(decode_large, timer=time.thread_time, repeat=3, number=1))
+        before = _processor_seconds(process)
         for _ in range(posts):
             _post(server, route, files[label])
-        rounds.append(((sum(process.cpu_times()[:2]) - before) / posts, pillow))
-    seconds, decodings = (
-        statistics.median(part) for part in zip(*((own, own / unit) for own, unit in rounds), strict=True)
+        request_seconds = (_processor_seconds(process) - before) / posts
+        seconds.append(request_seconds)
+        decodings.append(request_seconds / pillow_seconds)
+    return PixelCost(
+        route=route,
+        photograph=label,
+        processor_ms=1000 * statistics.median(seconds),
+        decodings=statistics.median(decodings),
     )
-    return PixelCost(route=route, photograph=label, processor_ms=1000 * seconds, decodings=decodings)
 
 
 @contextmanager
@@ -76,7 +89,7 @@ def _confined(process: psutil.Process, count: int) -> Iterator[None]:
 
 
 def _rate(action: Callable[[], None], seconds: float) -> float:
-    """How often a second it completes, when `CLIENTS` threads repeat it."""
+    """How many times a second the action completes, when `CLIENTS` threads repeat it."""
     start = time.perf_counter()
 
     def repeat(_: int) -> int:
@@ -91,7 +104,7 @@ def _rate(action: Callable[[], None], seconds: float) -> float:
 
 
 def _scaling(work: str, pixel_workers: int | None, process: psutil.Process, action: Callable[[], None]) -> Scaling:
-    _rate(action, 0.2)
+    _rate(action, 0.2)  # a warm-up
     rates = []
     for count in (1, 2):
         with _confined(process, count):
@@ -102,7 +115,8 @@ def _scaling(work: str, pixel_workers: int | None, process: psutil.Process, acti
 def pixel_work(device: str, files: dict[str, bytes], scratch: Path) -> PixelWork:
     """Scaling needs two cores, and Linux. Pillow's own scaling shows what this machine's second core is worth."""
     can_scale = hasattr(os, "sched_setaffinity") and len(os.sched_getaffinity(0)) > 1
-    costs, scalings = [], []
+    costs = []
+    scalings = []
     for count in (0, 2) if can_scale else (0,):
         with LocalServer(scratch / f"log-{count}", device=device, instant_networks=True, pixel_workers=count) as server:
             if not count:

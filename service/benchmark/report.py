@@ -1,24 +1,30 @@
 """The benchmark's tables. They are Markdown too, to be pasted as they are."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from service.benchmark.results import Load, Results
+from service.benchmark.results import Load, PixelWork, Results, Scaling, Target
 from service.metrics import PAPER_SECONDS
 
 STAGES = ("decode", "queue", "inference", "encode")
 
 
-def _table(header: str, rows: Iterable[Iterable[object]]) -> Table:
-    def shown(value: object) -> str:
-        return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}" if isinstance(value, float) else str(value)
+def _cell(value: object) -> str:
+    """A float keeps about three significant digits."""
+    if not isinstance(value, float):
+        return str(value)
+    if value >= 100:
+        return f"{value:.0f}"
+    return f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
+
+def _table(header: str, rows: Iterable[Iterable[object]]) -> Table:
     table = Table(*header.split("|"), box=box.MARKDOWN)
     for row in rows:
-        table.add_row(*map(shown, row))
+        table.add_row(*map(_cell, row))
     return table
 
 
@@ -27,59 +33,56 @@ def _size(load: Load) -> str:
     return f"{load.megapixels:.1f}{comma}{depth}"
 
 
-def print_report(results: Results) -> None:
-    networks, console = results.networks, Console(markup=False, highlight=False, width=200)
+def _load_row(load: Load) -> list[object]:
+    latencies = load.median_ms, load.p95_ms, load.p99_ms
+    stages = [load.stage_ms[stage] for stage in STAGES]
+    request = load.task, _size(load), load.clients
+    return [*request, *latencies, load.images_per_second, *stages, load.peak_mb, load.refused]
+
+
+def _scaling_row(scaling: Scaling, work: PixelWork) -> list[object]:
+    workers = "" if scaling.pixel_workers is None else scaling.pixel_workers
+    return [scaling.work, workers, scaling.one_core, scaling.two_cores, work.gain(scaling)]
+
+
+def _target_row(target: Target) -> list[object]:
+    bound = "at least" if target.at_least else "at most"
+    return [target.name, target.measured, f"{bound} {target.limit:g}", "yes" if target.met else "NO"]
+
+
+def _tables(results: Results) -> Iterator[Table]:
+    networks = results.networks
     paper = {architecture: 1000 * seconds for architecture, seconds in PAPER_SECONDS.items()}
-    console.print(f"{networks.processor}; the tuned path computes in {networks.precision}. Times are milliseconds.")
-    console.print(
-        _table(
-            "Papers' size, eager float32|Here|Paper's Table 3 (Titan X)",
-            ((name, ms, paper.get(name, "")) for name, ms in networks.paper_size_ms.items()),
-        ),
-        _table(
-            "Checkpoint|Eager float32|Tuned|Speed-up",
-            ((name, t.eager_ms, t.tuned_ms, t.eager_ms / t.tuned_ms) for name, t in networks.shipped.items()),
-        ),
-        _table(
-            "Route|Megapixels|Clients|Median|95th|99th|Images/s|Decode|Queue|Inference|Encode|Peak MB|Refused",
-            (
-                [x.task, _size(x), x.clients, x.median_ms, x.p95_ms, x.p99_ms, x.images_per_second]
-                + [x.stage_ms[stage] for stage in STAGES]
-                + [x.peak_mb, x.refused]
-                for x in results.loads
-            ),
-        ),
-        _table(
-            "Around the networks|Photograph|Processor time|In Pillow decodings of the large photograph",
-            (dict(cost).values() for cost in results.pixel_work.costs),
-        ),
-        _table(
-            "With instant networks|Pixel workers|A second, on one core|On two|Two cores over the best on one",
-            (
-                (
-                    x.work,
-                    "" if x.pixel_workers is None else x.pixel_workers,
-                    x.one_core,
-                    x.two_cores,
-                    results.pixel_work.gain(x),
-                )
-                for x in results.pixel_work.scalings
-            ),
-        ),
-        *(
-            _table("A real cohort|Time for each photograph", [("retinaseg segment", ms)])
-            for ms in [results.cohort_ms]
-            if ms
-        ),
-        *(
-            _table("A cohort's rows|Peak MB|Processor time a row", (dict(c).values() for c in (x.small, x.large)))
-            for x in filter(None, [results.cohort])
-        ),
-        _table(
-            "Target|Measured|Limit|Met",
-            (
-                (t.name, t.measured, f"at {'least' if t.at_least else 'most'} {t.limit:g}", "yes" if t.met else "NO")
-                for t in results.targets
-            ),
-        ),
+    yield _table(
+        "Papers' size, eager float32|Here|Paper's Table 3 (Titan X)",
+        ((name, ms, paper.get(name, "")) for name, ms in networks.paper_size_ms.items()),
     )
+    yield _table(
+        "Checkpoint|Eager float32|Tuned|Speed-up",
+        ((name, t.eager_ms, t.tuned_ms, t.eager_ms / t.tuned_ms) for name, t in networks.shipped.items()),
+    )
+    yield _table(
+        "Route|Megapixels|Clients|Median|95th|99th|Images/s|Decode|Queue|Inference|Encode|Peak MB|Refused",
+        map(_load_row, results.loads),
+    )
+    yield _table(
+        "Around the networks|Photograph|Processor time|In Pillow decodings of the large photograph",
+        (dict(cost).values() for cost in results.pixel_work.costs),
+    )
+    yield _table(
+        "With instant networks|Pixel workers|A second, on one core|On two|Two cores over the best on one",
+        (_scaling_row(scaling, results.pixel_work) for scaling in results.pixel_work.scalings),
+    )
+    if results.cohort_ms:
+        yield _table("A real cohort|Time for each photograph", [("retinaseg segment", results.cohort_ms)])
+    if results.cohort:
+        costs = results.cohort.small, results.cohort.large
+        yield _table("A cohort's rows|Peak MB|Processor time a row", (dict(cost).values() for cost in costs))
+    yield _table("Target|Measured|Limit|Met", map(_target_row, results.targets))
+
+
+def print_report(results: Results) -> None:
+    networks = results.networks
+    console = Console(markup=False, highlight=False, width=200)
+    console.print(f"{networks.processor}; the tuned path computes in {networks.precision}. Times are milliseconds.")
+    console.print(*_tables(results))

@@ -16,7 +16,7 @@ class NetworkTimes(BaseModel):
 
 
 class Load(BaseModel):
-    """One photograph, posted by so many clients that each waits for its reply and posts again."""
+    """One photograph, posted by `clients` clients at once. Each waits for its reply, and then posts again."""
 
     task: str
     photograph: str
@@ -34,7 +34,7 @@ class Load(BaseModel):
 
 
 class CohortCost(BaseModel):
-    """Of a run that is stopped halfway and resumed, each half in a fresh process."""
+    """The cost of a run that is stopped halfway and resumed, with each half in a fresh process."""
 
     rows: int
     peak_mb: float

@@ -59,17 +59,18 @@ def run_benchmark(
     cohort: bool = False,
     photographs: Path | None = None,
 ) -> Results:
-    """On one worker. Without photographs of your own it takes the sample, resized."""
-    device, status = worker_devices(settings.device, 1)[0], Console(stderr=True).status
+    """Measures everything on one worker. Without photographs of your own, it uses resized copies of the sample."""
+    device = worker_devices(settings.device, 1)[0]
+    status = Console(stderr=True).status
     files = {
         "small": small.read_bytes() if small else _sample(574),
         "large": large.read_bytes() if large else _sample(2828),
     }
     with (
         status("Timing the networks"),
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), spare_idle_cores) as apart,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), spare_idle_cores) as pool,
     ):
-        networks = apart.submit(network_times, device).result()
+        networks = pool.submit(network_times, device).result()
     decodings = timeit.repeat(lambda: Image.open(io.BytesIO(files["large"])).load(), number=1, repeat=9)
 
     with (
@@ -94,9 +95,9 @@ def run_benchmark(
     with status("Measuring a 16-bit PNG"), tempfile.TemporaryDirectory() as scratch:
         loads.append(deep_load(device, Path(scratch)))
     with status("Timing the work around the networks"), tempfile.TemporaryDirectory() as scratch:
-        around = pixel_work(device, files, Path(scratch))
+        pixel_results = pixel_work(device, files, Path(scratch))
     with status("Timing a cohort"), tempfile.TemporaryDirectory() as scratch:
-        pace = cohort_pace_ms(device, photographs, Path(scratch))
+        cohort_ms = cohort_pace_ms(device, photographs, Path(scratch))
     with status("Running cohorts of 2,000 and 20,000 rows"):
         scale = cohort_scale() if cohort else None
     results = Results(
@@ -107,7 +108,7 @@ def run_benchmark(
         loads=loads,
         soak_mb=soak_mb,
         cohort=scale,
-        pixel_work=around,
-        cohort_ms=pace,
+        pixel_work=pixel_results,
+        cohort_ms=cohort_ms,
     )
     return results.model_copy(update={"targets": judge(results)})

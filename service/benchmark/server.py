@@ -18,6 +18,7 @@ START_SECONDS = 180
 
 
 def plain_environment() -> dict[str, str]:
+    """This process's environment without the RETINASEG_* settings."""
     return {name: value for name, value in os.environ.items() if not name.startswith("RETINASEG_")}
 
 
@@ -29,15 +30,16 @@ class LocalServer:
             f"RETINASEG_{name.upper()}": str(value) for name, value in settings.items()
         }
         command = [sys.executable, "-m", "service.cli", "serve", "--host", "127.0.0.1", "--port", "0"]
-        self._log, self._started = log, time.perf_counter()
+        self._log = log
+        self._started = time.perf_counter()
         with log.open("wb") as stream:
             self.process = subprocess.Popen(command, stderr=stream, env=environment)
 
     def __enter__(self) -> Self:
         try:
-            while not (urls := [line["url"] for line in self.log() if "url" in line]):
+            while not self._urls():
                 self._pause()
-            self.url = urls[0]
+            self.url = self._urls()[0]
             self.client = httpx.Client(base_url=self.url, timeout=300, trust_env=False, limits=httpx.Limits())
             while not self.client.get("/health/ready").is_success:
                 self._pause()
@@ -52,7 +54,12 @@ class LocalServer:
         self.process.terminate()
         self.process.wait()
 
+    def _urls(self) -> list[str]:
+        """The server logs its address once it listens."""
+        return [line["url"] for line in self.log() if "url" in line]
+
     def _pause(self) -> None:
+        """Waits a moment, and raises an error if the server has died or is taking too long to start."""
         if self.process.poll() is not None or time.perf_counter() - self._started > START_SECONDS:
             raise UsageError(f"The server did not start: {self._log.read_text()[-2000:]}")
         time.sleep(0.1)
@@ -62,7 +69,8 @@ class LocalServer:
 
     def megabytes(self) -> float:
         """The resident memory of the server and its workers."""
-        server, total = psutil.Process(self.process.pid), 0
+        server = psutil.Process(self.process.pid)
+        total = 0
         for process in (server, *server.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
                 total += process.memory_info().rss

@@ -6,6 +6,7 @@ from service.benchmark.results import Results, Target
 
 
 def judge(results: Results) -> list[Target]:
+    """Each target that applies to this run, with the figure that was measured and whether it meets the target."""
     targets = []
 
     def target(name: str, measured: float, limit: float, at_least: bool = False) -> None:
@@ -37,11 +38,10 @@ def judge(results: Results) -> list[Target]:
         target("A lone vessel request, ms (on an H100)", small.median_ms, 15.8)
         busiest = max(load.images_per_second for load in usual if load.task == "vessel")
         target("Images a second (on an H100)", busiest, 200, at_least=True)
-    for size in (size for task, size in lone if task == "analyse"):
-        apart = lone["vessel, measured", size].median_ms + lone["disc-cup", size].median_ms
-        target(
-            f"/analyse over the two routes together, {size} photograph", lone["analyse", size].median_ms / apart, 0.9
-        )
+    for size in [size for task, size in lone if task == "analyse"]:
+        separate_ms = lone["vessel, measured", size].median_ms + lone["disc-cup", size].median_ms
+        ratio = lone["analyse", size].median_ms / separate_ms
+        target(f"/analyse over the two routes together, {size} photograph", ratio, 0.9)
     for cost in results.pixel_work.costs:
         name = f"Processor time around the networks in Pillow decodings: {cost.route}, {cost.photograph} photograph"
         target(name, cost.decodings, 10 if cost.route == "/analyse" else 0.9)
