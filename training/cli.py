@@ -100,10 +100,8 @@ def evaluate(
             raise TrainingError(f"--against needs a {found.manifest.task} checkpoint, and {against} is none.")
         style = _style(cup_style, [found, *(other[:1] if other else ())])
         chosen: Any = None if split == Part.all else split.value
-        out, names = (
-            out or Path("evaluation", found.manifest.name),
-            sets or evaluation.sets_in(data, found.manifest.task),
-        )
+        out = out or Path("evaluation", found.manifest.name)
+        names = sets or evaluation.sets_in(data, found.manifest.task)
         with _results_in(out, drift.DRIFT if degraded else evaluation.SCORES) as scratch:
             if degraded:
                 moved = drift.measure_drift(found, known, data, names, chosen, limit)
@@ -167,10 +165,8 @@ def compare(
     from model_store.engines.runtime import default_device
     from training.comparison.runs import ROWS, Study
 
-    study, rows = (
-        Study(out, default_device().type == "cuda"),
-        {row.recipe: row for rows in ROWS.values() for row in rows},
-    )
+    study = Study(out, default_device().type == "cuda")
+    rows = {row.recipe: row for rows in ROWS.values() for row in rows}
     with plain_errors(), folder_or_archive(data) as data:
         if unknown := set(only or ()) - set(rows):
             raise TrainingError(f"There is no row {unknown.pop()}. The rows are {', '.join(rows)}.")

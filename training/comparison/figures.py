@@ -21,11 +21,13 @@ from training.evaluation.panels import save_panels
 from training.fitting.losses import structure_loss
 
 PANEL = 360
-NEAR_DISC, THIN_VESSELS = (0.02, 0.2, 0.4), (0.42, 0.27, 0.2)  # left, top and side, in fields
+NEAR_DISC = (0.02, 0.2, 0.4)
+THIN_VESSELS = (0.42, 0.27, 0.2)  # left, top and side, in fields
 
 
 def _shown(checkpoint: Checkpoint) -> np.ndarray:
-    pixels, geometry = retina(), checkpoint.manifest.input
+    pixels = retina()
+    geometry = checkpoint.manifest.input
     field = find_field(pixels)
     return gamma_corrected(field.cut(pixels, field.square, geometry.size), geometry)
 
@@ -48,10 +50,13 @@ def demixing(checkpoints: dict[str, Checkpoint], file: Path) -> None:
     """One row for each STD-Net. The three green channels share one grey scale, with 0 in the middle."""
     rows = []
     for label, checkpoint in checkpoints.items():
-        network, spec, picture = load_network(checkpoint), checkpoint.manifest.network, _shown(checkpoint)
+        network = load_network(checkpoint)
+        spec = checkpoint.manifest.network
+        picture = _shown(checkpoint)
         levelled = level(_tensor(picture), spec.levelling)
         folded, features = network.get_submodule("demixer")(F.pixel_unshuffle(levelled, spec.patch))
-        green, texture = levelled[0, 1] - levelled[0, 1].median(), unfold(folded, spec.patch)[0, 1]
+        green = levelled[0, 1] - levelled[0, 1].median()
+        texture = unfold(folded, spec.patch)[0, 1]
         kept = structure_loss(green - texture) / structure_loss(green)
         parts = {"Input": green, f"Structure: {kept:.0%} of its total variation": green - texture, "Texture": texture}
         greys = {name: _grey(part, green.abs().quantile(0.98)) for name, part in parts.items()}
@@ -65,7 +70,8 @@ def demixing(checkpoints: dict[str, Checkpoint], file: Path) -> None:
 
 @torch.no_grad()
 def attention(checkpoint: Checkpoint, file: Path) -> None:
-    network, picture = load_network(checkpoint), _shown(checkpoint)
+    network = load_network(checkpoint)
+    picture = _shown(checkpoint)
     maps: list[np.ndarray] = []
     for block in (module for module in network.modules() if isinstance(module, AttentionBlock)):
         block.register_forward_hook(lambda _, __, output: maps.insert(0, output[0, 0].numpy()))

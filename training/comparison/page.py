@@ -20,7 +20,8 @@ def write_page(study: Study, data: Path, page: Path) -> None:
     for name, text in (blocks | {"budget": tables.budget(study), "cameras": tables.other_cameras(study)}).items():
         replace_block(page, name, text)
 
-    store, pictures = Store(study.store), page.parent / "images"
+    store = Store(study.store)
+    pictures = page.parent / "images"
     pictures.mkdir(exist_ok=True)
     drive = {row.label: store.find(study.names(row)[0]) for row in ROWS["DRIVE"]}
     whole = {row.label: drive[row.label] for row in ROWS["DRIVE"] if row.other_cameras}

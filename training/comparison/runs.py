@@ -108,7 +108,8 @@ class Study:
         return [self.report(name) for name in self.names(row)]
 
     def score(self, name: str, data: Path, sets: list[str]) -> None:
-        file, store = self.store / f"{name}.json", Store(self.store)
+        file = self.store / f"{name}.json"
+        store = Store(self.store)
         checkpoint = store.find(name)
         kept = self.report(name) if file.exists() else None
         task = checkpoint.manifest.task

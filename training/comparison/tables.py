@@ -111,7 +111,8 @@ def _costs(results: SetResults) -> str:
 
 
 def _order(results: SetResults) -> str:
-    (title, measure), sign = list(results.columns.items())[-1], 1 if results.is_disc else -1
+    title, measure = list(results.columns.items())[-1]
+    sign = 1 if results.is_disc else -1
     orders = {
         "Here": sorted(results.reports, key=lambda row: sign * results.scores(row, measure).mean()),
         "The papers": sorted(results.reports, key=lambda row: sign * results.printed(row)[-1]),
@@ -142,8 +143,10 @@ def other_cameras(study: Study) -> str:
 def budget(study: Study) -> str:
     def line(name: str) -> list[object]:
         report = study.reports(ROWS[name][0])[0]
-        manifest, recipe = report.checkpoint, report.checkpoint.provenance.recipe or {}
-        shown, train = recipe["data"]["crop"] or manifest.input.size, recipe["train"]
+        manifest = report.checkpoint
+        recipe = report.checkpoint.provenance.recipe or {}
+        shown = recipe["data"]["crop"] or manifest.input.size
+        train = recipe["train"]
         steps = f"{train['steps']} of {train['batch']} x {shown} x {shown}"
         seeds = "3" if study.paper_size else "1; 3 for M-Net"
         return [name, manifest.network.width, manifest.input.size, steps, seeds, report.device]

@@ -56,7 +56,8 @@ def _index(root: Path, pattern: str = ".*", folder: str | None = None) -> dict[s
 
 
 def drive(root: Path) -> list[Sample]:
-    files, kinds = _index(root), _index(root, folder="av")
+    files = _index(root)
+    kinds = _index(root, folder="av")
     return [
         Sample(
             image,
@@ -68,7 +69,8 @@ def drive(root: Path) -> list[Sample]:
 
 
 def chase(root: Path) -> list[Sample]:
-    files, samples = _index(root), []
+    files = _index(root)
+    samples = []
     for stem, image in _index(root, r"image_\d\d[lr]").items():
         number = int(stem[6:8])
         split: Split = "train" if number < 10 else "validation" if number == 10 else "test"

@@ -46,14 +46,18 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         store: Store | None = None,
         kept_labels: Path | None = None,
     ) -> None:
-        self.recipe, self.rank, self._kept_labels = recipe, rank, kept_labels
+        self.recipe = recipe
+        self.rank = rank
+        self._kept_labels = kept_labels
         self.sources: dict[str, list[Any]] = {}
         self.validation: dict[str, list[Sample]] = {}
         self._teacher = teacher if teacher and teacher.manifest.task == recipe.task else None
-        self._runtime, self._store = runtime, store or Store()
+        self._runtime = runtime
+        self._store = store or Store()
         problems = []
         for name in recipe.data.sets:
-            self.sources[name], self.validation[name] = [], []
+            self.sources[name] = []
+            self.validation[name] = []
             for sample in read_set(data, name, recipe.task):
                 try:
                     if recipe.task == "disc-cup" and "disc" in sample.lacks:
@@ -88,7 +92,8 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         return vessels.blended(self.recipe, source, teacher, share)
 
     def _labelled(self, sample: Sample, name: str) -> Any:
-        recipe, (photograph, labels) = self.recipe, load(sample, self.recipe.task)
+        recipe = self.recipe
+        photograph, labels = load(sample, self.recipe.task)
         if recipe.task == "vessel":
             source = vessels.prepare(recipe, self._scene(photograph), labels)
             return self._taught(source, recipe.data.blend[name]) if name in recipe.data.blend else source
@@ -99,7 +104,8 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
 
     def _take_unlabelled(self, data: Path, name: str) -> None:
         """With no labels at all, the teacher's masks of the held-out photographs are what validation compares with."""
-        recipe, samples = self.recipe, read_unlabelled(data, name, self.recipe.task)
+        recipe = self.recipe
+        samples = read_unlabelled(data, name, self.recipe.task)
         allowed = [s for s in samples if s.split == "train" and s.image.name not in recipe.data.leave_out]
         chosen = spread(allowed, recipe.data.model_labelled_limit)
         sources = self.sources[f"{name} (model-labelled)"] = list(filter(None, map(self._model_labelled, chosen)))
@@ -122,7 +128,9 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         return None if scene.quality and GRADES.index(scene.quality.grade) > worst else scene
 
     def _model_labelled(self, sample: Sample) -> Any:
-        recipe, teacher, run = self.recipe, self._teacher, self._runtime
+        recipe = self.recipe
+        teacher = self._teacher
+        run = self._runtime
         assert teacher is not None
         if recipe.task == "locator":
             return locator.model_labelled(recipe, sample, load(sample, None)[0], teacher, run)
@@ -148,7 +156,8 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
 
     def _keep_arteries_true(self) -> None:
         """An output that nothing trains drifts. With no labels for it, the start teaches it, or it is dropped."""
-        recipe, teacher = self.recipe, self._teacher
+        recipe = self.recipe
+        teacher = self._teacher
         labelled = any(source.target[..., 1:3].any() for sources in self.sources.values() for source in sources)
         if recipe.loss.artery and labelled:
             return
@@ -162,9 +171,11 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         """Pictures and targets, N x rows x columns x channels, uint8."""
-        recipe, sets = self.recipe, list(self.sources.values())
+        recipe = self.recipe
+        sets = list(self.sources.values())
         rng = np.random.default_rng([recipe.train.seed, step, self.rank])
-        pictures, targets = [], []
+        pictures = []
+        targets = []
         for index in rng.choice(len(sets), recipe.train.batch, p=self._shares):
             picture, target = MAKERS[recipe.task].draw(recipe, sets[index][rng.integers(len(sets[index]))], rng)
             pictures.append(gamma_corrected(picture, recipe.input))

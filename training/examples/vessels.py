@@ -71,7 +71,9 @@ def with_taught_kinds(recipe: Recipe, source: Source, teacher: Checkpoint, run: 
 
 
 def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    size, usual, augment = len(source.target), recipe.input.size, recipe.data.augment
+    size = len(source.target)
+    usual = recipe.input.size
+    augment = recipe.data.augment
     crop = recipe.data.crop or usual
     radius = math.sqrt(rng.random()) * (1.05 * size - 0.8 * crop) / 2 if crop < size else 0
     angle = rng.uniform(0, 2 * math.pi)
@@ -81,11 +83,13 @@ def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np
 
     # Only what the crop shows is worked on, and at the camera's own resolution.
     field = len(source.picture)
-    centre, matrix = centre * field / size, matrix * field / size
+    centre = centre * field / size
+    matrix = matrix * field / size
     reach = np.abs(matrix).sum(1) * crop / 2 + 3
     low = np.clip(centre - reach, 0, field - 16).astype(int)
     high = np.maximum(centre + reach, low + 16).astype(int)
-    picture, share = source.picture[low[1] : high[1], low[0] : high[0]], recipe.data.degraded
+    picture = source.picture[low[1] : high[1], low[0] : high[0]]
+    share = recipe.data.degraded
     if degrade := share > 0 and rng.random() < share:
         picture = degraded_crop(rng, picture, field * usual / size)
     elif augment and rng.random() < (0.45 if share else 0.55):  # degraded copies are often compressed already

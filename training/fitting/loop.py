@@ -27,7 +27,8 @@ def batches(examples: Examples, trainer: Trainer) -> DataLoader[tuple[Tensor, Te
     The helpers are forked, so that they share the prepared photographs. Python 3.14 would otherwise start them afresh.
     """
     helpers = min(8, (os.cpu_count() or 1) // torch.cuda.device_count()) if trainer.device.type == "cuda" else 0
-    steps, context = range(trainer.step, trainer.recipe.train.steps), "fork" if helpers else None
+    steps = range(trainer.step, trainer.recipe.train.steps)
+    context = "fork" if helpers else None
     return DataLoader(examples, batch_size=None, sampler=steps, num_workers=helpers, multiprocessing_context=context)
 
 
@@ -41,7 +42,8 @@ def train(
         for pictures, targets in batches(examples, trainer):
             terms, logits = trainer.train(pictures, targets)
             history.seconds += _clock(trainer.device) - clock
-            step, loss = trainer.step, sum(terms.values())
+            step = trainer.step
+            loss = sum(terms.values())
             if not math.isfinite(loss):
                 raise TrainingError(f"The loss is {loss} at step {step}. Lower train.rate.")
             for name, value in terms.items():
@@ -88,5 +90,7 @@ def validate(trainer: Trainer, validation: Validation, history: History, curves:
     console.print(f"Step {trainer.step}: validation {score:.4f}" + f" ({by_set})" * (len(scores) > 1))
     if _is_chosen(trainer, score, history):
         history.weights = serialise(candidate.state_dict())
-        history.step, history.score, history.scores = trainer.step, score, scores
+        history.step = trainer.step
+        history.score = score
+        history.scores = scores
     return scores

@@ -25,7 +25,8 @@ def centre_line_loss(logits: Tensor, centre_line: Tensor) -> Tensor:
 def structure_loss(structure: Tensor) -> Tensor:
     """STD-Net's Eq. 2, total variation, as a mean."""
     s = structure.float()
-    down, right = s[..., 1:, :-1] - s[..., :-1, :-1], s[..., :-1, 1:] - s[..., :-1, :-1]
+    down = s[..., 1:, :-1] - s[..., :-1, :-1]
+    right = s[..., :-1, 1:] - s[..., :-1, :-1]
     return (down * down + right * right + 1e-8).sqrt().mean()
 
 
@@ -53,7 +54,8 @@ def _demixing(output: Segmentation, weights: Loss) -> dict[str, Tensor]:
 
 
 def vessel_losses(output: Segmentation, target: Tensor, weights: Loss) -> dict[str, Tensor]:
-    heads, finest = _heads(output, target[:, :3], weights), output.logits[:, :1].float()
+    heads = _heads(output, target[:, :3], weights)
+    finest = output.logits[:, :1].float()
     terms = {
         "cross_entropy": torch.stack([w * cross_entropy(x[:, :1], y[:, :1]) for w, x, y in heads]).sum(),
         "dice": weights.dice * dice_loss(finest, target[:, :1], (0, 2, 3)),
@@ -75,7 +77,8 @@ def disc_cup_losses(output: Segmentation, target: Tensor, weights: Loss) -> dict
     """Where a third channel says that the cup is unknown, only the disc counts."""
     known = torch.ones_like(target[:, :2, :1, :1])
     if target.shape[1] > 2:
-        known[:, 1], target = target[:, 2, :1, :1], target[:, :2]
+        known[:, 1] = target[:, 2, :1, :1]
+        target = target[:, :2]
     heads = _heads(output, target, weights)
     return {
         "cross_entropy": torch.stack([w * cross_entropy(x, y, known) for w, x, y in heads]).sum(),
@@ -86,7 +89,8 @@ def disc_cup_losses(output: Segmentation, target: Tensor, weights: Loss) -> dict
 def locator_losses(output: Location, target: Tensor, weights: Loss) -> dict[str, Tensor]:
     planes = dict(zip(PLANES, target.split(1, 1), strict=False))
     flat = {name: plane[..., 0, 0] for name, plane in planes.items()}
-    disc, logits = F.avg_pool2d(planes["disc"], 2), output.logits.float()
+    disc = F.avg_pool2d(planes["disc"], 2)
+    logits = output.logits.float()
     known = flat.get("disc_known", torch.ones_like(flat["disc"]))
     terms = {
         "cross_entropy": 5 * cross_entropy(logits, disc, known[..., None, None]),

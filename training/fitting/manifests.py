@@ -33,7 +33,8 @@ def draft_manifest(
     locator: Checkpoint | None,
     data_sha256: str,
 ) -> Manifest:
-    network, public = examples.recipe.network, {*recipe.data.sets, *recipe.data.model_labelled} & set(CREDITS)
+    network = examples.recipe.network
+    public = {*recipe.data.sets, *recipe.data.model_labelled} & set(CREDITS)
     named = {"start": _without_path(recipe.start, start), "teacher": _without_path(recipe.teacher, teacher)}
     inherited = [checkpoint.manifest.terms for checkpoint in (start, teacher) if checkpoint]
     channels = CHANNELS[recipe.task][: network.outputs]

@@ -14,7 +14,8 @@ from training.errors import TrainingError
 
 def _rank_device() -> torch.device:
     """No rank may fall back to the CPU by itself: it would choose another backend, and all would wait for ever."""
-    gpus, ranks = torch.cuda.device_count(), int(os.environ["LOCAL_WORLD_SIZE"])
+    gpus = torch.cuda.device_count()
+    ranks = int(os.environ["LOCAL_WORLD_SIZE"])
     if not gpus:
         return torch.device("cpu")
     on_cpu = 'To train on the CPU, set CUDA_VISIBLE_DEVICES="".'

@@ -18,7 +18,8 @@ def can_refold(old: Network, new: Network) -> bool:
 
 def refolded(weights: dict[str, Tensor], old: Network, new: Network) -> dict[str, Tensor]:
     """Each new channel copies an old one, and the layers that read the copies share out the old weight among them."""
-    width, copies = old.finest_width or old.width, (new.finest_width or new.width) // (old.finest_width or old.width)
+    width = old.finest_width or old.width
+    copies = (new.finest_width or new.width) // (old.finest_width or old.width)
     finest = torch.arange(width).repeat_interleave(copies)
     within = torch.arange(old.patch).repeat_interleave(new.patch // old.patch)
     pixels = (within[:, None] * old.patch + within).flatten()
@@ -34,7 +35,8 @@ def refolded(weights: dict[str, Tensor], old: Network, new: Network) -> dict[str
     }
     result = {}
     for name, value in weights.items():
-        layer, in_finest = name.rpartition(".")[0], name.startswith(("encoder.0.", "decoder.0."))
+        layer = name.rpartition(".")[0]
+        in_finest = name.startswith(("encoder.0.", "decoder.0."))
         value = value.float()
         if value.ndim and name.startswith("heads"):
             value = value[folded(old.outputs)]

@@ -104,7 +104,8 @@ def _compare_with_start(checkpoint: Checkpoint, start: Checkpoint, validation: V
 
 def _choosing(examples: Examples) -> Recipe:
     """The best of several steps on a few photographs is mostly luck."""
-    recipe, count = examples.recipe, sum(map(len, examples.validation.values()))
+    recipe = examples.recipe
+    count = sum(map(len, examples.validation.values()))
     if recipe.train.choose != "best" or count >= FEWEST_TO_CHOOSE:
         return recipe
     console.print(
@@ -119,6 +120,7 @@ def _warn_of_small_crops(recipe: Recipe) -> None:
 
     The window is applied twice: to the sums, and then to the coefficients.
     """
-    least, crop = (2 * SIDE - 1) * 2**LEVELS * recipe.network.patch, recipe.data.crop or recipe.input.size
+    least = (2 * SIDE - 1) * 2**LEVELS * recipe.network.patch
+    crop = recipe.data.crop or recipe.input.size
     if recipe.network.architecture in ("gf-net", "ag-net") and crop < min(least, recipe.input.size):
         console.print(f"Warning: data.crop = {crop} is less than the guided filter's widest window, {least} pixels.")

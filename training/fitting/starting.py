@@ -20,7 +20,8 @@ def find_checkpoint(reference: str, store: Store) -> Checkpoint:
 def take_weights(network: nn.Module, start: Checkpoint) -> set[str]:
     """Loads what fits by name and shape, and returns the names of the rest."""
     own = network.state_dict()
-    offered, theirs = safetensors.torch.load(start.weights()), start.manifest.network
+    offered = safetensors.torch.load(start.weights())
+    theirs = start.manifest.network
     if isinstance(network, MNet) and can_refold(theirs, network.spec):
         offered = refolded(offered, theirs, network.spec)
     fitting = {name: value for name, value in offered.items() if name in own and own[name].shape == value.shape}

@@ -29,7 +29,9 @@ def rate_factor(step: int, schedule: Schedule) -> float:
 
 class Trainer:
     def __init__(self, recipe: Recipe, network: nn.Module, new_layers: set[str], device: torch.device) -> None:
-        self.recipe, self.device, self.step = recipe, device, 0
+        self.recipe = recipe
+        self.device = device
+        self.step = 0
         schedule = recipe.train
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(self.network) if schedule.average else self.network

@@ -47,8 +47,11 @@ class Validation:
         locator_checkpoint: Checkpoint | None,
         device: torch.device,
     ) -> None:
-        self.recipe, self.samples, self.locator = recipe, samples, locator_checkpoint
-        self.draft, self.runtime = Checkpoint(Path(), manifest), Runtime(device)
+        self.recipe = recipe
+        self.samples = samples
+        self.locator = locator_checkpoint
+        self.draft = Checkpoint(Path(), manifest)
+        self.runtime = Runtime(device)
         self._scenes: dict[Sample, tuple[Scene, Labels]] = {}
 
     def use(self, network: nn.Module) -> None:
@@ -130,13 +133,15 @@ class Validation:
 
     def _intervals(self) -> dict[str, Interval | None]:
         """A style's interval covers each set that is drawn in it, and the pool of all sets turned into it."""
-        styled, own = self.draft.manifest.cup_style, self.recipe.data.cup_styles
+        styled = self.draft.manifest.cup_style
+        own = self.recipe.data.cup_styles
         styles = {"cdr_interval": 1.0} | ({"wide_cdr_interval": power_of("wide")} if styled else {})
         errors: dict[str, dict[str, list[tuple[float, float]]]] = {key: defaultdict(list) for key in styles}
         for name in self.samples:
             for found, labels in self._discs(name):
                 for key, power in styles.items():
-                    ours, theirs = found and found.in_style(power), labels.restyled(own.get(name, 1) * power)
+                    ours = found and found.in_style(power)
+                    theirs = labels.restyled(own.get(name, 1) * power)
                     if ours and ours.cdr and theirs.disc is not None and theirs.cup is not None:
                         is_own = not styled or POWERS[nearest_style(1 / own.get(name, 1))] == power
                         error = abs(ours.cdr.vertical - vertical_cdr(theirs.disc, theirs.cup))

@@ -14,7 +14,8 @@ from model_store.manifest import CLASSES, FAMILIAR, FLAWS, Manifest, Task, outpu
 from model_store.store import Checkpoint
 from training.errors import TrainingError
 
-INPUT, OPSET = "picture", 18
+INPUT = "picture"
+OPSET = 18
 FIELD = (
     "Cut a square about the lit field, 1.02 times its width, and resize it: by area to shrink, cubic to enlarge. Make "
     "all outside the field black. If the 99th percentile of the brightest channel is under 110, scale it up to 110."
@@ -90,7 +91,8 @@ def export(checkpoint: Checkpoint, file: Path) -> Path:
         raise TrainingError("Export needs an extra: pip install 'retinaseg[onnx]'")
     if file.suffix.lower() != ".onnx":
         raise TrainingError(f"{file} must end in .onnx")
-    manifest, network = checkpoint.manifest, Named(load_network(checkpoint)).eval()
+    manifest = checkpoint.manifest
+    network = Named(load_network(checkpoint)).eval()
     names = output_names(manifest.task, manifest.network)
     example = torch.zeros(2, 3, *manifest.input.shape)  # a batch of one would be taken for a constant
     program = torch.onnx.export(

@@ -21,8 +21,11 @@ AFTER_TRAINING = "quality", "kinds", "disc_quality", "healthy_eyes", "thresholds
 
 def ship(folder: Path, data: Path, store: Path, recipe: Recipe | None = None) -> Checkpoint:
     """With a `recipe`, what is fitted after training is fitted again, by its tables."""
-    checkpoint, known, runtime = read_checkpoint(folder), Store(store), Runtime()
-    manifest, weights = checkpoint.manifest, checkpoint.weights()
+    checkpoint = read_checkpoint(folder)
+    known = Store(store)
+    runtime = Runtime()
+    manifest = checkpoint.manifest
+    weights = checkpoint.weights()
     if manifest.provenance.recipe is None:
         raise TrainingError(f"{folder} was not made by `retinaseg-train fit`: its manifest has no recipe")
     trained = Recipe.model_validate(manifest.provenance.recipe)
