@@ -1,11 +1,14 @@
-"""The schema of `manifest.json`, format 3. Formats 1 and 2 are the same without the fields that they lack."""
+"""The schema of `manifest.json`, format 4. `upgrades.py` fills in what earlier formats lack."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-FORMAT_VERSION = 3
+from model_store.upgrades import upgraded
+
+FORMAT_VERSION = 4
 TERMS = "For research only, as the data sets that trained it require. Not a medical device."
 
 Task = Literal["vessel", "disc-cup", "locator"]
@@ -26,6 +29,8 @@ CLASSES = (
 )
 FAMILIAR = CLASSES[:6]  # the classes from which a distance is given
 KIND_OUTPUTS = (*(f"class_{name}" for name in CLASSES), *(f"distance_{name}" for name in FAMILIAR))
+# Signs of disease that can disturb the measures. `hidden_retina` means that lesions hide much of the retina.
+FINDINGS = ("lesions", "myopia", "hidden_retina", "opacity")
 
 
 class StrictModel(BaseModel):
@@ -56,6 +61,7 @@ class Network(StrictModel):
     fovea: bool = False  # LinkNet only: a map of the fovea
     flaws: bool = False  # LinkNet only: how strong each of `FLAWS` is
     kinds: bool = False  # LinkNet only: which of `CLASSES` the picture is, and how far it is from each of `FAMILIAR`
+    findings: bool = False  # with `kinds`: which of `FINDINGS` the picture shows
 
     @model_validator(mode="after")
     def _buildable(self) -> Self:
@@ -63,14 +69,24 @@ class Network(StrictModel):
             raise ValueError("finest_width is not for linknet")
         if self.levelling == "contrast" and self.architecture == "linknet":
             raise ValueError("the levelling `contrast` is not for linknet")
+        if self.findings and not self.kinds:
+            raise ValueError("findings needs kinds")
         return self
 
 
 def output_names(task: Task, network: Network) -> tuple[str, ...]:
     if task != "locator":
         return CHANNELS[task][: network.outputs]
-    optional = *("fovea",) * network.fovea, *FLAWS * network.flaws, *KIND_OUTPUTS * network.kinds
-    return "disc", "fundus", "right_eye", *optional
+    names = ["disc", "fundus", "right_eye"]
+    if network.fovea:
+        names.append("fovea")
+    if network.flaws:
+        names += FLAWS
+    if network.kinds:
+        names += KIND_OUTPUTS
+    if network.findings:
+        names += FINDINGS
+    return tuple(names)
 
 
 class Geometry(StrictModel):
@@ -87,7 +103,7 @@ class Geometry(StrictModel):
     @property
     def shape(self) -> tuple[int, int]:
         """The network input's rows and columns."""
-        return self.size, self.size + 2 * self.wrap * self.polar
+        return self.size, self.size + (2 * self.wrap if self.polar else 0)
 
 
 class Reference(StrictModel):
@@ -108,12 +124,22 @@ class Interval(StrictModel):
         return self.floor + self.scale * doubt
 
 
-class Grading(StrictModel):
-    """Turns signs into a quality score: a photograph's in a locator, a disc's in a disc-cup checkpoint."""
+class Regression(StrictModel):
+    """A weighted sum of named features."""
 
     weights: dict[str, float]
     bias: float
-    fatal: dict[str, Annotated[float, Field(ge=0, lt=1)]] = {}  # by flaw, the strength that alone rejects
+
+    def of(self, features: Mapping[str, float]) -> float:
+        return self.bias + sum(weight * features[name] for name, weight in self.weights.items())
+
+
+class Grading(Regression):
+    """The logit of a quality score: a photograph's in a locator, a disc's in a disc-cup checkpoint."""
+
+    fatal: dict[str, Annotated[float, Field(ge=0, lt=1)]] = {}  # locator: by flaw, the strength that alone rejects
+    faults: dict[str, Regression] = {}  # disc-cup: by reason, a sum that alone rejects the disc when it is positive
+    usual: dict[str, float] = {}  # disc-cup: the features of a clear disc, from which a poor grade's reasons are told
 
 
 class HealthyEyes(StrictModel):
@@ -140,7 +166,7 @@ class Provenance(StrictModel):
 
 
 class Manifest(StrictModel):
-    format_version: Literal[1, 2, 3] = 3
+    format_version: Literal[1, 2, 3, 4] = 4
     name: Name
     version: int = Field(1, ge=1)
     task: Task
@@ -155,10 +181,16 @@ class Manifest(StrictModel):
     healthy_eyes: HealthyEyes | None = None
     faint_threshold: float | None = Field(None, gt=0, lt=1)  # a vessel is continued while its ridge stays above this
     grading: Grading | None = None
+    distance_correction: Regression | None = None  # locator: added to the logarithm of a picture's distance
     sha256: str = ""
     provenance: Provenance
     scores: dict[str, dict[str, dict[str, float]]] = {}  # split, data set, measure
     terms: str = TERMS
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_todays_format(cls, fields: Any) -> Any:
+        return upgraded(fields) if isinstance(fields, dict) else fields
 
     @model_validator(mode="after")
     def _fits_its_task(self) -> Self:
@@ -173,6 +205,8 @@ class Manifest(StrictModel):
             raise ValueError(f"this network's outputs are {', '.join(output_names(self.task, self.network))}")
         if self.grading and not (self.network.flaws or self.task == "disc-cup"):
             raise ValueError("grading needs network.flaws, or the disc-cup task")
+        if self.network.kinds != (self.distance_correction is not None):
+            raise ValueError("network.kinds and distance_correction go together")
         return self
 
     @property

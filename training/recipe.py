@@ -96,6 +96,7 @@ class DiscQualityData(StrictModel):
 
     degraded: dict[str, Whole] = Field(min_length=1)  # by set: how many photographs get degraded copies
     copies: Whole = Field(5, ge=1)
+    real: dict[str, Whole] = Field(default_factory=dict)  # by set: how many are taken as they are, right or wrong
 
 
 class HealthyEyesData(StrictModel):
@@ -114,6 +115,13 @@ class KindsData(StrictModel):
     other_kinds: str  # with a folder for each kind. All but `infrared` stand for unfamiliar pictures.
     not_retina: str
     leave_out: tuple[str, ...] = ()  # files under `other_kinds`
+
+
+class FindingsData(StrictModel):
+    """What a locator's findings are fitted to, after its kinds. Each table says how many photographs a set gives."""
+
+    diagnosed: dict[str, Whole] = Field(min_length=1)  # sets that say which eyes are diseased
+    healthy: dict[str, Whole] = Field(default_factory=dict)  # sets whose eyes have no lesions and no myopic changes
 
 
 class ThresholdChoice(StrictModel):
@@ -137,6 +145,7 @@ class Recipe(StrictModel):
     loss: Loss = Loss()
     quality: QualityData | None = None
     kinds: KindsData | None = None
+    findings: FindingsData | None = None
     disc_quality: DiscQualityData | None = None
     healthy_eyes: HealthyEyesData | None = None
     thresholds: ThresholdChoice = ThresholdChoice()
@@ -163,6 +172,8 @@ class Recipe(StrictModel):
             raise ValueError("network.fovea and network.flaws are for the locator task")
         if (self.network.flaws and not self.data.hard_cases) or (self.quality and not self.network.flaws):
             raise ValueError("quality needs network.flaws, and that needs data.hard_cases")
+        if self.findings and not self.kinds:
+            raise ValueError("the table `findings` needs the table `kinds`")
         if self.network.kinds:
             raise ValueError("network.kinds is set by the table `kinds`, or taken from the start")
         if (self.kinds and self.task != "locator") or (self.disc_quality and self.task != "disc-cup"):

@@ -19,10 +19,14 @@ class Location(NamedTuple):
     flaws: Tensor | None = None  # N x 5: the strength of each of `FLAWS`
     classes: Tensor | None = None  # see `KindHead.judge`
     distances: Tensor | None = None
+    findings: Tensor | None = None
 
 
 def normalised(convolution: nn.Conv2d | nn.ConvTranspose2d, relu: bool = True) -> list[nn.Module]:
-    return [convolution, nn.BatchNorm2d(convolution.out_channels), *([nn.ReLU(inplace=True)] * relu)]
+    layers: list[nn.Module] = [convolution, nn.BatchNorm2d(convolution.out_channels)]
+    if relu:
+        layers.append(nn.ReLU(inplace=True))
+    return layers
 
 
 class Residual(nn.Module):
@@ -32,7 +36,8 @@ class Residual(nn.Module):
             *normalised(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)),
             *normalised(nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False), relu=False),
         )
-        self.stride, self.shortcut = stride, nn.Sequential()
+        self.stride = stride
+        self.shortcut = nn.Sequential()
         if stride != 1:
             self.shortcut.extend(normalised(nn.Conv2d(inputs, outputs, 1, bias=False), relu=False))
 
@@ -69,13 +74,13 @@ class LinkNet(nn.Module):
             nn.init.zeros_(parameter)
         self.fovea = self.flaws = None
         if spec.fovea:
-            self.fovea = nn.Sequential(
-                *normalised(nn.Conv2d(width[1], width[0], 3, padding=1, bias=False)), spot := nn.Conv2d(width[0], 1, 1)
-            )
+            hidden = normalised(nn.Conv2d(width[1], width[0], 3, padding=1, bias=False))
+            spot = nn.Conv2d(width[0], 1, 1)
+            self.fovea = nn.Sequential(*hidden, spot)
             nn.init.constant_(spot.get_parameter("bias"), -4)  # nearly all of a picture is no fovea
         if spec.flaws:  # from every level: blur shows in the finest features, a shadow in the coarsest
             self.flaws = nn.Sequential(nn.Linear(sum(width), width[3]), nn.ReLU(), nn.Linear(width[3], len(FLAWS)))
-        self.kinds = KindHead() if spec.kinds else None
+        self.kinds = KindHead(spec.findings) if spec.kinds else None
 
     def forward(self, image: Tensor) -> Location:
         picture = level(image, self.spec.levelling).to(self.head.weight.dtype, memory_format=torch.channels_last)

@@ -13,7 +13,7 @@ from model_store.imaging.field import Field
 from model_store.imaging.geometry import Circle, Square, main_blob
 from model_store.imaging.polar import from_view, seamless, to_view
 from model_store.manifest import Geometry, Manifest
-from model_store.pipelines.disc_quality import disc_signs, graded_disc
+from model_store.pipelines.disc_quality import disc_features, graded_disc
 from model_store.pipelines.kinds import MODALITIES, Kind
 from model_store.pipelines.network import Run, named_logits, probability
 from model_store.pipelines.quality import Quality, within_kind
@@ -22,7 +22,8 @@ from model_store.store import Checkpoint
 
 OFF_CENTRE = 0.12  # in disc diameters: a crop that misses the outline found by more is cut again
 MOST_RECUTS = 2
-MOST_BLUR = 0.35  # the share of the disc that lies between a generous and a strict reading of it
+# A checkpoint without a grading doubts an outline that is past either of these.
+MOST_BLUR = 0.35  # see `_blur`
 MOST_MISS = 0.3  # in disc diameters, between the outline and the locator's circle
 
 
@@ -51,9 +52,9 @@ class DiscCup:
     cup_extent: Extent | None
     doubt: float
     maps: Maps | None = None
-    uncertain: bool = False  # the network doubts the disc's outline, or the locator saw another
+    uncertain: bool = False  # the disc's outline is in doubt
     cup_style: CupStyle | None = None  # None from a checkpoint that learnt no single style
-    signs: dict[str, float] | None = None  # of the disc's quality
+    features: dict[str, float] | None = None  # that the disc's grade weighs
     quality: Quality | None = None  # None from a checkpoint without a grading
     percentile: float | None = None  # of the vertical CDR in the network's own style, among healthy eyes
 
@@ -75,7 +76,8 @@ class DiscCup:
     @property
     def cdr_interval(self) -> tuple[float, float] | None:
         """For graders who draw in this cup's style."""
-        cdr, interval = self.cdr, self.manifest.cdr_interval
+        cdr = self.cdr
+        interval = self.manifest.cdr_interval
         if cdr is None or interval is None:
             return None
         wide, narrow = (each.reach(self.doubt) for each in (self.manifest.wide_cdr_interval or interval, interval))
@@ -85,7 +87,9 @@ class DiscCup:
     @property
     def any_style_interval(self) -> tuple[float, float] | None:
         """For graders of unknown style: from the narrow style's lower end to the wide style's upper end."""
-        cdr, narrow, wide = self.cdr, self.manifest.cdr_interval, self.manifest.wide_cdr_interval
+        cdr = self.cdr
+        narrow = self.manifest.cdr_interval
+        wide = self.manifest.wide_cdr_interval
         if cdr is None or narrow is None or wide is None:
             return self.cdr_interval
         own = cdr.vertical ** (1 / power_of(self.cup_style or "narrow"))
@@ -104,7 +108,8 @@ def crop_size(geometry: Geometry) -> int:
 def segment_disc_cup(scene: Scene, checkpoint: Checkpoint, run: Run, cup_style: CupStyle = "narrow") -> DiscCup:
     if scene.disc is None:
         raise disc_not_found(scene.kind)
-    manifest, frame = checkpoint.manifest, scene.field.frame
+    manifest = checkpoint.manifest
+    frame = scene.field.frame
     maps = _look(scene, scene.disc, checkpoint, run)
     if manifest.input.second_look:
         maps = _look_again(scene, scene.disc, maps, checkpoint, run)
@@ -112,18 +117,22 @@ def segment_disc_cup(scene: Scene, checkpoint: Checkpoint, run: Run, cup_style: 
     disc = _restored(maps.disc, manifest.thresholds["disc"], maps.square, frame)
     cup = _restored(maps.cup, manifest.thresholds["cup"], maps.square, frame)
     cup &= disc
-    disc_extent, outline = extent(disc), _circle(maps)
-    if disc_extent is None:
+    disc_extent = extent(disc)
+    outline = main_blob(maps.disc, manifest.thresholds["disc"])
+    if disc_extent is None or not outline.any():
         raise disc_not_found(scene.kind)
-    miss, blur, doubt = _miss(outline, scene.disc) if outline else 1, _blur(maps.disc), _doubt(maps.disc, maps.cup)
+
+    miss = _miss(Circle.of(outline).out_of(maps.square, len(outline)), scene.disc)
+    blur = _blur(maps.disc)
+    doubt = _doubt(maps.disc, maps.cup)
     uncertain = miss > MOST_MISS or blur > MOST_BLUR
     found = DiscCup(manifest, disc, cup, disc_extent, extent(cup), doubt, maps, uncertain, manifest.cup_style)
     if manifest.grading:
-        signs = disc_signs(scene, maps.crop, maps.square, outline or scene.disc)
-        signs |= {"doubt": doubt, "outline_blur": blur, "miss": min(miss, 0.6), "disagreement": maps.disagreement**0.5}
-        found = replace(
-            found, signs=signs, quality=within_kind(graded_disc(signs, manifest.grading), scene.kind, "reject")
-        )
+        features = disc_features(scene, maps.crop, maps.square, outline)
+        features |= {"doubt": doubt, "outline_blur": blur, "miss": min(miss, 0.6)}
+        features["disagreement"] = math.sqrt(maps.disagreement)
+        quality = within_kind(graded_disc(features, manifest.grading), scene.kind, "reject")
+        found = replace(found, features=features, quality=quality, uncertain=quality.grade != "good")
     if manifest.healthy_eyes and found.cdr:
         found = replace(found, percentile=manifest.healthy_eyes.percentile(found.cdr.vertical))
     return found.in_style(cup_style)
@@ -136,9 +145,12 @@ def disc_not_found(kind: Kind | None) -> DiscNotFound:
 
 
 def _look(scene: Scene, around: Circle, checkpoint: Checkpoint, run: Run) -> Maps:
-    geometry, size, field = checkpoint.manifest.input, crop_size(checkpoint.manifest.input), scene.view
-    square = disc_square(around, field, geometry)
-    crop, visible = field.cut(scene.photograph.pixels, square, size), field.mask(square, size) > 0
+    """Segments the crop around a circle."""
+    geometry = checkpoint.manifest.input
+    size = crop_size(geometry)
+    square = disc_square(around, scene.view, geometry)
+    crop = scene.view.cut(scene.photograph.pixels, square, size)
+    visible = scene.view.mask(square, size) > 0
     disc, cup = _segmented(crop, checkpoint, run)
     return Maps(square, crop, disc * visible, cup * visible)
 
@@ -151,17 +163,24 @@ def _segmented(crop: np.ndarray, checkpoint: Checkpoint, run: Run) -> list[np.nd
 
 
 def _look_again(scene: Scene, around: Circle, maps: Maps, checkpoint: Checkpoint, run: Run) -> Maps:
-    """The locator's circle is rough beside atrophy. And where a crop and its mirror image disagree, doubt shows."""
+    """Centres the crop on the outline found, and averages its maps with those of its mirror image.
+
+    The locator's circle is rough beside atrophy. Where the mirror image gives another cup, the cup is in doubt.
+    """
     for _ in range(MOST_RECUTS):
-        if (outline := _circle(maps)) is None or _miss(outline, around) <= OFF_CENTRE:
+        outline = _circle(maps)
+        if outline is None or _miss(outline, around) <= OFF_CENTRE:
             break
-        around, maps = outline, _look(scene, outline, checkpoint, run)
+        around = outline
+        maps = _look(scene, around, checkpoint, run)
     visible = scene.view.mask(maps.square, len(maps.crop)) > 0
     other_disc, other_cup = (
         cv2.flip(part, 1) * visible for part in _segmented(cv2.flip(maps.crop, 1), checkpoint, run)
     )
-    disc, cup = (maps.disc + other_disc) / 2, (maps.cup + other_cup) / 2
-    return Maps(maps.square, maps.crop, disc, cup, float(np.abs(maps.cup - other_cup).sum() / (disc.sum() + 1)))
+    disc = (maps.disc + other_disc) / 2
+    cup = (maps.cup + other_cup) / 2
+    disagreement = float(np.abs(maps.cup - other_cup).sum() / (disc.sum() + 1))
+    return Maps(maps.square, maps.crop, disc, cup, disagreement)
 
 
 def _circle(maps: Maps) -> Circle | None:
@@ -176,6 +195,7 @@ def _miss(one: Circle, other: Circle) -> float:
 
 
 def _blur(disc_map: np.ndarray) -> float:
+    """The share of the disc that lies between a generous and a strict reading of its probabilities."""
     return 1 - float((disc_map > 0.9).sum() / ((disc_map > 0.1).sum() + 1))
 
 
@@ -188,10 +208,11 @@ def _restored(values: np.ndarray, threshold: float, square: Square, frame: tuple
 
 
 def _doubt(disc_map: np.ndarray, cup_map: np.ndarray) -> float:
+    """The vertical CDR of the largest cup in the smallest disc that the maps allow, less that of the opposite."""
+
     def cdr(cup_threshold: float) -> float:
-        cup, disc = (
-            main_blob(*pair).any(1).sum() for pair in ((cup_map, cup_threshold), (disc_map, 1 - cup_threshold))
-        )
-        return min(1.0, float(cup / max(disc, 1)))
+        cup_height = main_blob(cup_map, cup_threshold).any(1).sum()
+        disc_height = main_blob(disc_map, 1 - cup_threshold).any(1).sum()
+        return min(1.0, float(cup_height / max(disc_height, 1)))
 
     return max(0.0, cdr(0.02) - cdr(0.98))

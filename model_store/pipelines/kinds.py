@@ -4,21 +4,20 @@ A classifier names the kind, but it knows only the kinds that it was shown. The 
 catches the kinds that nobody has collected.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from scipy.special import softmax
 
-from model_store.manifest import CLASSES
+from model_store.manifest import CLASSES, FINDINGS, Regression
 
 Kind = Literal["colour", "red-free", "wide-field", "infrared", "autofluorescence", "angiogram", "other"]
 MODALITIES: tuple[Kind, ...] = ("infrared", "autofluorescence", "angiogram")  # in which a cup has no pallor
-SURE_OF_OTHER = 0.8
+SURE_OF_CLASS = 0.8
 SURE_OF_RETINA = 0.97
 FARTHEST_RETINA = 3  # times the distance at which a picture is unfamiliar
-WITHOUT_LANDMARK = 1.8  # the distance counts so much more where no disc or fovea vouches for the picture
-WITH_PLAIN_POLE = 1.3  # and so much less where both do, since a new camera's aperture alone adds to it
 MAYBE_WIDE = 0.08  # a search for the disc costs only time, so a slight chance is enough
 
 
@@ -30,6 +29,7 @@ class Recognition:
     maybe_wide: bool
     is_known_other: bool  # it is like the infants' and smartphone pictures that the classifier was shown
     distance: float  # from the examples of the likeliest kind; above 1 is unfamiliar
+    findings: frozenset[str] = frozenset()  # those of `FINDINGS` that the picture shows
 
     @property
     def kind(self) -> Kind:
@@ -37,39 +37,58 @@ class Recognition:
 
 
 @dataclass(frozen=True)
-class Clues:
-    """What the locator found, which the classifier's verdict must fit."""
+class Evidence:
+    """What the rest of the locator saw, which is weighed with the classifier's outputs."""
 
     is_grey: bool
-    looks_like_a_photograph: bool
-    has_landmark: bool
-    has_plain_pole: bool  # the locator is all but certain of a fundus, and sees both the disc and the fovea
     disc_brightness: float | None  # over that of the picture's middle; only for a grey picture with a disc
+    features: dict[str, float]  # for the checkpoint's `distance_correction`
 
-    def rule_out(self, name: str) -> bool:
-        """The disc is bright in red-free light, and dark in autofluorescence."""
+    def rules_out(self, name: str) -> bool:
+        """Whether the picture can't be of this class. The disc is bright if red-free, and dark in autofluorescence."""
         if self.disc_brightness is None:
             return False
-        return {"red-free": self.disc_brightness < 1, "autofluorescence": self.disc_brightness > 1.3}.get(name, False)
+        if name == "red-free":
+            return self.disc_brightness < 1
+        return name == "autofluorescence" and self.disc_brightness > 1.3
 
 
-def recognise(logits: dict[str, np.ndarray], clues: Clues) -> Recognition:
+def class_probabilities(logits: dict[str, np.ndarray]) -> dict[str, float]:
     scores = softmax([logits[f"class_{name}"].item() for name in CLASSES])
-    probabilities, grey = dict(zip(CLASSES, scores.tolist(), strict=True)), clues.is_grey
-    possible = ("red-free", "crop", *MODALITIES) if grey else ("colour", "crop")
-    likeliest = max((name for name in possible if not clues.rule_out(name)), key=probabilities.__getitem__)
-    distance = float(np.exp(logits[f"distance_{likeliest}"].item()))
+    return dict(zip(CLASSES, scores.tolist(), strict=True))
+
+
+def likeliest_class(probabilities: dict[str, float], evidence: Evidence) -> str:
+    """The likeliest of the familiar classes that the picture's colours allow."""
+    allowed = ("red-free", "crop", *MODALITIES) if evidence.is_grey else ("colour", "crop")
+    return max((name for name in allowed if not evidence.rules_out(name)), key=probabilities.__getitem__)
+
+
+def correction_features(probabilities: dict[str, float], evidence: Evidence) -> dict[str, float]:
+    """What makes a distance count for more or for less."""
+    return evidence.features | {"like_other_kinds": math.sqrt(probabilities["other"] + probabilities["not-retina"])}
+
+
+def recognise(logits: dict[str, np.ndarray], evidence: Evidence, correction: Regression) -> Recognition:
+    """Names the kind from the outputs of the locator's `KindHead`. `correction` adjusts a photograph's distance."""
+    probabilities = class_probabilities(logits)
+    likeliest = likeliest_class(probabilities, evidence)
+    distance = math.exp(logits[f"distance_{likeliest}"].item())
     retina = 1 - probabilities["not-retina"]
     is_retina = retina > SURE_OF_RETINA and distance < FARTHEST_RETINA
 
-    kind: Kind = next((name for name in MODALITIES if name == likeliest), "red-free" if grey else "colour")
-    if kind not in MODALITIES:
-        if clues.has_plain_pole:
-            distance /= WITH_PLAIN_POLE
-        elif not clues.has_landmark:
-            distance *= WITHOUT_LANDMARK
-        is_wide = probabilities["wide-field"] > SURE_OF_OTHER  # it stays unfamiliar unless its scale is found
-        if is_wide or not clues.looks_like_a_photograph:
+    photograph: Kind = "red-free" if evidence.is_grey else "colour"
+    kind = next((name for name in MODALITIES if name == likeliest), photograph)
+    if kind == photograph:
+        distance *= math.exp(correction.of(correction_features(probabilities, evidence)))
+        if probabilities["wide-field"] > SURE_OF_CLASS:  # it stays unfamiliar unless its scale is found
             kind = "other"
-    is_known_other = probabilities["other"] > SURE_OF_OTHER
-    return Recognition(kind, retina, is_retina, probabilities["wide-field"] > MAYBE_WIDE, is_known_other, distance)
+    return Recognition(
+        likeliest=kind,
+        retina=retina,
+        is_retina=is_retina,
+        maybe_wide=probabilities["wide-field"] > MAYBE_WIDE,
+        is_known_other=probabilities["other"] > SURE_OF_CLASS,
+        distance=distance,
+        findings=frozenset(name for name in FINDINGS if name in logits and logits[name].item() > 0),
+    )

@@ -15,7 +15,7 @@ from model_store.imaging.stretch import find_stretch
 from model_store.manifest import FLAWS
 from model_store.pipelines.kinds import recognise
 from model_store.pipelines.network import Run, named_logits, probability
-from model_store.pipelines.quality import capped, graded, signs, within_kind
+from model_store.pipelines.quality import Quality, blamed_on_haze, capped, graded, quality_features, within_kind
 from model_store.pipelines.scene import Centring, Scene
 from model_store.pipelines.wide_field import as_wide_field, may_be_wide
 from model_store.store import Checkpoint
@@ -29,20 +29,16 @@ CENTRAL = 0.22  # in fields: no farther from the middle
 def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
     look = partial(_look, photograph, locator=locator, run=run)
     scene = look(find_field(photograph.pixels))
-    if scene.field.neighbour and (other := look(scene.field.neighbour)).is_fundus and other.disc:
-        scene = replace(scene, several_discs=True) if scene.is_fundus and scene.disc else other
+    if scene.field.neighbour:
+        scene = _with_neighbour(scene, look(scene.field.neighbour))
     if scene.kind == "angiogram":  # the networks know only dark vessels
-        scene = replace(
-            look(replace(scene.field, inverted=True, leeway=-abs(scene.field.leeway))), recognition=scene.recognition
-        )
+        negative = replace(scene.field, inverted=True, leeway=-abs(scene.field.leeway))
+        scene = replace(look(negative), recognition=scene.recognition)
     if may_be_wide(scene):
         scene = as_wide_field(scene, look) or scene
     if scene.kind == "other" and scene.disc and _is_reflection(scene):
         scene = replace(scene, disc=None)
-    if scene.kind in ("red-free", "wide-field") and scene.quality and is_grey(scene.picture):
-        # Its vessel density is often over 10% from a colour photograph's.
-        scene = replace(scene, quality=capped(scene.quality, "usable", "red_free"))
-    return replace(scene, quality=scene.quality and within_kind(scene.quality, scene.kind, "usable"))
+    return replace(scene, quality=_final_quality(scene))
 
 
 def locate_unstretched(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
@@ -57,8 +53,29 @@ def locate_unstretched(photograph: Photograph, locator: Checkpoint, run: Run) ->
     return scene if rounded.kind == "other" or rounded.pole else replace(rounded, transform=transform)
 
 
+def _with_neighbour(scene: Scene, neighbour: Scene) -> Scene:
+    """Of two lit parts, the larger is taken, unless only the other shows a disc."""
+    if not (neighbour.is_fundus and neighbour.disc):
+        return scene
+    return replace(scene, several_discs=True) if scene.is_fundus and scene.disc else neighbour
+
+
+def _final_quality(scene: Scene) -> Quality | None:
+    """The fitted grade, with what the kind of picture and its findings add to it."""
+    quality = scene.quality
+    if quality is None:
+        return None
+    if "opacity" in scene.findings:
+        quality = blamed_on_haze(quality)
+    if scene.kind in ("red-free", "wide-field") and is_grey(scene.picture):
+        quality = capped(quality, "usable", "red_free")  # its density is often over 10% from a colour photograph's
+    return within_kind(quality, scene.kind, "usable")
+
+
 def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -> Scene:
-    manifest, size = locator.manifest, locator.manifest.input.size
+    """One pass of the locator over a field."""
+    manifest = locator.manifest
+    size = manifest.input.size
     picture = field.cut(photograph.pixels, field.square, size)
     logits = named_logits(locator, picture, run)
     fundus, right_eye = (probability(logits[name]).item() for name in ("fundus", "right_eye"))
@@ -71,13 +88,14 @@ def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -
         fovea = _fovea(probability(logits["fovea"]), field)
         scene = replace(scene, fovea=fovea, centring=_centring(field, disc, fovea))
     if manifest.network.flaws:
-        whole, flaws = field.whole_square(disc).side, {flaw: probability(logits[flaw]).item() for flaw in FLAWS}
-        seen = signs(photograph.pixels, picture, field, flaws, whole / field.square.side)
-        retina = field.area / (math.pi / 4 * whole**2)
-        quality = graded(seen, manifest.grading, retina, whole) if manifest.grading else None
-        scene = replace(scene, signs=seen, quality=quality)
-    if manifest.network.kinds:
-        scene = replace(scene, recognition=recognise(logits, scene.clues))
+        whole_side = field.whole_square(disc).side
+        flaws = {flaw: probability(logits[flaw]).item() for flaw in FLAWS}
+        features = quality_features(photograph.pixels, picture, field, flaws, whole_side / field.square.side)
+        retina = field.area / (math.pi / 4 * whole_side**2)
+        quality = graded(features, manifest.grading, retina, whole_side) if manifest.grading else None
+        scene = replace(scene, features=features, quality=quality)
+    if manifest.distance_correction:
+        scene = replace(scene, recognition=recognise(logits, scene.evidence, manifest.distance_correction))
     return scene
 
 
@@ -90,7 +108,8 @@ def _discs(disc_map: np.ndarray, threshold: float) -> list[Circle]:
         if np.count_nonzero(blob) < np.pi * (smallest / 2) ** 2 or disc_map[blob].mean() < SURE_OF_DISC:
             break
         found.append(Circle.of(blob))
-        disc_map, smallest = disc_map * ~blob, max(smallest, 0.6 * found[0].diameter)
+        disc_map = disc_map * ~blob
+        smallest = max(smallest, 0.6 * found[0].diameter)
     return found
 
 

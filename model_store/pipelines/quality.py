@@ -1,6 +1,6 @@
 """How far a photograph's numbers can be trusted: the locator's reading of its flaws, weighed with its contrast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -30,7 +30,7 @@ class Quality:
     reasons: tuple[str, ...]
 
 
-def signs(
+def quality_features(
     pixels: np.ndarray, picture: np.ndarray, field: Field, flaws: dict[str, float], zoom: float = 1
 ) -> dict[str, float]:
     """What a `Grading` weighs. `picture` is the field's square as the locator saw it, and `zoom` is over 1 in a crop.
@@ -39,30 +39,33 @@ def signs(
     """
     size = max(32, round(len(picture) / zoom))
     inside = cv2.erode(field.mask(field.square, size), np.ones((15, 15), np.uint8), borderValue=(0,)) > 0
-    inside |= not inside.any()
+    if not inside.any():
+        inside[:] = True
     red, green = (channel.astype(np.float32) for channel in cv2.split(resize(picture, (size, size)))[:2])
     fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (0.6, 1.2, 3))
+    over_brightness = inside / (coarse + 12)
+    share_inside = cv2.blur(inside.astype(np.float32), (25, 25)) + 1e-3
 
-    weights, coverage = inside / (coarse + 12), cv2.blur(inside.astype(np.float32), (25, 25)) + 1e-3
-
-    def spread(values: np.ndarray, *shares: float) -> list[float]:
+    def log_percentiles(values: np.ndarray, *shares: float) -> list[float]:
         return np.log(percentiles(values[inside], *shares) + 1e-3).tolist()
 
-    def lines(darker: np.ndarray) -> np.ndarray:
+    def line_contrast(darker: np.ndarray) -> np.ndarray:
         """The contrast of dark lines in each neighbourhood."""
-        contrast = np.maximum(darker, 0) * weights
-        return np.sqrt(cv2.blur(contrast**2, (25, 25)).clip(0) / coverage)
+        contrast = np.maximum(darker, 0) * over_brightness
+        return np.sqrt(cv2.blur(contrast**2, (25, 25)).clip(0) / share_inside)
 
-    thin, thick = spread(lines(middle - fine), 10, 50), spread(lines(coarse - middle), 10, 50)
-    light, shade = spread(coarse + 5, 50, 97), spread(red + 5, 5, 50)
+    faintest_thin, thin = log_percentiles(line_contrast(middle - fine), 10, 50)
+    faintest_thick, thick = log_percentiles(line_contrast(coarse - middle), 10, 50)
+    usual_green, brightest_green = log_percentiles(coarse + 5, 50, 97)
+    darkest_red, usual_red = log_percentiles(red + 5, 5, 50)
     return flaws | {
         **{f"root_of_{flaw}": strength**0.5 for flaw, strength in flaws.items()},  # a real flaw often reads faintly
-        "thin_lines": thin[1],
-        "faintest_thin_lines": thin[0],
-        "thick_lines": thick[1],
-        "faintest_thick_lines": thick[0],
-        "brightest_part": light[1] - light[0],
-        "darkest_part": shade[0] - shade[1],
+        "thin_lines": thin,
+        "faintest_thin_lines": faintest_thin,
+        "thick_lines": thick,
+        "faintest_thick_lines": faintest_thick,
+        "brightest_part": brightest_green - usual_green,
+        "darkest_part": darkest_red - usual_red,
         "burnt": float(np.sqrt(np.mean(green[inside] > 200))),
         "dimness": float(np.log(max(1, DIM / max(field.highlight, 1)))),
         **_fine_detail(pixels, field, zoom),
@@ -91,11 +94,13 @@ def _fine_detail(pixels: np.ndarray, field: Field, zoom: float) -> dict[str, flo
     }
 
 
-def score_of(signs: dict[str, float], grading: Grading) -> float:
-    """A weighted sum, in which good signs can't make up for a fatal flaw."""
-    weighed = float(expit(grading.bias + sum(weight * signs[name] for name, weight in grading.weights.items())))
-    left = ((1 - signs[flaw]) / (1 - fatal) for flaw, fatal in grading.fatal.items() if signs[flaw] > fatal)
-    return min([weighed, *(REJECT_BELOW * share for share in left)])
+def score_of(features: dict[str, float], grading: Grading) -> float:
+    """The regression's probability. A flaw that is past its fatal strength rejects, however good the rest is."""
+    score = float(expit(grading.of(features)))
+    for flaw, fatal in grading.fatal.items():
+        if features[flaw] > fatal:
+            score = min(score, REJECT_BELOW * ((1 - features[flaw]) / (1 - fatal)))
+    return score
 
 
 def grade_of(score: float) -> Grade:
@@ -103,7 +108,7 @@ def grade_of(score: float) -> Grade:
 
 
 def capped(quality: Quality, best: Literal["usable", "reject"], reason: str) -> Quality:
-    """No better than the middle of that grade, for one more reason."""
+    """Lowers the score to the middle of the grade `best`, if it was higher, and adds the reason."""
     score = min(quality.score, REJECT_BELOW / 2 if best == "reject" else (REJECT_BELOW + GOOD_FROM) / 2)
     return Quality(score, grade_of(score), tuple(dict.fromkeys((*quality.reasons, reason))))
 
@@ -115,19 +120,28 @@ def within_kind(quality: Quality, kind: Kind | None, best: Literal["usable", "re
     return capped(quality, best, "not_a_photograph") if kind in MODALITIES else quality
 
 
-def with_reasons(score: float, flaws: dict[str, float]) -> Quality:
-    """Unless the score is `good`, the reasons are the strong flaws, or else the strongest one."""
+def with_reasons(score: float, flaws: dict[str, float], named_from: float) -> Quality:
+    """Unless the score is `good`, the reasons are the flaws that reach `named_from`, or else the strongest one."""
     strongest = sorted(flaws, key=lambda flaw: -flaws[flaw])
-    reasons = [flaw for flaw in strongest if flaws[flaw] >= NAMED_FROM] or strongest[:1]
+    reasons = [flaw for flaw in strongest if flaws[flaw] >= named_from] or strongest[:1]
     return Quality(score, grade_of(score), tuple(reasons) if score < GOOD_FROM else ())
 
 
-def graded(signs: dict[str, float], grading: Grading, retina: float, pixels: float) -> Quality:
+def graded(features: dict[str, float], grading: Grading, retina: float, pixels: float) -> Quality:
     """`retina` is the share of a whole field that is in view, and `pixels` is how wide a whole field would be.
 
     A close crop is no fault, so it only caps the score.
     """
-    quality = with_reasons(score_of(signs, grading), {flaw: signs[flaw] for flaw in FLAWS})
+    quality = with_reasons(score_of(features, grading), {flaw: features[flaw] for flaw in FLAWS}, NAMED_FROM)
     if pixels < FEWEST_PIXELS:
         quality = capped(quality, "reject", "low_resolution")
-    return capped(quality, "usable", "too_little_retina") if retina < LEAST_RETINA else quality
+    if retina < LEAST_RETINA:
+        quality = capped(quality, "usable", "too_little_retina")
+    return quality
+
+
+def blamed_on_haze(quality: Quality) -> Quality:
+    """For an eye with a cataract, whose haze can look like blur, glare or a shadow."""
+    if not set(quality.reasons) & set(FLAWS):
+        return quality
+    return replace(quality, reasons=tuple(dict.fromkeys(("haze", *quality.reasons))))

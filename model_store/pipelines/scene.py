@@ -10,15 +10,16 @@ from model_store.imaging.field import Field
 from model_store.imaging.geometry import Circle, resize
 from model_store.imaging.photograph import Eye, Photograph, is_grey
 from model_store.imaging.stretch import NO_STRETCH, Transform
-from model_store.pipelines.kinds import MODALITIES, Clues, Kind, Recognition
+from model_store.pipelines.kinds import MODALITIES, Evidence, Kind, Recognition
 from model_store.pipelines.quality import Quality
 
 Centring = Literal["disc-centred", "macula-centred", "other"]
 SURE_OF_EYE = 0.7
-# Without a disc and with one. A locator that has learnt flaws has learnt to accept much, so it must be surer.
-SURE_OF_FUNDUS = 0.9, 0.75
+# A locator that has learnt flaws has learnt to accept much, so it must be this sure of a fundus.
+SURE_WITH_DISC, SURE_WITHOUT_DISC = 0.75, 0.9
 TRUST_FOVEA_FROM = 0.95  # the probability of a fundus. Below it, a dark patch in an infant's periphery passes for one.
 PLAIN_FUNDUS = 0.997  # most clear photographs reach this probability, and few frames from a video or a phone do
+FOVEA_DISTANCE = 2.6  # the usual one from the disc's centre, in disc diameters
 SPECK = 128  # pixels across: a smaller light in a dark frame, enlarged, can look like anything
 NARROWEST_FIELD = 1 / 8  # of its length: the locator sees a sliver as a line
 
@@ -36,7 +37,7 @@ class Scene:
     several_discs: bool = False
     fovea: tuple[float, float] | None = None  # x and y; None where it is out of view
     centring: Centring | None = None
-    signs: dict[str, float] | None = None  # of quality
+    features: dict[str, float] | None = None  # that the photograph's grade weighs
     quality: Quality | None = None
     recognition: Recognition | None = None
     pole: Field | None = None  # in a wide field, the part that a 45-degree photograph would show
@@ -50,17 +51,34 @@ class Scene:
     @property
     def kind(self) -> Kind | None:
         """A picture that is no fundus is `other`, even to a locator that knows no kinds."""
-        kind = "other" if not self.is_fundus else self.recognition.kind if self.recognition else None
+        if not self.is_fundus:
+            return "other"
+        kind = self.recognition.kind if self.recognition else None
         return "wide-field" if self.pole and kind not in (*MODALITIES, "other") else kind
 
     @property
+    def findings(self) -> frozenset[str]:
+        """The signs of disease that the picture shows. They are fitted to whole photographs, and to nothing else."""
+        if self.recognition is None or self.kind in (*MODALITIES, "other") or self.is_close_crop:
+            return frozenset()
+        if "lesions" not in self.recognition.findings:
+            return self.recognition.findings - {"hidden_retina"}
+        return self.recognition.findings
+
+    @property
+    def is_close_crop(self) -> bool:
+        return self.quality is not None and "too_little_retina" in self.quality.reasons
+
+    @property
     def eye(self) -> Eye | None:
+        """None where the locator is unsure, or where a poor photograph's landmarks contradict it."""
         if self.disc is None or max(self.right_eye, 1 - self.right_eye) < SURE_OF_EYE:
             return None
-        right, doubtful = self.right_eye > 0.5, self.quality is not None and self.quality.grade != "good"
-        if doubtful and self.fovea and (self.disc.x > self.fovea[0]) != right:  # a right eye's disc is on the right
+        is_right = self.right_eye > 0.5
+        is_poor = self.quality is not None and self.quality.grade != "good"
+        if is_poor and self.fovea and (self.disc.x > self.fovea[0]) != is_right:  # a right eye's disc is on the right
             return None
-        return "right" if right else "left"
+        return "right" if is_right else "left"
 
     @property
     def is_too_little(self) -> bool:
@@ -75,7 +93,9 @@ class Scene:
 
     @property
     def looks_like_a_photograph(self) -> bool:
-        return self.fundus >= (0.5 if self.signs is None else SURE_OF_FUNDUS[self.disc is not None])
+        if self.features is None:
+            return self.fundus >= 0.5
+        return self.fundus >= (SURE_WITH_DISC if self.disc else SURE_WITHOUT_DISC)
 
     @property
     def disc_colours(self) -> np.ndarray:
@@ -85,13 +105,20 @@ class Scene:
         return self.picture[self.disc.into(self.view.square, len(self.picture)).mask(self.picture.shape[:2])]
 
     @property
-    def clues(self) -> Clues:
+    def evidence(self) -> Evidence:
+        """What was seen here that bears on the kind of picture."""
+        grey = is_grey(self.picture)
+        brightness = None
+        if grey and len(self.disc_colours):
+            brightness = float(self.disc_colours.mean() / (self._middle.mean() + 1))
         has_landmark = self.disc is not None or (self.fovea is not None and self.fundus >= TRUST_FOVEA_FROM)
-        has_plain_pole = bool(self.disc and self.fovea) and self.fundus >= PLAIN_FUNDUS
-        grey, brightness = is_grey(self.picture), None
-        if grey and len(disc := self.disc_colours):
-            brightness = float(disc.mean() / (self._middle.mean() + 1))
-        return Clues(grey, self.looks_like_a_photograph, has_landmark, has_plain_pole, brightness)
+        features = {
+            "no_landmark": float(not has_landmark),
+            "plain_pole": float(bool(self.disc and self.fovea) and self.fundus >= PLAIN_FUNDUS),
+            "unlike_a_photograph": float(not self.looks_like_a_photograph),
+            "haze": self.features["haze"] if self.features else 0,
+        }
+        return Evidence(grey, brightness, features)
 
     @property
     def _middle(self) -> np.ndarray:

@@ -20,6 +20,7 @@ from retinaseg.catalogue.warnings import warning, withholding
 LOWEST_RESOLUTION = 350  # pixels across a whole field
 SURE_OF_EYE = 0.95  # the probability from which the locator contradicts the caller or the DICOM tag
 KIND_REASONS = ("unfamiliar", "not_a_photograph")  # reasons for a grade that have warnings of their own
+WARNING_OF_FINDING = {"hidden_retina": "hidden_by_lesions", "lesions": "retinal_lesions", "myopia": "myopic_changes"}
 REMEDIES = {
     "overexposed": "with a weaker flash",
     "glare": "with the camera centred on the pupil",
@@ -40,6 +41,7 @@ LEAST_SHARPNESS = 0.33  # sharp training photographs score 0.36 to 0.8
 def about_photograph(scene: Scene, options: Options) -> list[ResultWarning]:
     """The warnings that follow from what the locator saw. They hold for every task."""
     warnings = [*_about_kind(scene), *_about_quality(scene), *_about_eye(scene, options)]
+    warnings += [warning(code) for finding, code in WARNING_OF_FINDING.items() if finding in scene.findings]
     if scene.pole is not None:
         warnings.append(warning("wide_field"))
     if stretch := scene.transform.stretch:
@@ -55,11 +57,12 @@ def about_photograph(scene: Scene, options: Options) -> list[ResultWarning]:
 def about_outlines(found: DiscCup, earlier: list[ResultWarning], options: Options) -> list[ResultWarning]:
     """The warnings about the disc and cup that the network drew. `earlier` are those about the photograph."""
     warnings = []
-    grade = found.quality.grade if found.quality else None
-    if found.quality and grade == "reject" and not withholding(earlier, "disc"):
-        warnings.append(warning("disc_unreadable", advice=_advice(found.quality)))
-    is_withheld = withholding([*earlier, *warnings], "disc")
-    if (found.uncertain or grade == "usable") and not is_withheld:  # it advises a check of numbers that are given
+    if found.quality and found.quality.grade == "reject" and not withholding(earlier, "disc"):
+        is_swollen = "swollen" in found.quality.reasons
+        warnings.append(
+            warning("swollen_disc") if is_swollen else warning("disc_unreadable", advice=_advice(found.quality))
+        )
+    if found.uncertain and not withholding([*earlier, *warnings], "disc"):  # it advises a check of given numbers
         warnings.append(warning("disc_uncertain"))
     if found.cdr and found.cdr_interval is None:
         warnings.append(warning("no_cdr_interval"))

@@ -54,7 +54,7 @@ def test_an_unknown_name_lists_the_known_ones_of_its_task(store):
         (lambda f: (f / WEIGHTS).unlink(), WEIGHTS),
         (lambda f: (f / MANIFEST).write_text("{"), "can't be read"),
         (lambda f: (f / MANIFEST).write_text("[]"), "can't be read"),
-        (lambda f: edit(f, format_version=4, novelty=1), "needs a newer retinaseg"),
+        (lambda f: edit(f, format_version=5, novelty=1), "needs a newer retinaseg"),
         (lambda f: edit(f, task="retina"), "not valid"),
         (lambda f: edit(f, version=7), "rename"),
         (lambda f: edit(f, locator={"name": "lost", "version": 1}), "lost:1 is missing"),
@@ -107,4 +107,4 @@ def test_a_users_own_checkpoint_is_a_default_only_when_it_is_chosen(store, tmp_p
 def test_format_1_opens_and_is_published_again_in_the_latest_format(store, tmp_path):
     old, new = store.find("disc-cup-ag-net").manifest, republished(store, tmp_path, "disc-cup-ag-net").folder
     assert (old.format_version, old.cup_style, old.grading) == (1, None, None)
-    assert json.loads((new / MANIFEST).read_text()).items() >= {"format_version": 3, "outputs": ["disc", "cup"]}.items()
+    assert json.loads((new / MANIFEST).read_text()).items() >= {"format_version": 4, "outputs": ["disc", "cup"]}.items()

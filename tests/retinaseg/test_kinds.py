@@ -80,7 +80,9 @@ def test_a_grey_photograph_with_a_bright_disc_is_no_autofluorescence():
 @pytest.mark.parametrize("kind", ["infrared", "autofluorescence", "angiogram"])
 def test_another_modality_gets_vessels_but_no_cdr_and_no_arteries(kind, monkeypatch, clear):
     monkeypatch.setattr(drawn, "whole", lambda _, picture: picture)
-    picture = getattr(drawn, kind)(np.random.default_rng(3), drawn.Source(RGB[:, :SIDE].copy(), Circle(*DISC), FOVEA))
+    picture = getattr(drawn, kind)(
+        np.random.default_rng(3), drawn.FieldPicture(RGB[:, :SIDE].copy(), Circle(*DISC), FOVEA)
+    )
     found = retinaseg.analyse(picture)
     assert found.picture.kind == kind
     assert "not_a_photograph" in codes(found)

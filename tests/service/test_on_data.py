@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from model_store.pipelines.locate import locate
+from model_store.pipelines.scene import FOVEA_DISTANCE
 from tests.support.pictures import dice, mask_of, opened, saved
 from training.datasets import load, read_set
 from training.datasets.public import CUP_STYLES, READERS
 from training.evaluation.scores import vertical_cdr
-from training.examples.locator import FOVEA_DISTANCE
 
 
 def served(client, data, name, task, score, **query):
@@ -147,9 +147,8 @@ def scenes(data, store, run):
         scene = locate(load(sample, None)[0], store.default("locator"), run)
         return sample, scene.is_fundus, scene.fovea, scene.quality.grade
 
-    return {
-        name: [row(s) for s in read_set(data, name, "locator") if s.fundus or s.split == "test"] for name in READERS
-    }
+    names = [name for name in READERS if name not in ("ODIR", "IDRiD-lesions")]  # those have tests of their own
+    return {name: [row(s) for s in read_set(data, name, "locator") if s.fundus or s.split == "test"] for name in names}
 
 
 def test_real_photographs_pass_and_everyday_ones_do_not(scenes):

@@ -34,7 +34,11 @@ SCORES, AGAINST = "scores.json", "against.json"
 
 def sets_in(data: Path, task: Task) -> list[str]:
     """The task's public sets that the folder holds or, with none, the folder itself. EyeQ has no test split."""
-    known = {"vessel": VESSEL_SETS, "disc-cup": DISC_CUP_SETS | DISC_SETS, "locator": READERS}[task]
+    known = {
+        "vessel": [*VESSEL_SETS, "IDRiD-lesions"],
+        "disc-cup": [*DISC_CUP_SETS, *DISC_SETS, "ODIR"],
+        "locator": list(READERS),
+    }[task]
     return [name for name in known if (data / name).is_dir() and name != "EyeQ"] or ["."]
 
 
@@ -53,7 +57,7 @@ class Evaluator:
         runtime(checkpoint, np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8))  # the first pass is slow
 
     def scene(self, sample: Sample, name: str) -> tuple[Scene, Labels]:
-        labelled = not (self.task == "locator" and name in VESSEL_SETS)
+        labelled = not (self.task == "locator" and name in VESSEL_SETS) and sample.haemorrhages is None
         photograph, labels = load(sample, self.task if labelled else None)
         if self.small_cups:
             photograph, labels = with_small_cup(
@@ -85,7 +89,8 @@ class Evaluator:
 
     def score_set(self, data: Path, name: str, split: Split | None, pictures: Path | None) -> SetReport:
         samples = [sample for sample in read_set(data, name, self.task) if split in (None, sample.split)]
-        samples = [sample for sample in samples if self.task != "disc-cup" or "disc" not in sample.lacks]
+        if self.task == "disc-cup":
+            samples = [sample for sample in samples if sample.diagnoses or "disc" not in sample.lacks]
         if not samples:
             raise NoSuchSplit(f"{data / name} has no {split} split.")
         cases, merits = {}, {}

@@ -13,13 +13,13 @@ from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.geometry import Circle, Square
 from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
 from model_store.pipelines.network import Run
-from model_store.pipelines.scene import Scene
+from model_store.pipelines.scene import FOVEA_DISTANCE, Scene
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from retinaseg.result.doubts import withholds_disc
 from training.datasets import Labels, Sample
+from training.evaluation.diseased import diagnosed_disc_scores, finding_scores
 from training.evaluation.scores import centre_line_scores, dice, disc_cup_scores, iou, pixel_scores
-from training.examples.locator import FOVEA_DISTANCE
 
 LARGE_CUP, SMALL_CUP = 0.7, 0.4
 PANEL = 480
@@ -33,7 +33,10 @@ class Case:
 
 
 def vessel_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run) -> Case:
-    truth, vessels = labels.vessel, segment_vessels(scene, checkpoint, run)
+    vessels = segment_vessels(scene, checkpoint, run)
+    if sample.haemorrhages:
+        return _haemorrhage_case(scene, vessels.mask(), sample.haemorrhages())
+    truth = labels.vessel
     assert truth is not None
     found, probability, inside = vessels.mask(), vessels.probability(), labels.field
     if inside is None:
@@ -59,15 +62,33 @@ def vessel_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkp
     return Case(scores, scores["dice"], draw)
 
 
+def _haemorrhage_case(scene: Scene, found: np.ndarray, haemorrhages: np.ndarray) -> Case:
+    share = float(found[haemorrhages].mean())
+    return Case(
+        {"haemorrhage_as_vessel": share},
+        1 - share,
+        lambda: _outlined(scene, scene.field.square, (haemorrhages,), (found,)),
+    )
+
+
+def _diagnosed_case(sample: Sample, scene: Scene, found: DiscCup | None) -> Case:
+    """With no mask to compare with, the best cases are those with the best grade."""
+    merit = found.quality.score if found and found.quality else 0
+    square = found.maps.square if found and found.maps else scene.field.square
+    masks = (found.disc, found.cup) if found else ()
+    return Case(diagnosed_disc_scores(sample, scene, found), merit, lambda: _outlined(scene, square, (), masks))
+
+
 def disc_cup_case(
     sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run, cup_style: CupStyle = "narrow"
 ) -> Case:
-    true_disc, true_cup = labels.disc, labels.cup
-    assert true_disc is not None
     try:
         found = segment_disc_cup(scene, checkpoint, run, cup_style) if scene.is_fundus else None
     except DiscNotFound:
         found = None
+    true_disc, true_cup = labels.disc, labels.cup
+    if true_disc is None:
+        return _diagnosed_case(sample, scene, found)
     disc, cup = (found.disc, found.cup) if found else (np.zeros_like(true_disc),) * 2
     scores = {"disc_overlap_error": 1 - iou(disc, true_disc), "disc_dice": dice(disc, true_disc)}
     if true_cup is not None:
@@ -124,6 +145,8 @@ def locator_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Check
     if sample.fundus and scene.recognition:
         scores["taken_for_wide_field"] = float(scene.kind == "wide-field")
         scores["other_kind_or_unfamiliar"] = float(scene.kind not in ("colour", "red-free", "wide-field"))
+    if sample.fundus and checkpoint.manifest.network.kinds:
+        scores |= finding_scores(sample, scene)
     if labels.disc is not None:
         scores["circle_dice"] = merit = dice(found[0], labels.disc)
     if labels.fovea and checkpoint.manifest.network.fovea:

@@ -60,6 +60,18 @@ def with_swelling(rng: Generator, picture: np.ndarray, rim: np.ndarray, disc: Ci
     return cv2.convertScaleAbs((tissue + cover * (colour * uneven - tissue)) * faded)
 
 
+def with_lost_margin(rng: Generator, picture: np.ndarray, rim: np.ndarray, disc: Circle) -> np.ndarray:
+    """A swollen disc whose colour fades into the retina's with no edge at all. It may keep a small cup."""
+    tissue, vessels = without_vessels(with_swelling(rng, picture, rim, disc, swollen=True), disc)
+    lit = np.atleast_3d(picture.max(2) > 6).astype(np.float32)
+    softness = disc.diameter * rng.uniform(0.06, 0.2)
+    lit_nearby = np.atleast_3d(cv2.GaussianBlur(lit, (0, 0), softness))
+    faded = cv2.GaussianBlur(tissue * lit, (0, 0), softness) / (lit_nearby + 1e-3) * vessels * lit
+    around = _soft(_depth(rng, picture.shape, disc.x, disc.y, 1.1 * disc.diameter, 0), 0.4 * disc.diameter)
+    cup = _soft(_depth(rng, picture.shape, disc.x, disc.y, disc.diameter * rng.uniform(0.02, 0.2), 0.1), softness)
+    return cv2.convertScaleAbs(picture + around * (1 - cup) * (faded - picture))
+
+
 def with_even_pallor(rng: Generator, picture: np.ndarray, mask: np.ndarray, disc: Circle) -> np.ndarray:
     """A shallow cup: the tissue within the disc's `mask` is drawn towards its mean colour, and the vessels stay."""
     tissue, vessels = without_vessels(picture, disc)
@@ -99,3 +111,52 @@ def with_scars(rng: Generator, picture: np.ndarray, spared: np.ndarray, diameter
         absorbed = rng.uniform(0.35, 0.8) * np.array([0.35, 1, 0.8] if is_blood else [1, 0.8, 0.6])
         scarred *= 1 - _soft(depth, radius * rng.uniform(0.1, 0.8)) * absorbed.astype(np.float32)
     return cv2.convertScaleAbs(scarred)
+
+
+def _streaks(rng: Generator, shape: tuple[int, ...], x: float, y: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pixel's distance and angle from (x, y), and unit noise that is drawn out along the rays, as fibres are."""
+    rows, columns = np.indices(shape[:2], np.float32)
+    distance, angle = cv2.cartToPolar(columns - np.float32(x), rows - np.float32(y))
+    noise = rng.standard_normal((int(rng.integers(50, 160)), 24), np.float32)
+    along = distance / shape[0] * np.float32(rng.uniform(8, 20))
+    across = angle / np.float32(2 * math.pi) * len(noise)
+    return distance, angle, cv2.remap(noise, along, across, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+
+def _turn_from(angle: np.ndarray, direction: float) -> np.ndarray:
+    """How far each angle is from a direction, either way, in radians."""
+    return np.abs((angle - direction + math.pi) % (2 * math.pi) - math.pi)
+
+
+def with_myelin(rng: Generator, picture: np.ndarray, disc: Circle) -> np.ndarray:
+    """White, feathered patches that start at the disc's edge, most often above and below it."""
+    distance, angle, streaks = _streaks(rng, picture.shape, disc.x, disc.y)
+    radius = distance / (disc.diameter / 2)
+    cover = np.zeros_like(radius)
+    for _ in range(rng.integers(1, 3)):
+        aside = _turn_from(angle, rng.normal(rng.choice([0.5, 1.5]) * math.pi, 0.5)) / rng.uniform(0.3, 1.1)
+        reach = 0.9 + rng.uniform(0.4, 1.5) * (1 - aside**2) * (1 + 0.2 * streaks)
+        cover = np.maximum(cover, np.clip(4 * (reach - radius), 0, 1) * np.clip(5 * (radius - 0.65), 0, 1))
+    tissue, vessels = without_vessels(picture, disc)
+    colour = min(255, tissue[..., 0].max() * 1.1) * np.cumprod([1, rng.uniform(0.8, 1), rng.uniform(0.6, 0.9)])
+    cover = cv2.GaussianBlur(cover, (0, 0), disc.diameter * rng.uniform(0.02, 0.07))
+    cover = cover[..., None] * rng.uniform(0.7, 1) * (picture[..., :1] > 6)
+    return cv2.convertScaleAbs((tissue + cover * (colour - tissue)) * vessels)
+
+
+def with_vein_occlusion(rng: Generator, picture: np.ndarray) -> tuple[np.ndarray, float]:
+    """A sector of flame haemorrhages and blots, in a whole field. Also returns the share that it covers."""
+    side = len(picture)
+    x, y = side * (0.5 + rng.choice([-1, 1]) * rng.uniform(0.1, 0.35)), side * rng.uniform(0.4, 0.6)
+    distance, angle, streaks = _streaks(rng, picture.shape, x, y)
+    towards_middle = math.atan2(side / 2 - y, side / 2 - x)
+    aside = _turn_from(angle, towards_middle + rng.uniform(-1, 1)) / log_uniform(rng, 0.3, 2.2)
+    extent = np.minimum(1 - aside, 1 - distance / (side * rng.uniform(0.3, 0.95)))
+    blots = smooth_noise(rng, int(rng.integers(8, 40)), picture.shape)[..., 0]
+    streaked = rng.uniform(0.2, 0.9)
+    texture = streaked * streaks + (1 - streaked) * blots
+    cover = np.clip(3 * extent + 0.6 * texture, 0, 1) * np.clip(rng.uniform(0.5, 1) + 0.5 * texture, 0, 1)
+    cover *= np.clip(distance / (0.05 * side) - 1, 0, 1)
+    absorbed = rng.uniform(0.5, 0.8) * np.array([rng.uniform(0.25, 0.7), 1, rng.uniform(0.4, 0.9)])
+    lit = picture.max(2) > 6
+    return cv2.convertScaleAbs(picture * (1 - cover[..., None] * absorbed)), float(np.mean(cover[lit] > 0.4))

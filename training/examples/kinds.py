@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from model_store.imaging.geometry import Circle, resize
+from model_store.pipelines.scene import Scene
 from training.examples.augment import compressed, log_uniform, photometric, smooth_noise, turned, warp, with_lesions
 from training.examples.degrade import brightened, degraded, drawn_strengths, overexposed
 from training.examples.disease import with_atrophy, without_vessels
@@ -19,15 +20,24 @@ from training.examples.distractors import with_haemorrhages, with_lashes, with_p
 from training.examples.looks import equalised, other_camera
 
 SIZE = 256
+FIELD_SIZE = 384  # of the picture that the examples are cut from
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """The disc and the fovea are in the picture's pixels."""
+class FieldPicture:
+    """The square around a photograph's field. The disc and the fovea are in its pixels."""
 
     picture: np.ndarray
     disc: Circle | None = None
     fovea: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, scene: Scene) -> "FieldPicture":
+        square = scene.field.square
+        picture = scene.field.cut(scene.photograph.pixels, square, FIELD_SIZE)
+        disc = scene.disc.into(square, FIELD_SIZE) if scene.disc else None
+        fovea = Circle(*scene.fovea, 0).into(square, FIELD_SIZE) if scene.fovea else None
+        return cls(picture, disc, (fovea.x, fovea.y) if fovea else None)
 
 
 def _framed(rng: Generator, picture: np.ndarray, centre: tuple[float, float], side: float, aperture: str) -> np.ndarray:
@@ -59,10 +69,10 @@ def whole(rng: Generator, picture: np.ndarray) -> np.ndarray:
     return _framed(rng, picture, (x, y), zoom * side, aperture)
 
 
-def close_crop(rng: Generator, source: Source) -> np.ndarray:
-    assert source.disc is not None
-    x, y = rng.normal((source.disc.x, source.disc.y), 0.06 * source.disc.diameter)
-    return _framed(rng, source.picture, (x, y), source.disc.diameter * log_uniform(rng, 1.15, 3.5), "square")
+def close_crop(rng: Generator, field: FieldPicture) -> np.ndarray:
+    assert field.disc is not None
+    x, y = rng.normal((field.disc.x, field.disc.y), 0.06 * field.disc.diameter)
+    return _framed(rng, field.picture, (x, y), field.disc.diameter * log_uniform(rng, 1.15, 3.5), "square")
 
 
 def annotated(rng: Generator, picture: np.ndarray) -> np.ndarray:
@@ -81,11 +91,23 @@ def annotated(rng: Generator, picture: np.ndarray) -> np.ndarray:
     return picture
 
 
+def with_colour_cast(rng: Generator, picture: np.ndarray) -> np.ndarray:
+    """Through a yellowed lens, or with a wrong white balance. Green can be as bright as red, and blue all but gone."""
+    mean = np.array(cv2.mean(picture, mask=(picture.max(2) > 6).view(np.uint8))[:3]) + 2
+    wanted = rng.uniform(90, 190) * np.cumprod([1, rng.uniform(0.6, 1.05), log_uniform(rng, 0.02, 0.8)])
+    return cv2.transform(picture, np.diag(wanted / mean))
+
+
 def as_photographed(rng: Generator, picture: np.ndarray, zoom: float = 1) -> np.ndarray:
     """By another camera, and at times degraded or enhanced. `zoom` is over 1 in a crop."""
-    look, flaw = rng.random(), rng.random()
-    if look < 0.75:
-        picture = other_camera(rng, picture) if look < 0.45 else photometric(rng, picture, 1, red_free=0, clear=True)
+    look = rng.random()
+    flaw = rng.random()
+    if look < 0.4:
+        picture = other_camera(rng, picture)
+    elif look < 0.65:
+        picture = photometric(rng, picture, 1, red_free=0, clear=True)
+    elif look < 0.8:
+        picture = with_colour_cast(rng, picture)
     if rng.random() < 0.06:
         picture = annotated(rng, picture)
     if flaw < 0.2:
@@ -94,37 +116,37 @@ def as_photographed(rng: Generator, picture: np.ndarray, zoom: float = 1) -> np.
     return equalised(rng, picture) if flaw > 0.95 else brightened(picture)
 
 
-def diseased(rng: Generator, source: Source) -> Source:
+def diseased(rng: Generator, field: FieldPicture) -> FieldPicture:
     """Disease must not make a photograph unfamiliar."""
-    picture, kind = source.picture, rng.integers(5)
-    mask = source.disc.mask(picture.shape[:2]) * np.uint8(255) if source.disc else None
-    if source.disc and mask is not None and kind < 2:
+    picture, kind = field.picture, rng.integers(5)
+    mask = field.disc.mask(picture.shape[:2]) * np.uint8(255) if field.disc else None
+    if field.disc and mask is not None and kind < 2:
         picture = (
-            with_atrophy(rng, picture, mask, source.disc) if kind else overexposed(rng, picture, mask, rng.random())
+            with_atrophy(rng, picture, mask, field.disc) if kind else overexposed(rng, picture, mask, rng.random())
         )
     elif kind == 2:
         picture = with_lesions(rng, picture, None, 44)
     else:
         picture = (with_haemorrhages if kind == 3 else with_pigment)(rng, picture, len(picture))[0]
-    return Source(picture, source.disc, source.fovea)
+    return FieldPicture(picture, field.disc, field.fovea)
 
 
 def grey(picture: np.ndarray, channel: int = 1) -> np.ndarray:
     return brightened(cv2.cvtColor(cv2.extractChannel(picture, channel), cv2.COLOR_GRAY2RGB))
 
 
-def _layers(rng: Generator, source: Source) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _layers(rng: Generator, field: FieldPicture) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The background without the disc's glow, the vessels' darkness, and soft masks of the disc and the macula."""
-    assert source.disc is not None
-    shape, disc = source.picture.shape[:2], source.disc
-    tissue, transmitted = (part[..., 1] for part in without_vessels(source.picture, disc))
-    lit = source.picture.max(2) > 6
+    assert field.disc is not None
+    shape, disc = field.picture.shape[:2], field.disc
+    tissue, transmitted = (part[..., 1] for part in without_vessels(field.picture, disc))
+    lit = field.picture.max(2) > 6
     background = np.minimum(tissue / np.median(tissue[lit]), 1.3) ** np.float32(rng.uniform(0.3, 1.2))
     darkness = (1 - transmitted) * cv2.erode(lit.view(np.uint8), np.ones((7, 7), np.uint8))
     floor, deepest = np.percentile(darkness[lit], [55, 98.5])
     on_disc = cv2.GaussianBlur(disc.mask(shape).astype(np.float32), (0, 0), disc.diameter * rng.uniform(0.02, 0.08))
     rows, columns = np.indices(shape, np.float32)
-    x, y = source.fovea or (-math.inf, 0)
+    x, y = field.fovea or (-math.inf, 0)
     macula = np.exp(-np.hypot(columns - x, rows - y) / np.float32(disc.diameter * rng.uniform(0.25, 0.7)))
     return background * lit, np.clip((darkness - floor) / (deepest - floor + 1e-3), 0, 1), on_disc, macula
 
@@ -138,17 +160,17 @@ def _scanned(rng: Generator, light: np.ndarray, level: float) -> np.ndarray:
     return brightened(cv2.cvtColor(cv2.convertScaleAbs(light, alpha=level), cv2.COLOR_GRAY2RGB))
 
 
-def autofluorescence(rng: Generator, source: Source) -> np.ndarray:
+def autofluorescence(rng: Generator, field: FieldPicture) -> np.ndarray:
     """Simulates autofluorescence. The disc, the vessels and the fovea have no lipofuscin to glow, so they are dark."""
-    background, vessels, disc, macula = _layers(rng, source)
+    background, vessels, disc, macula = _layers(rng, field)
     light = background * (1 - rng.uniform(0.45, 0.85) * vessels) * (1 - rng.uniform(0.55, 0.92) * disc)
     return whole(rng, _scanned(rng, light * (1 - rng.uniform(0.3, 0.9) * macula), rng.uniform(80, 170)))
 
 
-def infrared(rng: Generator, source: Source) -> np.ndarray:
+def infrared(rng: Generator, field: FieldPicture) -> np.ndarray:
     """Simulates infrared light. The rim is dark, the cup and macula are not, and the choroid mottles the rest."""
-    background, vessels, disc, macula = _layers(rng, source)
-    green = source.picture[..., 1].astype(np.float32)
+    background, vessels, disc, macula = _layers(rng, field)
+    green = field.picture[..., 1].astype(np.float32)
     rim, palest = np.percentile(green[disc > 0.5], [rng.uniform(55, 90), 99])
     cup = np.clip((green - rim) / (palest - rim + 1), 0, 1) * disc
     mottled = background**0.5 * (1 + rng.uniform(0.02, 0.08) * smooth_noise(rng, 40, disc.shape)[..., 0])
@@ -156,16 +178,16 @@ def infrared(rng: Generator, source: Source) -> np.ndarray:
     return whole(rng, _scanned(rng, light * (1 + rng.uniform(-0.2, 0.4) * macula), rng.uniform(100, 170)))
 
 
-def angiogram(rng: Generator, source: Source) -> np.ndarray:
+def angiogram(rng: Generator, field: FieldPicture) -> np.ndarray:
     """Simulates an angiogram. The dye makes the vessels bright, and the fovea has none."""
-    background, vessels, disc, macula = _layers(rng, source)
+    background, vessels, disc, macula = _layers(rng, field)
     light = background * (1 - rng.uniform(0.3, 0.9) * macula) * (1 + rng.uniform(-0.4, 1.2) * disc)
     return whole(rng, _scanned(rng, light + log_uniform(rng, 0.5, 3) * vessels, rng.uniform(45, 120)))
 
 
-def wide_field(rng: Generator, source: Source) -> np.ndarray:
+def wide_field(rng: Generator, field: FieldPicture) -> np.ndarray:
     """An ultra-wide-field picture as other makers' cameras frame and colour it, or behind eyelashes."""
-    picture, side = source.picture, len(source.picture)
+    picture, side = field.picture, len(field.picture)
     rows = int(np.count_nonzero(picture[:, side // 2].max(1)))
     x, y = side / 2 + rng.normal(0, 0.04 * side, 2)
     if rng.random() < 0.5:  # true colour has blue, which a two-laser picture lacks
@@ -181,9 +203,9 @@ def wide_field(rng: Generator, source: Source) -> np.ndarray:
     return brightened(compressed(rng, picture))
 
 
-def posterior_pole(rng: Generator, source: Source) -> np.ndarray:
+def posterior_pole(rng: Generator, field: FieldPicture) -> np.ndarray:
     """The middle of an ultra-wide-field picture, at about the scale of a 45-degree photograph."""
-    side = len(source.picture)
+    side = len(field.picture)
     x, y = side / 2 + rng.normal(0, 0.03 * side, 2)
-    picture = _framed(rng, source.picture, (x, y), side * rng.uniform(0.33, 0.48), "round")
+    picture = _framed(rng, field.picture, (x, y), side * rng.uniform(0.33, 0.48), "round")
     return as_photographed(rng, picture) if rng.random() < 0.4 else brightened(picture)

@@ -16,6 +16,7 @@ from model_store.imaging.photograph import Eye, Photograph
 from model_store.manifest import FLAWS
 from model_store.pipelines.locate import locate
 from model_store.pipelines.network import Run
+from model_store.pipelines.scene import FOVEA_DISTANCE
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample
 from training.examples.augment import log_uniform, photometric, turned, warp, with_lesions
@@ -29,8 +30,7 @@ from training.recipe import Recipe
 PLANES = ("disc", "fundus", "right_eye", "eye_known", "fovea", "fovea_unknown", "disc_known", "flaws_known", *FLAWS)
 CLOSE = 3.2  # the close view's side, in disc diameters
 NASAL = 0.17  # a disc this far from the centre, in fields, is on the nose's side of a macula-centred photograph
-FOVEA_DISTANCE = 2.6  # from the disc's centre, in disc diameters; nearly always within the next two
-NEAREST_FOVEA, FARTHEST_FOVEA = 1.3, 5.0
+NEAREST_FOVEA, FARTHEST_FOVEA = 1.3, 5.0  # from the disc's centre, in disc diameters
 TAUGHT_FOVEA = 1.8, 3.6  # the distances at which a teacher is believed in a diseased eye
 
 

@@ -1,22 +1,39 @@
-"""What is fitted once a network's weights are final: its quality grade, the kinds of picture, the healthy eyes.
+"""What is fitted once a network's weights are final: its quality grade, the locator's head, and the healthy eyes.
 
 Each is fitted where the recipe has a table for it. Otherwise the checkpoint keeps its start's, where that still holds.
 """
 
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import safetensors.torch
 from torch import Tensor
 
 from model_store.engines.runtime import Engine, Runtime, serialise
-from model_store.manifest import Manifest
+from model_store.manifest import Manifest, Regression
 from model_store.networks import build
 from model_store.store import Checkpoint, Store
-from training.finishing import disc_grading, grading, kinds
+from training.finishing import disc_grading, grading
+from training.finishing.backbone import pretrained_head
+from training.finishing.disc_examples import DiscReader, make_disc_examples
+from training.finishing.findings import fit_findings, make_finding_examples
 from training.finishing.healthy_eyes import healthy_eyes
+from training.finishing.kind_examples import make_kind_examples
+from training.finishing.kinds import fit_kinds
 from training.recipe import Recipe
 
-HEAD = "kinds."  # its weights' prefix
+HEAD = "kinds."  # the prefix of the head's weights in a locator
+Checks = dict[str, dict[str, float]]  # cross-validated figures, by what they check
+
+
+@dataclass(frozen=True)
+class Head:
+    """A locator's `KindHead`, with what its manifest needs."""
+
+    weights: dict[str, Tensor]
+    distance_correction: Regression | None
+    has_findings: bool
+    checks: Checks = field(default_factory=dict)
 
 
 def finished(
@@ -29,35 +46,55 @@ def finished(
     runtime: Runtime,
 ) -> tuple[Manifest, bytes]:
     """The manifest and the weights to publish."""
-    known, state, scores = Store(store), safetensors.torch.load(weights), dict(manifest.scores)
-    network, draft = build(manifest.network), Checkpoint(Path(), manifest.model_copy(update={"outputs": ()}))
+    known = Store(store)
+    state = safetensors.torch.load(weights)
+    network = build(manifest.network)
     network.load_state_dict(state)
+    draft = Checkpoint(Path(), manifest.model_copy(update={"outputs": ()}))
     runtime.engines[draft] = Engine(network, runtime.device)
-    same_task = start.manifest if start and start.manifest.task == manifest.task else None
-    update: dict[str, object] = {}
-    checks: dict[str, dict[str, float]] = {}
+    if start and start.manifest.task != manifest.task:
+        start = None
+    update: dict[str, object] = {"outputs": ()}
+    checks: Checks = {}
 
     if recipe.quality:
         rows = grading.rated(recipe.quality, data, draft, known, runtime, store / ".runs")
         update["grading"] = grading.fit_grading(rows)
         checks[" and ".join(recipe.quality.graded)] = grading.cross_validated(rows)
     elif recipe.disc_quality:
-        copies = disc_grading.degraded_discs(recipe.disc_quality, data, draft, known.paired(draft).locator, runtime)
-        update["grading"] = disc_grading.fit_grading(copies)
-    elif same_task and (manifest.task == "disc-cup" or manifest.network.flaws):
-        update["grading"] = same_task.grading
+        reader = DiscReader(draft, known.paired(draft).locator, runtime)
+        update["grading"] = disc_grading.fit_grading(make_disc_examples(recipe.disc_quality, data, reader))
+    elif start and (manifest.task == "disc-cup" or manifest.network.flaws):
+        update["grading"] = start.manifest.grading
     if recipe.healthy_eyes:
         update["healthy_eyes"] = healthy_eyes(recipe, data, draft, known.paired(draft).locator, runtime)
 
-    head: dict[str, Tensor] = {}
-    if recipe.kinds:
-        examples = kinds.described(recipe.kinds, data, draft, runtime)
-        checks |= kinds.cross_validated(examples)
-        head = {HEAD + name: value for name, value in kinds.fit_head(examples).state_dict().items()}
-    elif start and same_task and same_task.network.kinds:
-        head = {name: value for name, value in safetensors.torch.load(start.weights()).items() if name.startswith(HEAD)}
+    head = _fitted_head(recipe, data, draft, runtime) or _inherited_head(start)
     if head:
-        update["network"], weights = manifest.network.model_copy(update={"kinds": True}), serialise(state | head)
-    if checks := {name: found for name, found in checks.items() if found}:
-        scores["cross-validation"] = scores.get("cross-validation", {}) | checks
-    return manifest.model_copy(update=update | {"scores": scores, "outputs": ()}), weights
+        update["network"] = manifest.network.model_copy(update={"kinds": True, "findings": head.has_findings})
+        update["distance_correction"] = head.distance_correction
+        weights = serialise({name: value for name, value in state.items() if not name.startswith(HEAD)} | head.weights)
+        checks |= head.checks
+
+    checks = manifest.scores.get("cross-validation", {}) | {name: found for name, found in checks.items() if found}
+    if checks:
+        update["scores"] = manifest.scores | {"cross-validation": checks}
+    return manifest.model_copy(update=update), weights
+
+
+def _fitted_head(recipe: Recipe, data: Path, locator: Checkpoint, runtime: Runtime) -> Head | None:
+    if recipe.kinds is None:
+        return None
+    head = pretrained_head(recipe.kinds.backbone, findings=recipe.findings is not None)
+    correction, checks = fit_kinds(head, make_kind_examples(recipe.kinds, data, head, locator, runtime))
+    if recipe.findings:
+        checks |= fit_findings(head, make_finding_examples(recipe.findings, data, head, recipe.input.size))
+    weights = {HEAD + name: value for name, value in head.state_dict().items()}
+    return Head(weights, correction, recipe.findings is not None, checks)
+
+
+def _inherited_head(start: Checkpoint | None) -> Head | None:
+    if start is None or not start.manifest.network.kinds:
+        return None
+    weights = {name: value for name, value in safetensors.torch.load(start.weights()).items() if name.startswith(HEAD)}
+    return Head(weights, start.manifest.distance_correction, start.manifest.network.findings)

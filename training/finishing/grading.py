@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import track
+from scipy.special import expit
 from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold
@@ -42,7 +43,7 @@ FEWEST_COPIES = 20
 
 @dataclass(frozen=True)
 class Rated:
-    signs: dict[str, float]
+    features: dict[str, float]
     score: float
     patient: str | None = None  # of a photograph that graders rated
     error: float | None = None  # of a degraded copy's density
@@ -68,35 +69,42 @@ def _density(scene: Scene, checkpoint: Checkpoint, run: Run) -> float:
     return np.count_nonzero(segment_vessels(scene, checkpoint, run).mask()) / scene.field.area
 
 
+def _features(photograph: Photograph, locator: Checkpoint, run: Run) -> dict[str, float]:
+    return locate(photograph, locator, run).features or {}
+
+
 def rated(wanted: QualityData, data: Path, locator: Checkpoint, store: Store, run: Run, cache: Path) -> list[Rated]:
-    """The densities take minutes, so they are kept under `cache`."""
+    """The graded photographs, and the degraded copies. Their densities take minutes, so they are kept in `cache`."""
     vessel = store.find(wanted.vessel, "vessel")
-    cache.mkdir(parents=True, exist_ok=True)
     rows = [
-        Rated(
-            locate(load(sample, None)[0], locator, run).signs or {}, GRADERS[sample.grade], f"{name}/{sample.patient}"
-        )
+        Rated(_features(load(sample, None)[0], locator, run), GRADERS[sample.grade], f"{name}/{sample.patient}")
         for name in wanted.graded
         for sample in read_set(data, name, "locator")
         if sample.grade and sample.split != "test"
     ]
+    cache.mkdir(parents=True, exist_ok=True)
     for name, count in wanted.degraded.items():
         samples = unseen_first(read_set(data, name, "locator"), count)
         identity = [name, wanted.copies, vessel.manifest.sha256, fingerprint(samples)]
         file = cache / f"densities-{hashlib.sha256(str(identity).encode()).hexdigest()[:10]}.json"
-        known = json.loads(file.read_bytes()) if file.exists() else []
+        densities = json.loads(file.read_bytes()) if file.exists() else []
         for index, sample in enumerate(track(samples, f"Degrading {name}", console=console, transient=True)):
             rng = np.random.default_rng([index, *name.encode()])
-            clear, *copies = scenes = [locate(copy, locator, run) for copy in _copies(sample, wanted.copies, rng)]
-            if index == len(known):
-                known.append([_density(scene, vessel, run) for scene in scenes])
-            rows.append(Rated(clear.signs or {}, 1))
-            for copy, density in zip(copies, known[index][1:], strict=True):
-                error = abs(density / max(known[index][0], 1e-3) - 1)
-                rows.append(Rated(copy.signs or {}, float(np.interp(error, ERRORS, SCORES)), error=error))
-        file.with_suffix(".part").write_text(json.dumps(known))
+            scenes = [locate(copy, locator, run) for copy in _copies(sample, wanted.copies, rng)]
+            if index == len(densities):
+                densities.append([_density(scene, vessel, run) for scene in scenes])
+            rows += _rated_copies(scenes, densities[index])
+        file.with_suffix(".part").write_text(json.dumps(densities))
         file.with_suffix(".part").replace(file)
     return rows
+
+
+def _rated_copies(scenes: list[Scene], densities: list[float]) -> Iterator[Rated]:
+    """The clear photograph, which comes first, and each copy by how far its density is from the clear one's."""
+    yield Rated(scenes[0].features or {}, 1)
+    for copy, density in zip(scenes[1:], densities[1:], strict=True):
+        error = abs(density / max(densities[0], 1e-3) - 1)
+        yield Rated(copy.features or {}, float(np.interp(error, ERRORS, SCORES)), error=error)
 
 
 def fit_grading(rows: list[Rated]) -> Grading:
@@ -105,56 +113,61 @@ def fit_grading(rows: list[Rated]) -> Grading:
     A real, sound photograph counts double, since degraded copies far outnumber a clinic's poor photographs.
     """
     # Flaws count by their roots alone: with both, more of one could come out as better.
-    names = [name for name in rows[0].signs if name not in FLAWS]
-    signs, scores = (
-        np.array([[row.signs[name] for name in names] for row in rows]),
-        np.array([row.score for row in rows]),
-    )
-    by_graders, is_real = np.array([(row.patient is not None, row.error is None) for row in rows]).T
-    weights = np.where(by_graders, max(1, (~by_graders).sum() / max(by_graders.sum(), 1)), 1 + is_real)
-    grading = fit_logistic(names, signs, scores, weights, HARMFUL)
-    grading = with_cuts(grading, *_cuts(rows, np.array([score_of(row.signs, grading) for row in rows])))
+    features = [{name: value for name, value in row.features.items() if name not in FLAWS} for row in rows]
+    is_graded = np.array([row.patient is not None for row in rows])
+    is_real = np.array([row.error is None for row in rows])
+    graded_weight = max(1, (~is_graded).sum() / max(is_graded.sum(), 1))
+    weights = np.where(is_graded, graded_weight, np.where(is_real, 2, 1))
+    fitted = fit_logistic(features, np.array([row.score for row in rows]), weights, HARMFUL)
+    grading = with_cuts(fitted, *_cuts(rows, expit([fitted.of(row.features) for row in rows])))
     return grading.model_copy(update={"fatal": _fatal([row for row in rows if not row.patient])})
 
 
 def _cuts(rows: list[Rated], scores: np.ndarray) -> tuple[float, float]:
-    """The strictest bound of `reject` that spares good photographs, and the mildest of `good` that holds."""
+    """The strictest bound of `reject` that spares good photographs, and the mildest bound of `good` that holds."""
     reject_below, good_from = REJECT_BELOW, GOOD_FROM
-    if len(good := scores[[row.patient is not None and row.score == 1 for row in rows]]) >= FEWEST_COPIES:
-        reject_below = float(np.quantile(good, MOST_GOOD_REJECTED))
+    called_good = scores[[row.patient is not None and row.score == 1 for row in rows]]
+    if len(called_good) >= FEWEST_COPIES:
+        reject_below = float(np.quantile(called_good, MOST_GOOD_REJECTED))
     copies = np.array([(score, row.error) for score, row in zip(scores, rows, strict=True) if row.error is not None])
     if len(copies) >= FEWEST_COPIES:
-        falling = copies[np.argsort(-copies[:, 0])]
-        within = np.cumsum(falling[:, 1] <= TOLERATED) / np.arange(1, len(falling) + 1)
+        copy_scores, errors = copies[np.argsort(-copies[:, 0])].T
+        share_within = np.cumsum(errors <= TOLERATED) / np.arange(1, len(errors) + 1)
+        holds_from = copy_scores[share_within >= MOSTLY].min(initial=1)
         clear = scores[[row.patient is None and row.error is None for row in rows]]
-        good_from = min(falling[within >= MOSTLY, 0].min(initial=1), float(np.quantile(clear, MOST_CLEAR_DOUBTED)))
+        good_from = min(holds_from, float(np.quantile(clear, MOST_CLEAR_DOUBTED)))
         reject_below = min(reject_below, float(np.quantile(clear, MOST_CLEAR_REJECTED)))
     return min(reject_below, good_from - 0.1), good_from
 
 
 def _fatal(copies: list[Rated]) -> dict[str, float]:
     """For each flaw, the strength from which the copies that have it most are on average well into `reject`."""
-    fatal, strengths = {}, np.arange(0.3, 0.96, 0.05).round(2)
+    fatal = {}
+    strengths = np.arange(0.3, 0.96, 0.05).round(2)
     for flaw in FLAWS:
-        own = [row for row in copies if row.signs.get(flaw) == max(row.signs.get(name, 0) for name in FLAWS)]
-        if len(own) >= FEWEST_COPIES:
-            falling = IsotonicRegression(increasing=False, out_of_bounds="clip")
-            expected = falling.fit([row.signs[flaw] for row in own], [row.score for row in own]).predict(strengths)
-            if len(ruinous := strengths[expected < 0.8 * REJECT_BELOW]):
-                fatal[flaw] = float(ruinous[0])
+        own = [row for row in copies if row.features.get(flaw) == max(row.features.get(name, 0) for name in FLAWS)]
+        if len(own) < FEWEST_COPIES:
+            continue
+        falling = IsotonicRegression(increasing=False, out_of_bounds="clip")
+        falling.fit([row.features[flaw] for row in own], [row.score for row in own])
+        ruinous = strengths[falling.predict(strengths) < 0.8 * REJECT_BELOW]
+        if len(ruinous):
+            fatal[flaw] = float(ruinous[0])
     return fatal
 
 
 def cross_validated(rows: list[Rated]) -> dict[str, float]:
     """Agreement with the graders, with each patient scored by a fit that never saw their grades."""
-    graded, rest = [row for row in rows if row.patient], [row for row in rows if not row.patient]
-    verdicts, scores = np.array([row.score for row in graded]), np.zeros(len(graded))
-    rejected, good = verdicts == GRADERS["reject"], verdicts == GRADERS["good"]
+    graded = [row for row in rows if row.patient]
+    rest = [row for row in rows if not row.patient]
+    rejected = np.array([row.score == GRADERS["reject"] for row in graded])
+    good = np.array([row.score == GRADERS["good"] for row in graded])
     if min(rejected.sum(), len(graded) - rejected.sum()) < FOLDS:
         return {}
+    scores = np.zeros(len(graded))
     for train, test in StratifiedGroupKFold(FOLDS).split(scores, rejected, [row.patient for row in graded]):
         grading = fit_grading(rest + [graded[k] for k in train])
-        scores[test] = [score_of(graded[k].signs, grading) for k in test]
+        scores[test] = [score_of(graded[k].features, grading) for k in test]
     return {
         "reject_auc": round(float(roc_auc_score(rejected, -scores)), 4),
         "photographs": len(graded),

@@ -1,43 +1,50 @@
-"""The fit behind both quality grades."""
+"""The logistic regression behind the quality grades and the other judgements that are fitted to a few features."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from model_store.manifest import Grading
+from model_store.manifest import Grading, Regression
 from model_store.pipelines.quality import GOOD_FROM, REJECT_BELOW
 
 PENALTY = 3.0  # on the squares of the standardised weights
 
 
 def fit_logistic(
-    names: list[str], signs: np.ndarray, trust: np.ndarray, weights: np.ndarray, harmful: Collection[str]
-) -> Grading:
-    """Logistic regression on soft labels. `signs` has a row for each photograph, and `trust` runs from 0 to 1.
+    rows: Sequence[Mapping[str, float]],
+    trust: np.ndarray,
+    weights: np.ndarray,
+    harmful: Collection[str] = (),
+    helpful: Collection[str] = (),
+) -> Regression:
+    """Fits the logit of `trust`, a soft label from 0 to 1, to each row's features. `weights` weighs the rows.
 
-    More of a `harmful` sign can only lower the score, also far beyond the examples. scikit-learn has no such bounds.
+    More of a `harmful` feature can only lower the result, also far beyond the examples, and more of a `helpful` one
+    can only raise it. scikit-learn has no such bounds.
     """
-    mean, deviation = signs.mean(0), np.maximum(signs.std(0), 0.02)
-    table = np.column_stack([(signs - mean) / deviation, np.ones(len(signs))])
+    names = list(rows[0])
+    features = np.array([[row[name] for name in names] for row in rows])
+    mean = features.mean(0)
+    deviation = np.maximum(features.std(0), 0.005)
+    table = np.column_stack([(features - mean) / deviation, np.ones(len(rows))])
     penalties = np.append(np.full(len(names), PENALTY), 0)
 
-    def loss(slopes: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = table @ slopes
-        value = weights @ (np.logaddexp(0, odds) - trust * odds) + penalties @ slopes**2 / 2
-        return value, (weights * (expit(odds) - trust)) @ table + penalties * slopes
+    def loss_and_gradient(slopes: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = table @ slopes
+        loss = weights @ (np.logaddexp(0, logits) - trust * logits) + penalties @ slopes**2 / 2
+        return loss, (weights * (expit(logits) - trust)) @ table + penalties * slopes
 
-    bounds = [(None, 0 if name in harmful else None) for name in (*names, "bias")]
-    fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    bounds = [(0 if name in helpful else None, 0 if name in harmful else None) for name in (*names, "bias")]
+    fitted = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     slopes = fitted[:-1] / deviation
-    return Grading(weights=dict(zip(names, slopes.tolist(), strict=True)), bias=float(fitted[-1] - slopes @ mean))
+    return Regression(weights=dict(zip(names, slopes.tolist(), strict=True)), bias=float(fitted[-1] - slopes @ mean))
 
 
-def with_cuts(grading: Grading, reject_below: float, good_from: float) -> Grading:
-    """Rescaled so that these two scores become the bounds of the grades. The order of the scores stays."""
+def with_cuts(fitted: Regression, reject_below: float, good_from: float) -> Grading:
+    """Rescaled so that these two probabilities become the bounds of the grades. The order of the scores stays."""
     low, high = logit([reject_below, good_from])
     gain = float((logit(GOOD_FROM) - logit(REJECT_BELOW)) / (high - low))
-    weights = {name: round(gain * weight, 4) for name, weight in grading.weights.items()}
-    bias = round(float(gain * (grading.bias - low) + logit(REJECT_BELOW)), 4)
-    return grading.model_copy(update={"weights": weights, "bias": bias})
+    weights = {name: round(gain * weight, 4) for name, weight in fitted.weights.items()}
+    return Grading(weights=weights, bias=round(float(gain * (fitted.bias - low) + logit(REJECT_BELOW)), 4))

@@ -44,6 +44,7 @@ SHOWN_SCORES: dict[Task, dict[str, str]] = {
         "specificity": "Specificity",
         "auc": "AUC",
         "artery_vein_accuracy": "Artery or vein correct",
+        "haemorrhage_as_vessel": "Haemorrhage drawn as vessel",
     },
     "disc-cup": {
         "disc_dice": "Disc Dice",
@@ -60,6 +61,7 @@ SHOWN_SCORES: dict[Task, dict[str, str]] = {
         "circle_dice": "Dice of the disc's circle",
         "eye_accuracy": "Laterality correct",
         "fovea_within_disc_radius": "Fovea within a disc radius",
+        "disease_warned": "Lesions or myopic changes warned of",
     },
 }
 DEMIXING = "demixing.jpg"
@@ -78,6 +80,15 @@ def _fitted_after_training(manifest: Manifest) -> Iterator[str]:
             "and angiograms that were drawn from their colour photographs:"
         )
         yield table(["Data", "Credit"], [(name, CREDITS.get(name, "")) for name in sets])
+    if findings := (manifest.provenance.recipe or {}).get("findings"):
+        yield (
+            f"Its findings are read from the same features. They were fitted to the diagnoses or outlined lesions of "
+            f"{', '.join(findings['diagnosed'])}, to healthy eyes of {', '.join(findings['healthy']) or 'those sets'}, "
+            "and to drawn vein occlusions. They are no diagnosis."
+        )
+    if real := ((manifest.provenance.recipe or {}).get("disc_quality") or {}).get("real"):
+        credits = "; ".join(f"{name} ({CREDITS.get(name, 'no credit known')})" for name in real)
+        yield f"The disc's grade was fitted to model-labelled copies of clear discs, and to real discs of {credits}."
     if eyes := manifest.healthy_eyes:
         yield f"The CDR's percentile is among {len(eyes.cdrs)} eyes. They are of {eyes.population}."
 
@@ -89,6 +100,10 @@ def _cross_validated(name: str, found: dict[str, float]) -> str:
         return (
             f"On the {counts['photographs']} graded photographs of {name}, with the grades cross-validated by patient, "
             f"the score's AUC for `reject` is {found['reject_auc']:.3f}."
+        )
+    if "found" in found:
+        return (
+            f"With their patients left out of the fit, `{name}` is found in {counts['found']} of {counts['eyes']} eyes."
         )
     if "named_or_doubted" in found:
         return (
@@ -113,6 +128,8 @@ def _use(manifest: Manifest) -> str:
         sentences.append(f"It grades the {graded}'s quality.")
     if network.kinds:
         sentences.append("It names the kind of picture, and notices an unfamiliar one.")
+    if network.findings:
+        sentences.append("It notices lesions and myopic changes, which may disturb the measures.")
     return " ".join(sentences)
 
 

@@ -1,0 +1,104 @@
+"""Fits the locator's findings: a logistic regression on the backbone's features for each sign of disease.
+
+Each is cut where it flags a set share of normal eyes. Those eyes are scored by fits that left out their whole group,
+so that the share also holds in another hospital.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from rich.progress import track
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, cross_val_predict
+
+from model_store.imaging.field import find_field
+from model_store.manifest import FINDINGS
+from model_store.networks.kind_head import KindHead
+from training.console import console
+from training.datasets import Sample, load, read_set, spread
+from training.datasets.diagnoses import findings_of, is_normal
+from training.examples import kinds as drawn
+from training.examples.disease import with_vein_occlusion
+from training.finishing.backbone import features_of, set_weights
+from training.finishing.kind_examples import FOLDS, group_of
+from training.recipe import FindingsData
+
+REGULARISATION = 0.005  # scikit-learn's C
+FALSE_ALARMS = {"lesions": 0.015, "myopia": 0.01, "hidden_retina": 0.001, "opacity": 0.02}  # among normal eyes
+HIDDEN_FROM = 0.2  # of the field. Drawn blood that covers under half of this counts as not hiding the retina.
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    group: str
+    features: np.ndarray
+    findings: dict[str, bool]  # those that are known
+    is_real: bool
+    is_normal: bool
+
+
+def _copies(
+    rng: Generator, picture: np.ndarray, known: dict[str, bool]
+) -> Iterator[tuple[np.ndarray, dict[str, bool]]]:
+    """The same eye as other cameras would show it and, at times, a healthy eye with drawn bleeding."""
+    unless_degraded = {name: is_present for name, is_present in known.items() if name != "opacity"}
+    for _ in range(2 if any(unless_degraded.values()) else rng.integers(2)):
+        copy = drawn.as_photographed(rng, drawn.whole(rng, picture))
+        yield drawn.grey(copy) if rng.random() < 0.1 else copy, unless_degraded
+    if known.get("lesions") is False and not any(known.values()) and rng.random() < 0.12:
+        bleeding, share = with_vein_occlusion(rng, picture)
+        labels = {"lesions": True, "myopia": False}
+        if not HIDDEN_FROM / 2 < share < HIDDEN_FROM:
+            labels["hidden_retina"] = share >= HIDDEN_FROM
+        yield bleeding, labels
+
+
+def make_finding_examples(wanted: FindingsData, data: Path, head: KindHead, size: int) -> list[Example]:
+    samples: list[tuple[str, Sample]] = []
+    for name, limit in (wanted.diagnosed | wanted.healthy).items():
+        usable = [sample for sample in read_set(data, name, "locator") if sample.split != "test"]
+        samples += [(name, sample) for sample in spread(usable, limit)]
+
+    rng = np.random.default_rng(0)
+    examples = []
+    for name, sample in track(samples, "Findings", console=console, transient=True):
+        pixels = load(sample, None)[0].pixels
+        field = find_field(pixels)
+        picture = field.cut(pixels, field.square, drawn.FIELD_SIZE)
+        is_healthy = name in wanted.healthy
+        known = dict.fromkeys(("lesions", "myopia", "hidden_retina"), False) if is_healthy else findings_of(sample)
+        group = group_of(name, sample)
+        examples.append(Example(group, features_of(head, picture, size), known, True, is_healthy or is_normal(sample)))
+        for copy, labels in _copies(rng, picture, known):
+            examples.append(Example(group, features_of(head, copy, size), labels, False, False))
+    return examples
+
+
+def fit_findings(head: KindHead, examples: list[Example]) -> dict[str, dict[str, float]]:
+    """Fits `head.findings` in place, after the kinds. Returns how the held-out real eyes were judged."""
+    weights = []
+    biases = []
+    scores: dict[str, dict[str, float]] = {}
+    for name in FINDINGS:
+        known = [example for example in examples if name in example.findings]
+        features = head.standardised(torch.from_numpy(np.array([example.features for example in known]))).numpy()
+        present = np.array([example.findings[name] for example in known])
+        normal = np.array([example.is_normal for example in known])
+        real = np.array([example.is_real for example in known])
+        groups = [example.group for example in known]
+
+        model = LogisticRegression(C=REGULARISATION, max_iter=300)
+        folds = GroupKFold(2 * FOLDS)
+        held_out = cross_val_predict(model, features, present, groups=groups, cv=folds, method="decision_function")
+        cut = np.quantile(held_out[normal], 1 - FALSE_ALARMS[name])
+        model.fit(features, present)
+        weights.append(model.coef_[0])
+        biases.append(model.intercept_[0] - cut)
+        if (present & real).any():
+            scores[name] = {"eyes": int((present & real).sum()), "found": int((held_out[present & real] > cut).sum())}
+    set_weights(head, {"findings.weight": np.array(weights), "findings.bias": np.array(biases)})
+    return scores
