@@ -41,7 +41,8 @@ class StrictModel(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        if isinstance(values, dict) and (unknown := [key for key in values if key not in cls.model_fields]):
+        unknown = [key for key in values if key not in cls.model_fields] if isinstance(values, dict) else []
+        if unknown:
             raise ValueError(f"unknown key {unknown[0]!r}; the valid keys are {', '.join(cls.model_fields)}")
         return values
 

@@ -155,15 +155,22 @@ class Recipe(StrictModel):
     def _consistent(self) -> Self:
         if (self.task == "locator") != (self.network.architecture == "linknet"):
             raise ValueError("linknet is the architecture of the locator task, and of no other")
-        if self.task != "vessel" and self.network.outputs != (outputs := 1 if self.task == "locator" else 2):
+        outputs = 1 if self.task == "locator" else 2
+        if self.task != "vessel" and self.network.outputs != outputs:
             raise ValueError(f"network.outputs must be {outputs} for the {self.task} task")
         if not self.data.sets and (self.task == "locator" or not self.data.model_labelled):
             raise ValueError("data.sets is empty. Only vessels, disc and cup can learn from data.model_labelled alone.")
         if (self.data.model_labelled or self.data.blend) and not (self.teacher or self.start):
             raise ValueError("data.model_labelled and data.blend need `teacher` or `start`")
-        for key in ("cup_styles", "blend"):
-            if stray := set(getattr(self.data, key)) - set(self.data.sets):
-                raise ValueError(f"data.{key} names {stray.pop()}, which is not in data.sets")
+        named_sets = {
+            "data.cup_styles": self.data.cup_styles,
+            "data.blend": self.data.blend,
+            "thresholds.sets": self.thresholds.sets,
+            "healthy_eyes.set": [self.healthy_eyes.set] if self.healthy_eyes else [],
+        }
+        for key, names in named_sets.items():
+            if stray := set(names) - set(self.data.sets):
+                raise ValueError(f"{key} names {stray.pop()}, which is not in data.sets")
         if self.task != "vessel" and (self.data.blend or self.data.degraded):
             raise ValueError("data.blend and degraded are for the vessel task. The others have data.hard_cases.")
         if self.task == "disc-cup" and self.data.distractors:
@@ -178,10 +185,6 @@ class Recipe(StrictModel):
             raise ValueError("network.kinds is set by the table `kinds`, or taken from the start")
         if (self.kinds and self.task != "locator") or (self.disc_quality and self.task != "disc-cup"):
             raise ValueError("kinds is for the locator task, and disc_quality for the disc-cup task")
-        if stray := {*self.thresholds.sets, *([self.healthy_eyes.set] if self.healthy_eyes else [])} - set(
-            self.data.sets
-        ):
-            raise ValueError(f"thresholds.sets or healthy_eyes.set names {stray.pop()}, which is not in data.sets")
         if self.train.keep_start and self.start is None:
             raise ValueError("train.keep_start needs `start`")
         if (self.loss.structure or self.loss.texture) and self.network.architecture != "std-net":
@@ -223,26 +226,29 @@ def _tables(path: Path, beside: Path, within: tuple[Path, ...] = ()) -> dict[str
 
 
 def _as_meant(table: dict[str, Any], model: type[StrictModel], within: str = "") -> dict[str, Any]:
-    """Takes a choice in any case. Refuses what pydantic would quietly turn into another number."""
+    """The table with its named choices in lower case. Refuses what pydantic would quietly turn into another number."""
     meant = dict(table)
     for key, value in table.items():
         annotation = model.model_fields[key].annotation if key in model.model_fields else Any
-        kinds = (annotation, *get_args(annotation))
-        choices = [kind for kind in kinds if isinstance(kind, str | int)]
-        inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, StrictModel)), None)
+        types = (annotation, *get_args(annotation))
+        inner = next((kind for kind in types if isinstance(kind, type) and issubclass(kind, StrictModel)), None)
         if inner and isinstance(value, dict):
             meant[key] = _as_meant(value, inner, f"{key}.")
-        elif isinstance(value, str) and value.strip().lower() in choices:
+            continue
+        if isinstance(value, str) and value.strip().lower() in types:
             meant[key] = value.strip().lower()
-        for number in value.values() if isinstance(value, dict) and not inner else [value]:
-            whole = int in kinds or Whole in kinds or any(isinstance(choice, int) for choice in choices)
-            if isinstance(number, bool) and bool not in kinds and Any not in kinds:
-                raise TrainingError(f"{within}{key} can't be {str(number).lower()}: it is no switch")
-            if whole and not isinstance(number, int) and re.fullmatch(r"\d{1,3}\.\d+", str(number)):
-                raise TrainingError(
-                    f"{within}{key} is a count, and {number} may mean thousands. Write it with no point, as 3 or 3000."
-                )
+        for number in value.values() if isinstance(value, dict) else [value]:
+            _check_number(f"{within}{key}", number, types)
     return meant
+
+
+def _check_number(key: str, number: object, types: tuple[Any, ...]) -> None:
+    """`types` holds the key's annotation and its arguments, such as the choices of a `Literal`."""
+    if isinstance(number, bool) and bool not in types and Any not in types:
+        raise TrainingError(f"{key} can't be {str(number).lower()}: it is no switch")
+    is_count = int in types or Whole in types or any(isinstance(choice, int) for choice in types)
+    if is_count and not isinstance(number, int) and re.fullmatch(r"\d{1,3}\.\d+", str(number)):
+        raise TrainingError(f"{key} is a count, and {number} may mean thousands. Write it with no point, as 3 or 3000.")
 
 
 def read_recipe(path: Path) -> Recipe:

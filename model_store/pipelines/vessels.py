@@ -46,15 +46,20 @@ class Vessels:
         A lower threshold would find them too, but it would widen every vessel. This widens a sure vessel only where
         its edge is so soft that the probability does not halve within two pixels.
         """
-        threshold, faint = self.manifest.thresholds["vessel"], self.manifest.faint_threshold
-        if faint is None:
+        threshold = self.manifest.thresholds["vessel"]
+        if self.manifest.faint_threshold is None:
             return self.vessel
-        ridge = cv2.dilate(self.vessel, np.ones((RIDGE, RIDGE), np.uint8))
-        is_faint = self.vessel > faint
-        (count, regions), places = cv2.connectedComponents(is_faint.view(np.uint8)), np.flatnonzero(is_faint)
-        values, labels, raised = self.vessel.take(places), regions.take(places).astype(np.intp), self.vessel.copy()
-        is_joined = np.bincount(labels[values > threshold], minlength=count) > 0
-        gains = np.maximum(threshold / (OWN_WIDTH * ridge.take(places)) * is_joined.take(labels), 1)
+        is_faint = self.vessel > self.manifest.faint_threshold
+        region_count, regions = cv2.connectedComponents(is_faint.view(np.uint8))
+
+        # The rest works on the faint pixels alone, which are a small part of the picture.
+        places = np.flatnonzero(is_faint)
+        values = self.vessel.take(places)
+        labels = regions.take(places).astype(np.intp)
+        ridges = cv2.dilate(self.vessel, np.ones((RIDGE, RIDGE), np.uint8)).take(places)
+        region_has_sure_pixel = np.bincount(labels[values > threshold], minlength=region_count) > 0
+        gains = np.maximum(threshold / (OWN_WIDTH * ridges) * region_has_sure_pixel.take(labels), 1)
+        raised = self.vessel.copy()
         raised.put(places, values * gains)
         return raised
 
@@ -66,7 +71,7 @@ class Vessels:
         return None if self.artery_logits is None else self._restored(probability(self.artery_logits), "artery")
 
     def _restored(self, values: np.ndarray, channel: str) -> np.ndarray:
-        """Resized in 8 bits: a quarter of the memory at 64 megapixels."""
+        """The mask at the photograph's size. The map is resized in 8 bits, which needs a quarter of the memory."""
         threshold = int(255 * self.manifest.thresholds[channel])
         return self.square.paste_above(cv2.convertScaleAbs(values, alpha=255), threshold, self.frame)
 
@@ -83,7 +88,8 @@ def vessel_view(scene: Scene, size: int) -> tuple[Square, int]:
 
 
 def segment_vessels(scene: Scene, checkpoint: Checkpoint, run: Run) -> Vessels:
-    field, (square, size) = scene.field, vessel_view(scene, checkpoint.manifest.input.size)
+    field = scene.field
+    square, size = vessel_view(scene, checkpoint.manifest.input.size)
     picture = field.cut(scene.photograph.pixels, square, size)
     logits = tiled_logits(checkpoint, picture, run)
     vessel = probability(logits["vessel"])

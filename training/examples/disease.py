@@ -1,4 +1,4 @@
-"""Drawn disease in and around the disc. Pictures are RGB, uint8, and `disc` is in their pixels."""
+"""Drawn disease of the disc and the retina. Pictures are RGB, uint8, and `disc` is in their pixels."""
 
 import math
 
@@ -33,8 +33,10 @@ def without_vessels(picture: np.ndarray, disc: Circle) -> tuple[np.ndarray, np.n
 
 def with_atrophy(rng: Generator, picture: np.ndarray, mask: np.ndarray, disc: Circle) -> np.ndarray:
     """A pale or grey crescent or ring against the disc, whose `mask` is 0 to 255. Vessels run on over it."""
-    radius, grown = disc.diameter / 2, log_uniform(rng, 0.12, 1.3)
-    angle, offset = rng.normal(math.pi * rng.integers(2), 0.7), radius * grown * rng.uniform(0.3, 1.3)
+    radius = disc.diameter / 2
+    grown = log_uniform(rng, 0.12, 1.3)
+    angle = rng.normal(math.pi * rng.integers(2), 0.7)
+    offset = radius * grown * rng.uniform(0.3, 1.3)
     x, y = disc.x + offset * math.cos(angle), disc.y + offset * math.sin(angle)
     depth = _depth(rng, picture.shape, x, y, radius * (1 + grown * rng.uniform(0.3, 1)), rng.uniform(0, 0.08))
     tissue, vessels = without_vessels(picture, disc)
@@ -83,7 +85,8 @@ def with_even_pallor(rng: Generator, picture: np.ndarray, mask: np.ndarray, disc
 
 def with_pale_patch(rng: Generator, picture: np.ndarray, mask: np.ndarray, diameter: float) -> np.ndarray:
     """A scar, an exudate or a reflection that is about as large and bright as a disc, anywhere but on the disc."""
-    (x, y), radius = len(picture) * rng.uniform(0.2, 0.8, 2), diameter / 2 * log_uniform(rng, 0.5, 1.6)
+    x, y = len(picture) * rng.uniform(0.2, 0.8, 2)
+    radius = diameter / 2 * log_uniform(rng, 0.5, 1.6)
     depth = _depth(rng, picture.shape, x, y, radius, rng.choice([0, 0.05, 0.2]))
     cover = _soft(depth, radius * rng.uniform(0.1, 0.7)) * np.float32(rng.uniform(0.5, 1)) * (picture[..., :1] > 6)
     if cover[mask > 127].any():
@@ -147,7 +150,8 @@ def with_myelin(rng: Generator, picture: np.ndarray, disc: Circle) -> np.ndarray
 def with_vein_occlusion(rng: Generator, picture: np.ndarray) -> tuple[np.ndarray, float]:
     """A sector of flame haemorrhages and blots, in a whole field. Also returns the share that it covers."""
     side = len(picture)
-    x, y = side * (0.5 + rng.choice([-1, 1]) * rng.uniform(0.1, 0.35)), side * rng.uniform(0.4, 0.6)
+    x = side * (0.5 + rng.choice([-1, 1]) * rng.uniform(0.1, 0.35))
+    y = side * rng.uniform(0.4, 0.6)
     distance, angle, streaks = _streaks(rng, picture.shape, x, y)
     towards_middle = math.atan2(side / 2 - y, side / 2 - x)
     aside = _turn_from(angle, towards_middle + rng.uniform(-1, 1)) / log_uniform(rng, 0.3, 2.2)

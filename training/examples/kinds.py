@@ -47,12 +47,13 @@ def _framed(rng: Generator, picture: np.ndarray, centre: tuple[float, float], si
     """
     view = warp(
         resize(picture, (round(len(picture) * SIZE / side),) * 2),
-        turned(rng, 0.15 * (aperture != "square"), rng.random() < 0.5),
+        turned(rng, 0 if aperture == "square" else 0.15, rng.random() < 0.5),
         np.array(centre) * SIZE / side,
         SIZE,
     )
     inside = np.zeros((SIZE, SIZE), bool)
-    top = 3 + int(rng.uniform(0.04, 0.17) * SIZE) * (aperture == "cut")
+    cap = int(rng.uniform(0.04, 0.17) * SIZE)
+    top = 3 + cap if aperture == "cut" else 3
     inside[top:-top, 3:-3] = True
     if aperture != "square":
         diameter = SIZE * (rng.uniform(1.03, 1.3) if aperture == "boxed" else 1 / 1.02)
@@ -77,11 +78,13 @@ def close_crop(rng: Generator, field: FieldPicture) -> np.ndarray:
 
 def annotated(rng: Generator, picture: np.ndarray) -> np.ndarray:
     """With the arrows, boxes and lettering that a camera's software or a reader draws."""
-    picture, colour = picture.copy(), [(255, 255, 255), (255, 255, 255), (0, 0, 0), (255, 255, 0)][rng.integers(4)]
+    picture = picture.copy()
+    colour = [(255, 255, 255), (255, 255, 255), (0, 0, 0), (255, 255, 0)][rng.integers(4)]
     thickness = int(rng.integers(1, 4))
     for _ in range(rng.integers(1, 4)):
         start = rng.integers(SIZE // 8, SIZE * 7 // 8, 2)
-        end, shape = (start + rng.integers(-SIZE // 3, SIZE // 3, 2)).tolist(), rng.random()
+        end = (start + rng.integers(-SIZE // 3, SIZE // 3, 2)).tolist()
+        shape = rng.random()
         if shape < 0.6:
             cv2.arrowedLine(picture, start.tolist(), end, colour, thickness, cv2.LINE_AA, tipLength=0.2)
         elif shape < 0.75:
@@ -117,13 +120,15 @@ def as_photographed(rng: Generator, picture: np.ndarray, zoom: float = 1) -> np.
 
 
 def diseased(rng: Generator, field: FieldPicture) -> FieldPicture:
-    """Disease must not make a photograph unfamiliar."""
-    picture, kind = field.picture, rng.integers(5)
-    mask = field.disc.mask(picture.shape[:2]) * np.uint8(255) if field.disc else None
-    if field.disc and mask is not None and kind < 2:
-        picture = (
-            with_atrophy(rng, picture, mask, field.disc) if kind else overexposed(rng, picture, mask, rng.random())
-        )
+    """With one kind of drawn disease, which must not make a photograph unfamiliar."""
+    picture = field.picture
+    kind = rng.integers(5)
+    if field.disc and kind < 2:
+        mask = field.disc.mask(picture.shape[:2]) * np.uint8(255)
+        if kind == 0:
+            picture = overexposed(rng, picture, mask, rng.random())
+        else:
+            picture = with_atrophy(rng, picture, mask, field.disc)
     elif kind == 2:
         picture = with_lesions(rng, picture, None, 44)
     else:
@@ -138,7 +143,8 @@ def grey(picture: np.ndarray, channel: int = 1) -> np.ndarray:
 def _layers(rng: Generator, field: FieldPicture) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The background without the disc's glow, the vessels' darkness, and soft masks of the disc and the macula."""
     assert field.disc is not None
-    shape, disc = field.picture.shape[:2], field.disc
+    shape = field.picture.shape[:2]
+    disc = field.disc
     tissue, transmitted = (part[..., 1] for part in without_vessels(field.picture, disc))
     lit = field.picture.max(2) > 6
     background = np.minimum(tissue / np.median(tissue[lit]), 1.3) ** np.float32(rng.uniform(0.3, 1.2))
@@ -187,7 +193,8 @@ def angiogram(rng: Generator, field: FieldPicture) -> np.ndarray:
 
 def wide_field(rng: Generator, field: FieldPicture) -> np.ndarray:
     """An ultra-wide-field picture as other makers' cameras frame and colour it, or behind eyelashes."""
-    picture, side = field.picture, len(field.picture)
+    picture = field.picture
+    side = len(picture)
     rows = int(np.count_nonzero(picture[:, side // 2].max(1)))
     x, y = side / 2 + rng.normal(0, 0.04 * side, 2)
     if rng.random() < 0.5:  # true colour has blue, which a two-laser picture lacks

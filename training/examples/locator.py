@@ -35,7 +35,7 @@ TAUGHT_FOVEA = 1.8, 3.6  # the distances at which a teacher is believed in a dis
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class LocatorViews:
     """Views of RGB, the disc's mask, the fovea's spot, and where an unlabelled fovea may be.
 
     There is no close view without a disc.
@@ -63,35 +63,40 @@ def _fovea_planes(
     return [nothing, ((distance > NEAREST_FOVEA) & (distance < FARTHEST_FOVEA)) * np.uint8(255)]
 
 
-def prepare(recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labels) -> Source:
+def prepare(recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labels) -> LocatorViews:
     size = recipe.input.size * 3 // 2
     if not sample.fundus:
         blank = np.zeros((size, size, 3), np.uint8)
-        return Source(np.dstack([resize(photograph.pixels, (size, size)), blank]), None, False, None)
+        return LocatorViews(np.dstack([resize(photograph.pixels, (size, size)), blank]), None, False, None)
     field = find_field(photograph.pixels)
     clear = sample.grade is None and not sample.diagnoses  # the sets that have either come from screening clinics
     mask = np.zeros(photograph.shape, np.uint8) if labels.disc is None else labels.disc * np.uint8(255)
     disc = Circle.of(mask) if mask.any() else None
 
     def view(square: Square) -> np.ndarray:
-        picture, planes = field.cut(photograph.pixels, square, size), _fovea_planes(square, size, disc, labels.fovea)
+        picture = field.cut(photograph.pixels, square, size)
+        planes = _fovea_planes(square, size, disc, labels.fovea)
         return np.dstack([picture, square.cut(mask, size, cv2.INTER_LINEAR), *planes])
 
     if disc is None:
-        return Source(view(field.square), None, True, None, labels.disc is not None, clear)
+        return LocatorViews(view(field.square), None, True, None, labels.disc is not None, clear)
     offset = (disc.x - (labels.fovea or field.square.centre)[0]) / field.square.side
     by_position: Eye | None = None if abs(offset) < NASAL else "right" if offset > 0 else "left"
     close = view(Square.around(disc.x, disc.y, CLOSE * disc.diameter))
-    return Source(view(field.square), close, True, sample.eye or by_position, True, clear)
+    return LocatorViews(view(field.square), close, True, sample.eye or by_position, True, clear)
 
 
 def _taught(photograph: Photograph, teacher: Checkpoint, run: Run) -> tuple[Circle | None, tuple[float, float] | None]:
     """The disc and the fovea, each where the teacher finds the same one in the mirrored picture."""
-    mirrored, width = Photograph(np.ascontiguousarray(photograph.pixels[:, ::-1])), photograph.shape[1]
-    plain, other = locate(photograph, teacher, run), locate(mirrored, teacher, run)
-    disc, fovea = None, None
-    if (a := plain.disc) and (b := other.disc) and math.hypot(width - b.x - a.x, b.y - a.y) <= a.diameter / 8:
-        disc = replace(a, diameter=(a.diameter + b.diameter) / 2)
+    width = photograph.shape[1]
+    plain = locate(photograph, teacher, run)
+    other = locate(Photograph(np.ascontiguousarray(photograph.pixels[:, ::-1])), teacher, run)
+    disc = None
+    if plain.disc and other.disc:
+        apart = math.hypot(width - other.disc.x - plain.disc.x, other.disc.y - plain.disc.y)
+        if apart <= plain.disc.diameter / 8:
+            disc = replace(plain.disc, diameter=(plain.disc.diameter + other.disc.diameter) / 2)
+    fovea = None
     if plain.fovea and other.fovea:
         both = np.array([plain.fovea, (width - other.fovea[0], other.fovea[1])])
         if math.dist(*both) <= USUAL_DISC * plain.field.square.side / 8:
@@ -114,7 +119,7 @@ def _is_where_a_fovea_lies(fovea: tuple[float, float], disc: Circle, eye: Eye | 
 
 def model_labelled(
     recipe: Recipe, sample: Sample, photograph: Photograph, teacher: Checkpoint, run: Run
-) -> Source | None:
+) -> LocatorViews | None:
     """Where the set marks the disc's centre, the teacher gives only its size."""
     disc, fovea = _taught(photograph, teacher, run)
     marked = sample.labels() if sample.marked else Labels()
@@ -131,7 +136,8 @@ def model_labelled(
 
 def _diseased(rng: Generator, picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
     kind = rng.random()
-    if kind > 0.16 or np.count_nonzero(inside := mask > 127) < 100:
+    inside = mask > 127
+    if kind > 0.16 or np.count_nonzero(inside) < 100:
         return picture
     disc = Circle.of(inside)
     return with_atrophy(rng, picture, mask, disc) if kind > 0.04 else with_swelling(rng, picture, inside, disc, True)
@@ -146,26 +152,51 @@ def _with_distractors(rng: Generator, picture: np.ndarray, maps: np.ndarray, spa
     return draw_lesions(rng, picture, span)[0]
 
 
-def _view(source: Source, rng: Generator, size: int) -> tuple[np.ndarray, np.ndarray, Eye | None, float]:
-    """The picture, its three maps, the eye, and how many of its pixels a whole field would span."""
-    whole, eye, kind, span = source.whole, source.eye, rng.random(), float(size)
-    turn, mirror = 0.25, rng.random() < 0.5
-    if not source.fundus:
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A picture on its way to becoming a training example, with what is true of it."""
+
+    picture: np.ndarray
+    maps: np.ndarray  # the disc, the fovea's spot, and where an unlabelled fovea may be
+    eye: Eye | None
+    span: float  # how many of the picture's pixels a whole field would span
+    is_fundus: bool
+    flaws: dict[str, float] | None  # the strength of each drawn flaw; None if the picture may have others
+
+
+def _view(views: LocatorViews, rng: Generator, size: int) -> Example:
+    """The whole field, a part of it, or a crop of the disc. It is turned a little, and half are mirrored."""
+    layers = views.whole
+    span = float(size)
+    kind = rng.random()
+    mirror = rng.random() < 0.5
+    if not views.fundus:
         if kind < 0.55:
-            whole = np.dstack([resize(draw_negative(rng), whole.shape), whole[..., 3:]])
-        zoom, shift = log_uniform(rng, 0.55, 1.05), 0.02
+            layers = np.dstack([resize(draw_negative(rng), layers.shape), layers[..., 3:]])
+        zoom = log_uniform(rng, 0.55, 1.05)
+        shift = 0.02
     elif kind < 0.64:
-        zoom, shift = log_uniform(rng, 0.8, 1.2), 0.05
-    elif kind < 0.87 or source.close is None:  # often without the disc
-        zoom, shift = log_uniform(rng, 0.33, 0.8), 0.17
+        zoom = log_uniform(rng, 0.8, 1.2)
+        shift = 0.05
+    elif kind < 0.87 or views.close is None:  # often without the disc
+        zoom = log_uniform(rng, 0.33, 0.8)
+        shift = 0.17
     else:
-        whole, zoom, shift, span = source.close, log_uniform(rng, 0.36, 0.95), 0.025, size / CLOSE / USUAL_DISC
-    if source.fundus and rng.random() < 0.15:
-        turn, eye = math.pi, None
-    matrix = turned(rng, turn, mirror) * zoom * len(whole) / size
-    centre = len(whole) * (0.5 + rng.normal(0, shift, 2).clip(-0.3, 0.3))
-    picture, maps = (warp(np.ascontiguousarray(part), matrix, centre, size) for part in np.split(whole, 2, 2))
-    return picture, maps, ("left" if eye == "right" else "right") if eye and mirror else eye, span / zoom
+        layers = views.close
+        span = size / CLOSE / USUAL_DISC
+        zoom = log_uniform(rng, 0.36, 0.95)
+        shift = 0.025
+
+    is_turned_far = views.fundus and rng.random() < 0.15
+    eye = None if is_turned_far else views.eye
+    if eye and mirror:
+        eye = "left" if eye == "right" else "right"
+    matrix = turned(rng, math.pi if is_turned_far else 0.25, mirror) * zoom * len(layers) / size
+    centre = len(layers) * (0.5 + rng.normal(0, shift, 2).clip(-0.3, 0.3))
+    parts = [warp(np.ascontiguousarray(part), matrix, centre, size) for part in np.split(layers, 2, 2)]
+    aperture = _aperture(rng, size)
+    picture, maps = (cv2.bitwise_and(part, part, mask=aperture) for part in parts)
+    return Example(picture, maps, eye, span / zoom, views.fundus, {})
 
 
 def _aperture(rng: Generator, size: int) -> np.ndarray:
@@ -190,45 +221,69 @@ def _twice(view: np.ndarray, mirror: bool, stacked: bool) -> np.ndarray:
     return np.pad(pair, [((size - side) // 2,) * 2 for side in pair.shape[:2]] + [(0, 0)])
 
 
-def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    size, fundus, hard = recipe.input.size, source.fundus, recipe.data.hard_cases
-    flaws: dict[str, float] = {}
-    clear = source.clear and fundus and hard
-    if not recipe.data.augment:
-        picture, maps = (resize(np.ascontiguousarray(part), (size, size)) for part in np.split(source.whole, 2, 2))
-        eye = source.eye
+def _with_disease(recipe: Recipe, rng: Generator, example: Example) -> np.ndarray:
+    picture = example.picture
+    disc = np.ascontiguousarray(example.maps[..., 0])
+    span = min(example.span, 2.5 * len(picture))
+    if recipe.data.hard_cases:
+        picture = _diseased(rng, picture, disc)
+        if rng.random() < (0.12 if disc.any() else 0.5):
+            picture = with_pale_patch(rng, picture, disc, USUAL_DISC * span)
+    if recipe.data.distractors and rng.random() < recipe.data.distractors:
+        picture = _with_distractors(rng, picture, example.maps, span)
+    return with_lesions(rng, picture, None, cells=44) if rng.random() < 0.2 else picture
+
+
+def _as_hard_case(rng: Generator, example: Example) -> Example:
+    """At times degraded, filtered by other software, or beside a second eye."""
+    if rng.random() < (0.4 if example.is_fundus else 0.12):
+        flaws = drawn_strengths(rng)
+        picture = brightened(degraded(rng, example.picture, flaws, example.span))
+        example = replace(example, picture=picture, flaws=flaws)
+    elif rng.random() < 0.12:
+        example = replace(example, picture=equalised(rng, example.picture))
+    elif example.is_fundus and rng.random() < 0.025:
+        return replace(example, picture=local_mean_removed(rng, example.picture), is_fundus=False, flaws=None)
+    if example.is_fundus and example.span < 1.25 * len(example.picture) and rng.random() < 0.05:
+        layout = rng.random() < 0.5, rng.random() < 0.25
+        picture, maps = (_twice(part, *layout) for part in (example.picture, example.maps))
+        return replace(example, picture=picture, maps=maps, eye=None, flaws=None)
+    return example
+
+
+def _augmented(recipe: Recipe, views: LocatorViews, rng: Generator) -> Example:
+    hard_cases = recipe.data.hard_cases
+    example = _view(views, rng, recipe.input.size)
+    picture = example.picture
+    if views.fundus:
+        picture = _with_disease(recipe, rng, example)
+    elif rng.random() < 0.2:  # in a retina's colours, so that colour alone can't tell a fundus
+        picture = cv2.transform(picture, np.outer([1, 0.5, 0.25], np.full(3, 1 / 3)))
+    if hard_cases and rng.random() < 0.25:
+        picture = other_camera(rng, picture)
+    elif rng.random() < 0.7:
+        picture = photometric(rng, picture, max_blur=1.6, red_free=0.15, clear=hard_cases)
+    example = replace(example, picture=picture)
+    return _as_hard_case(rng, example) if hard_cases else example
+
+
+def draw(recipe: Recipe, views: LocatorViews, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """One example: its picture, and its targets in the order of `PLANES`."""
+    size = recipe.input.size
+    if recipe.data.augment:
+        example = _augmented(recipe, views, rng)
     else:
-        picture, maps, eye, span = _view(source, rng, size)
-        aperture = _aperture(rng, size)
-        picture, maps = (cv2.bitwise_and(part, part, mask=aperture) for part in (picture, maps))
-        disc = np.ascontiguousarray(maps[..., 0])
-        if not fundus and rng.random() < 0.2:
-            picture = cv2.transform(picture, np.outer([1, 0.5, 0.25], np.full(3, 1 / 3)))
-        if fundus and hard:
-            picture = _diseased(rng, picture, disc)
-            if rng.random() < (0.12 if disc.any() else 0.5):
-                picture = with_pale_patch(rng, picture, disc, USUAL_DISC * min(span, 2.5 * size))
-        if fundus and recipe.data.distractors and rng.random() < recipe.data.distractors:
-            picture = _with_distractors(rng, picture, maps, min(span, 2.5 * size))
-        if fundus and rng.random() < 0.2:
-            picture = with_lesions(rng, picture, None, cells=44)
-        if hard and rng.random() < 0.25:
-            picture = other_camera(rng, picture)
-        elif rng.random() < 0.7:
-            picture = photometric(rng, picture, max_blur=1.6, red_free=0.15, clear=hard)
-        if hard and rng.random() < (0.4 if fundus else 0.12):
-            flaws = drawn_strengths(rng)
-            picture = brightened(degraded(rng, picture, flaws, span))
-        elif hard and rng.random() < 0.12:
-            picture = equalised(rng, picture)
-        elif hard and fundus and rng.random() < 0.025:
-            picture, fundus, clear = local_mean_removed(rng, picture), False, False
-        if hard and fundus and span < 1.25 * size and rng.random() < 0.05:
-            layout = rng.random() < 0.5, rng.random() < 0.25
-            picture, maps, eye, clear = _twice(picture, *layout), _twice(maps, *layout), None, False
-    disc, fovea, fovea_unknown = cv2.split(maps)
-    flat = {"fundus": fundus, "right_eye": eye == "right", "eye_known": eye is not None and disc.any()}
-    values = flat | {"disc_known": source.disc_known, "flaws_known": clear} | flaws
+        picture, maps = (resize(np.ascontiguousarray(part), (size, size)) for part in np.split(views.whole, 2, 2))
+        example = Example(picture, maps, views.eye, size, views.fundus, {})
+    disc, fovea, fovea_unknown = cv2.split(example.maps)
     drawn = {"disc": disc, "fovea": fovea, "fovea_unknown": fovea_unknown}
+    values = {
+        "fundus": example.is_fundus,
+        "right_eye": example.eye == "right",
+        "eye_known": example.eye is not None and disc.any(),
+        "disc_known": views.disc_known,
+        "flaws_known": example.flaws is not None and views.clear and views.fundus and recipe.data.hard_cases,
+        **(example.flaws or {}),
+    }
     planes = [drawn.get(name, np.full_like(disc, round(255 * float(values.get(name, 0))))) for name in PLANES]
-    return picture, cv2.merge(planes)
+    return example.picture, cv2.merge(planes)

@@ -31,9 +31,11 @@ from training.recipe import QualityData
 
 LARGEST = 1400  # copies are made at no more than this width
 # The density's relative error, and the score that it stands for.
-ERRORS, SCORES = (0.04, 0.08, 0.12, 0.25), (1, GOOD_FROM, REJECT_BELOW, 0)
+ERRORS = 0.04, 0.08, 0.12, 0.25
+SCORES = 1, GOOD_FROM, REJECT_BELOW, 0
 GRADERS = {"reject": 0.0, "usable": (REJECT_BELOW + GOOD_FROM) / 2, "good": 1.0}
-TOLERATED, MOSTLY = 0.1, 0.96  # of the copies graded `good`, this share must have no larger an error
+TOLERATED_ERROR = 0.1
+SHARE_WITHIN = 0.96  # of the copies graded `good`, this share must have no larger an error
 MOST_GOOD_REJECTED = 0.015  # of the photographs that graders call good
 MOST_CLEAR_DOUBTED, MOST_CLEAR_REJECTED = 0.12, 0.03  # of the undegraded photographs
 HARMFUL = (*(f"root_of_{flaw}" for flaw in FLAWS), "brightest_part", "burnt", "dimness", "blocks")
@@ -132,8 +134,8 @@ def _cuts(rows: list[Rated], scores: np.ndarray) -> tuple[float, float]:
     copies = np.array([(score, row.error) for score, row in zip(scores, rows, strict=True) if row.error is not None])
     if len(copies) >= FEWEST_COPIES:
         copy_scores, errors = copies[np.argsort(-copies[:, 0])].T
-        share_within = np.cumsum(errors <= TOLERATED) / np.arange(1, len(errors) + 1)
-        holds_from = copy_scores[share_within >= MOSTLY].min(initial=1)
+        share_within = np.cumsum(errors <= TOLERATED_ERROR) / np.arange(1, len(errors) + 1)
+        holds_from = copy_scores[share_within >= SHARE_WITHIN].min(initial=1)
         clear = scores[[row.patient is None and row.error is None for row in rows]]
         good_from = min(holds_from, float(np.quantile(clear, MOST_CLEAR_DOUBTED)))
         reject_below = min(reject_below, float(np.quantile(clear, MOST_CLEAR_REJECTED)))

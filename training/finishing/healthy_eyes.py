@@ -21,7 +21,8 @@ from training.errors import TrainingError
 from training.evaluation.scores import vertical_cdr
 from training.recipe import Recipe
 
-FEWEST_HEALTHY, FEWEST_UNSEEN = 50, 20
+FEWEST_HEALTHY = 50
+FEWEST_UNSEEN = 20
 
 
 def as_if_unseen(ours: np.ndarray, graders: np.ndarray, trained: np.ndarray) -> np.ndarray:
@@ -30,14 +31,16 @@ def as_if_unseen(ours: np.ndarray, graders: np.ndarray, trained: np.ndarray) -> 
     The differences are taken from a line through the graders' values, which keeps the network's pull to the middle.
     """
     expected = np.polyval(np.polyfit(graders[trained], ours[trained], 1), graders)
-    seen, unseen = (ours - expected)[trained], (ours - expected)[~trained]
-    corrected = expected + unseen.mean() + (ours - expected) * max(1, unseen.std() / seen.std())
+    residuals = ours - expected
+    widening = max(1, residuals[~trained].std() / residuals[trained].std())
+    corrected = expected + residuals[~trained].mean() + residuals * widening
     return np.where(trained, corrected.clip(0, 1), ours)
 
 
 def healthy_eyes(recipe: Recipe, data: Path, checkpoint: Checkpoint, locator: Checkpoint, run: Run) -> HealthyEyes:
     assert recipe.healthy_eyes is not None
-    name, rows = recipe.healthy_eyes.set, []
+    name = recipe.healthy_eyes.set
+    rows = []
     samples = [sample for sample in read_set(data, name, "disc-cup") if sample.split != "test"]
     for sample in track(samples, f"Reading {name}", console=console, transient=True):
         photograph, labels = load(sample, "disc-cup")
