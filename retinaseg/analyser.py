@@ -1,17 +1,15 @@
 """Analysis in this process. PyTorch is loaded when the first `Analyser` is made."""
 
 import threading
-from functools import cache, partial
+from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from model_store.imaging.cup_style import CupStyle
-from model_store.imaging.photograph import Eye
 from model_store.manifest import Precision, Task
 from model_store.store import Model, Store
 from retinaseg.analysis import analyse_photograph
-from retinaseg.catalogue.options import Options, chosen_tasks
+from retinaseg.catalogue.options import Keywords, Options, SegmentKeywords, SegmentOptions, chosen_tasks
 from retinaseg.errors import InvalidParameter
 from retinaseg.files.inputs import Picture, decoded, file_or_array, sha256
 from retinaseg.result.result import Result
@@ -61,25 +59,17 @@ class Analyser:
         self,
         photograph: Picture,
         *,
-        eye: Eye | None = None,
-        pixel_size_um: float | None = None,
-        axial_length_mm: float | None = None,
-        cup_style: CupStyle | None = None,
-        force: bool = False,
-        keep_doubtful: bool = False,
         task: Task | None = None,
+        **options: Unpack[Keywords],
     ) -> Result:
-        """Both tasks unless one is named. Raises a `Refusal`, whose `code` and `detail` are the HTTP API's."""
-        options = Options.checked(
-            eye=eye,
-            pixel_size_um=pixel_size_um,
-            axial_length_mm=axial_length_mm,
-            cup_style=cup_style,
-            force=force,
-            keep_doubtful=keep_doubtful,
-        )
-        models, given = {name: self.models[name] for name in chosen_tasks(task)}, file_or_array(photograph)
-        return analyse_photograph(decoded(given), sha256(given), models, options, self._runtime)
+        """Runs both tasks unless one is named. The options are those of `retinaseg.catalogue.options.Options`.
+
+        Raises a `Refusal`, whose `code` and `detail` are the HTTP API's.
+        """
+        checked = Options.checked(**options)
+        models = {name: self.models[name] for name in chosen_tasks(task)}
+        given = file_or_array(photograph)
+        return analyse_photograph(decoded(given), sha256(given), models, checked, self._runtime)
 
     def compare(
         self,
@@ -87,13 +77,10 @@ class Analyser:
         later: Comparable,
         *,
         thresholds: ThresholdsOrPath = None,
-        cup_style: CupStyle | None = None,
-        force: bool = False,
-        keep_doubtful: bool = False,
+        **options: Unpack[SegmentKeywords],
     ) -> Comparison:
         """Aligns two photographs of one eye, or their results, and says what has changed."""
-        analyse = partial(self.analyse, force=force)
-        return compare_photographs(earlier, later, analyse, thresholds, cup_style, keep_doubtful)
+        return compare_photographs(earlier, later, self.analyse, thresholds, SegmentOptions.checked(**options))
 
 
 @cache
@@ -104,27 +91,16 @@ def _shared(*arguments: Any) -> Analyser:
 def analyse(
     photograph: Picture,
     *,
-    eye: Eye | None = None,
-    pixel_size_um: float | None = None,
-    axial_length_mm: float | None = None,
-    cup_style: CupStyle | None = None,
-    force: bool = False,
-    keep_doubtful: bool = False,
     task: Task | None = None,
+    **options: Unpack[Keywords],
 ) -> Result:
-    """A path, a file's bytes, a Pillow image or an RGB array, through the default checkpoints."""
+    """Analyses a path, a file's bytes, a Pillow image or an RGB array with the default checkpoints.
+
+    The options are those of the HTTP API, such as `eye`, `pixel_size_um`, `cup_style` and `keep_doubtful`.
+    """
     with _making_default:
         analyser = _shared()
-    return analyser.analyse(
-        photograph,
-        eye=eye,
-        pixel_size_um=pixel_size_um,
-        axial_length_mm=axial_length_mm,
-        cup_style=cup_style,
-        force=force,
-        keep_doubtful=keep_doubtful,
-        task=task,
-    )
+    return analyser.analyse(photograph, task=task, **options)
 
 
 def compare(
@@ -132,9 +108,7 @@ def compare(
     later: Comparable,
     *,
     thresholds: ThresholdsOrPath = None,
-    cup_style: CupStyle | None = None,
-    force: bool = False,
-    keep_doubtful: bool = False,
+    **options: Unpack[SegmentKeywords],
 ) -> Comparison:
     """As `Analyser.compare`, by the default checkpoints. Two results are compared without loading a network."""
-    return compare_photographs(earlier, later, partial(analyse, force=force), thresholds, cup_style, keep_doubtful)
+    return compare_photographs(earlier, later, analyse, thresholds, SegmentOptions.checked(**options))

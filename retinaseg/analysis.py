@@ -6,6 +6,7 @@ where the networks run.
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -14,18 +15,26 @@ from model_store.errors import DiscNotFound, Refusal, ResultWarning
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import segment_disc_cup
-from model_store.pipelines.locate import locate_unstretched, require_fundus
+from model_store.pipelines.locate import locate, locate_unstretched, require_fundus
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint, Model
 from retinaseg import __version__
 from retinaseg.catalogue.options import Options
-from retinaseg.catalogue.records import (
-    Provenance,
+from retinaseg.catalogue.records import Provenance
+from retinaseg.measures.retina import Retina
+from retinaseg.measures.trees import Tracing
+from retinaseg.result.building import (
+    FirstLook,
+    FoundDisc,
+    FoundVessels,
+    Reporter,
+    is_withheld,
+    located_retina,
+    with_disc,
+    with_vessels,
 )
-from retinaseg.catalogue.warnings import warning
-from retinaseg.result.building import FirstLook, disc_cup_result, overview, vessel_result
 from retinaseg.result.doubts import about_photograph
-from retinaseg.result.measuring import about_scale
+from retinaseg.result.measuring import measure_retina
 from retinaseg.result.result import Result
 
 
@@ -50,49 +59,92 @@ def analyse_photograph(
     measure: bool = True,
     warnings: Sequence[ResultWarning] = (),
 ) -> Result:
-    """Locates the retina, segments and measures the vessels, then the disc and cup, and gathers the result.
+    """Locates the retina, runs the networks, gathers their masks into one `Retina`, and measures it.
 
     `models` holds the tasks to run. `measure=False` skips the vessel measures other than the density. The caller's
     `warnings` are added to the result's. A missing disc is a refusal only if the vessels were not asked for.
     """
-    locators = dict.fromkeys(model.locator for model in models.values())  # the tasks usually share one
-    looks = {locator: first_look(photograph, locator, options, run, warnings) for locator in locators}
-
-    measuring, disc_cup = None, None
-    errors: dict[Task, Refusal] = {}
-    with ThreadPoolExecutor(1, "measuring") as aside:  # the vessels are measured while the disc's network runs
-        if model := models.get("vessel"):
-            look = looks[model.locator]
-            vessels = segment_vessels(look.scene, model.segmenter, run)
-            origin = provenance(input_sha256, [model], run)
-            measuring = aside.submit(vessel_result, vessels, look, model, options, origin, measure)
-        if model := models.get("disc-cup"):
-            look = looks[model.locator]
-            try:
-                outlines = segment_disc_cup(look.scene, model.segmenter, run, options.cup_style or "narrow")
-            except DiscNotFound as error:
-                if "vessel" not in models:
-                    raise
-                errors["disc-cup"] = DiscNotFound(error.detail)  # without the traceback, which holds this frame
-            else:
-                disc_cup = disc_cup_result(outlines, look, model, options, provenance(input_sha256, [model], run))
-    vessel = measuring.result() if measuring else None
-
-    all_warnings = [warning("disc_not_found")] if errors else []
-    all_warnings += [each for part in (disc_cup, vessel) if part for each in part.numbers.warnings]
-    look = max(looks.values(), key=lambda look: (bool(look.scene.recognition), bool(look.scene.quality)))  # knows most
-    whole = overview(look, options, provenance(input_sha256, models.values(), run), all_warnings)
-    return Result(photograph.pixels, whole, vessel, disc_cup, errors)
-
-
-def first_look(
-    photograph: Photograph, locator: Checkpoint, options: Options, run: Runner, warnings: Sequence[ResultWarning]
-) -> FirstLook:
-    """Raises `NotAFundus` before any other network runs."""
-    scene = locate_unstretched(photograph, locator, run)
+    vessel_model = models.get("vessel")
+    disc_model = models.get("disc-cup")
+    used = [model for model in (vessel_model, disc_model) if model]
+    looks = _first_looks(photograph, [model.locator for model in used], options, run, warnings)
     if not options.force:
-        require_fundus(scene)
-    return FirstLook(locator, scene, [*warnings, *about_photograph(scene, options), *about_scale(scene, options)])
+        for model in models.values():
+            require_fundus(looks[model.locator].scene)
+    retina = located_retina(photograph, next(iter(looks.values())), options)
+
+    vessels = _find_vessels(vessel_model, looks[vessel_model.locator], options, run) if vessel_model else None
+    disc = None
+    errors: dict[Task, Refusal] = {}
+    with ThreadPoolExecutor(1, "tracing") as aside:  # the vessels are traced while the disc's network runs
+        traced = aside.submit(_with_traced_vessels, retina, vessels, options, measure) if vessels else None
+        try:
+            disc = _find_disc(disc_model, looks[disc_model.locator], options, run) if disc_model else None
+        except DiscNotFound as error:
+            if not vessels:
+                raise
+            if "disc-cup" in models:
+                errors["disc-cup"] = DiscNotFound(error.detail)  # without the traceback, which holds this frame
+    retina, tracing = traced.result() if traced else (retina, None)
+    if disc:
+        retina = with_disc(retina, disc, options, with_cup="disc-cup" in models)
+
+    measured = measure_retina(retina, provenance(input_sha256, used, run), tracing)
+    if disc_model is None:  # no disc was looked for
+        measured.warnings = [each for each in measured.warnings if each.code != "disc_not_found"]
+    reporter = Reporter(measured, options, list(looks.values()), disc)
+    vessel_part = disc_part = None
+    if vessels:
+        vessel_part = reporter.vessels(vessels, provenance(input_sha256, [vessels.model], run), measure)
+    if disc and "disc-cup" in models:
+        disc_part = reporter.disc_and_cup(disc, provenance(input_sha256, [disc.model], run))
+    return reporter.result(vessel_part, disc_part, errors)
+
+
+def _first_looks(
+    photograph: Photograph,
+    locators: Iterable[Checkpoint],
+    options: Options,
+    run: Runner,
+    warnings: Sequence[ResultWarning],
+) -> dict[Checkpoint, FirstLook]:
+    """What each locator sees. The tasks usually share one.
+
+    The locator with the most outputs comes first. It decides whether the picture was stretched, and any other is
+    shown the same round copy, so that all masks have one transform.
+    """
+
+    def outputs(locator: Checkpoint) -> int:
+        return len(locator.manifest.outputs)
+
+    first, *others = sorted(dict.fromkeys(locators), key=outputs, reverse=True)
+    main = locate_unstretched(photograph, first, run)
+    scenes = {first: main}
+    for locator in others:
+        scenes[locator] = replace(locate(main.photograph, locator, run), transform=main.transform)
+    return {
+        locator: FirstLook(locator, scene, [*warnings, *about_photograph(scene, options)])
+        for locator, scene in scenes.items()
+    }
+
+
+def _find_vessels(model: Model, look: FirstLook, options: Options, run: Runner) -> FoundVessels:
+    output = segment_vessels(look.scene, model.segmenter, run)
+    if is_withheld("arteries", look.warnings, options):
+        output = replace(output, artery_logits=None)
+    return FoundVessels(model, look, output)
+
+
+def _find_disc(model: Model, look: FirstLook, options: Options, run: Runner) -> FoundDisc:
+    output = segment_disc_cup(look.scene, model.segmenter, run, options.cup_style or "narrow")
+    return FoundDisc.of(model, look, output, options)
+
+
+def _with_traced_vessels(
+    retina: Retina, vessels: FoundVessels, options: Options, measure: bool
+) -> tuple[Retina, Tracing | None]:
+    retina = with_vessels(retina, vessels, options, measure)
+    return retina, Tracing.of(retina.vessel_maps) if retina.vessel_maps else None
 
 
 def provenance(input_sha256: str, models: Iterable[Model], run: Runner) -> Provenance:

@@ -1,29 +1,26 @@
 """The same results from a server, without loading PyTorch."""
 
 import base64
-import io
 import ipaddress
 import socket
 import time
 from collections.abc import Mapping
-from functools import partial
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import httpx
 import numpy as np
-from PIL import Image
 
 from model_store.errors import Refusal
 from model_store.imaging import encoding
-from model_store.imaging.cup_style import CupStyle
-from model_store.imaging.photograph import Eye
+from model_store.imaging.stretch import NO_STRETCH, Transform
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import disc_not_found
-from retinaseg.catalogue.options import Options, chosen_tasks
+from retinaseg.catalogue.options import Keywords, Options, SegmentKeywords, SegmentOptions, chosen_tasks
 from retinaseg.catalogue.records import DiscCupNumbers, Models, Overview, VesselNumbers
 from retinaseg.errors import UsageError, refusal
 from retinaseg.files.inputs import Picture, decoded, file_or_array
-from retinaseg.measures.packed_maps import PREFERENCE, PackedMaps
+from retinaseg.measures.retina import Retina
+from retinaseg.result.packed import PREFERENCE, PackedRetina, mask_of
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
 from retinaseg.visits.comparing import Comparable, compare_photographs
 from retinaseg.visits.comparison import Comparison
@@ -92,26 +89,14 @@ class Client:
         self,
         photograph: Picture,
         *,
-        eye: Eye | None = None,
-        pixel_size_um: float | None = None,
-        axial_length_mm: float | None = None,
-        cup_style: CupStyle | None = None,
-        force: bool = False,
-        keep_doubtful: bool = False,
         task: Task | None = None,
+        **options: Unpack[Keywords],
     ) -> Result:
         """As `Analyser.analyse`. Raises `UsageError` where the server can't be reached."""
-        options = Options.checked(
-            eye=eye,
-            pixel_size_um=pixel_size_um,
-            axial_length_mm=axial_length_mm,
-            cup_style=cup_style,
-            force=force,
-            keep_doubtful=keep_doubtful,
-        )
+        checked = Options.checked(**options)
         given = file_or_array(photograph)
         content = given if isinstance(given, bytes) else encoding.png(decoded(given).pixels[..., ::-1])
-        return self.send(content, {name: self._models[name] for name in chosen_tasks(task)}, options)
+        return self.send(content, {name: self._models[name] for name in chosen_tasks(task)}, checked)
 
     def compare(
         self,
@@ -119,13 +104,10 @@ class Client:
         later: Comparable,
         *,
         thresholds: ThresholdsOrPath = None,
-        cup_style: CupStyle | None = None,
-        force: bool = False,
-        keep_doubtful: bool = False,
+        **options: Unpack[SegmentKeywords],
     ) -> Comparison:
         """As `Analyser.compare`. The server analyses each photograph, and this process compares the results."""
-        analyse = partial(self.analyse, force=force)
-        return compare_photographs(earlier, later, analyse, thresholds, cup_style, keep_doubtful)
+        return compare_photographs(earlier, later, self.analyse, thresholds, SegmentOptions.checked(**options))
 
     def models(self) -> Models:
         try:
@@ -155,8 +137,10 @@ class Client:
             raise refusal("bad_reply", "The server's reply can't be read.") from None
 
     def _request(self, route: str, content: bytes | None = None, query: Json | None = None) -> Json:
-        address, method = self._http.base_url, "GET" if content is None else "POST"
-        for pause in (*PAUSES, None) if content else (None,):
+        address = self._http.base_url
+        method = "GET" if content is None else "POST"
+        pauses = PAUSES if content else ()  # only an analysis is tried again
+        for pause in (*pauses, None):
             try:
                 response = self._http.request(method, route, content=content, params=query, headers=self._headers)
                 self._has_answered = True
@@ -178,22 +162,39 @@ class Client:
             raise refusal(code, f"The server's reply ({response.status_code}) can't be read.") from None
 
 
-def _mask(text: str) -> np.ndarray:
-    return np.asarray(Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"]).convert("L")) > 127
+def _mask(reply: Json | None, key: str) -> np.ndarray | None:
+    text = reply.get(key) if reply else None
+    return mask_of(base64.b64decode(text)) if text else None
 
 
-def result_of(pixels: np.ndarray, replies: Mapping[Task, Json | None], overview: Json) -> Result:
-    """From the routes' replies. None stands for a disc that wasn't found."""
-    vessel = disc_cup = None
-    if reply := replies.get("vessel"):
-        arteries = _mask(reply["artery_mask"]) if reply.get("artery_mask") else None
-        packed = reply.get("measured_maps")
-        maps = PackedMaps.model_validate(packed).unpacked(pixels) if packed else None
-        vessel = VesselResult(VesselNumbers.model_validate(reply), _mask(reply["mask"]), arteries, measured_maps=maps)
-    if reply := replies.get("disc-cup"):
-        masks = _mask(reply["disc_mask"]), _mask(reply["cup_mask"])
-        disc_cup = DiscCupResult(DiscCupNumbers.model_validate(reply), *masks)
-    whole = Overview.model_validate(overview)
-    kind = whole.picture.kind if whole.picture else None
-    errors: dict[Task, Refusal] = {task: disc_not_found(kind) for task, reply in replies.items() if reply is None}
-    return Result(pixels, whole, vessel, disc_cup, errors)
+def result_of(pixels: np.ndarray, replies: Mapping[Task, Json | None], whole_reply: Json) -> Result:
+    """The result that a server's reply describes. In `replies`, None stands for a disc that wasn't found."""
+    overview = Overview.model_validate(whole_reply)
+    vessel = replies.get("vessel")
+    disc_cup = replies.get("disc-cup")
+    shape = pixels.shape[0], pixels.shape[1]
+    stretch = overview.picture.stretch if overview.picture else None
+    retina = Retina(
+        shape=shape,
+        pixels=pixels,
+        transform=Transform(stretch, shape) if stretch else NO_STRETCH,
+        vessel=_mask(vessel, "mask"),
+        artery=_mask(vessel, "artery_mask"),
+        disc=_mask(disc_cup, "disc_mask"),
+        cup=_mask(disc_cup, "cup_mask"),
+        fovea=(overview.fovea.x, overview.fovea.y) if overview.fovea else None,
+        eye=disc_cup["eye"] if disc_cup else None,
+        pixel_size_um=overview.pixel_size_um,
+        axial_length_mm=overview.axial_length_mm,
+        warnings=tuple(overview.warnings),
+    )
+    if packed := whole_reply.get("packed_retina"):
+        retina = PackedRetina.model_validate(packed).added_to(retina)
+    kind = overview.picture.kind if overview.picture else None
+    return Result(
+        retina,
+        overview,
+        VesselResult(VesselNumbers.model_validate(vessel)) if vessel else None,
+        DiscCupResult(DiscCupNumbers.model_validate(disc_cup)) if disc_cup else None,
+        errors={task: disc_not_found(kind) for task, reply in replies.items() if reply is None},
+    )

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from retinaseg.catalogue.fields import unit_of
 from retinaseg.catalogue.figures import FEWEST_PAIRS, Drift, Study, shipped_drift, shipped_study
 from retinaseg.catalogue.records import REGIONS, DiscCupNumbers, Equivalent, VesselNumbers
 from retinaseg.catalogue.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS
@@ -94,7 +95,7 @@ def _described(name: str, record: type[BaseModel], path: str) -> Column:
     *parents, field = _fields(record, path)
     openings = (f"{str(parent.description).partition('. ')[0].removesuffix('.')}." for parent in parents)
     kind, *others = _kinds(field.annotation)
-    unit = str(field.json_schema_extra["x-unit"]) if isinstance(field.json_schema_extra, dict) else ""
+    unit = unit_of(field)
     return Column(name, " ".join([*openings, str(field.description)]), unit, str if others else kind)
 
 

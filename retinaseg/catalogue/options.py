@@ -1,6 +1,6 @@
-"""A request's options, shared by the library, the HTTP routes and the commands."""
+"""Every option of an analysis. The library, the routes, the commands and a result folder all take them from here."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypedDict
 
 from pydantic import BaseModel, BeforeValidator, ValidationError, WithJsonSchema
 
@@ -8,12 +8,11 @@ from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER, CupStyle, par
 from model_store.imaging.photograph import Eye
 from model_store.manifest import Task
 from model_store.store import explain
-from retinaseg.catalogue.records import means
+from retinaseg.catalogue.fields import means
 from retinaseg.errors import InvalidParameter
 
 TASKS: tuple[Task, ...] = ("vessel", "disc-cup")
 USUAL_AXIAL_LENGTH = 24.0  # millimetres: the eye for which a camera's pixel size is taken to hold
-PRINCIPAL_POINT = 1.82  # millimetres from the cornea to the eye's second principal point
 # A pattern that takes the numbers too. An enum would make /docs show a list, in which no number can be typed.
 STYLE_SCHEMA = {
     "anyOf": [
@@ -23,8 +22,25 @@ STYLE_SCHEMA = {
 }
 
 
-class MeasureOptions(BaseModel):
-    """The options that apply to a caller's own masks as well as to a photograph."""
+class BaseOptions(BaseModel):
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """The options of a call in Python. An unknown name is an error, as it is for any function."""
+        if unknown := values.keys() - cls.model_fields.keys():
+            raise TypeError(f"There is no option {min(unknown)!r}. Use one of: {', '.join(cls.model_fields)}.")
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InvalidParameter(explain(error)) from None
+
+    @classmethod
+    def among(cls, record: BaseModel) -> Self:
+        """These options, taken from a record that has other fields too, such as a query."""
+        return cls(**record.model_dump(include=set(cls.model_fields)))
+
+
+class MeasureOptions(BaseOptions):
+    """Facts about one photograph. They apply to a caller's own masks too, and a manifest can state them."""
 
     eye: Eye | None = means("Default: the DICOM tag, else detected in the photograph.", default=None)
     pixel_size_um: float | None = means(
@@ -37,22 +53,9 @@ class MeasureOptions(BaseModel):
         le=40,
     )
 
-    def on_retina(self, pixel_size_um: float | None) -> float | None:
-        """What a pixel of the camera's size spans on the retina of this eye (Bennett et al. 1994)."""
-        if pixel_size_um is None or self.axial_length_mm is None:
-            return pixel_size_um
-        return pixel_size_um * (self.axial_length_mm - PRINCIPAL_POINT) / (USUAL_AXIAL_LENGTH - PRINCIPAL_POINT)
 
-    @classmethod
-    def checked(cls, **values: Any) -> Self:
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            raise InvalidParameter(explain(error)) from None
-
-
-class SegmentOptions(BaseModel):
-    """The options that apply to a comparison as well as to an analysis."""
+class SegmentOptions(BaseOptions):
+    """Choices that hold for a whole study. They apply to a comparison too, and a result folder remembers them."""
 
     force: bool = means("Segment even what doesn't look like a fundus, with a warning.", default=False)
     keep_doubtful: bool = means("Give the numbers that would be withheld too, with the same warnings.", default=False)
@@ -65,6 +68,23 @@ class SegmentOptions(BaseModel):
 
 class Options(SegmentOptions, MeasureOptions):
     """The options of one analysis."""
+
+
+# The same options as keyword arguments, for editors and type checkers. A test keeps the two in step.
+class MeasureKeywords(TypedDict, total=False):
+    eye: Eye | None
+    pixel_size_um: float | None
+    axial_length_mm: float | None
+
+
+class SegmentKeywords(TypedDict, total=False):
+    force: bool
+    keep_doubtful: bool
+    cup_style: CupStyle | None
+
+
+class Keywords(SegmentKeywords, MeasureKeywords, total=False):
+    pass
 
 
 def chosen_tasks(task: Task | None) -> tuple[Task, ...]:

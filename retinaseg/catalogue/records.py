@@ -1,8 +1,8 @@
 """A result's numbers, each with its meaning and unit. OpenAPI and a cohort's columns are made from these."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel
 
 from model_store.errors import ResultWarning
 from model_store.imaging.cup_style import CupStyle
@@ -11,14 +11,9 @@ from model_store.manifest import Architecture, Task
 from model_store.pipelines.kinds import Kind
 from model_store.pipelines.quality import Grade
 from model_store.pipelines.scene import Centring
+from retinaseg.catalogue.fields import Length, Number, PerLength, means
 
-Number = Annotated[float, AfterValidator(lambda value: float(f"{value:.6g}")), Field(allow_inf_nan=False)]
 EyeSource = Literal["caller", "dicom", "photograph"]
-
-
-def means(description: str, unit: str = "", **more: Any) -> Any:
-    """A column's definition is the first sentence of each field on the way to it, then all of its own."""
-    return Field(description=description, json_schema_extra={"x-unit": unit} if unit else None, **more)
 
 
 class Locator(BaseModel):
@@ -77,20 +72,6 @@ class Provenance(BaseModel):
     weights_sha256: dict[str, str] = means("Of each checkpoint that ran, by `name:version`.")
     device: str = means("Where the networks ran, such as `cpu` or `cuda:0`.")
     precision: str | None = means("What their convolutions computed in. Null where none ran.")
-
-
-class Length(BaseModel):
-    px: Number = means("In the photograph's pixels.", "px")
-    disc_diameters: Number | None = means("In disc diameters. Null without a disc.", "disc diameters")
-    um: Number | None = means("In micrometres. Given when the pixel size is known and plausible.", "um", default=None)
-
-
-class PerLength(BaseModel):
-    per_px: Number = means("Per pixel of the photograph.", "1/px")
-    per_disc_diameter: Number | None = means("Per disc diameter. Null without a disc.", "1/disc diameter")
-    per_um: Number | None = means(
-        "Per micrometre. Given when the pixel size is known and plausible.", "1/um", default=None
-    )
 
 
 class Tree(BaseModel):
@@ -169,20 +150,26 @@ class Equivalent(BaseModel):
 
 class VesselMeasures(BaseModel):
     vessels: Tree = means("Arteries and veins together.")
-    arteries: KindTree | None = means("The arteries. Null where they are not told from veins.")
-    veins: KindTree | None = means("The veins. Null where they are not told from arteries.")
+    arteries: KindTree | None = means("The arteries. Null where they are not told from veins.", needs=("arteries",))
+    veins: KindTree | None = means("The veins. Null where they are not told from arteries.", needs=("veins",))
     fractal_dimension: Number | None = means("The skeleton's dimension by box counting, 1 to 2.")
     branch_points: int = means("The count of places where three or more segments meet, crossings included.", "count")
     crae: Equivalent | None = means(
-        "The central retinal artery equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc."
+        "The central retinal artery equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc.",
+        needs=("arteries",),
     )
     crve: Equivalent | None = means(
-        "The central retinal vein equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc."
+        "The central retinal vein equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc.",
+        needs=("veins",),
     )
-    avr: Number | None = means("CRAE over CRVE.")
-    crae_wide: Equivalent | None = means("CRAE in the ring 0.5 to 2 disc diameters from the disc's edge.", default=None)
-    crve_wide: Equivalent | None = means("CRVE in the ring 0.5 to 2 disc diameters from the disc's edge.", default=None)
-    avr_wide: Number | None = means("CRAE over CRVE in the wide ring.", default=None)
+    avr: Number | None = means("CRAE over CRVE.", needs=("arteries", "veins"))
+    crae_wide: Equivalent | None = means(
+        "CRAE in the ring 0.5 to 2 disc diameters from the disc's edge.", needs=("arteries",), default=None
+    )
+    crve_wide: Equivalent | None = means(
+        "CRVE in the ring 0.5 to 2 disc diameters from the disc's edge.", needs=("veins",), default=None
+    )
+    avr_wide: Number | None = means("CRAE over CRVE in the wide ring.", needs=("arteries", "veins"), default=None)
     sparsity: Length | None = means(
         "The mean distance from the retina to the nearest vessel, leaving out the fovea's surround.", default=None
     )
@@ -209,7 +196,10 @@ class DiscFovea(BaseModel):
 
 def _area_mm2() -> Any:
     return means(
-        "Its area in square millimetres. Given when the pixel size is known and plausible.", "mm²", default=None
+        "Its area in square millimetres. Given when the pixel size is known and plausible.",
+        "mm²",
+        needs=("disc",),
+        default=None,
     )
 
 
@@ -238,9 +228,9 @@ class Rim(BaseModel):
 
 
 class Cdr(BaseModel):
-    vertical: Number | None = means("The cup's height over the disc's, 0 to 1.")
-    horizontal: Number | None = means("The cup's width over the disc's, 0 to 1.")
-    area: Number | None = means("The cup's area over the disc's, 0 to 1.")
+    vertical: Number | None = means("The cup's height over the disc's, 0 to 1.", needs=("disc",))
+    horizontal: Number | None = means("The cup's width over the disc's, 0 to 1.", needs=("disc",))
+    area: Number | None = means("The cup's area over the disc's, 0 to 1.", needs=("disc",))
 
 
 class CdrInterval(BaseModel):
@@ -285,8 +275,10 @@ class VesselNumbers(Overview):
         "With `keep_doubtful` the numbers are given, and the codes stay.",
         default=[],
     )
-    vessel_density: Number | None = means("Vessel pixels over the visible retina's, 0 to 1. Null where withheld.")
-    measurements: VesselMeasures | None = means("On request. Null where withheld.", default=None)
+    vessel_density: Number | None = means(
+        "Vessel pixels over the visible retina's, 0 to 1. Null where withheld.", needs=("vessels",)
+    )
+    measurements: VesselMeasures | None = means("On request. Null where withheld.", needs=("vessels",), default=None)
 
 
 class DiscCupNumbers(Overview):
@@ -304,17 +296,21 @@ class DiscCupNumbers(Overview):
     cup_style: CupStyle | None = means("The cup's style. Null from a checkpoint that has no styles.", default=None)
     cdr: Cdr = means("The cup-to-disc ratios. Each is null where no cup is found, or where withheld.")
     cdr_interval: CdrInterval | None = means(
-        "A 90% interval for the vertical CDR. Unless a cup style was named, it covers graders of every known style."
+        "A 90% interval for the vertical CDR. Unless a cup style was named, it covers graders of every known style.",
+        needs=("disc",),
     )
     cdr_percentile: Number | None = means(
         "The share of healthy reference eyes with a smaller vertical CDR, 0 to 100, whatever the cup style.",
         "%",
+        needs=("disc",),
         default=None,
     )
     disc: Region = means("The disc, which includes the cup.")
     cup: Region | None = means("The cup. Null where none is found.")
-    rim: Rim | None = means("The neuroretinal rim. Its disc diameter is that of a circle of `disc.area`.")
-    disc_shape: DiscShape | None = means("The ellipse that fits the disc.", default=None)
+    rim: Rim | None = means(
+        "The neuroretinal rim. Its disc diameter is that of a circle of `disc.area`.", needs=("disc",)
+    )
+    disc_shape: DiscShape | None = means("The ellipse that fits the disc.", needs=("disc",), default=None)
 
 
 NO_CDR = Cdr(vertical=None, horizontal=None, area=None)

@@ -10,9 +10,8 @@ from typing import Literal
 from model_store.errors import ResultWarning
 from model_store.manifest import Task
 
-# What a number can be computed from. `artery_vein` is the classing of each vessel as an artery or a vein.
-Input = Literal["vessels", "artery_vein", "disc", "fovea"]
-EVERY_INPUT: tuple[Input, ...] = ("vessels", "artery_vein", "disc", "fovea")
+# What a number can be computed from. Whatever needs the arteries or the veins needs the vessels too.
+Input = Literal["vessels", "arteries", "veins", "disc", "fovea"]
 
 Source = Literal[
     "photograph",  # The photograph itself, or the way in which it was sent.
@@ -40,21 +39,21 @@ _WITHHOLDING = (
         "not_a_fundus",
         "Doesn't look like a fundus",
         "The picture doesn't look like a retina, so its numbers are withheld and its masks may mean nothing.",
-        withholds=EVERY_INPUT,
+        withholds=("vessels", "disc", "fovea"),
     ),
     WarningEntry(
         "unfamiliar_picture",
         "An unfamiliar kind of picture",
         "The picture is unlike those that the networks were checked on, as an infant's or a smartphone's is. Its "
         "numbers are withheld. Send an ordinary fundus photograph, or check the masks and set keep_doubtful.",
-        withholds=EVERY_INPUT,
+        withholds=("vessels", "disc", "fovea"),
     ),
     WarningEntry(
         "not_a_photograph",
         "Another kind of imaging than photography",
         "The picture's kind is {kind}, so it gets no cup-to-disc ratio, no arteries and veins, and no measure that "
         "needs the disc. Send a colour photograph for those.",
-        withholds=("artery_vein", "disc", "fovea"),
+        withholds=("arteries", "veins", "disc", "fovea"),
     ),
     WarningEntry(
         "poor_quality",

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import cv2
 import numpy as np
 
-from model_store.imaging.cdr import Extent, extent
+from model_store.imaging.cdr import extent
 from model_store.imaging.geometry import Circle
 from retinaseg.catalogue.records import DiscShape, Region
 from retinaseg.measures.landmarks import Axis, Place
@@ -48,5 +48,8 @@ def measure_disc_shape(disc: np.ndarray, fovea: Place | None) -> DiscShape:
     return DiscShape(ovality=ovality, torsion=torsion)
 
 
-def measure_region(shape: Extent, pixel_size_um: float | None) -> Region:
-    return Region.model_validate(asdict(shape) | Units(pixel_size_um=pixel_size_um).area_fields(shape.area))
+def measure_region(mask: np.ndarray, pixel_size_um: float | None) -> Region | None:
+    box = extent(mask)
+    if box is None:
+        return None
+    return Region.model_validate(asdict(box) | Units(pixel_size_um=pixel_size_um).area_fields(box.area))

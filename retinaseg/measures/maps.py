@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from model_store.imaging.geometry import Circle, Square
-from model_store.imaging.stretch import Transform
+from model_store.imaging.stretch import NO_STRETCH, Transform
 from retinaseg.measures.landmarks import Axis, Place
 from retinaseg.measures.units import Units
 
@@ -21,7 +21,7 @@ class VesselMaps:
     arrays' pixels.
     """
 
-    square: Square  # in the photograph's pixels
+    square: Square
     vessel: np.ndarray
     field: np.ndarray  # the visible retina
     field_area: float
@@ -31,7 +31,7 @@ class VesselMaps:
     disc: Circle | None = None
     fovea: Place | None = None
     pixel_size_um: float | None = None  # of the photograph
-    stretch: Transform | None = None  # of a stretched picture. `square` then lies in its round copy.
+    transform: Transform = NO_STRETCH  # from the round copy, in which `square` lies, to the photograph
 
     @property
     def scale(self) -> float:
@@ -49,4 +49,4 @@ class VesselMaps:
     def to_photograph(self, points: np.ndarray) -> np.ndarray:
         """Moves points (x, y) from the maps' pixels to those of the picture as it was sent. 0 is the edge of both."""
         places = points * self.scale + (self.square.left, self.square.top)
-        return places * self.stretch.restored_point(1, 1) if self.stretch else places
+        return places * self.transform.scales

@@ -2,7 +2,17 @@
 
 from dataclasses import dataclass
 
-from retinaseg.catalogue.records import Length, PerLength
+from retinaseg.catalogue.fields import Length, PerLength
+from retinaseg.catalogue.options import USUAL_AXIAL_LENGTH
+
+PRINCIPAL_POINT = 1.82  # millimetres from the cornea to the eye's second principal point
+
+
+def pixel_size_on_retina(pixel_size_um: float, axial_length_mm: float | None) -> float:
+    """What a pixel of the camera's size spans on the retina of an eye of this length (Bennett et al. 1994)."""
+    if axial_length_mm is None:
+        return pixel_size_um
+    return pixel_size_um * (axial_length_mm - PRINCIPAL_POINT) / (USUAL_AXIAL_LENGTH - PRINCIPAL_POINT)
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,6 @@ class Units:
 
     def area_fields(self, pixels: int) -> dict[str, float]:
         """A record's `area` and, where the pixel size is known, its `area_mm2`. The area is of the photograph."""
-        return {"area": pixels} | (
-            {"area_mm2": pixels * (self.pixel_size_um / 1000) ** 2} if self.pixel_size_um else {}
-        )
+        if not self.pixel_size_um:
+            return {"area": pixels}
+        return {"area": pixels, "area_mm2": pixels * (self.pixel_size_um / 1000) ** 2}

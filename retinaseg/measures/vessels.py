@@ -1,5 +1,7 @@
 """All vessel measures of one photograph, and the reason for each one that is missing."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from model_store.errors import ResultWarning
@@ -16,8 +18,9 @@ from retinaseg.measures.units import Units
 RING_CUT = ResultWarning("disc_at_edge", "Too little is in view around the disc for CRAE, CRVE and AVR.")
 
 
-def measure_vessels(maps: VesselMaps) -> VesselMeasures:
-    tracing = Tracing.of(maps)
+def measure_vessels(maps: VesselMaps, tracing: Tracing | None = None) -> VesselMeasures:
+    """Tracing needs no landmarks, so a caller may give the `tracing` of these maps that it made without them."""
+    tracing = replace(tracing, maps=maps) if tracing else Tracing.of(maps)
     bifurcations = find_bifurcations(tracing.skeleton, tracing.junctions, maps.disc)
     arteries = veins = crae = crve = crae_wide = crve_wide = None
     if maps.artery is not None:
@@ -67,23 +70,18 @@ def with_densities(
     measures: VesselMeasures, vessel: np.ndarray, arteries: np.ndarray | None, field_area: float
 ) -> VesselMeasures:
     """Replaces the densities by those of the full-size masks, so that a caller who counts pixels gets the same."""
-    total, in_arteries = np.count_nonzero(vessel), 0 if arteries is None else np.count_nonzero(arteries)
-    counts = {"vessels": total, "arteries": in_arteries, "veins": total - in_arteries}
-    return replace_densities(measures, {name: min(1.0, count / field_area) for name, count in counts.items()})
-
-
-def replace_densities(measures: VesselMeasures, densities: dict[str, float]) -> VesselMeasures:
-    """The keys are `vessels`, `arteries` and `veins`."""
-    trees = {name: getattr(measures, name) for name in densities}
-    changed = {name: type(tree)(**dict(tree) | {"density": densities[name]}) for name, tree in trees.items() if tree}
-    return measures.model_copy(update=changed)
+    total = np.count_nonzero(vessel)
+    in_arteries = 0 if arteries is None else np.count_nonzero(arteries)
+    trees = {}
+    for name, count in (("vessels", total), ("arteries", in_arteries), ("veins", total - in_arteries)):
+        if tree := getattr(measures, name):
+            trees[name] = type(tree)(**dict(tree) | {"density": min(1.0, count / field_area)})
+    return measures.model_copy(update=trees)
 
 
 def gaps(measures: VesselMeasures) -> list[ResultWarning]:
     """The warnings that say why a measure is null."""
     warnings = []
-    if measures.disc_diameter_px is None:
-        warnings.append(warning("disc_not_found"))
     trees = [tree for tree in (measures.vessels, measures.arteries, measures.veins) if tree]
     if any(tree.mean_calibre is None or tree.tortuosity is None for tree in trees):
         warnings.append(warning("too_few_vessels"))

@@ -1,6 +1,6 @@
-"""What an analysis returns, and the `options` that shape it.
+"""From a `Retina` to the result that a caller gets.
 
-`records` holds the numbers, each with its meaning and unit. `result` joins them to the masks, and `measured` is the
-result for a caller's own masks. `row` flattens them into one table row, which `columns` describes with the shipped
-`figures` of repeatability and drift. `warnings` has the rules that raise doubts about a result.
+`building` gathers the networks' outputs into a retina, and `doubts` turns their judgements into warnings. `measuring`
+is the one path from any retina to its numbers, which `measured` holds. `result` joins an analysis's numbers to its
+masks, and `packed` carries a retina from a server to its client.
 """

@@ -1,4 +1,4 @@
-"""The result of measuring a caller's own masks."""
+"""The numbers of one retina. `measure` and `remeasure` return them, and an analysis divides them among its tasks."""
 
 from typing import Any, Self
 
@@ -23,7 +23,7 @@ from retinaseg.catalogue.records import (
 )
 from retinaseg.catalogue.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS, cells_of
 from retinaseg.measures.explanations import explain
-from retinaseg.measures.explanations.evidence import Evidence
+from retinaseg.measures.retina import Retina
 from retinaseg.measures.segments import segment_table
 
 
@@ -39,29 +39,35 @@ class Measured(BaseModel):
     cdr: Cdr = means("The cup-to-disc ratios. Each is null without a disc and a cup.")
     disc: Region | None = means("The disc, which includes the cup.")
     cup: Region | None = means("The part of the cup that lies in the disc.")
-    rim: Rim | None = means("The neuroretinal rim.")
-    disc_shape: DiscShape | None = means("The ellipse that fits the disc.", default=None)
-    vessel_density: Number | None = means("Vessel pixels over the field's, 0 to 1.")
-    measurements: VesselMeasures | None = means("Of the vessels.")
+    rim: Rim | None = means("The neuroretinal rim.", needs=("disc",))
+    disc_shape: DiscShape | None = means("The ellipse that fits the disc.", needs=("disc",), default=None)
+    vessel_density: Number | None = means("Vessel pixels over the field's, 0 to 1.", needs=("vessels",))
+    measurements: VesselMeasures | None = means("Of the vessels.", needs=("vessels",))
     warnings: list[ResultWarning] = means("The result stands, but deserves a look.")
     provenance: Provenance = means("What made these numbers.")
-    _evidence: Evidence = PrivateAttr(default_factory=Evidence)
+    _retina: Retina | None = PrivateAttr(default=None)
+
+    def __eq__(self, other: object) -> bool:
+        """The numbers alone are compared, and not the masks that they came from."""
+        return isinstance(other, Measured) and dict(self) == dict(other)
 
     @property
-    def evidence(self) -> Evidence:
-        return self._evidence
+    def retina(self) -> Retina:
+        """What was measured. Numbers that were read from JSON have an empty one."""
+        return self._retina or Retina((self.image.height, self.image.width))
 
-    def with_evidence(self, evidence: Evidence) -> Self:
-        self._evidence = evidence
+    def of(self, retina: Retina) -> Self:
+        """Keeps the retina that these numbers came from, for `segments` and `explain`."""
+        self._retina = retina
         return self
 
     def segments(self, faint: bool = True) -> pa.Table:
         """As `Result.segments`."""
-        return segment_table(self.evidence.maps if self.measurements else None, faint)
+        return segment_table(self.retina.maps, faint)
 
     def explain(self, name: str) -> np.ndarray:
         """As `Result.explain`."""
-        return explain(name, self.evidence, self.model_dump(by_alias=True))
+        return explain(name, self.retina, self.model_dump(by_alias=True))
 
     def row(self) -> dict[str, Any]:
         """The numbers as one flat dict, with the names that a cohort's results.csv gives them."""

@@ -1,4 +1,4 @@
-"""What an analysis gives: each task's masks and numbers, and the two together."""
+"""What an analysis gives: the retina's masks, and each task's numbers."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,15 +10,13 @@ import pyarrow as pa
 from model_store.errors import Refusal, ResultWarning
 from model_store.imaging import encoding, overlay
 from model_store.imaging.photograph import Eye
-from model_store.imaging.stretch import Transform
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Centring
 from model_store.pipelines.vessels import Vessels
 from retinaseg.catalogue.row import COLUMNS, flatten
 from retinaseg.measures.explanations import explain
-from retinaseg.measures.explanations.evidence import Evidence
-from retinaseg.measures.maps import VesselMaps
+from retinaseg.measures.retina import Retina
 from retinaseg.measures.segments import segment_table
 from retinaseg.result import records
 
@@ -27,37 +25,14 @@ NOTEBOOK_SIDE = 800
 
 @dataclass(frozen=True, eq=False)
 class VesselResult:
-    """`maps` holds the network's output, and is None for a result that came from a server."""
-
     numbers: records.VesselNumbers
-    mask: np.ndarray
-    arteries: np.ndarray | None = None
-    maps: Vessels | None = None
-    measured_maps: VesselMaps | None = None  # what the measures were computed from
-    stretch: Transform | None = None  # of a stretched picture, whose maps show its round copy
-
-    @cached_property
-    def artery_mask(self) -> np.ndarray | None:
-        """Restored from the maps on first use, unless the analysis has already needed it."""
-        if self.arteries is not None or self.maps is None:
-            return self.arteries
-        artery = self.maps.artery()
-        return None if artery is None else self.mask & (self.stretch.restored(artery) if self.stretch else artery)
-
-    @property
-    def vein_mask(self) -> np.ndarray | None:
-        return None if self.artery_mask is None else self.mask & ~self.artery_mask
+    output: Vessels | None = None  # the network's; None for a result that came from a server
 
 
 @dataclass(frozen=True, eq=False)
 class DiscCupResult:
-    """`maps` holds the network's output, and is None for a result that came from a server."""
-
     numbers: records.DiscCupNumbers
-    disc_mask: np.ndarray
-    cup_mask: np.ndarray
-    maps: DiscCup | None = None
-    stretch: Transform | None = None
+    output: DiscCup | None = None  # the network's; None for a result that came from a server
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,11 +43,16 @@ class Result:
     A result holds only plain data, so that it can be pickled and sent between processes.
     """
 
-    pixels: np.ndarray
+    retina: Retina
     overview: records.Overview
     vessel: VesselResult | None = None
     disc_cup: DiscCupResult | None = None
     errors: dict[Task, Refusal] = field(default_factory=dict)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        assert self.retina.pixels is not None
+        return self.retina.pixels
 
     @property
     def warnings(self) -> list[ResultWarning]:
@@ -145,23 +125,28 @@ class Result:
 
     @property
     def vessel_mask(self) -> np.ndarray | None:
-        return self.vessel.mask if self.vessel else None
+        return self.retina.vessel
 
-    @property
+    @cached_property
     def artery_mask(self) -> np.ndarray | None:
-        return self.vessel.artery_mask if self.vessel else None
+        """An analysis that measured nothing has not needed this mask, so it is restored here on first use."""
+        output = self.vessel.output if self.vessel else None
+        if self.retina.artery is not None or output is None:
+            return self.retina.artery
+        artery = output.artery()
+        return None if artery is None else self.retina.transform.restored(artery) & self.retina.vessel
 
     @property
     def vein_mask(self) -> np.ndarray | None:
-        return self.vessel.vein_mask if self.vessel else None
+        return None if self.artery_mask is None else ~self.artery_mask & self.retina.vessel
 
     @property
     def disc_mask(self) -> np.ndarray | None:
-        return self.disc_cup.disc_mask if self.disc_cup else None
+        return self.retina.disc if self.disc_cup else None
 
     @property
     def cup_mask(self) -> np.ndarray | None:
-        return self.disc_cup.cup_mask if self.disc_cup else None
+        return self.retina.cup
 
     def probability(self, name: str) -> np.ndarray | None:
         """Of `vessel`; of `artery` rather than vein; of `disc`; or of `cup`, in the network's own style."""
@@ -169,8 +154,8 @@ class Result:
         if name not in parts:
             raise ValueError(f"There is no probability {name!r}. Use one of: {', '.join(parts)}.")
         part = parts[name]
-        values = part.maps.probability_map(name) if part and part.maps else None
-        return part.stretch.restored(values) if part and part.stretch and values is not None else values
+        values = part.output.probability_map(name) if part and part.output else None
+        return None if values is None else self.retina.transform.restored(values)
 
     @property
     def numbers(self) -> dict[Task, records.VesselNumbers | records.DiscCupNumbers]:
@@ -182,38 +167,32 @@ class Result:
         missed = dict.fromkeys(column for task in self.errors for column in COLUMNS[task])
         return missed | flatten({**self.numbers, **self.errors})
 
-    @property
-    def evidence(self) -> Evidence:
-        maps, ratio = self.vessel.measured_maps if self.vessel else None, self.picture.stretch if self.picture else None
-        fovea = (self.fovea.x, self.fovea.y) if self.fovea else None
-        stretch = Transform(ratio, (len(self.pixels), self.pixels.shape[1])) if ratio else None
-        return Evidence(self.pixels, self.disc_mask, self.cup_mask, maps, fovea, stretch)
-
     def segments(self, faint: bool = True) -> pa.Table:
         """One row for each vessel segment, or no rows where the vessel measures are not given.
 
         With `faint=False` the centre lines stay within the vessel mask.
         """
-        return segment_table(self.evidence.maps if self.measurements else None, faint)
+        return segment_table(self.retina.maps, faint)
 
     def explain(self, name: str) -> np.ndarray:
         """An RGB picture of how a measure was made. `name` is its field, such as `crae`, or its column in a row."""
         parts = (*self.numbers.values(), self.overview)
         fields = {key: value for part in parts for key, value in part.model_dump(by_alias=True).items()}
-        return explain(name, self.evidence, fields | {"withheld": self.withheld})
+        return explain(name, self.retina, fields | {"withheld": self.withheld})
 
     def overlay(self) -> np.ndarray:
         """RGB: arteries are yellow, veins blue, the disc white and the cup green."""
         picture = self.pixels
-        if self.vessel:
-            picture = overlay.vessel_overlay(picture, self.vessel.mask, self.artery_mask)
-        if self.disc_cup:
-            picture = overlay.disc_cup_overlay(picture, self.disc_cup.disc_mask, self.disc_cup.cup_mask)
+        if self.vessel_mask is not None:
+            picture = overlay.vessel_overlay(picture, self.vessel_mask, self.artery_mask)
+        if self.disc_mask is not None and self.cup_mask is not None:
+            picture = overlay.disc_cup_overlay(picture, self.disc_mask, self.cup_mask)
         return picture
 
     def _repr_jpeg_(self) -> bytes:
         return encoding.jpeg(self.overlay(), NOTEBOOK_SIDE)
 
     def __repr__(self) -> str:
-        grade, codes = self.quality and self.quality.grade, [warning.code for warning in self.warnings]
+        grade = self.quality.grade if self.quality else None
+        codes = [warning.code for warning in self.warnings]
         return f"<Result: CDR {self.cdr.vertical}, vessel density {self.vessel_density}, {grade=}, warnings={codes}>"

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from model_store.errors import Refusal
-from model_store.imaging.cup_style import CupStyle
-from retinaseg.catalogue.options import Options
+from retinaseg.catalogue.options import SegmentOptions
 from retinaseg.catalogue.warnings import warning
 from retinaseg.errors import refusal
 from retinaseg.files.inputs import Picture
@@ -61,22 +60,23 @@ def compare_photographs(
     later: Comparable,
     analyse: Callable[..., Result],
     thresholds: ThresholdsOrPath,
-    cup_style: CupStyle | None,
-    keep_doubtful: bool,
+    options: SegmentOptions,
 ) -> Comparison:
     """As `compare_visits`, after `analyse` has been run on each photograph that is not a result yet.
 
     Unless a cup style is named, a photograph is analysed in the style of the result that it is compared with.
     """
-    thresholds, cup_style = read_thresholds(thresholds), Options.checked(cup_style=cup_style).cup_style
+    thresholds = read_thresholds(thresholds)
+    cup_style = options.cup_style
     for given in (earlier, later):
         if cup_style is None and isinstance(given, Result) and given.disc_cup:
             cup_style = given.disc_cup.numbers.cup_style
-    analyse, visits = partial(analyse, cup_style=cup_style, keep_doubtful=keep_doubtful), []
+    analyse = partial(analyse, **options.model_dump() | {"cup_style": cup_style})
+    visits = []
     for which, given in zip(VISITS, (earlier, later), strict=True):
         with naming(which):
             visits.append(given if isinstance(given, Result | Visit) else analyse(given))
-    return compare_visits(visits[0], visits[1], thresholds, keep_doubtful)
+    return compare_visits(visits[0], visits[1], thresholds, options.keep_doubtful)
 
 
 def compare_visits(

@@ -16,9 +16,9 @@ from model_store.store import Model
 from retinaseg import dicom
 from retinaseg.errors import FileTooLarge, InvalidParameter, refusal
 from retinaseg.measures.explanations.names import path_of
-from retinaseg.measures.packed_maps import PREFERENCE
 from retinaseg.own_masks.measuring import MASKS
 from retinaseg.result.options import MeasureOptions
+from retinaseg.result.packed import PREFERENCE
 from retinaseg.visits.comparing import VISITS
 from service.api import table
 from service.api.formats import ANALYSE_FORMATS, OCTET_STREAM, PICTURE_FORMATS, SEGMENT_FORMATS, Format, accepted_format

@@ -12,10 +12,19 @@ from model_store.errors import ResultWarning
 from model_store.imaging import encoding
 from model_store.store import Model
 from retinaseg.catalogue.warnings import warning
-from retinaseg.measures.packed_maps import PackedMaps
-from retinaseg.result.result import DiscCupResult, Result, VesselResult
+from retinaseg.result.packed import PackedRetina
+from retinaseg.result.result import Result
 from retinaseg.visits import Comparison
-from service.api.schemas import AnalyseReply, CompareReply, DiscCupReply, Reply, SegmentQuery, VesselQuery, VesselReply
+from service.api.schemas import (
+    AnalyseQuery,
+    AnalyseReply,
+    CompareReply,
+    DiscCupReply,
+    Reply,
+    SegmentQuery,
+    VesselQuery,
+    VesselReply,
+)
 from service.workers.ticket import Ticket
 
 NAMED, LONGEST_NAME = 5, 40  # of unknown parameters
@@ -47,32 +56,35 @@ def _given(record: BaseModel) -> dict[str, Any]:
     return {name: value for name, value in record if name in record.model_fields_set}
 
 
-def vessel_fields(found: VesselResult, artery_vein: bool, with_maps: bool) -> dict[str, Any]:
-    kinds = {"artery_mask": _mask(found.artery_mask), "vein_mask": _mask(found.vein_mask)} if artery_vein else {}
-    packed = PackedMaps.of(found.measured_maps) if with_maps and found.measured_maps else None
-    maps = {"measured_maps": packed.model_dump(mode="json")} if packed else {}
-    return _given(found.numbers) | {"mask": _mask(found.mask)} | kinds | maps
+def vessel_fields(result: Result, artery_vein: bool) -> dict[str, Any]:
+    fields = _given(result.numbers["vessel"]) | {"mask": _mask(result.vessel_mask)}
+    if artery_vein:
+        fields |= {"artery_mask": _mask(result.artery_mask), "vein_mask": _mask(result.vein_mask)}
+    return fields
 
 
-def disc_cup_fields(found: DiscCupResult) -> dict[str, Any]:
-    return _given(found.numbers) | {"disc_mask": _mask(found.disc_mask), "cup_mask": _mask(found.cup_mask)}
-
-
-def disc_cup_png(found: DiscCupResult) -> bytes:
-    levels = found.disc_mask * np.uint8(128)
-    levels[found.cup_mask] = 255
-    return encoding.png(levels)
+def disc_cup_fields(result: Result) -> dict[str, Any]:
+    masks = {"disc_mask": _mask(result.disc_mask), "cup_mask": _mask(result.cup_mask)}
+    return _given(result.numbers["disc-cup"]) | masks
 
 
 def mask_png(result: Result) -> bytes:
-    if result.vessel:
-        return encoding.png(result.vessel.mask)
-    assert result.disc_cup is not None
-    return disc_cup_png(result.disc_cup)
+    """The vessel mask, or else the disc and the cup in one picture: 0 is background, 128 is rim and 255 is cup."""
+    if result.vessel_mask is not None:
+        return encoding.png(result.vessel_mask)
+    assert result.disc_mask is not None
+    levels = result.disc_mask * np.uint8(128)
+    levels[result.cup_mask] = 255
+    return encoding.png(levels)
 
 
-def preview(pixels: np.ndarray, wanted: bool) -> dict[str, Any]:
-    return {"preview": text(encoding.jpeg(pixels, encoding.PREVIEW_SIDE))} if wanted else {}
+def _extras(result: Result, with_preview: bool, with_retina: bool) -> dict[str, Any]:
+    extras: dict[str, Any] = {}
+    if with_preview:
+        extras["preview"] = text(encoding.jpeg(result.pixels, encoding.PREVIEW_SIDE))
+    if with_retina:
+        extras["packed_retina"] = PackedRetina.of(result.retina).model_dump(mode="json")
+    return extras
 
 
 def timing(ticket: Ticket) -> dict[str, Any]:
@@ -81,21 +93,20 @@ def timing(ticket: Ticket) -> dict[str, Any]:
     return {"timing_ms": ticket.milliseconds()}
 
 
-def task_reply(result: Result, options: SegmentQuery, with_maps: bool, ticket: Ticket) -> Reply:
-    more = preview(result.pixels, options.preview)
+def task_reply(result: Result, options: SegmentQuery, with_retina: bool, ticket: Ticket) -> Reply:
+    extras = _extras(result, options.preview, with_retina)
     if result.vessel:
         artery_vein = isinstance(options, VesselQuery) and options.artery_vein
-        return VesselReply(**vessel_fields(result.vessel, artery_vein, with_maps) | more | timing(ticket))
-    assert result.disc_cup is not None
-    return DiscCupReply(**disc_cup_fields(result.disc_cup) | more | timing(ticket))
+        return VesselReply(**vessel_fields(result, artery_vein) | extras | timing(ticket))
+    return DiscCupReply(**disc_cup_fields(result) | extras | timing(ticket))
 
 
-def whole_reply(result: Result, with_preview: bool, with_maps: bool, ticket: Ticket) -> AnalyseReply:
-    assert result.vessel is not None
-    vessel = vessel_fields(result.vessel, True, with_maps)
-    disc_cup = result.disc_cup and disc_cup_fields(result.disc_cup)
-    shared, clock = _given(result.overview) | preview(result.pixels, with_preview), timing(ticket)
-    parts = {"vessel": vessel | clock, "disc_cup": disc_cup and disc_cup | clock}
+def whole_reply(result: Result, options: AnalyseQuery, with_retina: bool, ticket: Ticket) -> AnalyseReply:
+    vessel = vessel_fields(result, artery_vein=True)
+    disc_cup = disc_cup_fields(result) if result.disc_cup else None
+    shared = _given(result.overview) | _extras(result, options.preview, with_retina)
+    clock = timing(ticket)
+    parts = {"vessel": vessel | clock, "disc_cup": disc_cup | clock if disc_cup else None}
     return AnalyseReply.model_validate(shared | clock | parts)
 
 

@@ -98,6 +98,8 @@ class Timing(BaseModel):
 class Timed(Overview):
     timing_ms: Timing = means("The whole request, by stage.")
     preview: str | None = means("With `preview=true`: a base64 JPEG of at most 2048 pixels a side.", default=None)
+    # A `PackedRetina`, only for the library's `Client`. With that type, FastAPI would list it among the schemas.
+    packed_retina: SkipJsonSchema[dict[str, Any] | None] = None
 
 
 class Reply(Timed):
@@ -108,8 +110,6 @@ class VesselReply(Reply, VesselNumbers):
     mask: Png = means("The vessels, white on black, as a base64 PNG.")
     artery_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
     vein_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
-    # `PackedMaps`, only for the library's `Client`. With that type, FastAPI would list it among the schemas.
-    measured_maps: SkipJsonSchema[dict[str, Any] | None] = None
 
 
 class DiscCupReply(Reply, DiscCupNumbers):

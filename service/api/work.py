@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from fastapi import Response
 
 from model_store.errors import Refusal, ResultWarning
@@ -19,6 +18,7 @@ from retinaseg.catalogue.records import Overview
 from retinaseg.dicom.source import read_source
 from retinaseg.errors import MissingFile
 from retinaseg.files.inputs import sha256
+from retinaseg.measures.retina import Retina
 from retinaseg.own_masks.measuring import measure
 from retinaseg.own_masks.remeasuring import remeasure, wrong_size
 from retinaseg.result.measured import Measured
@@ -76,7 +76,7 @@ class Work:
         self._report, self._log = report, report.log
 
     def analyse(
-        self, content: bytes, models: Mapping[Task, Model], options: PhotographQuery, form: Format, with_maps: bool
+        self, content: bytes, models: Mapping[Task, Model], options: PhotographQuery, form: Format, with_retina: bool
     ) -> Response:
         self._log["input_sha256"] = digest = sha256(content)
         ticket, whole = self._ticket, isinstance(options, AnalyseQuery)
@@ -94,9 +94,9 @@ class Work:
                 body = replies.mask_png(result) if form == "png" else encoding.jpeg(result.overlay())
                 ticket.lap("encode")
             elif isinstance(options, AnalyseQuery):
-                body = replies.as_json(replies.whole_reply(result, options.preview, with_maps, ticket))
+                body = replies.as_json(replies.whole_reply(result, options, with_retina, ticket))
             else:
-                body = replies.as_json(replies.task_reply(result, options, with_maps, ticket))
+                body = replies.as_json(replies.task_reply(result, options, with_retina, ticket))
         self._report.result = _without_pictures(result)
         return self._response(body, form, result.overview, {"X-Model": self._log["model"]})
 
@@ -104,7 +104,7 @@ class Work:
         pixels = sum(file.width * file.height for file in map(open_file, masks.values()))
         fovea = options.fovea if isinstance(options, MeasureQuery) else None
         with self._segmenter.room(pixels):
-            given: dict[str, Any] = options.model_dump(include=set(MeasureOptions.model_fields)) | masks
+            given: dict[str, Any] = MeasureOptions.among(options).model_dump() | masks
             found = measure(**given, fovea=fovea)
         found.warnings += self._warnings
         self._ticket.lap("encode")
@@ -142,7 +142,7 @@ class Work:
         for name in VISITS:
             with naming(name):
                 opened[name] = open_file(files[name])
-        each = Options(**options.model_dump(include=set(Options.model_fields)))
+        each = Options.among(options)
         with (run := self._segmenter).room(sum(file.width * file.height for file in opened.values())):
             for (name, file), digest in zip(opened.items(), self._log["input_sha256"], strict=True):
                 with naming(name):
@@ -166,7 +166,6 @@ class Work:
 
 
 def _without_pictures(result: Result) -> Result:
-    none = np.zeros((0, 0), bool)
-    vessel = VesselResult(result.vessel.numbers, none) if result.vessel else None
-    disc_cup = DiscCupResult(result.disc_cup.numbers, none, none) if result.disc_cup else None
-    return Result(none, result.overview, vessel, disc_cup, result.errors)
+    vessel = VesselResult(result.vessel.numbers) if result.vessel else None
+    disc_cup = DiscCupResult(result.disc_cup.numbers) if result.disc_cup else None
+    return Result(Retina(result.retina.shape), result.overview, vessel, disc_cup, result.errors)

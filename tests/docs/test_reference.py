@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import retinaseg
+from retinaseg.catalogue.options import Options
 from retinaseg.catalogue.records import VesselMeasures
 from retinaseg.catalogue.warnings import CODES
 from retinaseg.columns import dictionary
@@ -95,7 +96,7 @@ def test_the_library_has_the_calls_and_attributes_that_its_page_lists():
     for name, arguments in (re.fullmatch(r"retinaseg\.([\w.]+)\((.*)\)", call).groups() for call in calls):
         signature = inspect.signature(reduce(getattr, name.split("."), retinaseg))
         assert set(re.findall(r"\w+", arguments)) <= set(signature.parameters), name
-    options = set(inspect.signature(retinaseg.analyse).parameters) - {"photograph"}
+    options = {*Options.model_fields, "task"}
     assert len(calls) > 5
     assert named_in_tables("docs/library.md", "Argument") == options
     attributes = {name.partition("(")[0] for name in named_in_tables("docs/library.md", "Attribute")}

@@ -7,7 +7,7 @@ import pytest
 import retinaseg
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import Square
-from retinaseg.result.measuring import edge_warnings
+from retinaseg.result.measuring import touches_edge
 from tests.support.pictures import DISC, dice, ellipse, fundus
 
 RGB, (X, Y, WIDTH) = fundus(), DISC
@@ -114,4 +114,4 @@ def test_a_tight_crop_keeps_its_cdr_and_is_not_rejected(clear):
 def test_a_disc_that_ends_where_the_field_is_blacked_out_is_at_the_edge(leeway, warned):
     corners = np.array([(0, 0), (600, 0), (600, 600), (0, 600)], np.float32)
     field = Field(corners, Square(0, 0, 600), (600, 600), 200, leeway)
-    assert bool(edge_warnings(np.array([(7, 300), (90, 300)]), field)) == warned
+    assert touches_edge(ellipse((600, 600), (48, 300), (41, 41)), field) == warned

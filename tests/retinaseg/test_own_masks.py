@@ -190,7 +190,7 @@ def test_a_vessel_mask_is_measured_as_given_beside_wider_arteries_and_veins():
 
 @pytest.mark.parametrize("period", [4, 12])
 def test_a_fine_grid_is_refused_before_it_is_traced(period, monkeypatch):
-    monkeypatch.setattr("retinaseg.own_masks.measuring.measure_vessels", None)
+    monkeypatch.setattr("retinaseg.result.measuring.measure_vessels", None)
     rows, columns = np.ogrid[:1000, :1000]
     with pytest.raises(retinaseg.Refusal, match="far more lines"):
         retinaseg.measure(vessel=(rows % period == 1) | (columns % period == 1), field=rows + columns >= 0)

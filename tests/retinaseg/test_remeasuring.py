@@ -31,7 +31,7 @@ def test_what_depends_on_the_disc_follows_it_and_the_rest_stays(result):
 
 
 def test_the_disc_that_was_used_gives_the_same_calibres_again(result):
-    maps = result.evidence.maps
+    maps = result.retina.maps
     used, (y, x) = maps.disc.out_of(maps.square, len(maps.vessel)), np.indices(SHAPE) + 0.5
     again = retinaseg.remeasure(result, disc=np.hypot(x - used.x, y - used.y) < used.diameter / 2).row()
     assert [again[name] for name in ("crae_px", "crve_px")] == pytest.approx(

@@ -13,10 +13,11 @@ from retinaseg.catalogue.columns import dictionary
 from retinaseg.catalogue.row import COLUMNS, SHARED_COLUMNS
 from retinaseg.measures.explanations.canvas import Canvas, backdrop
 from retinaseg.measures.explanations.disc import draw_disc
-from retinaseg.measures.explanations.evidence import Evidence, Numbers
 from retinaseg.measures.explanations.landmarks import draw_disc_fovea
 from retinaseg.measures.explanations.names import path_of
+from retinaseg.measures.explanations.numbers import Numbers
 from retinaseg.measures.explanations.vessels import draw_vessels
+from retinaseg.measures.retina import Retina
 
 UNITS = {"disc_diameters": "disc diameters", "per_px": "per px", "per_disc_diameter": "per disc diameter"}
 UNITS |= {"per_um": "per um", "px": "px", "um": "um"}
@@ -24,21 +25,21 @@ BOXES = "disc", "cup"  # their sizes are given in the picture as it was sent, ev
 ROUNDED = "The photograph was stretched, and is shown round, as it was measured."
 
 
-def explain(name: str, evidence: Evidence, fields: dict[str, Any]) -> np.ndarray:
+def explain(name: str, retina: Retina, fields: dict[str, Any]) -> np.ndarray:
     """`fields` are the result's, as in a JSON reply, except that `withheld` holds each task's codes.
 
     Raises `InvalidParameter` for a name that is no measure's.
     """
     path, numbers = path_of(name), Numbers(fields)
-    is_rounded = evidence.stretch is not None and path.partition(".")[0] not in BOXES
-    evidence, withheld = evidence.rounded() if is_rounded else evidence, None
+    is_rounded = retina.transform.stretch is not None and path.partition(".")[0] not in BOXES
+    retina, withheld = retina.rounded() if is_rounded else retina, None
     if path.startswith(("measurements", "vessel_density")):
-        drawn, withheld = draw_vessels(path, evidence, numbers), numbers.at("withheld.vessel")
+        drawn, withheld = draw_vessels(path, retina.maps, numbers), numbers.at("withheld.vessel")
     elif path.startswith(("disc_fovea", "fovea")):
-        drawn = draw_disc_fovea(evidence, numbers)
+        drawn = draw_disc_fovea(retina, numbers)
     else:
-        drawn, withheld = draw_disc(path, evidence, numbers), numbers.at("withheld.disc-cup")
-    canvas, caption = drawn or (_whole_photograph(evidence), "")
+        drawn, withheld = draw_disc(path, retina, numbers), numbers.at("withheld.disc-cup")
+    canvas, caption = drawn or (_whole_photograph(retina), "")
     name, warnings = name.strip(), {warning["code"]: warning["message"] for warning in numbers.at("warnings") or ()}
     if (value := _in_words(numbers.at(path), path)) is not None:
         doubts = [f"Doubtful: {', '.join(withheld).replace('_', ' ')}."] if withheld else []
@@ -50,8 +51,8 @@ def explain(name: str, evidence: Evidence, fields: dict[str, Any]) -> np.ndarray
     return canvas.finish(title, " ".join([*notes, caption, *[ROUNDED] * is_rounded]).strip())
 
 
-def _whole_photograph(evidence: Evidence) -> Canvas:
-    picture = backdrop(evidence.pixels, evidence.disc, evidence.cup)
+def _whole_photograph(retina: Retina) -> Canvas:
+    picture = backdrop(retina.pixels, retina.disc, retina.cup)
     height, width = picture.shape[:2]
     return Canvas(picture, Square.around(width / 2, height / 2, max(width, height)))
 

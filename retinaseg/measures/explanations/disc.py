@@ -7,21 +7,22 @@ from model_store.imaging.geometry import Circle, Square
 from model_store.imaging.overlay import CUP, DISC, Colour
 from retinaseg.measures.disc_shape import Ellipse
 from retinaseg.measures.explanations.canvas import GREY, MARK, WHITE, Canvas, backdrop
-from retinaseg.measures.explanations.evidence import Evidence, Numbers
+from retinaseg.measures.explanations.numbers import Numbers
 from retinaseg.measures.landmarks import Place
+from retinaseg.measures.retina import Retina
 from retinaseg.measures.rim import RAYS, edge_distances
 
 VIEW = 1.7  # the picture's width, in disc diameters
 RIM: Colour = (86, 180, 233)
 
 
-def draw_disc(path: str, evidence: Evidence, numbers: Numbers) -> tuple[Canvas, str] | None:
+def draw_disc(path: str, retina: Retina, numbers: Numbers) -> tuple[Canvas, str] | None:
     """Returns the picture and its caption, or None if there is no disc."""
-    if evidence.disc is None or (box := extent(evidence.disc)) is None:
+    if retina.disc is None or (box := extent(retina.disc)) is None:
         return None
-    disc, cup = evidence.disc, np.zeros_like(evidence.disc) if evidence.cup is None else evidence.cup
+    disc, cup = retina.disc, np.zeros_like(retina.disc) if retina.cup is None else retina.cup
     view = Square.around(box.x + box.width / 2, box.y + box.height / 2, VIEW * max(box.width, box.height))
-    canvas, (family, _, detail) = Canvas(backdrop(evidence.pixels, disc, cup), view), path.partition(".")
+    canvas, (family, _, detail) = Canvas(backdrop(retina.pixels, disc, cup), view), path.partition(".")
     shown = {"disc": canvas.shown(disc), "cup": canvas.shown(cup)}
     canvas.outline(shown["disc"], canvas.key("disc", DISC))
     canvas.outline(shown["cup"], canvas.key("cup", CUP))
@@ -29,7 +30,7 @@ def draw_disc(path: str, evidence: Evidence, numbers: Numbers) -> tuple[Canvas, 
     if family.startswith("cdr") and numbers.at("cdr.vertical") is not None:
         caption = _ratios(canvas, detail, shown, (box, extent(cup)), numbers)
     elif family == "disc_shape" and numbers.at(family):
-        caption = _shape(canvas, Ellipse.of(disc), evidence.fovea, numbers)
+        caption = _shape(canvas, Ellipse.of(disc), retina.fovea, numbers)
     elif family == "rim" and numbers.at(family) and detail.startswith("area"):
         canvas.tint(shown["disc"] & ~shown["cup"], canvas.key("rim", RIM), 0.4)
         caption = "The rim is the disc without the cup."

@@ -7,20 +7,21 @@ from model_store.imaging.overlay import DISC, VESSEL
 from retinaseg.measures.angles import ARCADE_REACH, arcade_directions
 from retinaseg.measures.calibre.knudtson import MOST_VESSELS, REACH, disc_distances, find_crossings
 from retinaseg.measures.explanations.canvas import GREY, KINDS, MARK, WHITE, Canvas, backdrop
-from retinaseg.measures.explanations.evidence import Evidence, Numbers
+from retinaseg.measures.explanations.numbers import Numbers
 from retinaseg.measures.maps import VesselMaps
 from retinaseg.measures.regions import RINGS
+from retinaseg.measures.retina import Retina
 from retinaseg.measures.tracing.skeleton import trace
 
 
-def draw_disc_fovea(evidence: Evidence, numbers: Numbers) -> tuple[Canvas, str] | None:
-    maps = evidence.maps
-    if not (place := evidence.fovea) or (evidence.pixels is None and evidence.disc is None):
+def draw_disc_fovea(retina: Retina, numbers: Numbers) -> tuple[Canvas, str] | None:
+    maps = retina.maps
+    if not (place := retina.fovea) or (retina.pixels is None and retina.disc is None):
         return None
-    picture = backdrop(evidence.pixels, evidence.disc)
+    picture = backdrop(retina.pixels, retina.disc)
     height, width = picture.shape[:2]
     canvas = Canvas(picture, maps.square if maps else Square.around(width / 2, height / 2, max(width, height)))
-    disc = None if evidence.disc is None else Circle.of(evidence.disc)
+    disc = None if retina.disc is None else Circle.of(retina.disc)
     if maps and maps.disc:
         disc = maps.disc.out_of(maps.square, len(maps.vessel))
     caption = ""

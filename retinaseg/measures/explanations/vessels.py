@@ -12,8 +12,8 @@ from retinaseg.catalogue.records import REGIONS
 from retinaseg.measures.angles import find_bifurcations
 from retinaseg.measures.coverage import BOXES, box_counts, vessel_distances
 from retinaseg.measures.explanations.canvas import GREY, KINDS, MARK, SIDE, WHITE, Canvas, backdrop
-from retinaseg.measures.explanations.evidence import Evidence, Numbers
 from retinaseg.measures.explanations.landmarks import draw_arcades, draw_equivalents
+from retinaseg.measures.explanations.numbers import Numbers
 from retinaseg.measures.maps import SIZE, VesselMaps
 from retinaseg.measures.regions import RegionGrid
 from retinaseg.measures.tortuosity import counts_for_tortuosity
@@ -38,9 +38,9 @@ class Subject:
     retina: np.ndarray  # the visible part of the retina, or of the region, at the canvas's size
 
 
-def draw_vessels(path: str, evidence: Evidence, numbers: Numbers) -> tuple[Canvas, str] | None:
+def draw_vessels(path: str, maps: VesselMaps | None, numbers: Numbers) -> tuple[Canvas, str] | None:
     """Returns the picture and its caption, or None if no vessels were measured."""
-    if not (maps := evidence.maps):
+    if maps is None:
         return None
     keys = ["vessels", "density"] if path == "vessel_density" else path.split(".")[1:] or ["vessels"]
     picture = backdrop(maps.picture, maps.field, maps.vessel)

@@ -11,8 +11,8 @@ from model_store.imaging.geometry import Circle
 from model_store.imaging.overlay import ARTERY
 from retinaseg.catalogue.warnings import warning
 from retinaseg.measures.explanations.canvas import MARK, SIDE, Canvas
-from retinaseg.measures.packed_maps import PackedMaps
 from retinaseg.measures.vessels import measure_vessels
+from retinaseg.result.packed import PackedRetina
 from tests.support.pictures import DISC, fundus
 from tests.support.vessels import drawn_maps, spokes
 
@@ -59,9 +59,9 @@ def test_a_graders_outlines_on_a_stretched_picture_are_measured_round(stretched,
 
 
 def test_the_maps_that_a_server_sends_give_the_same_measures(stretched):
-    maps = stretched.evidence.maps
-    sent = PackedMaps.model_validate_json(PackedMaps.of(maps).model_dump_json())
-    assert measure_vessels(sent.unpacked(stretched.pixels)) == measure_vessels(maps)
+    sent = PackedRetina.model_validate_json(PackedRetina.of(stretched.retina).model_dump_json())
+    received = sent.added_to(replace(stretched.retina, vessel_maps=None, field=None, fovea=None))
+    assert measure_vessels(received.maps) == measure_vessels(stretched.retina.maps)
 
 
 def test_withheld_numbers_stay_out_of_pictures_and_tables_but_a_graders_are_given(monkeypatch, written):
@@ -84,8 +84,7 @@ def wide():
     maps = replace(drawn_maps(artery | vein, artery, disc), field_area=artery.size)
     found = retinaseg.measure(disc=disc.mask(artery.shape))
     found.measurements = measure_vessels(maps)
-    found.with_evidence(replace(found.evidence, maps=maps))
-    return found
+    return found.of(replace(found.retina, vessel_maps=maps))
 
 
 def test_a_wide_field_is_tabulated_and_drawn_in_its_larger_maps(wide):
