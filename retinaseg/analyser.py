@@ -69,7 +69,9 @@ class Analyser:
         checked = Options.checked(**options)
         models = {name: self.models[name] for name in chosen_tasks(task)}
         given = file_or_array(photograph)
-        return analyse_photograph(decoded(given), sha256(given), models, checked, self._runtime)
+        return analyse_photograph(
+            decoded(given), sha256(given), models, checked, self._runtime, ruler=self.models["disc-cup"]
+        )
 
     def compare(
         self,

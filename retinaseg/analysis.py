@@ -58,14 +58,17 @@ def analyse_photograph(
     run: Runner,
     measure: bool = True,
     warnings: Sequence[ResultWarning] = (),
+    ruler: Model | None = None,
 ) -> Result:
     """Locates the retina, runs the networks, gathers their masks into one `Retina`, and measures it.
 
     `models` holds the tasks to run. `measure=False` skips the vessel measures other than the density. The caller's
     `warnings` are added to the result's. A missing disc is a refusal only if the vessels were not asked for.
+
+    Many vessel measures need the disc. Where `models` has no disc-cup task, the `ruler` model outlines it for them.
     """
     vessel_model = models.get("vessel")
-    disc_model = models.get("disc-cup")
+    disc_model = models.get("disc-cup") or (ruler if measure else None)
     used = [model for model in (vessel_model, disc_model) if model]
     looks = _first_looks(photograph, [model.locator for model in used], options, run, warnings)
     if not options.force:
@@ -95,7 +98,8 @@ def analyse_photograph(
     reporter = Reporter(measured, options, list(looks.values()), disc)
     vessel_part = disc_part = None
     if vessels:
-        vessel_part = reporter.vessels(vessels, provenance(input_sha256, [vessels.model], run), measure)
+        origin = provenance(input_sha256, used if measure else [vessels.model], run)
+        vessel_part = reporter.vessels(vessels, disc_model, origin, measure)
     if disc and "disc-cup" in models:
         disc_part = reporter.disc_and_cup(disc, provenance(input_sha256, [disc.model], run))
     return reporter.result(vessel_part, disc_part, errors)

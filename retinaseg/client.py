@@ -131,6 +131,8 @@ class Client:
                 query["model"] = model
             if task == "vessel":
                 query |= {"measure": True, "artery_vein": True}
+                if ruler := self._models["disc-cup"]:
+                    query["disc_cup_model"] = ruler
             reply = self._request(f"segment/{task}", content, query)
             return result_of(pixels, {task: reply}, reply)
         except (ValueError, KeyError, TypeError, OSError):

@@ -40,6 +40,8 @@ COMPOSED = {
     "error_detail": "Why it failed.",
     "disc_cup_model": "The checkpoint that drew the disc and cup, as name:version.",
     "vessel_model": "The checkpoint that drew the vessels, as name:version.",
+    "ruler_model": "The checkpoint that outlined the disc for the vessel measures, as name:version. Empty in a row of "
+    "release 0.4 or earlier, which used the locator's rougher circle.",
     "locator": "The checkpoints that looked first, as name:version.",
 }
 

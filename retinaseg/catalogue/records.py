@@ -100,9 +100,11 @@ class KindTree(Tree):
     fractal_dimension: Number | None = means("Their skeleton's dimension by box counting, up to 2.", default=None)
     branch_points: int | None = means("The count of places where three or more of them meet.", "count", default=None)
     bifurcation_angle: Number | None = means(
-        "The mean angle between the two branches of their bifurcations.", "degrees", default=None
+        "The mean angle between the two branches of their bifurcations.", "degrees", needs=("disc",), default=None
     )
-    bifurcations: int | None = means("The count of bifurcations whose angle was taken.", "count", default=None)
+    bifurcations: int | None = means(
+        "The count of bifurcations whose angle was taken.", "count", needs=("disc",), default=None
+    )
 
 
 def _region(where: str) -> Any:
@@ -156,36 +158,48 @@ class VesselMeasures(BaseModel):
     branch_points: int = means("The count of places where three or more segments meet, crossings included.", "count")
     crae: Equivalent | None = means(
         "The central retinal artery equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc.",
-        needs=("arteries",),
+        needs=("arteries", "disc"),
     )
     crve: Equivalent | None = means(
         "The central retinal vein equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc.",
-        needs=("veins",),
+        needs=("veins", "disc"),
     )
-    avr: Number | None = means("CRAE over CRVE.", needs=("arteries", "veins"))
+    avr: Number | None = means("CRAE over CRVE.", needs=("arteries", "veins", "disc"))
     crae_wide: Equivalent | None = means(
-        "CRAE in the ring 0.5 to 2 disc diameters from the disc's edge.", needs=("arteries",), default=None
+        "CRAE in the ring 0.5 to 2 disc diameters from the disc's edge.", needs=("arteries", "disc"), default=None
     )
     crve_wide: Equivalent | None = means(
-        "CRVE in the ring 0.5 to 2 disc diameters from the disc's edge.", needs=("veins",), default=None
+        "CRVE in the ring 0.5 to 2 disc diameters from the disc's edge.", needs=("veins", "disc"), default=None
     )
-    avr_wide: Number | None = means("CRAE over CRVE in the wide ring.", needs=("arteries", "veins"), default=None)
+    avr_wide: Number | None = means(
+        "CRAE over CRVE in the wide ring.", needs=("arteries", "veins", "disc"), default=None
+    )
     sparsity: Length | None = means(
-        "The mean distance from the retina to the nearest vessel, leaving out the fovea's surround.", default=None
+        "The mean distance from the retina to the nearest vessel, leaving out the fovea's surround.",
+        uses=("disc",),
+        default=None,
     )
     disc_diameter_px: Number | None = means(
-        "The ruler of the vessel measures, in pixels. For a photograph it is the locator's circle, so that they don't "
-        "depend on the disc-cup checkpoint. That circle differs a little from the outline behind `disc` and `rim`.",
+        "The unit of the measures in disc diameters: the diameter of a circle with the area of the disc's outline.",
         "px",
+        needs=("disc",),
     )
     bifurcation_angle: Number | None = means(
-        "The mean angle between the two branches of a bifurcation. A crossing is none.", "degrees", default=None
+        "The mean angle between the two branches of a bifurcation. A crossing is none.",
+        "degrees",
+        needs=("disc",),
+        default=None,
     )
-    bifurcations: int | None = means("The count of bifurcations whose angle was taken.", "count", default=None)
+    bifurcations: int | None = means(
+        "The count of bifurcations whose angle was taken.", "count", needs=("disc",), default=None
+    )
     arcade_angle: Number | None = means(
-        "The angle between the two main temporal vessels, seen from the disc. Needs the fovea.", "degrees", default=None
+        "The angle between the two main temporal vessels, seen from the disc. Needs the fovea.",
+        "degrees",
+        needs=("disc", "fovea"),
+        default=None,
     )
-    regions: Regions | None = means("The measures by region. Null without a disc.", default=None)
+    regions: Regions | None = means("The measures by region. Null without a disc.", needs=("disc",), default=None)
     experimental: list[str] = means("Measures whose ICC between two photographs of one eye is below 0.8.")
 
 
@@ -263,7 +277,9 @@ class Overview(BaseModel):
     picture: Picture | None = means("The picture. Null from a locator that knows no kinds.", default=None)
     quality: Quality | None = means("Whether the photograph is good enough for the vessel measures.", default=None)
     fovea: Point | None = means("The fovea's centre. Null where it is out of view.", default=None)
-    disc_fovea: DiscFovea | None = means("The line from the disc's centre to the fovea. Needs both.", default=None)
+    disc_fovea: DiscFovea | None = means(
+        "The line from the disc's centre to the fovea. Needs both.", needs=("disc", "fovea"), default=None
+    )
     field: Centring | None = means("What lies in the middle of the photograph.", default=None)
     provenance: Provenance | None = means("What made these numbers.", default=None)
 
@@ -279,12 +295,18 @@ class VesselNumbers(Overview):
         "Vessel pixels over the visible retina's, 0 to 1. Null where withheld.", needs=("vessels",)
     )
     measurements: VesselMeasures | None = means("On request. Null where withheld.", needs=("vessels",), default=None)
+    disc_model: ModelUsed | None = means(
+        "With `measurements`: the checkpoint that outlined the disc for them. Null in a result of release 0.4 or "
+        "earlier, which used the locator's rougher circle.",
+        default=None,
+    )
+    disc: Region | None = means("With `measurements`: the disc that they use. Null if none was found.", default=None)
 
 
 class DiscCupNumbers(Overview):
     model: ModelUsed = means("The checkpoint that drew the masks.")
     withheld: list[str] = means(
-        "The codes of the warnings for which the ratios and the rim are withheld. "
+        "The codes of the warnings for which every number that needs the disc is withheld. "
         "With `keep_doubtful` the numbers are given, and the codes stay.",
         default=[],
     )

@@ -84,6 +84,7 @@ COLUMNS: dict[Task, dict[str, str]] = {
         **{column: path for name in REGIONS for column, path in _region(name).items()},
         "etdrs_scale_assumed": "measurements.regions.scale_assumed",
         "vessels_withheld": "withheld",
+        "ruler_model": "disc_model",
     },
 }
 SHARED_COLUMNS = {
@@ -102,6 +103,7 @@ PLAIN_COLUMNS = {name: name for name in ("eye", "eye_source", "pixel_size_um", "
 }
 WORD_LISTS = "quality_reasons", "disc_quality_reasons", "cdr_withheld", "vessels_withheld"  # joined by spaces
 MODEL_COLUMNS: dict[Task, str] = {"disc-cup": "disc_cup_model", "vessel": "vessel_model"}
+RULER_COLUMN = "ruler_model"
 
 
 def _at(reply: dict[str, Any], path: str) -> Any:
@@ -129,6 +131,8 @@ def flatten(answers: Mapping[Task, VesselNumbers | DiscCupNumbers | Refusal]) ->
         row |= cells_of(reply, PLAIN_COLUMNS)
         row |= {column: _at(reply, path) for column, path in SHARED_COLUMNS.items() if row.get(column) is None}
         row[MODEL_COLUMNS[task]] = answer.model and str(answer.model)
+        if isinstance(answer, VesselNumbers):
+            row[RULER_COLUMN] = str(answer.disc_model) if answer.disc_model else None
         locators.append(str(answer.locator))
         warnings += [warning.code for warning in answer.warnings]
     row |= {column: " ".join(row[column]) for column in WORD_LISTS if row.get(column) is not None}

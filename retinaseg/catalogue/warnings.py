@@ -71,7 +71,7 @@ _WITHHOLDING = (
     WarningEntry(
         "disc_unreadable",
         "The disc can't be read",
-        "The disc can't be read, so its ratios and rim are withheld: {advice}",
+        "The disc can't be read, so its ratios, its rim and the vessel measures that need it are withheld: {advice}",
         source="outlines",
         withholds=("disc",),
     ),
@@ -181,7 +181,7 @@ _OUTLINES = (
     WarningEntry(
         "disc_uncertain",
         "The disc's outline is unsure",
-        "The outlines are unsure, as beside atrophy or under glare. Look at them before you use the ratios.",
+        "The outlines are unsure, as beside atrophy or under glare. Look at them before you use the numbers.",
         source="outlines",
         needs_review=True,
     ),

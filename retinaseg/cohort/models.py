@@ -1,23 +1,22 @@
 """The checkpoints and options of each photograph, and warnings about a table that mixes several."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from model_store.errors import UnknownModel
 from model_store.manifest import Task
 from model_store.store import RESERVED
+from retinaseg.catalogue.options import TASKS, SegmentOptions
+from retinaseg.catalogue.records import Locator, ModelEntry, Models
+from retinaseg.catalogue.row import MODEL_COLUMNS, RULER_COLUMN, Row
 from retinaseg.cohort.folder.journal import Journal, State
 from retinaseg.cohort.folder.settings import MODEL_SETTINGS, FolderSettings
 from retinaseg.cohort.folder.stamps import TaskOptions, measuring_options
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
-from retinaseg.result.options import TASKS
-from retinaseg.result.records import Locator, ModelEntry, Models
-from retinaseg.result.row import MODEL_COLUMNS, Row
 
-SHARED_OPTIONS = ("precision", "force", "keep_doubtful")  # one request serves both tasks, so they share these
-MEASURED_SINCE: dict[Task, tuple[int, int]] = {"vessel": (0, 3), "disc-cup": (0, 2)}  # the last change of a method
+# One request serves both tasks, so they share every choice but the cup's style.
+SHARED_OPTIONS = ("precision", *(name for name in SegmentOptions.model_fields if name != "cup_style"))
 
 
 def _entry(models: Models, task: Task, reference: str | None) -> ModelEntry:
@@ -116,15 +115,35 @@ def mixtures(journal: Journal) -> Iterator[str]:
 
 
 def has_older_measures(row: Row, task: Task) -> bool:
-    """By the version that measured, which may be a server's. 0.1.0 didn't state its own."""
-    version = tuple(map(int, re.findall(r"\d+", row.get("retinaseg_version") or "")[:2]))
-    return bool(row.get(MODEL_COLUMNS[task])) and version < MEASURED_SINCE[task]
+    """Whether this task's numbers were measured by an earlier method, here or on a server of an earlier release.
+
+    Up to release 0.4, the vessel measures took the locator's circle for the disc, so those rows name no ruler.
+    The disc's measures last changed after release 0.1, whose rows state no version.
+    """
+    if not row.get(MODEL_COLUMNS[task]):
+        return False
+    return not row.get(RULER_COLUMN if task == "vessel" else "retinaseg_version")
 
 
 def older_releases(rows: Iterable[Row]) -> Iterator[str]:
-    if older := sum(any(has_older_measures(row, task) for task in MODEL_COLUMNS) for row in rows):
+    """A warning if some rows were measured by an earlier method, and one if the others have different rulers."""
+    older = 0
+    rulers: Counter[str] = Counter()
+    for row in rows:
+        if any(has_older_measures(row, task) for task in MODEL_COLUMNS):
+            older += 1
+        elif row.get(RULER_COLUMN) and not row.get(MODEL_COLUMNS["disc-cup"]):  # `mixtures` covers the other rows
+            rulers[row[RULER_COLUMN]] += 1
+    if older:
         yield (
-            f"Warning: an earlier release measured {older} of the rows. They keep its values, and their newer columns "
-            "are empty. To measure all of them alike, run the photographs into a new --out. With --url, upgrade the "
-            "server first."
+            f"Warning: an earlier release measured {older} of the rows. They keep its values, and their newer columns, "
+            f"such as {RULER_COLUMN}, are empty. Their CRAE, CRVE, AVR, sparsity and measures that use the disc can't "
+            "be compared with those of newer rows. To measure all of them alike, run the photographs into a new "
+            "--out. With --url, upgrade the server first."
+        )
+    if len(rulers) > 1:
+        counts = " and ".join(f"{model} ({count})" for model, count in rulers.most_common())
+        yield (
+            f"Warning: the vessel measures use discs that were outlined by {counts}. To have one, run all of the "
+            "photographs with --disc-cup-model."
         )

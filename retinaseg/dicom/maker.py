@@ -44,7 +44,7 @@ def version(numbers: Overview) -> str:
 
 
 def parameters(numbers: Overview) -> dict[str, str]:
-    used = {name: getattr(numbers, name, None) for name in ("model", "locator", "cup_style")}
+    used = {name: getattr(numbers, name, None) for name in ("model", "disc_model", "locator", "cup_style")}
     if origin := numbers.provenance:
         used |= {"precision": origin.precision} | {
             f"sha256({name})": sha for name, sha in origin.weights_sha256.items()

@@ -44,7 +44,6 @@ class Retina:
     usual_disc_diameter: float | None = None  # at this photograph's scale; it checks the pixel size if no disc does
     warnings: tuple[ResultWarning, ...] = ()  # those that were raised before measuring
     withheld: frozenset[Input] = frozenset()  # the inputs from which no number may be given
-    located_disc: Circle | None = None  # the locator's circle, which is the ruler unless a grader drew the disc
 
     def with_outlines(self, disc: np.ndarray, cup: np.ndarray | None) -> "Retina":
         """The same retina with this disc and cup. An empty `disc` says that there is no disc.
@@ -69,10 +68,10 @@ class Retina:
     @cached_property
     def ruler(self) -> Circle | None:
         """The circle with the centre and the area of the disc, in the round copy. None unless the disc is trusted."""
-        if self.located_disc:
-            return self.located_disc
-        box = None if self.round_disc is None or "disc" in self.withheld else extent(self.round_disc)
-        if box is None or self.round_disc is None:
+        if self.round_disc is None or "disc" in self.withheld:
+            return None
+        box = extent(self.round_disc)
+        if box is None:
             return None
         circle = Circle.of(self.round_disc[box.window])
         return Circle(box.x + circle.x, box.y + circle.y, circle.diameter)

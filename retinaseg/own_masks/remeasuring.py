@@ -36,7 +36,6 @@ def remeasure(result: Result, *, disc: Picture, cup: Picture | None = None, eye:
         eye=MeasureOptions.checked(eye=eye).eye or retina.eye,
         warnings=tuple(each for each in result.warnings if not _is_about_the_models_outlines(each)),
         withheld=retina.withheld - {"disc"},
-        located_disc=None,
     )
     provenance = result.provenance or provenance_of_masks(disc_mask)
     return measure_retina(with_drawn_outlines(retina, disc_mask, cup_mask), provenance)

@@ -74,7 +74,7 @@ def which_eye(scene: Scene, options: Options) -> tuple[Eye | None, EyeSource | N
 
 
 def located_retina(photograph: Photograph, look: FirstLook, options: Options) -> Retina:
-    """The retina as the locator saw it, without any masks yet."""
+    """The retina as the locator saw it, without any masks yet. The locator's own disc only says where to look."""
     scene = look.scene
     fovea = None if is_withheld("fovea", look.warnings, options) else scene.fovea
     return Retina(
@@ -87,7 +87,6 @@ def located_retina(photograph: Photograph, look: FirstLook, options: Options) ->
         pixel_size_um=options.pixel_size_um or photograph.pixel_size_um,
         axial_length_mm=options.axial_length_mm,
         usual_disc_diameter=USUAL_DISC * scene.view.whole_square(scene.disc).side,
-        located_disc=None if is_withheld("fovea", look.warnings, options) else scene.disc,
     )
 
 
@@ -158,15 +157,17 @@ class Reporter:
         overview = Overview(**self._overview(self.looks[0], warnings, self.measured.provenance))
         return Result(self.measured.retina, overview, vessel, disc_cup, errors)
 
-    def vessels(self, found: FoundVessels, provenance: Provenance, measure: bool) -> VesselResult:
+    def vessels(self, found: FoundVessels, ruler: Model | None, provenance: Provenance, measure: bool) -> VesselResult:
         numbers = VesselNumbers(
             **self._overview(found.look, self._warnings("vessel", found.look), provenance),
             model=_model_used(found.model),
             withheld=[each.code for each in withholding(found.look.warnings, "vessels")],
             vessel_density=self.measured.vessel_density,
         )
-        if measure:  # otherwise the field stays unset, and a reply leaves it out
+        if measure:  # otherwise these fields stay unset, and a reply leaves them out
             numbers.measurements = self.measured.measurements
+            numbers.disc_model = _model_used(ruler) if ruler else None
+            numbers.disc = self.measured.disc
         return VesselResult(numbers, found.output)
 
     def disc_and_cup(self, found: FoundDisc, provenance: Provenance) -> DiscCupResult:

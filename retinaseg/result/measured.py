@@ -35,7 +35,9 @@ class Measured(BaseModel):
     axial_length_mm: Number | None = means("The eye's axial length, as given.", default=None)
     eye: Eye | None = means("As given.")
     fovea: Point | None = means("As given.", default=None)
-    disc_fovea: DiscFovea | None = means("The line from the disc's centre to the fovea. Needs both.", default=None)
+    disc_fovea: DiscFovea | None = means(
+        "The line from the disc's centre to the fovea. Needs both.", needs=("disc", "fovea"), default=None
+    )
     cdr: Cdr = means("The cup-to-disc ratios. Each is null without a disc and a cup.")
     disc: Region | None = means("The disc, which includes the cup.")
     cup: Region | None = means("The part of the cup that lies in the disc.")

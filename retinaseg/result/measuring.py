@@ -41,7 +41,7 @@ def measure_retina(retina: Retina, provenance: Provenance, tracing: Tracing | No
         warnings=[],
         provenance=provenance,
     )
-    missing: set[Input] = set()
+    missing: set[Input] = {"disc"} if retina.disc is None else set()
     withhold(measured, retina.withheld, missing)
     measured.warnings = _warnings(retina, measured)
     return measured.of(retina)

@@ -106,9 +106,11 @@ class Admission:
         models = self._models(request, names)
         if form in dicom.FORMATS:
             dicom.require_extra()
-        do, with_maps = self._work_of(request, options, models), PREFERENCE in request.headers.get("prefer", "")
+        ruler = models.get("disc-cup") or self._pool.store.model("disc-cup", getattr(options, "disc_cup_model", None))
+        with_retina = PREFERENCE in request.headers.get("prefer", "")
+        do = self._work_of(request, options, models)
         return await self._admit(
-            request, lambda *body: do(Work.analyse, take_file(*body), models, options, form, with_maps)
+            request, lambda *body: do(Work.analyse, take_file(*body), models, ruler, options, form, with_retina)
         )
 
     def _models(self, request: Request, names: dict[Task, str | None]) -> dict[Task, Model]:

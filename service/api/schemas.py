@@ -36,6 +36,7 @@ class SegmentQuery(Options):
 class VesselQuery(SegmentQuery):
     artery_vein: bool = means("Add the masks of arteries and veins.", default=False)
     measure: bool = means("Add calibre, tortuosity, CRAE, CRVE and the other measurements.", default=False)
+    disc_cup_model: str | None = means(f"With `measure`: the checkpoint that outlines the disc. {MODEL}", default=None)
 
 
 class PictureQuery(Options):

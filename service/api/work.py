@@ -76,7 +76,13 @@ class Work:
         self._report, self._log = report, report.log
 
     def analyse(
-        self, content: bytes, models: Mapping[Task, Model], options: PhotographQuery, form: Format, with_retina: bool
+        self,
+        content: bytes,
+        models: Mapping[Task, Model],
+        ruler: Model,
+        options: PhotographQuery,
+        form: Format,
+        with_retina: bool,
     ) -> Response:
         self._log["input_sha256"] = digest = sha256(content)
         ticket, whole = self._ticket, isinstance(options, AnalyseQuery)
@@ -86,7 +92,9 @@ class Work:
             measuring = True  # for the Segmentation too, so that both carry the same warnings
         warnings = self._warnings + (replies.artery_warnings(models["vessel"], options) if "vessel" in models else [])
         with self._segmenter.opened(content) as photograph:
-            result = analyse_photograph(photograph, digest, models, options, self._segmenter, measuring, warnings)
+            result = analyse_photograph(
+                photograph, digest, models, options, self._segmenter, measuring, warnings, ruler
+            )
             if form in dicom.FORMATS:
                 body = dicom.encoded(form, result, content, options.eye)
                 ticket.lap("encode")

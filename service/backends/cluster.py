@@ -64,6 +64,7 @@ class Cluster:
             store=settings.store and settings.store.resolve(),
             device=settings.device,
             precision=settings.precision,
+            ruler=self._store.model("disc-cup").reference,
             checkpoints={str(one.manifest.reference): fingerprint(one) for one in self._store.checkpoints},
         ).model_dump_json()
         self._threads, self._counted, self._largest = -1, -float("inf"), 0

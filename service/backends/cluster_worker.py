@@ -34,6 +34,7 @@ class Setup(BaseModel):
     store: Path | None
     device: str
     precision: Precision
+    ruler: str  # the command's default disc-cup model, which outlines the disc for a job of the vessels alone
     checkpoints: dict[str, str]  # their fingerprints, by `name:version`
 
 
@@ -96,9 +97,10 @@ def _answer(setup_json: str, job: Job, content: bytes) -> dict[str, Any]:
     with _loading:
         setup, store, run = _loaded(setup_json)
     models = {task: _model(store, task, asked.model, setup) for task, asked in job.tasks.items()}
+    ruler = models.get("disc-cup") or _model(store, "disc-cup", setup.ruler, setup)
 
     def analyse(content: bytes, _: Mapping[Task, str | None], options: Options) -> Result:
-        return analyse_photograph(decoded(content), job.sha256, models, options, CheckedRunner(run))
+        return analyse_photograph(decoded(content), job.sha256, models, options, CheckedRunner(run), ruler=ruler)
 
     try:
         output = segment_photograph(analyse, job, content)

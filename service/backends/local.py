@@ -31,10 +31,11 @@ class Local(AnalysingBackend):
 
     def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
         chosen = {task: self._pool.store.model(task, name) for task, name in models.items()}
+        ruler = self._pool.store.model("disc-cup")
         run = LocalSegmenter(self._resources, Ticket())
         try:
             with run.opened(content) as photograph:
-                return analyse_photograph(photograph, sha256(content), chosen, options, run)
+                return analyse_photograph(photograph, sha256(content), chosen, options, run, ruler=ruler)
         except WorkerFailed:
             if self._pool.hopeless:
                 raise UsageError("No worker can start. The messages above say why.") from None

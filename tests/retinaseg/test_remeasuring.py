@@ -30,15 +30,6 @@ def test_what_depends_on_the_disc_follows_it_and_the_rest_stays(result):
     assert all(after[name] == before[name] is not None for name in kept)
 
 
-def test_the_disc_that_was_used_gives_the_same_calibres_again(result):
-    maps = result.retina.maps
-    used, (y, x) = maps.disc.out_of(maps.square, len(maps.vessel)), np.indices(SHAPE) + 0.5
-    again = retinaseg.remeasure(result, disc=np.hypot(x - used.x, y - used.y) < used.diameter / 2).row()
-    assert [again[name] for name in ("crae_px", "crve_px")] == pytest.approx(
-        [result.row()[name] for name in ("crae_px", "crve_px")], rel=0.02
-    )
-
-
 def test_a_disc_can_be_removed(result):
     found = retinaseg.remeasure(result, disc=np.zeros(SHAPE, bool))
     assert found.disc is found.cdr.vertical is found.disc_fovea is found.measurements.crae is None

@@ -18,6 +18,7 @@ from retinaseg.client import result_of
 from retinaseg.cohort.backend import AnalysingBackend
 from retinaseg.cohort.changes.stored import Compared
 from retinaseg.errors import UsageError, refusal
+from retinaseg.measures.units import pixel_size_on_retina
 from retinaseg.visits import MEASURES, ComparisonNumbers, Thresholds, judge
 from retinaseg.visits.records import Change
 from service.cli import app
@@ -136,7 +137,8 @@ class StandIn(AnalysingBackend):
             "model": {"name": model.split(":")[0], "version": 1, "architecture": "ag-net"},
             "locator": {"name": "disc-locator", "version": 1},
             "image": {"width": 8, "height": 8},
-            "pixel_size_um": options.on_retina(options.pixel_size_um),
+            "pixel_size_um": options.pixel_size_um
+            and pixel_size_on_retina(options.pixel_size_um, options.axial_length_mm),
             "axial_length_mm": options.axial_length_mm,
             "warnings": [{"code": told["warning"], "message": ""}] if "warning" in told else [],
             "field": told.get("field"),
@@ -149,7 +151,8 @@ class StandIn(AnalysingBackend):
         if task == "vessel":
             withheld = ["poor_quality"] * ("rejected" in told)
             density = None if withheld and not options.keep_doubtful else 0.1
-            return shared | {"mask": MASK, "vessel_density": density, "withheld": withheld}
+            ruler = shared["model"] | {"name": told.get("ruler", "disc-cup-ag-net")}
+            return shared | {"mask": MASK, "vessel_density": density, "withheld": withheld, "disc_model": ruler}
         if word == "disc_not_found":
             return None
         cdr, disc = (

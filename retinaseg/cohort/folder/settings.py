@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
-from model_store.imaging.cup_style import CupStyle
 from model_store.manifest import Precision, Task
-from retinaseg.catalogue.options import TASKS
+from retinaseg.catalogue.options import TASKS, SegmentOptions
 from retinaseg.errors import UsageError
 from retinaseg.screening.marks import CutOff
 
@@ -17,7 +16,7 @@ CUT_OFFS = {"refer_cdr": "cdr_vertical", "refer_percentile": "cdr_percentile"}  
 OTHER_TASKS_SETTINGS = {"vessel": ("disc_cup_model", "cup_style", *CUT_OFFS), "disc-cup": ("vessel_model", "segments")}
 
 
-class FolderSettings(BaseModel):
+class FolderSettings(SegmentOptions):
     """Each field has a flag of the same name. In what a run is asked for, only the fields that are set count."""
 
     model_config = ConfigDict(frozen=True)
@@ -27,10 +26,7 @@ class FolderSettings(BaseModel):
     disc_cup_model: str | None = None
     store: Path | None = None
     manifest: Path | None = None
-    cup_style: CupStyle | None = None
     precision: Precision = "auto"
-    force: bool = False
-    keep_doubtful: bool = False
     dicom: bool = False
     probabilities: bool = False
     segments: bool = False

@@ -6,6 +6,7 @@ from model_store.pipelines.kinds import MODALITIES
 from retinaseg import __version__
 from retinaseg.catalogue.options import USUAL_AXIAL_LENGTH
 from retinaseg.catalogue.records import ModelEntry
+from retinaseg.catalogue.row import RULER_COLUMN
 from retinaseg.cohort.outputs.changes import ChangeCounts
 from retinaseg.cohort.outputs.labels import label
 from retinaseg.cohort.outputs.summary import Summary, listed_kinds, listed_marks
@@ -150,8 +151,21 @@ def _vessels(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
         what = "Vessels were segmented" + ", and classed as arteries or veins," * ("artery_density" in summary.filled)
         yield f"{what} by {_checkpoints(names, entries)}."
         yield from _families(VESSEL_FAMILIES, summary)
+        yield from _ruler(summary)
         if 0 < (ratios := summary.filled["avr"]) < summary.filled["vessel_density"]:
             yield f"The artery-to-vein ratio could be computed in {_counted(ratios, 'photograph')}."
+
+
+def _ruler(summary: Summary) -> Iterator[str]:
+    current = summary.filled[RULER_COLUMN]
+    if current:
+        yield "Measures that refer to the disc used its segmented outline, and were withheld where it was unreadable."
+    if older := summary.filled["vessel_model"] - current:
+        yield (
+            f"In {_counted(older, 'photograph')}, an earlier release took the locating network's circle for the disc. "
+            "It also scaled CRAE and CRVE up where their ring was partly out of view, and averaged sparsity over the "
+            "whole field."
+        )
 
 
 def _kinds(summary: Summary) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from model_store.imaging.geometry import Circle, Square
+from model_store.imaging.geometry import Square
 from model_store.imaging.overlay import DISC, VESSEL
 from retinaseg.measures.angles import ARCADE_REACH, arcade_directions
 from retinaseg.measures.calibre.knudtson import MOST_VESSELS, REACH, disc_distances, find_crossings
@@ -21,9 +21,7 @@ def draw_disc_fovea(retina: Retina, numbers: Numbers) -> tuple[Canvas, str] | No
     picture = backdrop(retina.pixels, retina.disc)
     height, width = picture.shape[:2]
     canvas = Canvas(picture, maps.square if maps else Square.around(width / 2, height / 2, max(width, height)))
-    disc = None if retina.disc is None else Circle.of(retina.disc)
-    if maps and maps.disc:
-        disc = maps.disc.out_of(maps.square, len(maps.vessel))
+    disc = retina.ruler
     caption = ""
     if disc and (line := numbers.at("disc_fovea")):
         canvas.circle(disc.x, disc.y, disc.diameter / 2, canvas.key("disc", DISC))

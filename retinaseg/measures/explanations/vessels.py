@@ -216,6 +216,8 @@ def _branch_points(canvas: Canvas, subject: Subject) -> str:
 def _bifurcations(canvas: Canvas, subject: Subject) -> str:
     tracing = subject.tracing
     _centre_lines(canvas, subject, tracing.skeleton, subject.part.skeleton)
+    if tracing.maps.disc is None:
+        return "The angles need the disc, which tells each bifurcation's trunk from its branches."
     found = find_bifurcations(tracing.skeleton, tracing.junctions, tracing.maps.disc)
     for k in np.flatnonzero((found.is_artery == subject.is_artery) | (subject.is_artery is None)):
         place, (one, other) = found.places[k] + 0.5, found.branches[k] * ARM / canvas.zoom

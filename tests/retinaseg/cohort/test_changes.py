@@ -7,7 +7,13 @@ from retinaseg.cohort.outputs.changes import cautions
 from tests.support.cohort import cells, rows_of, thresholds, write, write_study
 
 RELEASED = ["subject", "eye", "visit", "earlier_visit", "path", "earlier_path", "changed", "not_judged"]
-ROW = {"vessel_model": "v:1", "disc_cup_model": "d:1", "locator": "l:1", "retinaseg_version": "0.10.1"}
+ROW = {
+    "vessel_model": "v:1",
+    "disc_cup_model": "d:1",
+    "locator": "l:1",
+    "retinaseg_version": "0.10.1",
+    "ruler_model": "d:1",
+}
 
 
 def changes(root, *names):
@@ -143,7 +149,7 @@ def test_without_vessels_the_differences_stay_and_the_remedy_is_named(stand_in, 
         ({"locator": "l:2"}, {"different_disc_cup_model", "different_vessel_model"}),
         ({"cup_style": "wide"}, {"different_cup_style"}),
         ({"field_type": "disc-centred"}, {"different_field"}),
-        ({"retinaseg_version": "0.2.0"}, {"older_measures"}),
+        ({"ruler_model": None}, {"older_measures"}),
     ],
 )
 def test_a_plain_difference_that_may_not_be_the_eyes_has_a_caution(other, expected):

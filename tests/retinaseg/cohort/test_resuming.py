@@ -142,12 +142,23 @@ def test_probability_maps_are_added_and_kept_and_may_be_deleted(stand_in, photos
 def test_rows_from_before_a_column_stay_whole_and_are_named(stand_in, out, again):
     before = rows_of(out)
     with closing(sqlite3.connect(out / ".journal.sqlite")) as journal, journal:
-        older = "json_replace(json_remove(row, '$.avr'), '$.retinaseg_version', '0.2.0')"
+        older = "json_replace(json_remove(row, '$.ruler_model'), '$.retinaseg_version', '0.3.0')"
         journal.execute(f"UPDATE rows SET row = {older} WHERE name != 'od.jpg'")
     assert "an earlier release measured 2 of the rows" in again()
     assert stand_in.sent == []
-    versions = {"od.jpg": __version__, "os.jpg": "0.2.0", "later/od.jpg": "0.2.0", "lost.jpg": ""}
-    assert rows_of(out) == [row | {"retinaseg_version": versions[row["path"]]} for row in before]
+    versions = {"od.jpg": __version__, "os.jpg": "0.3.0", "later/od.jpg": "0.3.0", "lost.jpg": ""}
+    for row in before:
+        row["retinaseg_version"] = versions[row["path"]]
+        if row["path"] != "od.jpg":
+            row["ruler_model"] = ""
+    assert rows_of(out) == before
+    assert "In 2 photographs, an earlier release took" in (out / "methods.txt").read_text("utf-8")
+
+
+def test_a_study_of_the_vessels_alone_is_told_of_two_rulers(stand_in, tmp_path):
+    photos = write(tmp_path / "photos", {"a.jpg": "0.3", "b.jpg": "0.4 ruler=other"})
+    printed = stand_in.run(photos, "--out", tmp_path / "study", "--task", "vessel")
+    assert "outlined by disc-cup-ag-net:1 (1) and other:1 (1)" in printed
 
 
 def test_a_folder_begun_under_a_former_default_goes_on_with_it(stand_in, photos, tmp_path, monkeypatch):
