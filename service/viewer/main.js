@@ -3,12 +3,12 @@
 
 import { items, restore, select, selected, watch } from "./batch/items.js";
 import { startMeasuring } from "./batch/measuring.js";
-import { rememberPlace, restorePlace, updateOrder } from "./batch/order.js";
+import { lastSelected, rememberPlace, updateOrder } from "./batch/order.js";
 import { startSegmenting } from "./batch/segmenting.js";
 import { upgrade } from "./batch/upgrade.js";
 import { showCompareButton } from "./compare/dialog.js";
-import "./page/adding.js";
-import { $, preservingFocus, setText } from "./page/dom.js";
+import { showAdding } from "./page/adding.js";
+import { preservingFocus } from "./page/dom.js";
 import { showDownloads } from "./page/downloads.js";
 import "./page/key.js";
 import { revealRow, showList } from "./page/list.js";
@@ -16,7 +16,6 @@ import "./page/storage.js";
 import { showPanel } from "./panel/panel.js";
 import { offerModels, showSettings } from "./panel/settings.js";
 import { showPosition, showView } from "./picture/view.js";
-import { describe } from "./server/problems.js";
 
 let shown = null;
 
@@ -26,6 +25,7 @@ watch((changed) => preservingFocus(() => {
   updateOrder();
   if (isAnother && selected) rememberPlace();
   showList(changed);
+  showAdding();
   showPosition();
   showSettings();
   showDownloads();
@@ -38,8 +38,8 @@ watch((changed) => preservingFocus(() => {
 }));
 watch(startMeasuring);
 
-offerModels().catch((error) => setText($("settings-error"), `The models could not be listed. ${describe(error)}`));
+offerModels();
 await restore(upgrade);
-select(selected ?? restorePlace() ?? [...items][0]);
+select(selected ?? lastSelected() ?? [...items][0]);
 startSegmenting();
 addEventListener("focus", startSegmenting); // Another tab may have been closed while its photographs were waiting.

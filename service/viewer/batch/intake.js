@@ -18,7 +18,9 @@ export async function suffixByContent(file) {
 async function isWanted({ name, file }) {
   if (!name.includes("/")) return true;
   if (!name.split("/").slice(1).every(isVisible)) return false;
-  return Boolean(split(name)[1] || file.type.startsWith("image/") || await suffixByContent(file).catch(() => true));
+  const [, suffix] = split(name);
+  if (suffix || file.type.startsWith("image/")) return true;
+  return suffixByContent(file).then(Boolean, () => true); // A file that can't be read is listed, with that cause.
 }
 
 async function keepPhotographs(all) {
@@ -35,8 +37,9 @@ async function walk(entry) {
   const reader = entry.createReader();
   const next = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
   const children = [];
-  for (let some; (some = await next()).length;) children.push(...some); // They come 100 at a time.
-  return (await Promise.all(children.filter(({ name }) => isVisible(name)).map(walk))).flat();
+  for (let some = await next(); some.length; some = await next()) children.push(...some); // They come 100 at a time.
+  const visible = children.filter(({ name }) => isVisible(name));
+  return (await Promise.all(visible.map(walk))).flat();
 }
 
 export const fromInput = (files) => keepPhotographs(
@@ -45,7 +48,8 @@ export const fromInput = (files) => keepPhotographs(
 /** Call this during the drop event, because the browser empties `transfer` afterwards. */
 export async function fromDrop(transfer) {
   const dropped = [...transfer.items].filter(({ kind }) => kind === "file").map((part) => {
-    const [entry, file] = [part.webkitGetAsEntry(), part.getAsFile()];
+    const entry = part.webkitGetAsEntry();
+    const file = part.getAsFile();
     return entry?.isDirectory ? walk(entry) : [{ name: file.name, file }];
   });
   return keepPhotographs((await Promise.all(dropped)).flat());

@@ -5,6 +5,7 @@
 
 const STORE = "fields";
 const otherTabs = new BroadcastChannel("retinaseg");
+const unsavedIds = new Set(); // A write has failed for each of these photographs.
 let copying = Promise.resolve();
 
 /** `writing` counts the writes under way, and `failure` names the first error. The event "change" follows both. */
@@ -41,6 +42,7 @@ async function write(message, ask) {
   setState({ writing: storageState.writing + 1 });
   const succeeded = (await transact("readwrite", ask)).length > 0;
   if (succeeded) otherTabs.postMessage(message);
+  else if (message.saved) unsavedIds.add(message.saved);
   setState({ writing: storageState.writing - 1 });
   return succeeded;
 }
@@ -57,7 +59,8 @@ export const saveFields = (id, fields) => write(
 export async function saveFile(id, file, isWanted) {
   setState({ writing: storageState.writing + 1 });
   copying = copying.then(async () => { // One file is in memory at a time.
-    const bytes = isWanted() && await file.arrayBuffer().catch(() => undefined); // Segmenting reports a missing file.
+    if (!isWanted()) return;
+    const bytes = await file.arrayBuffer().catch(() => undefined); // Segmenting reports a file that can't be read.
     if (bytes && isWanted()) await saveFields(id, [["file", new Blob([bytes], { type: file.type })]]);
   });
   await copying;
@@ -66,17 +69,25 @@ export async function saveFile(id, file, isWanted) {
   return copy;
 }
 
-export const deleteItem = (id) => write({ deleted: id }, (store) => [store.delete(keysOf(id))]);
-
-export async function deleteAll() {
-  if (await write({ cleared: true }, (store) => [store.clear()])) setState({ failure: undefined });
+/** A failure to save is over once the photographs that it struck have been removed. */
+export async function deleteItem(id) {
+  const succeeded = await write({ deleted: id }, (store) => [store.delete(keysOf(id))]);
+  const wasUnsaved = succeeded && unsavedIds.delete(id);
+  if (wasUnsaved && !unsavedIds.size) setState({ failure: undefined });
 }
 
-/** Loads one photograph or all, in the order of their ids. A photograph whose file was never saved is left out. */
+export async function deleteAll() {
+  const succeeded = await write({ cleared: true }, (store) => [store.clear()]);
+  if (!succeeded) return;
+  unsavedIds.clear();
+  setState({ failure: undefined });
+}
+
+/** Loads one photograph or all, in the order of their ids. A photograph whose file was never saved has no `file`. */
 export async function loadItems(id) {
   const range = id && keysOf(id);
   const [keys = [], values] = await transact("readonly", (store) => [store.getAllKeys(range), store.getAll(range)]);
   const found = new Map();
   keys.forEach(([id, name], at) => found.set(id, { id, ...found.get(id), [name]: values[at] }));
-  return [...found.values()].filter(({ name, file }) => name && file);
+  return [...found.values()].filter(({ name }) => name);
 }

@@ -2,8 +2,9 @@
 
 import { itemById, items, selected } from "../batch/items.js";
 import { order } from "../batch/order.js";
-import { $, element, enable, onPress, setChildren, setText } from "../page/dom.js";
+import { $, element, enable, onPress, pause, setChildren, setText } from "../page/dom.js";
 import { activity } from "../page/format.js";
+import { banner } from "../panel/tables.js";
 import { hasOwnNumbers } from "../review/review.js";
 import { compare } from "../server/api.js";
 import { describe } from "../server/problems.js";
@@ -13,6 +14,8 @@ import { drawFrames, showFrames } from "./frames.js";
 
 const PAUSE_MS = 200; // A photograph that an arrow key only passes in a menu is not sent.
 const OWN_OUTLINES = "The comparison uses the model's outlines in both photographs, not those of your review.";
+const NO_EYE = "The photographs don't settle which eye this is, so there is no nasal or temporal rim. "
+  + "Choose the same eye for both under Settings.";
 const menus = [$("earlier-menu"), $("later-menu")];
 let comparing; // The controller of the request under way.
 
@@ -32,27 +35,48 @@ function clear() {
   $("compare-retry").hidden = true;
 }
 
-/** Both photographs must be read alike, so both get the earlier one's models and cup style. */
+/**
+ * The eye of the pair, from the surest source that either photograph has. It is undefined if that source names both
+ * eyes, because nasal and temporal could then be swapped.
+ */
+function eyeOfPair(pair) {
+  const claims = pair.map(({ settings, result }) => (
+    settings.eye ? { eye: settings.eye, eye_source: "caller" } : result?.numbers.disc_cup));
+  for (const source of ["caller", "dicom", "photograph"]) {
+    const eyes = new Set(claims.filter((claim) => claim?.eye_source === source).map(({ eye }) => eye));
+    if (eyes.size) return eyes.size === 1 ? [...eyes][0] : undefined;
+  }
+  return undefined;
+}
+
+/** Both photographs must be read alike, with the earlier one's models and cup style, and either one's switches. */
 function queryOf(earlier, later) {
   const { vessel_model, disc_cup_model, cup_style } = earlier.settings;
-  return { vessel_model, disc_cup_model, cup_style, force: earlier.settings.force || later.settings.force };
+  const ofEither = (name) => earlier.settings[name] || later.settings[name];
+  const eye = eyeOfPair([earlier, later]);
+  const switches = { force: ofEither("force"), keep_doubtful: ofEither("keep_doubtful") };
+  return { vessel_model, disc_cup_model, cup_style, eye, ...switches };
 }
 
 async function run() {
   clear();
   const [earlier, later] = menus.map(({ value }) => itemById(value));
   if (!earlier || !later || earlier === later) return setText($("compare-status"), "Choose two different photographs.");
-  const { signal } = comparing = new AbortController();
+  comparing = new AbortController();
+  const { signal } = comparing;
   showProgress();
   try {
-    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    await pause(PAUSE_MS);
     signal.throwIfAborted();
-    const reply = await compare(earlier.file, later.file, queryOf(earlier, later), signal);
+    const query = queryOf(earlier, later);
+    const reply = await compare(earlier.file, later.file, query, signal);
     const canvases = await drawFrames(reply);
     signal.throwIfAborted();
     setText($("compare-status"));
-    setChildren($("compare-findings"), findingsOf(reply, earlier.result?.numbers.disc_cup?.eye),
-      [earlier, later].some(hasOwnNumbers) && element("p", { class: "banner" }, OWN_OUTLINES));
+    setChildren($("compare-findings"),
+      findingsOf(reply, { earlier: earlier.name, later: later.name }, query.eye),
+      reply.rim && !query.eye && banner(NO_EYE),
+      [earlier, later].some(hasOwnNumbers) && banner(OWN_OUTLINES));
     showFrames(reply, canvases);
   } catch (error) {
     if (signal.aborted) return;
@@ -73,10 +97,30 @@ function open() {
   run();
 }
 
+/** The dialog has an entry of its own in the tab's history, so that Back closes it and Forward opens it again. */
+function followHistory() {
+  if (!history.state?.isComparing) $("comparison").close();
+  else if (items.size < 2) leaveHistoryEntry();
+  else if (!$("comparison").open) open();
+}
+
+function leaveHistoryEntry() {
+  if (history.state?.isComparing) history.back();
+}
+
 serverState.addEventListener("change", showProgress);
 for (const menu of menus) menu.onchange = run;
-$("comparison").onclose = clear;
-onPress("compare", open);
+$("comparison").onclose = () => {
+  if ($("comparison").open) return; // This event comes late, and the dialog may have been opened again by now.
+  clear();
+  leaveHistoryEntry();
+};
+addEventListener("popstate", followHistory);
+leaveHistoryEntry(); // The page may have been reloaded while the dialog was open.
+onPress("compare", () => {
+  history.pushState({ ...history.state, isComparing: true }, "");
+  open();
+});
 onPress("compare-retry", run);
 onPress("compare-close", () => $("comparison").close());
 onPress("compare-swap", () => {

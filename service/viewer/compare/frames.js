@@ -40,7 +40,7 @@ function outlinesDrawing({ outlines, image }) {
 
 /** Decodes a reply's pictures. The later one is warped onto the earlier, if the server could align them. */
 export const drawFrames = (reply) => Promise.all(
-  [reply.earlier_preview, reply.warped ?? reply.later_preview].map(drawPicture));
+  [reply.earlier_preview, reply.warped ?? reply.later_preview].map((picture) => drawPicture(picture)));
 
 /** Without a reply, the frames are emptied. Only aligned photographs share their zoom, and only they can flicker. */
 export function showFrames(reply, canvases = []) {
@@ -63,7 +63,9 @@ export function showFrames(reply, canvases = []) {
 const onStages = (act) => () => (stages[0].linked ? [stages[0]] : stages).forEach(act);
 
 onPress("side-by-side", () => setFlicker(false));
-onPress("flicker", () => isFlickering() || setFlicker(true));
+onPress("flicker", () => {
+  if (!isFlickering()) setFlicker(true);
+});
 onPress("flicker-pause", () => play(!timer));
 onPress("flicker-swap", () => {
   play(false);

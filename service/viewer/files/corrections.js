@@ -2,13 +2,13 @@
 // calibration read. It needs no server.
 
 import { suffixByContent } from "../batch/intake.js";
-import { whenMeasured } from "../batch/measuring.js";
-import { archiveNames } from "../batch/names.js";
+import { isFileMissing } from "../batch/items.js";
+import { relativePaths, split, trainingStems } from "../batch/names.js";
 import { LEVELS, maskOf } from "../outlines/masks.js";
 import { numbersOf } from "../review/numbers.js";
+import { gradersOutlines } from "../review/review.js";
 import { zip } from "./zip.js";
 
-const MAX_WAIT_MS = 5000; // A measurement that takes longer leaves its cells empty.
 const NUMBERS = {
   cdr_vertical: ({ cdr }) => cdr.vertical,
   cdr_horizontal: ({ cdr }) => cdr.horizontal,
@@ -39,6 +39,8 @@ function row(path, item) {
     pixel_size_um: pixelSize,
     disc_cup_model: model && `${model.model.name}:${model.model.version}`,
     cup_style: model?.cup_style,
+    doubts: graded?.withheld?.join(" "),
+    model_doubts: model?.withheld?.join(" "),
   };
 }
 
@@ -49,16 +51,19 @@ export function correctionsTable(reviewed) {
   return new Blob(["\ufeff", ...lines.map((line) => `${line.map(cell).join(",")}\r\n`)]);
 }
 
+/** `items` is the whole batch, so that a photograph's name does not depend on which others are reviewed. */
 export async function correctionsArchive(items) {
-  await whenMeasured(items, MAX_WAIT_MS);
-  const [files, rows] = [[], []];
-  // The names come from the whole batch, so that a photograph's name does not depend on which others are reviewed.
-  for (const [item, { stem, suffix }] of archiveNames(items.map((item) => ({ ...item })))) {
-    if (!item.review) continue;
+  const stems = trainingStems(relativePaths(items));
+  const files = [];
+  const rows = [];
+  for (const [at, item] of items.entries()) {
+    if (!item.review || isFileMissing(item)) continue;
     // Readers find photographs by their extensions, and detect the format from the bytes.
-    const image = `images/${stem}${suffix || await suffixByContent(item.file) || ".jpg"}`;
-    const mask = await maskOf(item.review.outlines, item.result.numbers.image, LEVELS.both);
-    files.push([image, item.file], [`masks/${stem}.png`, mask]);
+    const [, ownSuffix] = split(item.name);
+    const suffix = ownSuffix || await suffixByContent(item.file) || ".jpg";
+    const image = `images/${stems[at]}${suffix}`;
+    const mask = await maskOf(gradersOutlines(item), item.result.numbers.image, LEVELS.both);
+    files.push([image, item.file], [`masks/${stems[at]}.png`, mask]);
     rows.push([image, item]);
   }
   return zip([...files, ["corrections.csv", correctionsTable(rows)]]);

@@ -3,12 +3,13 @@
 // A reviewed photograph has the grader's numbers and masks. The model's own numbers are in corrections.csv.
 
 import { measureAgain, whenMeasured } from "../batch/measuring.js";
-import { archiveNames } from "../batch/names.js";
+import { relativePaths, resultNames } from "../batch/names.js";
 import { LEVELS, maskOf } from "../outlines/masks.js";
 import { isUnmeasured, measureErrorOf } from "../review/measurements.js";
 import { numbersOf } from "../review/numbers.js";
-import { hasOwnNumbers } from "../review/review.js";
+import { gradersOutlines, hasOwnNumbers } from "../review/review.js";
 import { table } from "../server/api.js";
+import { plainError } from "../server/problems.js";
 import { correctionsTable } from "./corrections.js";
 import { zip } from "./zip.js";
 
@@ -31,8 +32,11 @@ export async function masksOf(item) {
   if (!hasOwnNumbers(item)) return masks;
   const { disc, cup, ...all } = masks;
   if (disc) Object.assign(all, { "model-disc": disc, "model-cup": cup });
-  const { outlines } = item.review;
-  if (outlines.disc) for (const kind of ["disc", "cup"]) all[kind] = await maskOf(outlines, image, LEVELS[kind]);
+  const outlines = gradersOutlines(item);
+  if (!outlines.disc) return all;
+  all.disc = await maskOf(outlines, image, LEVELS.disc);
+  const isCupInDoubt = item.review.outlines.cup && !outlines.cup;
+  if (!isCupInDoubt) all.cup = await maskOf(outlines, image, LEVELS.cup);
   return all;
 }
 
@@ -45,9 +49,9 @@ function taskReplies(item) {
 }
 
 /** Waits for the items' measurements and returns copies, so that the grader can work on while a file is built. */
-export async function measuredCopies(items) {
+export async function measuredCopies(items, mostMs = Infinity) {
   items.filter((item) => measureErrorOf(item)).forEach(measureAgain);
-  await whenMeasured(items);
+  await whenMeasured(items, mostMs);
   return items.map((item) => ({ ...item }));
 }
 
@@ -62,27 +66,32 @@ export function measurementsFile(item) {
   return new Blob([JSON.stringify(content, null, 2)]);
 }
 
+const errorCells = ({ code, message }) => ({ error: code, error_detail: message });
+
 function rowOf(item) {
   const numbers = numbersOf(item);
-  const noDisc = numbers?.warnings.find(({ code }) => code === "disc_not_found");
-  const failure = numbers ? noDisc : item.error ?? NOT_SEGMENTED;
-  const failed = !numbers?.disc_cup && failure && { error: failure.code, error_detail: failure.message };
-  return { ...(numbers && taskReplies(item)), ...failed };
+  if (!numbers) return errorCells(plainError(item.error ?? NOT_SEGMENTED));
+  const noDisc = !numbers.disc_cup && numbers.warnings.find(({ code }) => code === "disc_not_found");
+  return noDisc ? { ...taskReplies(item), ...errorCells(noDisc) } : taskReplies(item);
 }
 
 export async function resultsArchive(items) {
-  const [files, rows, reviewed] = [[], [], []];
-  for (const [item, { path, stem, suffix }] of archiveNames(await measuredCopies(items))) {
+  const paths = relativePaths(items);
+  const names = resultNames(paths);
+  const maskFiles = [];
+  const rows = [];
+  const reviewed = [];
+  for (const [at, item] of items.entries()) {
     const masks = {};
     for (const [kind, mask] of Object.entries(item.result ? await masksOf(item) : {})) {
-      const name = `masks/${stem}${suffix}.${kind}.png`;
-      files.push([name, mask]);
+      const name = `masks/${names[at]}.${kind}.png`;
+      maskFiles.push([name, mask]);
       if (!kind.startsWith("model-")) masks[kind] = name;
     }
-    rows.push({ path, masks, ...rowOf(item) });
-    if (item.review) reviewed.push([path, item]);
+    rows.push({ path: paths[at], masks, ...rowOf(item) });
+    if (item.review) reviewed.push([paths[at], item]);
   }
   const tables = [["results.csv", await table(rows)]];
   if (reviewed.length) tables.push(["corrections.csv", correctionsTable(reviewed)]);
-  return zip([...tables, ...files]);
+  return zip([...tables, ...maskFiles]);
 }

@@ -11,18 +11,59 @@ export const LEVELS = {
 
 const fingerprints = new WeakMap();
 
+/** The first row or column whose centre lies beyond an edge, kept between 0 and `most`. */
+const firstBeyond = (edge, most) => Math.min(Math.max(Math.ceil(edge - 0.5), 0), most);
+
 /** Lists the runs of pixels inside an outline. A run is its row, its first column, and the column after its last. */
-export function runs({ xs, ys }, { width, height }) {
-  const first = (edge, most) => Math.min(Math.max(Math.ceil(edge - 0.5), 0), most);
-  const crossings = [];
+function runs({ xs, ys }, { width, height }) {
+  const crossingsByRow = [];
   xs.forEach((x, at) => {
-    const [y, lastX, lastY] = [ys[at], xs.at(at - 1), ys.at(at - 1)];
-    for (let row = first(Math.min(y, lastY), height); row < first(Math.max(y, lastY), height); row++) {
-      (crossings[row] ??= []).push(first(x + ((row + 0.5 - y) * (lastX - x)) / (lastY - y), width));
+    const y = ys[at];
+    const [lastX, lastY] = [xs.at(at - 1), ys.at(at - 1)];
+    const endRow = firstBeyond(Math.max(y, lastY), height);
+    for (let row = firstBeyond(Math.min(y, lastY), height); row < endRow; row++) {
+      const crossing = x + ((row + 0.5 - y) * (lastX - x)) / (lastY - y);
+      crossingsByRow[row] ??= [];
+      crossingsByRow[row].push(firstBeyond(crossing, width));
     }
   });
-  return crossings.flatMap((columns, row) => columns.sort((a, b) => a - b).flatMap(
-    (column, at) => (at % 2 && columns[at - 1] < column ? [[row, columns[at - 1], column]] : [])));
+  const found = [];
+  crossingsByRow.forEach((columns, row) => {
+    columns.sort((a, b) => a - b);
+    for (let at = 0; at < columns.length; at += 2) found.push([row, columns[at], columns[at + 1]]);
+  });
+  return found.filter(hasPixels);
+}
+
+const hasPixels = ([, from, to]) => from < to;
+const byRow = (someRuns) => Map.groupBy(someRuns, ([row]) => row);
+
+/** The runs of the largest connected piece. The server measures only that piece, so only that piece may be saved. */
+function largestPiece(allRuns) {
+  const rows = byRow(allRuns);
+  const unvisited = new Set(allRuns);
+  let largest = { piece: [], area: 0 };
+  for (const start of unvisited) {
+    const piece = [start];
+    let area = 0;
+    unvisited.delete(start);
+    for (const [row, from, to] of piece) { // The piece grows while it is walked.
+      area += to - from;
+      for (const neighbour of [...rows.get(row - 1) ?? [], ...rows.get(row + 1) ?? []]) {
+        const touches = neighbour[1] < to && from < neighbour[2];
+        if (touches && unvisited.delete(neighbour)) piece.push(neighbour);
+      }
+    }
+    if (area > largest.area) largest = { piece, area };
+  }
+  return largest.piece;
+}
+
+function intersection(someRuns, otherRuns) {
+  const others = byRow(otherRuns);
+  const overlaps = someRuns.flatMap(([row, from, to]) => (others.get(row) ?? []).map(
+    ([, otherFrom, otherTo]) => [row, Math.max(from, otherFrom), Math.min(to, otherTo)]));
+  return overlaps.filter(hasPixels);
 }
 
 /** A short text that is the same for two outlines if they fill the same pixels: the FNV-1a hash of their runs. */
@@ -37,12 +78,12 @@ export function fingerprint(outline, size) {
 
 /** Draws a PNG in one of the `LEVELS`. Any part of the cup that lies outside the disc is left out. */
 export function maskOf({ disc, cup }, size, [background, rim, inner]) {
-  const cupRuns = Map.groupBy(cup ? runs(cup, size) : [], ([row]) => row);
+  const filled = (outline) => (outline ? largestPiece(runs(outline, size)) : []);
+  const discRuns = filled(disc);
+  const cupRuns = largestPiece(intersection(filled(cup), discRuns));
   return greyPng(size, background, (rowOf) => {
-    for (const [row, from, to] of disc ? runs(disc, size) : []) {
-      const pixels = rowOf(row).fill(rim, from, to);
-      for (const [, start, end] of cupRuns.get(row) ?? []) pixels.fill(inner, Math.max(from, start), Math.min(to, end));
-    }
+    for (const [row, from, to] of discRuns) rowOf(row).fill(rim, from, to);
+    for (const [row, from, to] of cupRuns) rowOf(row).fill(inner, from, to);
   });
 }
 

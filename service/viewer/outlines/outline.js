@@ -3,11 +3,17 @@
 
 export const HANDLES = ["top", "top right", "right", "bottom right", "bottom", "bottom left", "left", "top left"];
 
-const DRAWN_POINTS = 256;
+export const DRAWN_POINTS = 256;
+const CROSSING_POINTS = 96; // A crossing is looked for among so few points that single pixels' steps can't cause one.
+
+export const distance = ([x1, y1], [x2, y2]) => Math.hypot(x2 - x1, y2 - y1);
 
 const pointOf = ({ xs }, handle) => Math.round((handle * xs.length) / HANDLES.length) % xs.length;
 
-/** How far a point follows a handle. This is the Catmull-Rom spline: 1 at the handle, and 0 at every other handle. */
+/**
+ * The share of a handle's step that a point follows.
+ * This is the Catmull-Rom spline, which is 1 at the handle and 0 at every other handle.
+ */
 function pull(handlesAway) {
   const t = Math.min(handlesAway, HANDLES.length - handlesAway);
   if (t < 1) return 1 + t * t * (1.5 * t - 2.5);
@@ -51,40 +57,45 @@ export const fromPoints = (points) => ({
   ys: Float32Array.from(points, ([, y]) => y),
 });
 
-/** `radiusAt` gives the distance from the centre for an angle, which runs clockwise from the top in radians. */
-function around([x, y], radiusAt) {
-  return fromPoints(Array.from({ length: DRAWN_POINTS }, (_, at) => {
-    const angle = (2 * Math.PI * at) / DRAWN_POINTS;
-    const radius = radiusAt(angle);
-    return [x + radius * Math.sin(angle), y - radius * Math.cos(angle)];
-  }));
+/** The unit vector to point number `at` of a drawn outline. */
+export function directionAt(at) {
+  const angle = (2 * Math.PI * at) / DRAWN_POINTS;
+  return [Math.sin(angle), -Math.cos(angle)];
 }
 
-export const circle = (centre, diameter) => around(centre, () => diameter / 2);
+export function circle([x, y], diameter) {
+  const directions = Array.from({ length: DRAWN_POINTS }, (_, at) => directionAt(at));
+  return fromPoints(directions.map(([dx, dy]) => [x + (dx * diameter) / 2, y + (dy * diameter) / 2]));
+}
 
-/** Closes a stroke around its centre, in whichever direction it was drawn. A gap or an overlap is bridged. */
-function closed(points) {
-  const [x, y] = centreOf(fromPoints(points));
-  const polar = points.map(([px, py]) => [Math.PI - Math.atan2(px - x, py - y), Math.hypot(px - x, py - y)])
-    .sort(([a], [b]) => a - b);
-  const turned = ([angle, radius], turns) => [angle + turns * 2 * Math.PI, radius];
-  const ring = [turned(polar.at(-1), -1), ...polar, turned(polar[0], 1)];
-  return around([x, y], (angle) => {
-    const after = ring.findIndex(([other]) => other > angle);
-    const [[from, inner], [to, outer]] = [ring[after - 1], ring[after]];
-    return inner + ((outer - inner) * (angle - from)) / (to - from);
+/** Lists the places where an outline crosses the horizontal line at `y`. */
+function crossingsAt({ xs, ys }, y) {
+  const crossings = [];
+  xs.forEach((x, at) => {
+    const [lastX, lastY] = [xs.at(at - 1), ys.at(at - 1)];
+    if (ys[at] > y !== lastY > y) crossings.push(x + ((y - ys[at]) * (lastX - x)) / (lastY - ys[at]));
   });
+  return crossings;
 }
 
-/** A stroke that goes around gives its own shape. A stroke that goes across gives the circle with that diameter. */
-export function fromStroke(points) {
-  const distance = ([x1, y1], [x2, y2]) => Math.hypot(x2 - x1, y2 - y1);
-  const [first, last] = [points[0], points.at(-1)];
-  const { width, height } = boxOf(fromPoints(points));
-  const endsNearItsStart = distance(first, last) < Math.max(width, height) / 2;
-  if (endsNearItsStart && Math.min(width, height) > Math.max(width, height) / 3) return closed(points);
-  return circle([(first[0] + last[0]) / 2, (first[1] + last[1]) / 2], distance(first, last));
+export const contains = (outline, [x, y]) => crossingsAt(outline, y).filter((other) => other < x).length % 2 === 1;
+
+/** Whether the two ends of one side lie on opposite sides of the line through another. */
+function straddles(ends, [[x1, y1], [x2, y2]]) {
+  const [one, other] = ends.map(([x, y]) => (x2 - x1) * (y - y1) - (y2 - y1) * (x - x1));
+  return one * other < 0;
 }
 
-export const pathOf = ({ xs, ys }) => (
-  `M${Array.from(xs, (x, at) => `${x.toFixed(2)} ${ys[at].toFixed(2)}`).join("L")}Z`);
+export function crossesItself({ xs, ys }) {
+  const stride = Math.ceil(xs.length / CROSSING_POINTS);
+  const corners = [];
+  for (let at = 0; at < xs.length; at += stride) corners.push([xs[at], ys[at]]);
+  const sides = corners.map((corner, at) => [corners.at(at - 1), corner]);
+  const cross = (one, other) => straddles(one, other) && straddles(other, one);
+  return sides.some((side, at) => sides.slice(at + 2).some((other) => cross(side, other)));
+}
+
+export function pathOf({ xs, ys }) {
+  const points = Array.from(xs, (x, at) => `${x.toFixed(2)} ${ys[at].toFixed(2)}`);
+  return `M${points.join("L")}Z`;
+}

@@ -3,7 +3,7 @@
 const SMOOTHING = 3; // Each point is averaged with this many on either side.
 const MAX_SHIFT = 0.45; // In pixels. At 0.5, a point would reach a pixel's centre and change the mask.
 
-/** Lists the midpoints of the pixel sides along the edge, clockwise from the top of the pixel at `start`. */
+/** Lists the midpoints of the pixel sides along the edge, clockwise from the top side of the pixel at `start`. */
 function follow(isInside, start) {
   const sides = [];
   let [x, y] = start;
@@ -11,12 +11,15 @@ function follow(isInside, start) {
   do {
     sides.push([x + dx / 2, y + dy / 2]);
     [x, y] = [x + dx, y + dy];
-    if (!isInside(x + (dx - dy) / 2, y + (dy + dx) / 2)) [dx, dy] = [-dy, dx];
-    else if (isInside(x + (dx + dy) / 2, y + (dy - dx) / 2)) [dx, dy] = [dy, -dx];
+    const isInsideAheadRight = isInside(x + (dx - dy) / 2, y + (dy + dx) / 2);
+    const isInsideAheadLeft = isInside(x + (dx + dy) / 2, y + (dy - dx) / 2);
+    if (!isInsideAheadRight) [dx, dy] = [-dy, dx]; // Turn right.
+    else if (isInsideAheadLeft) [dx, dy] = [dy, -dx]; // Turn left.
   } while (x !== start[0] || y !== start[1] || dx !== 1);
   return sides;
 }
 
+/** The sides of the longest edge in a mask, starting in the middle of its top row. */
 function longestEdge(isInside, width, height) {
   const seen = new Set();
   let longest = [];

@@ -4,6 +4,8 @@ const SVG_TAGS = ["svg", "g", "line", "path", "polyline", "text"];
 
 export const $ = (id) => document.getElementById(id);
 
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 export function element(tag, attributes = {}, ...children) {
   const node = SVG_TAGS.includes(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
@@ -30,11 +32,15 @@ export function setText(node, text = "") {
 export const enable = (button, isOn) => button.setAttribute("aria-disabled", !isOn);
 
 export function onPress(id, act) {
-  $(id).onclick = (event) => $(id).getAttribute("aria-disabled") === "true" || void act(event);
+  $(id).onclick = (event) => {
+    if ($(id).getAttribute("aria-disabled") !== "true") act(event);
+  };
 }
 
 /** Wraps a click handler so that a double click acts once. Use it where a second action would undo or delete. */
-export const oncePerDoubleClick = (act) => (event) => event.detail > 1 || act(event);
+export const oncePerDoubleClick = (act) => (event) => {
+  if (event.detail <= 1) act(event);
+};
 
 /** If `change` replaces the focused element, the focus goes to the new one with its id, or else to the picture. */
 export function preservingFocus(change) {

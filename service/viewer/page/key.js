@@ -19,6 +19,7 @@ serverState.addEventListener("change", () => {
   notify(...items);
 });
 
+$("key").oninput = () => setText($("key-error"));
 $("key-form").onsubmit = async (event) => {
   event.preventDefault();
   const key = $("key").value.trim();

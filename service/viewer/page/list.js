@@ -83,6 +83,17 @@ function showSummary() {
   enable($("retry-all"), order.some(canRetry));
 }
 
+/** Puts each row that may be moved in front of the row that follows it in the order. */
+function placeRows(mayMove) {
+  let next = null;
+  for (const item of order.toReversed()) {
+    const row = rows.get(item);
+    const isInPlace = row.isConnected && row.nextSibling === next;
+    if (!isInPlace && mayMove(item)) $("list").insertBefore(row, next);
+    next = row;
+  }
+}
+
 export function showList(changed) {
   for (const item of changed) {
     if (items.has(item)) {
@@ -93,17 +104,15 @@ export function showList(changed) {
       rows.delete(item);
     }
   }
-  order.reduceRight((next, item) => {
-    const row = rows.get(item);
-    if (changed.has(item) && (!row.isConnected || row.nextSibling !== next)) $("list").insertBefore(row, next);
-    return row;
-  }, null);
+  placeRows((item) => changed.has(item)); // This usually puts the whole list in order, and moves few rows.
+  placeRows(() => true);
   showSummary();
 }
 
 /** Scrolls only the list, so that on a phone the page stays on the picture. */
 export function revealRow(item) {
-  const [list, row] = [$("list"), rows.get(item)];
+  const list = $("list");
+  const row = rows.get(item);
   if (!row) return;
   const lowest = row.offsetTop + row.offsetHeight - list.clientHeight;
   list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), row.offsetTop);

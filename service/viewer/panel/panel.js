@@ -2,16 +2,16 @@
 
 import { selected } from "../batch/items.js";
 import { $, element, setChildren } from "../page/dom.js";
-import { NONE, fixed, measuringState, spaced } from "../page/format.js";
+import { NONE, cdrText, fixed, measuringState, spaced } from "../page/format.js";
 import { closeExplanation, explainedName, openExplanation } from "../picture/explanation.js";
 import { isMeasuring } from "../review/measurements.js";
 import { numbersOf } from "../review/numbers.js";
-import { hasOwnNumbers, withholdingWarnings } from "../review/review.js";
+import { gradersOutlines, hasOwnNumbers, withholdingWarnings } from "../review/review.js";
 import {
   DISC_MEASURES, FOVEA_MEASURES, TREES, TREE_MEASURES, VERTICAL_CDR, VESSEL_MEASURES, textOf, valueAt,
 } from "./measures.js";
 import { rimPlot } from "./rim.js";
-import { facts, heading, table } from "./tables.js";
+import { banner, facts, heading, note, table } from "./tables.js";
 
 const EYE_SOURCES = { caller: "as given", dicom: "from DICOM", photograph: "from the picture" };
 // The server's own messages for these codes tell a program which parameter to set, or deny numbers that a grader gets.
@@ -23,11 +23,11 @@ const VIEWER_MESSAGES = {
   unfamiliar_picture: "The picture is unlike those that the networks were checked on, so its numbers can't be trusted. "
     + "Use an ordinary fundus photograph, or check the masks and choose “Show doubtful numbers too”.",
 };
+const CUP_IN_DOUBT = "The dashed cup is still the model's. Your correction holds only the disc until you draw or "
+  + "correct the cup.";
 const SECTORS = ["inferior", "superior", "nasal", "temporal"];
 
 const messageOf = ({ code, message }) => VIEWER_MESSAGES[code] ?? message;
-const banner = (...content) => element("p", { class: "banner" }, content);
-const note = (text) => element("small", { class: "note" }, text);
 const tag = (word, attributes) => element("span", { class: `tag ${word}`, ...attributes }, word);
 
 /** `usesCup` says whether the measure comes from the outlines. Vessel measures depend only on the disc's place. */
@@ -56,7 +56,8 @@ function intervalText({ cdr_interval: interval }) {
 function modelsOwnCdr(model) {
   if (!model) return "The model found no disc.";
   if (isWithheld(model, "cdr.vertical")) return "The model's own is withheld.";
-  return [`The model's own: ${fixed(model.cdr.vertical)}`, intervalText(model)].filter(Boolean).join(", ");
+  const numbers = [`The model's own: ${cdrText(model)}`, intervalText(model)].filter(Boolean).join(", ");
+  return isDoubtful(model, "cdr.vertical") ? [numbers, " ", tag("doubtful"), ` ${codes(model)}`] : numbers;
 }
 
 function headline(item, discCup) {
@@ -79,6 +80,7 @@ function headline(item, discCup) {
     coversEveryStyle && note("The interval allows for graders who draw wider cups. Name a cup style to narrow it."),
     withheld && element("p", { id: "cdr-withheld", class: "banner" }, reasons(discCup),
       " If you can see the cup, draw or correct it to get your own ratios."),
+    item.review?.outlines.cup && !gradersOutlines(item).cup && banner(CUP_IN_DOUBT),
     !discCup && !item.review && note("If you can see a disc, choose Correct outlines and draw it."),
     hasOwnNumbers(item) && element("p", { id: "model-cdr" }, modelsOwnCdr(item.result.numbers.disc_cup)),
   ];
@@ -114,13 +116,17 @@ function discSection(item, discCup) {
   const hasValue = ({ path }) => [discCup, model].some((reply) => valueAt(reply, path) !== undefined);
   const measures = DISC_MEASURES.filter((measure) => !(withheld || measure.isOptional) || hasValue(measure));
   const own = item.review?.verdict === "accepted" ? "Accepted" : "Corrected";
+  const isModelDoubtful = isDoubtful(model, "cdr.vertical");
+  const modelsCell = (measure) => (
+    isDoubtful(model, measure.path) ? `${textOf(model, measure)}?` : textOf(model, measure));
+  const row = (measure) => [measure.label, number(discCup, measure, true), ...(isOwn ? [modelsCell(measure)] : [])];
   return [
     heading("Disc, cup and rim"),
     withheld && banner("The ratios and the rim are withheld: ", codes(discCup), "."),
     isDoubtful(discCup, "cdr.vertical") && banner("The ratios and the rim are doubtful: ", codes(discCup), "."),
+    isModelDoubtful && banner("The model's own numbers and its dashed rim are doubtful: ", codes(model), "."),
     (discCup.rim || model?.rim) && profilePlot(discCup.rim, model?.rim, discCup.eye),
-    table(isOwn ? [own, "Model"] : ["Model"], measures.map(
-      (measure) => [measure.label, number(discCup, measure, true), ...(isOwn ? [textOf(model, measure)] : [])])),
+    table(isOwn ? [own, "Model"] : ["Model"], measures.map(row)),
     !withheld && note("† Only 37%, 71% and 76% of normal eyes obey these three rules."),
   ];
 }

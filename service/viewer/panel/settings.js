@@ -1,11 +1,13 @@
 // The settings form. It shows the settings of the selected photograph, and a change segments that photograph again.
 
 import { items, notify, selected } from "../batch/items.js";
-import { enqueue } from "../batch/segmenting.js";
+import { enqueue, statesPixelSize } from "../batch/segmenting.js";
 import { AXIAL_LENGTHS, CUP_POWERS, PIXEL_SIZES } from "../limits.js";
 import { $, element, enable, onPress, setText } from "../page/dom.js";
 import { counted } from "../page/format.js";
 import { models } from "../server/api.js";
+import { describe } from "../server/problems.js";
+import { serverState } from "../server/request.js";
 
 const MODEL_FIELDS = { vessel: "vessel_model", "disc-cup": "disc_cup_model" };
 const OF_ONE_EYE = ["eye", "axial_length_mm"]; // These never pass to another photograph.
@@ -22,24 +24,37 @@ const differs = (changes, settings) => Object.keys(changes).some((name) => chang
 
 export const forNewPhotographs = () => picked(latest, SHARED);
 
+/** Whether the photograph's result has the pixel size of its DICOM file. */
+const usesFilesPixelSize = ({ settings, result }) => (
+  !settings.pixel_size_um && Boolean(result) && !result.settings.pixel_size_um && statesPixelSize(result));
+
 /** Whether a photograph has a pixel size, typed or read from DICOM, that the form's would replace. */
-function hasOtherPixelSize({ settings, result }) {
-  const own = settings.pixel_size_um || (latest.pixel_size_um && result?.numbers.pixel_size_um);
-  return Boolean(own) && Number(own) !== Number(latest.pixel_size_um);
+function hasOtherPixelSize(item) {
+  const inForm = Number(latest.pixel_size_um);
+  if (item.settings.pixel_size_um) return Number(item.settings.pixel_size_um) !== inForm;
+  return inForm > 0 && usesFilesPixelSize(item) && item.result.numbers.pixel_size_um !== inForm;
 }
 
 /** What Apply to all changes in a photograph. It leaves the photograph's own pixel size alone. */
-const changesFor = (item) => picked(
-  latest, SHARED.filter((name) => name !== "pixel_size_um" || !hasOtherPixelSize(item)));
+function changesFor(item) {
+  const keepsPixelSize = hasOtherPixelSize(item) || usesFilesPixelSize(item);
+  return picked(latest, keepsPixelSize ? SHARED.filter((name) => name !== "pixel_size_um") : SHARED);
+}
+
 const itemsToChange = () => [...items].filter((item) => differs(changesFor(item), item.settings));
 
 /** Reads a number, with a decimal point or comma. If it is invalid, shows why and returns undefined. */
 function readNumber(field, [least, most], what, messageIfEmpty) {
   const text = field.value.trim().replace(",", ".");
-  const isValid = text ? Number(text) >= least && Number(text) <= most : !messageIfEmpty;
-  field.setAttribute("aria-invalid", !isValid);
-  if (!isValid) setText($("settings-error"), text ? `${what} is a number from ${least} to ${most}.` : messageIfEmpty);
-  return isValid ? text && String(Number(text)) : undefined;
+  const isInRange = Number(text) >= least && Number(text) <= most;
+  const messageIfFilled = isInRange ? undefined : `${what} is a number from ${least} to ${most}.`;
+  const message = text ? messageIfFilled : messageIfEmpty;
+  field.setAttribute("aria-invalid", Boolean(message));
+  if (message) {
+    setText($("settings-error"), message);
+    return undefined;
+  }
+  return text ? String(Number(text)) : "";
 }
 
 function readForm() {
@@ -72,10 +87,9 @@ function writeForm(settings) {
 
 /** The form is written only for another photograph or other settings, so that an arriving result erases no typing. */
 export function showSettings() {
-  const isAnother = selected !== shown.item || !("settings" in shown);
-  if (isAnother || (selected?.settings !== shown.settings && differs(latest, selected.settings))) {
-    writeForm(selected?.settings ?? forNewPhotographs());
-  }
+  const isAnother = selected !== shown.item;
+  const hasOtherSettings = selected && selected.settings !== shown.settings && differs(latest, selected.settings);
+  if (isAnother || hasOtherSettings) writeForm(selected?.settings ?? {});
   shown = { item: selected, settings: selected?.settings };
   for (const name of OF_ONE_EYE) fields[name].parentElement.hidden = !selected;
   fields.pixel_size_um.placeholder = selected?.result?.numbers.pixel_size_um ?? "Unknown"; // A DICOM file may give it.
@@ -86,9 +100,18 @@ export function showSettings() {
   setText($("replace-sizes"), latest.pixel_size_um ? `Replace with ${latest.pixel_size_um} µm` : "Erase it");
 }
 
+export const resetSettings = () => writeForm({});
+
+/** If the models can't be listed, they are asked for again when the server next answers anything. */
 export async function offerModels() {
-  for (const { task, name, version } of await models()) {
-    if (task in MODEL_FIELDS) offer(fields[MODEL_FIELDS[task]], `${name}:${version}`);
+  try {
+    for (const { task, name, version } of await models()) {
+      if (task in MODEL_FIELDS) offer(fields[MODEL_FIELDS[task]], `${name}:${version}`);
+    }
+    setText($("models-error"));
+  } catch (error) {
+    setText($("models-error"), `The models could not be listed. ${describe(error)}`);
+    serverState.addEventListener("answer", offerModels, { once: true });
   }
 }
 
@@ -102,7 +125,7 @@ $("settings").onchange = () => {
 $("settings").onsubmit = (event) => event.preventDefault();
 onPress("apply-all", () => {
   offersToReplace = true;
-  for (const item of itemsToChange()) enqueue(item, changesFor(item));
+  for (const item of itemsToChange()) enqueue(item, changesFor(item), { isShared: true });
   notify();
 });
 onPress("replace-sizes", () => {

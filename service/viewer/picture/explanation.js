@@ -3,7 +3,7 @@
 
 import { notify, selected } from "../batch/items.js";
 import { fingerprint, masksToSend } from "../outlines/masks.js";
-import { $, onPress, setChildren, setText } from "../page/dom.js";
+import { $, onPress, pause, setChildren, setText } from "../page/dom.js";
 import { activity } from "../page/format.js";
 import { hasOwnDisc, outlinesToMeasure, repeatQuery } from "../review/measurements.js";
 import { hasOwnNumbers } from "../review/review.js";
@@ -48,7 +48,7 @@ async function load(request, { file, result }, outlines, query) {
   const { pictures } = cache;
   try {
     if (!pictures.has(key)) {
-      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+      await pause(PAUSE_MS);
       signal.throwIfAborted();
       const masks = outlines && await masksToSend(outlines, result.numbers.image);
       pictures.set(key, await explain(file, masks, query, signal));

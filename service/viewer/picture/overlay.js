@@ -1,7 +1,7 @@
 // Saves the photograph and the layers that are switched on as one JPEG.
 
 import { pathOf } from "../outlines/outline.js";
-import { outlinesOf } from "../review/review.js";
+import { gradersOutlines } from "../review/review.js";
 import { $ } from "../page/dom.js";
 import { colourOf, drawLayers } from "./layers.js";
 
@@ -16,7 +16,7 @@ export async function overlay(item) {
   context.globalAlpha = $("opacity").valueAsNumber;
   for (const canvas of vessels) if (isOn(canvas.dataset.layer)) context.drawImage(canvas, 0, 0, width, height);
   Object.assign(context, { globalAlpha: 1, lineWidth: width / LINES_ACROSS });
-  for (const [kind, outline] of Object.entries(outlinesOf(item))) {
+  for (const [kind, outline] of Object.entries(gradersOutlines(item))) {
     context.strokeStyle = colourOf(kind);
     if (isOn(kind)) context.stroke(new Path2D(pathOf(outline)));
   }

@@ -4,6 +4,7 @@
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 export const ZOOM_STEP = 1.4;
 const MAX_ZOOM = 40;
+const PAN_PIXELS = 40; // An arrow key pans by this many screen pixels.
 const WHEEL_PIXELS = [1, 33, 400]; // By the event's deltaMode: pixels, lines or pages.
 const WHEEL_RATE = 0.002;
 const PINCH_RATE = 0.01; // A trackpad's pinch arrives as small wheel events with Ctrl.
@@ -60,6 +61,7 @@ export class Stage {
     this.fit();
   }
 
+  /** Shows a box of the picture, or all of it. With a `margin` of 2, the box takes half of the frame. */
   fit({ x = 0, y = 0, width, height } = this.#size, margin = 1) {
     const zoom = this.#scaleToFit({ width, height }) / this.#scaleToFit(this.#size) / margin;
     this.#zoom = clamp(zoom || 1, 1, MAX_ZOOM); // A hidden frame has no size.
@@ -118,7 +120,7 @@ export class Stage {
   #key(event) {
     const { key } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
-    if (key in ARROWS) this.#pan(...ARROWS[key].map((step) => -40 * step));
+    if (key in ARROWS) this.#pan(...ARROWS[key].map((step) => -PAN_PIXELS * step));
     else if (key === "+" || key === "=") this.zoom(ZOOM_STEP);
     else if (key === "-") this.zoom(1 / ZOOM_STEP);
     else if (key === "0") this.fit();
@@ -129,7 +131,8 @@ export class Stage {
   #apply() {
     this.#place();
     if (!this.linked) return;
-    [this.linked.#zoom, this.linked.#centre] = [this.#zoom, this.#centre];
+    this.linked.#zoom = this.#zoom;
+    this.linked.#centre = this.#centre;
     this.linked.#place();
   }
 

@@ -1,9 +1,9 @@
 // The middle of the page: the selected photograph, its layers, and what is under way or has failed for it.
 
-import { select, selected } from "../batch/items.js";
-import { isRanked, nextItem, previousItem, rememberPlace } from "../batch/order.js";
+import { notify, select, selected } from "../batch/items.js";
+import { isRanked, nextItem, previousItem } from "../batch/order.js";
 import { cancel, enqueue } from "../batch/segmenting.js";
-import { $, enable, onPress, setChildren, setText } from "../page/dom.js";
+import { $, enable, onPress, pause, setChildren, setText } from "../page/dom.js";
 import { cdrText, measuringState, segmentingState } from "../page/format.js";
 import { canRetry, retry } from "../page/list.js";
 import { measureErrorOf } from "../review/measurements.js";
@@ -19,6 +19,7 @@ import { showTools } from "./tools.js";
 
 const PAUSE_MS = 40; // A photograph that an arrow key only passes is not decoded.
 const TOO_LARGE_TO_SHOW = ["image_too_large", "file_too_large"];
+const VESSEL_LAYERS = ["artery", "vein", "vessel"];
 const INVITATION = "Drop fundus photographs or a folder anywhere";
 const switches = [...document.querySelectorAll("#switches [type=checkbox]")];
 let shown = {};
@@ -42,16 +43,18 @@ function showPlaceholder() {
 
 /** A new result for the same photograph keeps the zoom, and keeps the old picture until the new one is ready. */
 async function showPicture() {
-  const [item, before] = [selected, shown];
+  const item = selected;
+  const before = shown;
   const source = item?.result ?? item?.error;
   if (item === before.item && source === before.source) return;
-  const now = shown = { item, source, hasResult: Boolean(item?.result) };
+  const now = { item, source, hasResult: Boolean(item?.result) };
+  shown = now;
   if (item !== before.item || !before.hasResult) {
     setChildren($("canvases"));
     if (now.hasResult) stage.show(item.result.numbers.image);
     if (isCorrecting()) zoomToDisc();
   }
-  await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+  await pause(PAUSE_MS);
   if (!source || shown !== now) return;
   const canvases = await (now.hasResult ? drawLayers(item) : drawUnsegmented(item));
   if (shown !== now) return;
@@ -68,7 +71,8 @@ function showSwitches() {
   const present = { ...vessels, ...selected?.result?.outlines, ...outlinesOf(selected), fovea: numbers?.fovea };
   for (const { name, checked, parentElement } of switches) {
     parentElement.hidden = !present[name];
-    $("layers").classList.toggle(`no-${name}`, present[name] ? !checked : ["artery", "vein", "vessel"].includes(name));
+    const isUnusedVesselLayer = VESSEL_LAYERS.includes(name) && !present[name];
+    $("layers").classList.toggle(`no-${name}`, !checked || isUnusedVesselLayer);
   }
   $("opacity").parentElement.hidden = !Object.values(vessels).some(Boolean);
   $("layers").style.setProperty("--opacity", $("opacity").value);
@@ -83,7 +87,8 @@ function statusOf(item) {
 }
 
 function showErrors(item) {
-  const [error, measureError] = [item?.error, measureErrorOf(item)];
+  const error = item?.error;
+  const measureError = measureErrorOf(item);
   const messages = [
     error && `${item.result ? "The earlier result stays. " : ""}${describe(error)}`,
     measureError && `Your outlines are kept, but not measured. ${describe(measureError)}`,
@@ -97,7 +102,7 @@ function showErrors(item) {
 export function showPosition() {
   enable($("previous"), previousItem());
   enable($("next"), nextItem());
-  $("next").title = isRanked() ? "The next photograph that you have not seen in this order" : "";
+  $("next").title = isRanked() ? "The first photograph in this order that you have not seen" : "";
 }
 
 export function showView() {
@@ -116,17 +121,13 @@ export function showView() {
 
 const visibleStage = () => (isExplaining() ? explanationStage : stage);
 
-$("switches").oninput = showSwitches;
+$("switches").oninput = () => notify(selected);
 onPress("zoom-in", () => visibleStage().zoom(ZOOM_STEP));
 onPress("zoom-out", () => visibleStage().zoom(1 / ZOOM_STEP));
 onPress("zoom-fit", () => visibleStage().fit());
 onPress("zoom-disc", zoomToDisc);
 onPress("previous", () => select(previousItem()));
-onPress("next", () => {
-  const next = nextItem();
-  if (selected) rememberPlace(); // The photograph that was on show when the order was chosen counts as seen now.
-  select(next);
-});
+onPress("next", () => select(nextItem()));
 onPress("cancel", () => cancel(selected));
 onPress("again", () => enqueue(selected));
 onPress("force", () => enqueue(selected, { force: true }));

@@ -6,6 +6,7 @@
 
 import { update } from "../batch/items.js";
 import { fingerprint } from "../outlines/masks.js";
+import { shifted } from "../outlines/outline.js";
 
 const UNDO_STEPS = 50;
 
@@ -30,6 +31,16 @@ export function cupDoubts({ review: { outlines, doubtful }, result }) {
   return outlines.cup && fingerprint(outlines.cup, result.numbers.image) === doubtful?.cup ? doubtful.warnings : [];
 }
 
+/**
+ * The outlines that the grader stands for, or the model's if there is no review. A cup whose numbers the model
+ * withheld is left out of a correction until the grader has changed it, so that nothing is trained on it.
+ */
+export function gradersOutlines(item) {
+  const outlines = outlinesOf(item);
+  const isLeftInDoubt = item?.review?.verdict === "corrected" && cupDoubts(item).length > 0;
+  return isLeftInDoubt ? { disc: outlines.disc } : outlines;
+}
+
 /** A later result may find no disc, and so name no eye. The eye is then remembered from here. */
 export function sourceOf({ result, review }) {
   const known = result.numbers.disc_cup ?? review?.source ?? {};
@@ -42,6 +53,12 @@ function modelsDoubt({ result: { numbers, outlines } }) {
   return warnings.length ? { cup: fingerprint(outlines.cup, numbers.image), warnings } : undefined;
 }
 
+/** Whether this is a cup of the model's whose numbers it withheld, in its current result or in an earlier one. */
+export function isDoubtedCup(item, cup) {
+  const print = fingerprint(cup, item.result.numbers.image);
+  return [item.review?.doubtful, modelsDoubt(item)].some((doubt) => doubt?.cup === print);
+}
+
 function setReview(item, review, continuesStep = false) {
   const past = [...item.steps?.past ?? [], item.review].slice(-UNDO_STEPS);
   update(item, { review, ...(!continuesStep && { steps: { past, future: [] } }) });
@@ -50,8 +67,19 @@ function setReview(item, review, continuesStep = false) {
 /** An edit that continues a step, as a held key does, is undone together with it. */
 export function setOutlines(item, outlines, continuesStep) {
   const verdict = isModelsOwn(item, outlines) ? "accepted" : "corrected";
-  const doubtful = (verdict === "corrected" && item.review?.doubtful) || modelsDoubt(item);
+  const earlierDoubt = verdict === "corrected" && item.review && cupDoubts(item).length > 0 && item.review.doubtful;
+  const doubtful = earlierDoubt || modelsDoubt(item);
   setReview(item, { outlines, verdict, source: sourceOf(item), doubtful }, continuesStep);
+}
+
+/** Moves the cup along with its disc. A cup in doubt stays in doubt, because its shape is still the model's. */
+export function shiftCup(item, step) {
+  const doubts = cupDoubts(item);
+  const cup = shifted(item.review.outlines.cup, step);
+  setOutlines(item, { ...item.review.outlines, cup });
+  if (!doubts.length) return;
+  const doubtful = { cup: fingerprint(cup, item.result.numbers.image), warnings: doubts };
+  setReview(item, { ...item.review, doubtful }, true);
 }
 
 export const accept = (item) => setOutlines(item, item.result.outlines ?? {});

@@ -1,13 +1,25 @@
 // The routes that the viewer calls.
 
 import { MAX_FILE_BYTES, MAX_TABLE_ROWS } from "../limits.js";
-import { Problem } from "./problems.js";
+import { NOT_KEPT, Problem, UNREADABLE_REPLY } from "./problems.js";
 import { requestOnce, request } from "./request.js";
 
 const MASKS = { vessel: "mask", artery: "artery_mask", vein: "vein_mask", disc: "disc_mask", cup: "cup_mask" };
+const MAX_FILE_MIB = MAX_FILE_BYTES / 2 ** 20;
 const MEASURE_SLOW_SECONDS = 3; // No network runs, so the reply usually takes a fraction of a second.
 
-const json = async (route, options) => JSON.parse(await (await request(route, options)).text());
+/** This stands for a photograph's file that the browser did not keep. */
+export const MISSING_FILE = new Blob();
+
+async function json(route, options) {
+  const reply = await request(route, options);
+  try {
+    return JSON.parse(await reply.text());
+  } catch {
+    throw new Problem(UNREADABLE_REPLY.code, UNREADABLE_REPLY.message);
+  }
+}
+
 const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
 
 function decoded(base64, type) {
@@ -19,9 +31,9 @@ function decoded(base64, type) {
 
 /** The file is read before it is sent. Otherwise an unreadable file would look like an unreachable server. */
 async function content(file) {
+  if (file === MISSING_FILE) throw new Problem(NOT_KEPT.code, NOT_KEPT.message);
   if (file.size > MAX_FILE_BYTES) {
-    const most = MAX_FILE_BYTES / 2 ** 20;
-    throw new Problem("file_too_large", `The file is larger than ${most} MiB. Compress it or scale it down.`);
+    throw new Problem("file_too_large", `The file is larger than ${MAX_FILE_MIB} MiB. Compress it or scale it down.`);
   }
   try {
     return new Blob([await file.arrayBuffer()]);
@@ -70,6 +82,10 @@ export async function explain(file, masks, values, signal) {
 
 /** Returns the reply, with its three pictures as blobs. `warped` is null unless the photographs were aligned. */
 export async function compare(earlier, later, values, signal) {
+  if (earlier.size + later.size > MAX_FILE_BYTES) {
+    const cause = `The two photographs are larger than ${MAX_FILE_MIB} MiB together.`;
+    throw new Problem("file_too_large", `${cause} Compress them or scale them down.`);
+  }
   const body = form({ earlier: await content(earlier), later: await content(later) });
   const reply = await json(`compare?${query({ preview: true, ...values })}`, { body, signal });
   for (const field of ["earlier_preview", "later_preview", "warped"]) {
@@ -84,7 +100,8 @@ export async function table(rows) {
   for (let at = 0; at < rows.length; at += MAX_TABLE_ROWS) {
     const body = JSON.stringify(rows.slice(at, at + MAX_TABLE_ROWS));
     const page = new Uint8Array(await (await request("table", { body, type: "application/json" })).arrayBuffer());
-    pages.push(at ? page.subarray(page.indexOf("\n".charCodeAt(0)) + 1) : page);
+    const afterHeadings = page.indexOf("\n".charCodeAt(0)) + 1;
+    pages.push(at === 0 ? page : page.subarray(afterHeadings));
   }
   return new Blob(pages);
 }

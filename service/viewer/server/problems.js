@@ -1,4 +1,4 @@
-// Describes a failed request: its cause, a remedy, and the id under which the server's log has it.
+// Describes a failure in a grader's words: its cause, a remedy, and the id under which the server's log has it.
 
 export class Problem extends Error {
   constructor(code, message, requestId) {
@@ -8,9 +8,26 @@ export class Problem extends Error {
 }
 
 export const NOT_SENT = { code: "not_sent", message: "Not sent, since the server had stopped answering." };
+export const NOT_KEPT = { code: "not_kept", message: "This browser had not finished copying the file. Add it again." };
+export const UNREADABLE_REPLY = {
+  code: "unreadable_reply",
+  message: "The server's answer was cut short or garbled. Try again, and reload the page if that does not help.",
+};
+const BROWSER_ERROR = {
+  code: "browser_error",
+  message: "The browser could not finish this. Try again, and reload the page if that does not help.",
+};
 
-// The server's own messages for these codes tell a program which parameter to set.
-const VIEWER_MESSAGES = { not_a_fundus: "This doesn't look like a fundus photograph." };
+// The server's own messages for these codes are written for a program, and name its fields and parameters.
+const GRADERS_MESSAGES = {
+  not_a_fundus: "This doesn't look like a fundus photograph.",
+  missing_file: "The file is empty. Export or copy it again.",
+  unknown_model: "The server no longer has the chosen model. Choose another under Settings.",
+  invalid_parameter: "The server did not accept what this page sent. Check the settings, or reload the page.",
+  overloaded: "The server is busy. Try again in a moment.",
+  worker_failed: "The server failed while it worked on this. Try again.",
+};
+const WHICH_PHOTOGRAPH = /^The (earlier|later) photograph: /; // A comparison's refusal starts with this.
 
 function proxyMessage({ status, ok }) {
   const who = "A proxy in front of the server";
@@ -28,12 +45,23 @@ export async function refusal(response, requestId) {
   if (!response.headers.get("Content-Type")?.startsWith("application/problem+json")) {
     return new Problem("proxy", proxyMessage(response), response.headers.get("X-Request-ID") ?? requestId);
   }
-  const { code, detail, request_id: id } = await response.json();
-  return new Problem(code, VIEWER_MESSAGES[code] ?? detail, id ?? requestId);
+  const { code, detail, request_id: id } = await response.json().catch(() => ({}));
+  if (!code || !detail) return new Problem(UNREADABLE_REPLY.code, UNREADABLE_REPLY.message, requestId);
+  return new Problem(code, detail, id ?? requestId);
 }
 
-/** Turns any error into a plain object, which can be saved. */
-export const plainError = ({ code, message, requestId }) => (
-  { code: typeof code === "string" ? code : "browser_error", message, requestId });
+/** Turns any error into a plain object, which can be saved. The browser's own wording goes only to the console. */
+export function plainError(error) {
+  const { code, message, requestId } = error;
+  if (typeof code !== "string" || code === BROWSER_ERROR.code) {
+    if (error instanceof Error) console.error(error);
+    return BROWSER_ERROR;
+  }
+  const which = message.match(WHICH_PHOTOGRAPH)?.[0] ?? "";
+  return { code, message: code in GRADERS_MESSAGES ? which + GRADERS_MESSAGES[code] : message, requestId };
+}
 
-export const describe = ({ message, requestId }) => message + (requestId ? ` Request id: ${requestId}` : "");
+export function describe(error) {
+  const { message, requestId } = plainError(error);
+  return requestId ? `${message} Request id: ${requestId}` : message;
+}

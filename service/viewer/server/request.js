@@ -6,7 +6,8 @@ import { Problem, refusal } from "./problems.js";
 const GRACE_SECONDS = 2; // The server's own message about a timeout should arrive first.
 const SLOW_SECONDS = 10;
 
-export const serverState = new EventTarget(); // It fires "change" when `isLocked` or `isSlow` changes.
+// It fires "change" when `isLocked` or `isSlow` changes, and "answer" when the server has answered an upload.
+export const serverState = new EventTarget();
 const slowRequests = new Set();
 let key = "";
 let lock;
@@ -15,8 +16,10 @@ export const isLocked = () => Boolean(lock);
 export const isSlow = () => slowRequests.size > 0;
 const reportChange = () => serverState.dispatchEvent(new Event("change"));
 
-const newId = () => crypto.getRandomValues(new Uint32Array(2)).reduce(
-  (id, number) => id + number.toString(16).padStart(8, "0"), "viewer-");
+function newId() {
+  const bytes = crypto.getRandomValues(new Uint8Array(8));
+  return `viewer-${Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+}
 
 // A header holds bytes, and the server compares them with the UTF-8 of its key.
 const bearer = (text) => `Bearer ${String.fromCharCode(...new TextEncoder().encode(text))}`;
@@ -43,7 +46,9 @@ export async function requestOnce(route, { body, type, signal, slowSeconds = SLO
     });
     const isPage = response.headers.get("Content-Type")?.startsWith("text/html");
     if (!response.ok || isPage) throw await refusal(response, id);
-    return await response.blob();
+    const reply = await response.blob();
+    if (body) serverState.dispatchEvent(new Event("answer"));
+    return reply;
   } catch (error) {
     if (error instanceof Problem) throw error;
     throw late.signal.aborted
@@ -56,6 +61,7 @@ export async function requestOnce(route, { body, type, signal, slowSeconds = SLO
   }
 }
 
+/** As `requestOnce`, but if the server wants an API key, it waits for one and sends the request again. */
 export async function request(route, options) {
   for (;;) {
     await lock?.promise;

@@ -75,6 +75,7 @@ def test_results_with_like_names_and_a_correction(loaded, reply):
     corrected, *others = rows_of(files["results.csv"])
     assert {row["path"] for row in others} == {"EYE_v2.jpg", "eye.png", "a:b.jpg", "a?b.jpg"}
     assert len({row["cup_mask"] for row in others} & set(files)) == 4
+    assert "masks/eye.png.cup.png" in files
 
     (both,) = rows_of(files["corrections.csv"])
     assert (corrected["warnings"], corrected["cdr_low"], others[0]["warnings"]) == ("corrected", "", "")
@@ -117,7 +118,7 @@ def test_sorting_removing_and_retrying(empty, reply):
     finished(page, 3)
     page.reload()
     finished(page, 3)
-    assert names(page) == list("acd")
+    assert names(page) == list("dac")
 
 
 def test_a_reload_loses_nothing_until_it_is_cleared(empty, tmp_path):

@@ -1,8 +1,10 @@
 """The page says how far each number can be trusted, and never shows one that the server withheld."""
 
+import numpy as np
 import pytest
 
-from tests.support.pictures import DISC
+from tests.support.pictures import DISC, opened
+from tests.support.viewer.actions import rows_of
 from tests.support.viewer.canned import withholding
 
 X, Y, _ = DISC
@@ -91,3 +93,44 @@ def test_a_graders_cdr_in_an_angiogram_is_not_denied_beside_it(chromium, canned,
     chromium.click("#cup-larger")
     assert chromium.cdr() > 0
     assert "The networks give this kind of picture no" in chromium.text("#findings")
+
+
+def test_a_withheld_cup_is_not_saved_as_the_graders(chromium, canned, reply):
+    def saved_levels():
+        return np.unique(opened(chromium.archive("corrections")["masks/eye.png"])).tolist()
+
+    canned.answers["/analyse"] = withholding(reply, "disc_cup", *BLEACHED)
+    chromium.add(["eye.jpg"])
+    chromium.click("#correct")
+    chromium.click("#disc-move")
+    chromium.press("ArrowUp")
+    chromium.click("#cup-along")
+    assert "holds only the disc" in chromium.text("#findings")
+    assert saved_levels() == [128, 255]
+    chromium.wait_for("#saving", "only the disc for 1 photograph")
+    files = chromium.archive("results")
+    assert "masks/eye.jpg.cup.png" not in files
+    assert "masks/eye.jpg.model-cup.png" in files
+
+    chromium.click("#disc-draw")
+    chromium.drag(chromium.on_screen((X, Y - 50), (X, Y + 50)))
+    assert saved_levels() == [128, 255]
+    chromium.wait_for("#how", "across the cup")
+    chromium.drag(chromium.on_screen((X, Y - 20), (X, Y + 20)))
+    assert saved_levels() == [0, 128, 255]
+
+
+def test_the_models_doubtful_numbers_are_marked_beside_a_graders(chromium, canned, reply):
+    canned.answers["/analyse"] = withholding(reply, "disc_cup", *BLEACHED, keep_doubtful=True)
+    chromium.click("[name=keep_doubtful]")
+    chromium.add(["eye.jpg"])
+    chromium.click("#correct")
+    chromium.click("#cup-larger")
+    assert chromium.cdr() > 0
+    assert not chromium.has(".headline .doubtful")
+    assert chromium.has("#model-cdr .doubtful")
+    graded, models = chromium.texts("tr:has(#number-rim_inferior_px) td")
+    assert graded.endswith("px")
+    assert models.endswith("px?")
+    (row,) = rows_of(chromium.archive("corrections")["corrections.csv"])
+    assert (row["doubts"], row["model_doubts"]) == ("", BLEACHED[0])

@@ -2,6 +2,7 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
@@ -97,12 +98,25 @@ def test_the_vessel_measures_are_the_replys_with_its_marks(loaded, reply):
     expect(panel).to_contain_text(f"Disc to fovea{reply['disc_fovea']['distance']['px']:.1f} px")
 
 
-def test_a_large_turned_jpeg_is_shown_whole_and_upright(empty):
-    upright, exif = Image.fromarray(fundus()).resize((2158, 2080)), Image.Exif()
+def turned_by_exif(upright):
+    exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
-    content = saved(upright.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif)
+    return saved(upright.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif)
+
+
+def turned_by_xmp(upright):
+    xmp = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="3"/></x:xmpmeta>'
+    return saved(upright.transpose(Image.Transpose.ROTATE_180), "JPEG", xmp=xmp)
+
+
+@pytest.mark.parametrize("turned", [turned_by_exif, turned_by_xmp])
+def test_a_large_turned_jpeg_is_shown_whole_and_upright(empty, turned):
+    content = turned(Image.fromarray(fundus()).resize((2158, 2080)))
     empty.set_input_files("#files", {"name": "eye.jpg", "mimeType": "image/jpeg", "buffer": content})
     expect(empty.locator("#layers canvas").first).to_have_attribute("width", "2158")
+    empty.get_by_label("Opacity").press("Home")
+    shown = Image.fromarray(opened(empty.locator("#layers").screenshot())[..., :3]).resize(fundus().shape[1::-1])
+    assert np.abs(np.asarray(shown, int) - fundus()).mean() < 3
     press(empty, "Accept")
     mask = opened(unzipped(download(empty, "Download corrections"))["masks/eye.png"])
     assert mask.shape == (2080, 2158)

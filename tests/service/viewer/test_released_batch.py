@@ -48,7 +48,8 @@ def test_a_batch_of_the_released_viewer_opens_whole(tab, canned):
         tab.settle()
         assert [name.split(".")[0] for name in tab.texts("#list .name")] == list(STEMS)
         files = tab.archive("corrections")
-        assert rows_of(files["corrections.csv"]) == rows_of(released["corrections.csv"])
+        rows, released_rows = rows_of(files["corrections.csv"]), rows_of(released["corrections.csv"])
+        assert [{name: row[name] for name in released_rows[0]} for row in rows] == released_rows
     for name in released.keys() - {"corrections.csv"}:
         assert np.array_equal(opened(files[name]), opened(released[name]))
     assert base64.b64encode(files["images/cup.jpg"]).decode() in batch["blobs"].values()

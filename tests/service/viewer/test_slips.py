@@ -11,10 +11,6 @@ from tests.support.viewer.canned import DOWN, problem
 DASH = "\N{EN DASH}"
 
 
-def names(tab):
-    return tab.texts("#list .name")
-
-
 def enlarge_the_cup(tab):
     if not tab.has("#shaping"):
         tab.click("#correct")
@@ -39,7 +35,7 @@ def test_a_second_tab_follows_the_first_and_overwrites_nothing(tab, canned):
     other.choose("[name=pixel_size_um]", "18")
     other.click("[aria-label='Remove b.jpg']")
     other.add(["c.jpg"])
-    until(lambda: names(tab) == ["a.jpg", "c.jpg"])
+    until(lambda: tab.names() == ["a.jpg", "c.jpg"])
     assert tab.run("() => document.querySelector('[name=pixel_size_um]').value") == "18"
     tab.reload()
     assert tab.cdr() == second
@@ -48,14 +44,14 @@ def test_a_second_tab_follows_the_first_and_overwrites_nothing(tab, canned):
 def test_a_double_click_removes_one_photograph_which_can_be_put_back(tab):
     tab.add(["a.jpg", "b.jpg", "c.jpg"])
     tab.click("[aria-label='Remove a.jpg']", count=2)
-    assert names(tab) == ["b.jpg", "c.jpg"]
+    assert tab.names() == ["b.jpg", "c.jpg"]
     tab.settle()
     tab.click("#put-back")
     tab.settle()
     tab.reload()
     tab.wait_for("#layers canvas")
     tab.click("#accept")
-    assert names(tab) == ["a.jpg", "b.jpg", "c.jpg"]
+    assert tab.names() == ["a.jpg", "b.jpg", "c.jpg"]
     assert tab.archive("corrections")["images/a.jpg"] == jpeg()
 
 
@@ -165,7 +161,7 @@ def test_next_shows_every_photograph_once_although_reviews_reorder_the_list(tab,
         enlarge_the_cup(tab)  # The cup's real ratio is under 0.6, so the photograph moves down the list.
         tab.settle()
         if len(seen) == 2:
-            assert names(tab)[:2] == ["c", "d"]
+            assert tab.names()[:2] == ["c", "d"]
             tab.reload()
             tab.settle()
         if len(seen) < 4:

@@ -69,9 +69,16 @@ class Tab:
         """`files` maps each name to its content, or only lists names for the sample."""
         files = files if isinstance(files, dict) else dict.fromkeys(files, jpeg())
         count = len(self.texts("#list li")) + len(files)
-        self.run(ADD_FILES, [[name, base64.b64encode(content).decode()] for name, content in files.items()])
+        self.offer(files)
         until(lambda: len(self.texts("#list li")) == count)
         self.settle()
+
+    def offer(self, files):
+        """Chooses the files, and does not wait."""
+        self.run(ADD_FILES, [[name, base64.b64encode(content).decode()] for name, content in files.items()])
+
+    def names(self):
+        return self.texts("#list .name")
 
     def choose(self, selector, value):
         """Sets a menu or a text field."""
@@ -108,6 +115,9 @@ class ChromiumTab(Tab):
 
     def reload(self):
         self.page.reload()
+
+    def back(self):
+        self.page.go_back()
 
     def another(self):
         return ChromiumTab(self.page.context.new_page())
@@ -155,6 +165,9 @@ class FirefoxTab(Tab):
     def reload(self):
         self.driver.refresh()
         self.run(RECORD_ERRORS)
+
+    def back(self):
+        self.driver.back()
 
     def another(self):
         return FirefoxTab(self._driver, self._downloads)
