@@ -1,10 +1,15 @@
-"""Folders of checkpoints: `<store>/<name>/<version>/` holds `manifest.json` and `weights.safetensors`."""
+"""Folders of checkpoints: `<store>/<name>/<version>/` holds `manifest.json` and `weights.safetensors`.
+
+A version's number is never used twice, even after its folder is deleted. To that end, the file
+`<store>/.versions/<name>/<version>` keeps the SHA-256 of the weights that took the number.
+"""
 
 import hashlib
 import json
 import logging
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +19,10 @@ from model_store.errors import BadCheckpoint, UnknownModel
 from model_store.manifest import FORMAT_VERSION, Manifest, Task, output_names
 
 SHIPPED = Path(__file__).parent / "checkpoints"
-MANIFEST, WEIGHTS, CARD = "manifest.json", "weights.safetensors", "README.md"
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+CARD = "README.md"
+USED_VERSIONS = ".versions"
 RESERVED = "retinaseg-"  # names that begin so are for shipped checkpoints, so that none collides with a user's
 DEFAULTS: dict[Task, str] = {
     "vessel": "retinaseg-vessel",
@@ -60,7 +68,9 @@ class Model:
     def reference(self) -> str:
         """What `Store.model` takes to give this very pair again."""
         locator = self.locator.manifest.reference
-        return str(self.manifest.reference) + f"@{locator}" * (locator != self.manifest.locator)
+        if locator == self.manifest.locator:
+            return str(self.manifest.reference)
+        return f"{self.manifest.reference}@{locator}"
 
 
 def explain(error: ValidationError) -> str:
@@ -85,72 +95,154 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     return checkpoint
 
 
+def _is_intact(checkpoint: Checkpoint) -> bool:
+    try:
+        return read_checkpoint(checkpoint.folder).manifest == checkpoint.manifest
+    except BadCheckpoint:
+        return False
+
+
 def _version_folders(root: Path, name: str = "[!.]*") -> list[Path]:
     return sorted(folder for folder in root.glob(f"{name}/*") if folder.name.isdecimal())
 
 
 def _fingerprint(folder: Path) -> tuple[tuple[int, int], ...]:
+    """The sizes and times of a checkpoint's files, which tell cheaply whether it has changed."""
     try:
-        return tuple((s.st_size, s.st_mtime_ns) for s in ((folder / name).stat() for name in (MANIFEST, WEIGHTS)))
+        statuses = [(folder / name).stat() for name in (MANIFEST, WEIGHTS)]
     except OSError:
         return ()
+    return tuple((status.st_size, status.st_mtime_ns) for status in statuses)
+
+
+def _version_record(folder: Path) -> Path:
+    """The file that says which weights took the number of this checkpoint's folder."""
+    return folder.parent.parent / USED_VERSIONS / folder.parent.name / folder.name
+
+
+def _record_version(folder: Path, sha256: str) -> None:
+    """Raises `FileExistsError` if the number is taken. Version control keeps the shipped store's history."""
+    if folder.resolve().is_relative_to(SHIPPED.resolve()):
+        return
+    record = _version_record(folder)
+    record.parent.mkdir(parents=True, exist_ok=True)
+    with record.open("x", encoding="ascii") as file:
+        file.write(sha256)
+
+
+def _recorded_sha256(folder: Path) -> str:
+    try:
+        return _version_record(folder).read_text("ascii").strip()
+    except (OSError, ValueError):
+        return ""
 
 
 class Store:
-    """The shipped checkpoints and those of a user's folder. `refresh` takes in what was published since.
+    """The shipped checkpoints and those of a user's folder. `refresh` follows what was published or removed since.
 
     `defaults` names the checkpoints to use where a caller names none.
     """
 
     def __init__(self, folder: Path | None = None, defaults: Mapping[Task, str | None] | None = None) -> None:
         self._chosen = {task: reference for task, reference in (defaults or {}).items() if reference}
-        self.roots = [SHIPPED, *([folder.resolve()] if folder else [])]
+        self.roots = [SHIPPED, folder.resolve()] if folder else [SHIPPED]
         self.checkpoints: tuple[Checkpoint, ...] = ()
-        self._seen: dict[Path, object] = {}
+        self._fingerprints: dict[Path, object] = {}  # of each folder when it was last read
+        self._ever_served: dict[Path, Manifest] = {}
         self._orphans: list[Checkpoint] = []  # sound, but waiting for their locator
         self.refresh()
 
     def refresh(self) -> None:
+        self.drop_removed()
         self.add(self.discover())
 
     def discover(self) -> list[Checkpoint]:
         """The sound checkpoints not seen before. An unsound one is logged once, and tried again if it changes."""
         found: list[Checkpoint] = []
-        served = {checkpoint.folder for checkpoint in self.checkpoints}
-        for folder in (folder for root in self.roots for folder in _version_folders(root)):
-            if folder in served or self._seen.get(folder) == (fingerprint := _fingerprint(folder)):
-                continue
-            self._seen[folder] = fingerprint
+        for folder in self._changed_folders():
             self._orphans = [orphan for orphan in self._orphans if orphan.folder != folder]
             try:
-                checkpoint = read_checkpoint(folder)
-                reference = checkpoint.manifest.reference
-                if str(reference) != f"{folder.parent.name}:{folder.name}":
-                    raise BadCheckpoint(f"{folder}: its manifest calls it {reference}; rename one to match the other")
-                if any(other.manifest.reference == reference for other in (*self.checkpoints, *found)):
-                    raise BadCheckpoint(f"{folder}: {reference} exists already; publish it as a new version")
-                found.append(checkpoint)
+                found.append(self._read_new(folder, found))
             except BadCheckpoint as error:
                 log.warning("Skipped checkpoint %s", error)
-        locators = {c.manifest.reference for c in (*self.checkpoints, *found) if c.manifest.task == "locator"}
-        found += [orphan for orphan in self._orphans if orphan.manifest.locator in locators]
-        self._orphans = [orphan for orphan in self._orphans if orphan not in found]
-        for orphan in [c for c in found if c.manifest.locator and c.manifest.locator not in locators]:
-            log.warning("Skipped checkpoint %s: its locator %s is missing", orphan.folder, orphan.manifest.locator)
-            found.remove(orphan)
-            self._orphans.append(orphan)
-        return found
+        return self._with_locators(found)
+
+    def _changed_folders(self) -> list[Path]:
+        """The folders that are not served, and are new or have changed since they were last read."""
+        served = {checkpoint.folder for checkpoint in self.checkpoints}
+        folders = [folder for root in self.roots for folder in _version_folders(root)]
+        for gone in self._fingerprints.keys() - set(folders) - served:
+            del self._fingerprints[gone]
+        return [folder for folder in folders if folder not in served and self._has_changed(folder)]
+
+    def _has_changed(self, folder: Path) -> bool:
+        """Whether the folder has changed since the last call."""
+        before = self._fingerprints.get(folder)
+        self._fingerprints[folder] = _fingerprint(folder)
+        return self._fingerprints[folder] != before
+
+    def _read_new(self, folder: Path, found: list[Checkpoint]) -> Checkpoint:
+        checkpoint = read_checkpoint(folder)
+        manifest = checkpoint.manifest
+        reference = manifest.reference
+        if str(reference) != f"{folder.parent.name}:{folder.name}":
+            raise BadCheckpoint(f"{folder}: its manifest calls it {reference}; rename one to match the other")
+        if any(other.manifest.reference == reference for other in (*self.checkpoints, *found)):
+            raise BadCheckpoint(f"{folder}: {reference} exists already; publish it as a new version")
+        other_weights = _recorded_sha256(folder) not in ("", manifest.sha256)
+        if other_weights or self._ever_served.get(folder, manifest) != manifest:
+            raise BadCheckpoint(f"{folder}: {reference} was another checkpoint before; publish it as a new version")
+        return checkpoint
+
+    def _with_locators(self, found: list[Checkpoint]) -> list[Checkpoint]:
+        """Those of the new and the waiting checkpoints whose locator is there. The others wait for it."""
+        available = {checkpoint.manifest.reference for checkpoint in (*self.checkpoints, *found)}
+        candidates = [*found, *self._orphans]
+        self._orphans = [c for c in candidates if c.manifest.locator and c.manifest.locator not in available]
+        for orphan in self._orphans:
+            if orphan in found:
+                log.warning("Skipped checkpoint %s: its locator %s is missing", orphan.folder, orphan.manifest.locator)
+        return [checkpoint for checkpoint in candidates if checkpoint not in self._orphans]
 
     def add(self, checkpoints: Sequence[Checkpoint]) -> None:
+        self._ever_served |= {checkpoint.folder: checkpoint.manifest for checkpoint in checkpoints}
         together = (*self.checkpoints, *checkpoints)
         self.checkpoints = tuple(sorted(together, key=lambda c: (c.manifest.name, c.manifest.version)))
 
-    def remove(self, checkpoint: Checkpoint) -> None:
-        """One that proved unsound, with those that it is the locator of."""
+    def remove(self, checkpoint: Checkpoint) -> list[Checkpoint]:
+        """Takes out a checkpoint and those that it is the locator of, which then wait for it. Returns them all."""
         reference = checkpoint.manifest.reference
-        self.checkpoints = tuple(
-            c for c in self.checkpoints if reference not in (c.manifest.reference, c.manifest.locator)
-        )
+        dependants = [other for other in self.checkpoints if other.manifest.locator == reference]
+        removed = [checkpoint, *dependants]
+        self.checkpoints = tuple(other for other in self.checkpoints if other not in removed)
+        self._orphans += dependants
+        return removed
+
+    def drop_removed(self) -> list[Checkpoint]:
+        """Takes out the user's checkpoints whose folders were deleted or altered, and returns them."""
+        self._orphans = [orphan for orphan in self._orphans if orphan.folder.exists()]
+        removed: list[Checkpoint] = []
+        for checkpoint in self.checkpoints:
+            if checkpoint.is_shipped or checkpoint in removed:
+                continue
+            if self._has_changed(checkpoint.folder) and not _is_intact(checkpoint):
+                del self._fingerprints[checkpoint.folder]  # so that `discover` reads whatever is there now
+                removed += self.remove(checkpoint)
+        return removed
+
+    def record_versions(self) -> None:
+        """Records the numbers of checkpoints that were copied in rather than published, if the folder is writable."""
+        for checkpoint in self.checkpoints:
+            with suppress(OSError):
+                _record_version(checkpoint.folder, checkpoint.manifest.sha256)
+
+    def is_current(self, checkpoint: Checkpoint) -> bool:
+        """False for an older version, and for the first shipped names. Those are kept for earlier studies."""
+        name = checkpoint.manifest.name
+        if checkpoint.is_shipped and not name.startswith(RESERVED):
+            return False
+        versions = [other.manifest.version for other in self.checkpoints if other.manifest.name == name]
+        return checkpoint.manifest.version >= max(versions, default=0)
 
     def find(self, reference: str, task: Task | None = None) -> Checkpoint:
         """The checkpoint `name:version`, or the latest of `name`."""
@@ -158,8 +250,10 @@ class Store:
         for checkpoint in reversed(known):
             if reference in (checkpoint.manifest.name, str(checkpoint.manifest.reference)):
                 return checkpoint
+        known.sort(key=lambda checkpoint: not self.is_current(checkpoint))
         names = ", ".join(str(checkpoint.manifest.reference) for checkpoint in known)
-        raise UnknownModel(f"There is no {task + ' ' if task else ''}model {reference[:80]!r}. Use one of: {names}.")
+        kind = f"{task} model" if task else "model"
+        raise UnknownModel(f"There is no {kind} {reference[:80]!r}. Use one of: {names}.")
 
     def default(self, task: Task) -> Checkpoint:
         return self.find(self._chosen.get(task, "").partition("@")[0] or DEFAULTS[task], task)
@@ -179,6 +273,22 @@ class Store:
         return Model(segmenter, self.find(str(segmenter.manifest.locator), "locator"))
 
 
+def _claim_next_version(store: Path, name: str, sha256: str) -> int:
+    """The number after the highest that the name has ever had. Two processes at once get different numbers."""
+    roots = (SHIPPED, store, store / USED_VERSIONS)
+    version = max((int(path.name) for root in roots for path in _version_folders(root, name)), default=0)
+    while True:
+        version += 1
+        folder = store / name / str(version)
+        try:
+            _record_version(folder, sha256)
+        except FileExistsError:
+            if _version_record(folder).exists():
+                continue
+            raise
+        return version
+
+
 def publish(
     store: Path,
     manifest: Manifest,
@@ -187,17 +297,17 @@ def publish(
     files: Mapping[str, bytes] | None = None,
 ) -> Checkpoint:
     """Writes the next version of the manifest's name. The folder appears whole, by one rename, or not at all."""
-    taken = [int(folder.name) for root in (SHIPPED, store) for folder in _version_folders(root, manifest.name)]
+    sha256 = hashlib.sha256(weights).hexdigest()
+    (store / manifest.name).mkdir(parents=True, exist_ok=True)
     manifest = manifest.model_copy(
         update={
             "format_version": FORMAT_VERSION,
-            "version": max(taken, default=0) + 1,
+            "version": _claim_next_version(store, manifest.name, sha256),
             "outputs": output_names(manifest.task, manifest.network),
-            "sha256": hashlib.sha256(weights).hexdigest(),
+            "sha256": sha256,
         }
     )
     folder = store / manifest.name / str(manifest.version)
-    folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
         draft = Path(scratch, "draft")
         draft.mkdir()

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from model_store.errors import UnknownModel
 from model_store.store import Checkpoint, Store
-from retinaseg.result.options import TASKS
-from retinaseg.result.records import ModelEntry, Models
+from retinaseg.catalogue.options import TASKS
+from retinaseg.catalogue.records import ModelEntry, Models
 from service.settings import Settings
 
 
@@ -18,6 +18,7 @@ def open_store(settings: Settings) -> Store:
 
 
 def catalogue(store: Store) -> Models:
+    """The current checkpoints come first. A default is current, even if it is pinned to an older version."""
     defaults: dict[Checkpoint, Checkpoint | None] = {}  # each with its locator
     for task in TASKS:
         with suppress(UnknownModel):
@@ -25,14 +26,17 @@ def catalogue(store: Store) -> Models:
             defaults[model.segmenter] = model.locator
     with suppress(UnknownModel):
         defaults[store.default("locator")] = None
-    entries = [
-        checkpoint.manifest.model_dump(include={"name", "version", "task", "locator", "scores", "sha256", "terms"})
-        | {
-            "architecture": checkpoint.manifest.network.architecture,
+    entries = []
+    for checkpoint in store.checkpoints:
+        manifest = checkpoint.manifest
+        locator = defaults.get(checkpoint)
+        fields = manifest.model_dump(include={"name", "version", "task", "locator", "scores", "sha256", "terms"})
+        fields |= {
+            "architecture": manifest.network.architecture,
             "default": checkpoint in defaults,
-            "default_locator": (locator := defaults.get(checkpoint)) and locator.manifest.reference.model_dump(),
-            "description": checkpoint.manifest.provenance.description,
+            "current": checkpoint in defaults or store.is_current(checkpoint),
+            "default_locator": locator.manifest.reference.model_dump() if locator else None,
+            "description": manifest.provenance.description,
         }
-        for checkpoint in store.checkpoints
-    ]
-    return Models(models=[ModelEntry.model_validate(entry) for entry in entries])
+        entries.append(ModelEntry.model_validate(fields))
+    return Models(models=entries)

@@ -9,8 +9,8 @@ from model_store.manifest import Manifest, Task
 from model_store.pipelines.kinds import Kind
 from model_store.pipelines.quality import Grade
 from model_store.store import Model
+from retinaseg.catalogue.warnings import CODES
 from retinaseg.result.result import Result
-from retinaseg.result.warnings import CODES
 from service.workers.ticket import Ticket
 
 PAPER_SECONDS = {"m-net": 0.0691, "ag-net": 0.0158}  # Table 3 of the AG-Net paper, on a Titan X
@@ -21,7 +21,8 @@ CDRS = tuple(k / 10 for k in range(1, 11))
 
 class Metrics:
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
+        registry = CollectorRegistry()
+        self.registry = registry
         ProcessCollector(registry=registry)
 
         def histogram(name: str, meaning: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
@@ -37,13 +38,13 @@ class Metrics:
             "inference_seconds",
             "Network time per image, the locator's included.",
             (0.0005, *SECONDS),
-            *("task", "model", "architecture", "device"),
+            *("task", "model", "version", "architecture", "device"),
         )
         self.request = histogram("request_seconds", "The whole request.", SECONDS, "task", "status")
         self.stage = histogram("stage_seconds", "A request's time by stage.", (0.0005, *SECONDS), "task", "stage")
         self.batch = histogram("batch_size", "Pictures a batch.", (1, 2, 4, 8, 16, 32), "device")
         self.cdr = histogram("cdr", "Vertical cup-to-disc ratios.", CDRS)
-        self.model_cdr = histogram("model_cdr", "Vertical cup-to-disc ratios, by checkpoint.", CDRS, "model")
+        self.model_cdr = histogram("model_cdr", "Vertical cup-to-disc ratios, by checkpoint.", CDRS, "model", "version")
         self.density = histogram("vessel_density", "Vessel densities.", tuple(k / 50 for k in range(1, 13)))
         self.reference = gauge(
             "reference_inference_seconds", "Network time per image on this device.", "architecture", "size", "device"
@@ -70,7 +71,11 @@ class Metrics:
             paper.labels(architecture).set(seconds)
 
     def inference_of(self, manifest: Manifest, device: str) -> Histogram:
-        return self.inference.labels(manifest.task, manifest.name, manifest.network.architecture, device)
+        architecture = manifest.network.architecture
+        return self.inference.labels(manifest.task, manifest.name, manifest.version, architecture, device)
+
+    def cdr_of(self, manifest: Manifest) -> Histogram:
+        return self.model_cdr.labels(manifest.name, manifest.version)
 
     def served(self, manifest: Manifest, ticket: Ticket) -> None:
         self.inference_of(manifest, ticket.device).observe(ticket.seconds["inference"])
@@ -88,9 +93,10 @@ class Metrics:
                 self.stage.labels("analyse", stage).observe(seconds)
         if result.vessel_density is not None:
             self.density.observe(result.vessel_density)
-        if (cdr := result.cdr.vertical) is not None:
+        cdr = result.cdr.vertical
+        if cdr is not None:
             self.cdr.observe(cdr)
-            self.model_cdr.labels(models["disc-cup"].manifest.name).observe(cdr)
+            self.cdr_of(models["disc-cup"].manifest).observe(cdr)
         if result.quality:
             self.quality.labels(result.quality.grade).inc()
         if result.disc_quality:

@@ -11,7 +11,9 @@ class Budget:
     """Refuses what doesn't fit. One claim alone always fits, so that any legal request can be served."""
 
     def __init__(self, limit: int, what: str) -> None:
-        self.limit, self.used, self._what = limit, 0, what
+        self.limit = limit
+        self.used = 0
+        self._what = what
         self._lock = threading.Lock()
 
     @contextmanager
@@ -31,12 +33,14 @@ class Budget:
                 self.used -= amount
 
 
-class Gate:
+class WeightedSemaphore:
     """Queues the claims that don't fit, so that small claims can't starve a large one."""
 
     def __init__(self, limit: int) -> None:
-        self._limit, self._used = limit, 0
-        self._turn, self._freed = threading.Lock(), threading.Condition()
+        self._limit = limit
+        self._used = 0
+        self._turn = threading.Lock()
+        self._freed = threading.Condition()
 
     @contextmanager
     def claim(self, amount: int) -> Iterator[None]:
@@ -51,18 +55,21 @@ class Gate:
                 self._freed.notify()
 
 
-class Lanes:
+class SizeClassSemaphore:
     """Makes large claims wait for one another, so that a small claim never queues behind a row of them.
 
     A claim is small up to a quarter of the limit, and that much room is kept beside whatever the large ones hold.
     """
 
     def __init__(self, limit: int) -> None:
-        self._limit, self._reserve = limit, limit // 4
-        self._small, self._large, self._both = Gate(limit), Gate(limit), Gate(limit + self._reserve)
+        self._limit = limit
+        self._reserve = limit // 4
+        self._small = WeightedSemaphore(limit)
+        self._large = WeightedSemaphore(limit)
+        self._both = WeightedSemaphore(limit + self._reserve)
 
     @contextmanager
     def claim(self, amount: int) -> Iterator[None]:
-        lane = self._large if amount > self._reserve else self._small
-        with lane.claim(amount), self._both.claim(min(amount, self._limit)):
+        size_class = self._large if amount > self._reserve else self._small
+        with size_class.claim(amount), self._both.claim(min(amount, self._limit)):
             yield

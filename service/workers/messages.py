@@ -1,6 +1,7 @@
 """What crosses a worker's pipe."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -10,8 +11,13 @@ from model_store.store import Checkpoint
 Outputs = tuple[np.ndarray, ...]
 
 
+def engine_key(checkpoint: Checkpoint) -> tuple[Path, str]:
+    """Identifies a checkpoint across processes, each of which has its own copy of the object."""
+    return checkpoint.folder, checkpoint.manifest.sha256
+
+
 @dataclass(frozen=True)
-class Orders:
+class WorkerConfig:
     """What a worker starts with. It loads all of `checkpoints`, and warms up those in `warm`."""
 
     device: str
@@ -23,21 +29,29 @@ class Orders:
     graphs: bool = True
     precision: Precision = "auto"
     instant: bool = False  # a picture that comes again gets its recorded outputs, so a benchmark sees the other work
+    standby: bool = False  # it starts beside a worker that is serving, and must not slow that one down
 
 
 @dataclass(frozen=True)
 class GraphsFailed:
-    """A worker's last word, in place of `Ready` or `Done`: its CUDA context can't be trusted any more."""
+    """Sent in place of any other reply. The worker then ends, because its CUDA context may be unusable."""
 
     reason: str
 
 
 @dataclass(frozen=True)
 class Ready:
-    unsound: dict[int, str]  # by place in the orders' checkpoints
+    unsound: dict[int, str]  # why a checkpoint can't run, by its index in the configuration's `checkpoints`
     reference_seconds: dict[tuple[str, str], float]  # by architecture and size
     gpu_bytes: int | None
     precision: str = ""
+
+
+@dataclass(frozen=True)
+class WarmUp:
+    """Asks a worker to load and warm up a checkpoint. The reply is None, or the reason why it can't run."""
+
+    checkpoint: Checkpoint
 
 
 @dataclass(frozen=True)

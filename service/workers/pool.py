@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
@@ -11,11 +12,11 @@ import psutil
 
 from model_store.errors import UnknownModel
 from model_store.store import Checkpoint, Store
-from retinaseg.result.options import TASKS
+from retinaseg.catalogue.options import TASKS
 from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings
-from service.workers.messages import Orders, Outputs, Ready
+from service.workers.messages import Outputs, Ready, WorkerConfig, engine_key
 from service.workers.queue import Job, JobQueue
 from service.workers.supervisor import Supervisor
 from service.workers.ticket import Ticket
@@ -34,11 +35,15 @@ def cores() -> int:
 
 class Pool:
     def __init__(self, settings: Settings, devices: list[str], store: Store, metrics: Metrics) -> None:
-        self.settings, self.store, self._metrics = settings, store, metrics
-        self._queue, self._stopping = JobQueue(), threading.Event()
+        self.settings = settings
+        self.store = store
+        self._metrics = metrics
+        self._queue = JobQueue()
+        self._stopping = threading.Event()
+        self._changing_store = threading.Lock()
         self.precisions: dict[str, str] = {}  # by device, once its worker has started
         self.supervisors = [
-            Supervisor(index, device, settings, self._queue, metrics, self._orders, self._started)
+            Supervisor(index, device, settings, self._queue, metrics, self._configure, self._on_start)
             for index, device in enumerate(devices)
         ]
         metrics.queue.set_function(lambda: len(self._queue))
@@ -60,7 +65,7 @@ class Pool:
 
     @property
     def hopeless(self) -> bool:
-        """A request may wait for a worker that is starting, but not for one whose last start failed."""
+        """Whether every worker's last start failed. A request waits for a starting worker, but not for these."""
         return self._stopping.is_set() or all(supervisor.failures for supervisor in self.supervisors)
 
     def infer(self, checkpoint: Checkpoint, picture: np.ndarray, ticket: Ticket) -> tuple[Outputs, float, str]:
@@ -76,44 +81,73 @@ class Pool:
                 return job.result.result(0.25)
 
     def watch_store(self) -> None:
-        threading.Thread(target=self._take_in_new_versions, name="store", daemon=True).start()
+        """Removals have a thread of their own, so that a rollback never waits for a rollout."""
+        self.store.record_versions()
+        for step in (self._roll_out_new_versions, self._drop_removed_versions):
+            threading.Thread(target=self._repeat, args=(step,), name="store", daemon=True).start()
 
-    def _take_in_new_versions(self) -> None:
-        """A new version is served only once a worker has run it, so that a bad one fails no request."""
+    def _repeat(self, step: Callable[[], None]) -> None:
         while not self._stopping.wait(STORE_POLL_SECONDS):
-            found = self.store.discover() if self.ready else []
-            for checkpoint in sorted(found, key=lambda checkpoint: checkpoint.manifest.task != "locator"):
-                try:
-                    if checkpoint.manifest.locator:
-                        self.store.paired(checkpoint)
-                    self._try_out(checkpoint)
-                except (WorkerFailed, UnknownModel) as error:
-                    log.warning("Skipped checkpoint %s: %s", checkpoint.folder, error)
-                else:
-                    self.store.add([checkpoint])
-                    self._open_series()
-                    log.info("Serving %s", checkpoint.manifest.reference)
+            try:
+                step()
+            except OSError as error:
+                log.warning("The store can't be read: %s", error)
 
-    def _try_out(self, checkpoint: Checkpoint) -> None:
-        """Twice, since the first worker may die of something else."""
-        blank = np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8)
-        try:
-            self.infer(checkpoint, blank, Ticket())
-        except WorkerFailed:
-            self.infer(checkpoint, blank, Ticket())
+    def _drop_removed_versions(self) -> None:
+        with self._changing_store:
+            removed = self.store.drop_removed()
+        for checkpoint in removed:
+            log.info("No longer serving %s", checkpoint.manifest.reference)
 
-    def _orders(self, supervisor: Supervisor) -> Orders:
-        warm: list[Checkpoint] = []
+    def _roll_out_new_versions(self) -> None:
+        """A new version is served only once every worker has run it, so that a bad one fails no request."""
+        if not self.ready:
+            return
+        with self._changing_store:
+            found = self.store.discover()
+        for checkpoint in sorted(found, key=lambda checkpoint: checkpoint.manifest.task != "locator"):
+            try:
+                self._roll_out(checkpoint)
+            except (WorkerFailed, UnknownModel) as error:
+                log.warning("Skipped checkpoint %s: %s", checkpoint.folder, error)
+
+    def _roll_out(self, checkpoint: Checkpoint) -> None:
+        needed: tuple[Checkpoint, ...] = (checkpoint,)
+        if checkpoint.manifest.locator:
+            needed += (self.store.paired(checkpoint).locator,)
+        # One worker at a time, which bounds the extra memory. One that isn't ready loads the checkpoint on first use.
+        ready = [supervisor for supervisor in self.supervisors if supervisor.ready]
+        for supervisor in ready or self.supervisors[:1]:
+            supervisor.roll_out(needed)
+        with self._changing_store:
+            if not checkpoint.folder.exists():
+                raise UnknownModel("it was removed while it was being loaded")
+            if checkpoint.manifest.locator:
+                self.store.paired(checkpoint)  # raises if the locator was removed meanwhile
+            self._open_series(checkpoint)
+            self.store.add([checkpoint])
+            self.store.record_versions()
+        log.info("Serving %s", checkpoint.manifest.reference)
+
+    def _configure(self, supervisor: Supervisor) -> WorkerConfig:
+        """A worker warms up the defaults, and whatever the worker that it takes over from has warm.
+
+        It also loads the user's other checkpoints, to find those that can't run. Shipped ones load on first use.
+        """
+        serving = supervisor.worker
+        already_warm = serving.warm if serving else frozenset()
+        warm = [checkpoint for checkpoint in self.store.checkpoints if engine_key(checkpoint) in already_warm]
         for task in TASKS:
             with suppress(UnknownModel):
                 model = self.store.model(task)
-                warm += model.locator, model.segmenter
+                warm += [model.locator, model.segmenter]
+        own = [checkpoint for checkpoint in self.store.checkpoints if not checkpoint.is_shipped]
         first_on_device = next(other for other in self.supervisors if other.device == supervisor.device)
-        return Orders(
+        return WorkerConfig(
             device=supervisor.device,
             threads=max(1, (self.settings.threads or cores()) // len(self.supervisors)),
             max_batch=self.settings.max_batch,
-            checkpoints=self.store.checkpoints,
+            checkpoints=tuple(dict.fromkeys([*warm, *own])),
             warm=tuple(warm),
             compare=self.settings.compare and supervisor is first_on_device and not supervisor.has_served,
             graphs=supervisor.graphs,
@@ -121,20 +155,22 @@ class Pool:
             instant=self.settings.instant_networks,
         )
 
-    def _started(self, orders: Orders, ready: Ready) -> None:
-        self.precisions[orders.device] = ready.precision
+    def _on_start(self, config: WorkerConfig, ready: Ready) -> None:
+        self.precisions[config.device] = ready.precision
         for index, reason in ready.unsound.items():
             log.warning("Skipped checkpoint %s", reason)
-            self.store.remove(orders.checkpoints[index])
+            with self._changing_store:
+                self.store.remove(config.checkpoints[index])
         for (architecture, size), seconds in ready.reference_seconds.items():
-            self._metrics.reference.labels(architecture, size, orders.device).set(seconds)
-        self._open_series()
-
-    def _open_series(self) -> None:
-        """A series that begins at 1 hides its first request from `rate`, so each begins at 0."""
+            self._metrics.reference.labels(architecture, size, config.device).set(seconds)
         for checkpoint in self.store.checkpoints:
+            self._open_series(checkpoint)
+
+    def _open_series(self, checkpoint: Checkpoint) -> None:
+        """A series that begins at 1 hides its first request from `rate`, so each begins at 0."""
+        manifest = checkpoint.manifest
+        if manifest.task in TASKS:
             for supervisor in self.supervisors:
-                if checkpoint.manifest.task in TASKS:
-                    self._metrics.inference_of(checkpoint.manifest, supervisor.device)
-            if checkpoint.manifest.task == "disc-cup":
-                self._metrics.model_cdr.labels(checkpoint.manifest.name)
+                self._metrics.inference_of(manifest, supervisor.device)
+        if manifest.task == "disc-cup":
+            self._metrics.cdr_of(manifest)

@@ -12,16 +12,17 @@ from model_store.engines.allocator import keep_freed_memory, share_one_heap
 from service.logs import log_as_json
 from service.settings import MIB
 from service.workers import pipe
-from service.workers.messages import GraphsFailed, Orders
+from service.workers.messages import GraphsFailed, WarmUp, WorkerConfig
 
 
 def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
+    parent = multiprocessing.parent_process()
+    if parent:
         parent.join()
         os._exit(1)
 
 
-def _give_way() -> None:
+def _lower_priority() -> None:
     """The HTTP process shares these cores, and must answer its health checks.
 
     By the process group, which holds only this worker: on Linux, `nice` acts on the calling thread alone.
@@ -48,20 +49,27 @@ def detach() -> None:
     log_as_json()
 
 
-def work(connection: Connection, orders: Orders) -> None:
+def work(connection: Connection, config: WorkerConfig) -> None:
     detach()
     spare_idle_cores()
+    if config.device == "cpu" and config.standby:
+        _lower_priority()
     from model_store.engines.runtime import CaptureFailed
     from service.workers.networks import Networks
 
-    networks = Networks(orders)
+    networks = Networks(config)
     with suppress(EOFError, ConnectionError):
         try:
             ready = networks.start()
-            if orders.device == "cpu":
-                _give_way()
+            if config.device == "cpu" and not config.standby:
+                _lower_priority()
             pipe.send(connection, ready)
             while True:
-                pipe.send(connection, networks.run(pipe.receive(connection)))
+                message = pipe.receive(connection)
+                if isinstance(message, WarmUp):
+                    pipe.send(connection, networks.load(message.checkpoint, warm_up=True))
+                else:
+                    pipe.send(connection, networks.run(message))
+                del message  # or its pictures would stay in memory while the worker is idle
         except CaptureFailed as error:
             pipe.send(connection, GraphsFailed(str(error)))

@@ -14,7 +14,7 @@ import numpy as np
 from model_store.imaging.decoding import open_file
 from model_store.imaging.photograph import Photograph
 from model_store.store import Checkpoint
-from service.workers.capacity import Budget, Lanes
+from service.workers.capacity import Budget, SizeClassSemaphore
 from service.workers.messages import Outputs
 from service.workers.pool import Pool, cores
 from service.workers.ticket import Ticket
@@ -57,7 +57,7 @@ class Resources:
         self.pool, settings = pool, pool.settings
         self.cores = threading.Semaphore(settings.threads or cores())
         self.in_flight = Budget(settings.max_megapixels_in_flight * MEGAPIXEL, "pixels")
-        self.decoded = Lanes(settings.max_megapixels_decoded * MEGAPIXEL)
+        self.decoded = SizeClassSemaphore(settings.max_megapixels_decoded * MEGAPIXEL)
 
 
 class LocalSegmenter(Segmenter):

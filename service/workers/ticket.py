@@ -18,19 +18,26 @@ class Ticket:
     abandoned: bool = False
     _mark: float = field(default_factory=time.perf_counter)
     by_task: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # the networks' seconds
+    intervals: list[tuple[str, float, float]] = field(default_factory=list)  # each stage's turns, with start and end
 
     def lap(self, stage: str | None) -> None:
-        """Books the time since the last lap to a stage, or to none."""
-        previous, self._mark = self._mark, time.perf_counter()
-        if stage:
-            self.seconds[stage] += self._mark - previous
+        """Adds the time since the last lap to a stage, or to none."""
+        self._end_interval(stage, time.perf_counter())
 
     def inferred(self, seconds: float, device: str, precision: str) -> None:
         """Ends a wait for a worker. What was not this picture's share of the batch counts as queueing."""
-        self.lap("queue")
-        self.seconds["queue"] -= seconds
-        self.seconds["inference"] += seconds
-        self.device, self.precision = device, precision
+        now = time.perf_counter()
+        self._end_interval("queue", now - seconds)
+        self._end_interval("inference", now)
+        self.device = device
+        self.precision = precision
+
+    def _end_interval(self, stage: str | None, end: float) -> None:
+        start = self._mark
+        self._mark = end
+        if stage:
+            self.seconds[stage] += end - start
+            self.intervals.append((stage, start, end))
 
     def follow(self, copy: "Ticket") -> None:
         """Takes over what another process has booked. Only the server knows whether the client has gone."""

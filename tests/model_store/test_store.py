@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_a_new_locator_does_not_change_a_pinned_model(store, tmp_path):
 
 
 def test_an_unknown_name_lists_the_known_ones_of_its_task(store):
-    with pytest.raises(UnknownModel, match=r"Use one of: retinaseg-vessel:1, "):
+    with pytest.raises(UnknownModel, match=f"Use one of: {store.default('vessel').manifest.reference}, "):
         store.model("vessel", "disc-cup-ag-net")
 
 
@@ -108,3 +109,80 @@ def test_format_1_opens_and_is_published_again_in_the_latest_format(store, tmp_p
     old, new = store.find("disc-cup-ag-net").manifest, republished(store, tmp_path, "disc-cup-ag-net").folder
     assert (old.format_version, old.cup_style, old.grading) == (1, None, None)
     assert json.loads((new / MANIFEST).read_text()).items() >= {"format_version": 4, "outputs": ["disc", "cup"]}.items()
+
+
+def test_a_removed_version_gives_way_to_the_one_before_and_can_be_put_back(store, tmp_path):
+    folder = republished(store, tmp_path / "store").folder
+    own = Store(tmp_path / "store")
+    aside = folder.rename(tmp_path / "aside")
+    own.refresh()
+    assert own.model("vessel", "vessel-ag-net").manifest.version == 1
+    with pytest.raises(UnknownModel):
+        own.find("vessel-ag-net:2")
+    aside.rename(folder)
+    own.refresh()
+    assert own.model("vessel", "vessel-ag-net").manifest.version == 2
+
+
+def test_a_checkpoint_leaves_and_returns_with_its_locator(store, tmp_path):
+    locator = republished(store, tmp_path / "store", "disc-locator")
+    republished(store, tmp_path / "store", locator=locator.manifest.reference)
+    own = Store(tmp_path / "store")
+    aside = locator.folder.rename(tmp_path / "aside")
+    assert [str(one.manifest.reference) for one in own.drop_removed()] == ["disc-locator:2", "vessel-ag-net:2"]
+    aside.rename(locator.folder)
+    own.refresh()
+    assert own.model("vessel", "vessel-ag-net").reference == "vessel-ag-net:2"
+
+
+def test_a_checkpoint_whose_files_are_only_touched_stays(store, tmp_path):
+    folder = republished(store, tmp_path).folder
+    own = Store(tmp_path)
+    (folder / MANIFEST).write_text((folder / MANIFEST).read_text() + "\n")
+    assert own.drop_removed() == []
+
+
+def test_a_number_is_never_given_twice(store, tmp_path):
+    shutil.rmtree(republished(store, tmp_path).folder.parent)
+    with ThreadPoolExecutor(4) as threads:
+        published = threads.map(lambda _: republished(store, tmp_path), range(4))
+    assert sorted(checkpoint.manifest.version for checkpoint in published) == [3, 4, 5, 6]
+
+
+def test_the_number_of_a_checkpoint_that_was_copied_in_is_not_given_again(store, tmp_path):
+    source = republished(store, tmp_path / "elsewhere").folder
+    copy = shutil.copytree(source, tmp_path / "store/vessel-ag-net/2")
+    Store(tmp_path / "store").record_versions()
+    shutil.rmtree(copy)
+    assert republished(store, tmp_path / "store").manifest.version == 3
+
+
+def test_other_weights_under_a_used_number_are_refused(store, tmp_path, caplog):
+    folder = republished(store, tmp_path / "store").folder
+    other = store.find("vessel-m-net")
+    renamed = other.manifest.model_copy(update={"name": "vessel-ag-net"})
+    shutil.rmtree(folder)
+    publish(tmp_path / "elsewhere", renamed, other.weights()).folder.rename(folder)
+    assert Store(tmp_path / "store").find("vessel-ag-net").manifest.version == 1
+    assert "was another checkpoint before" in caplog.text
+
+
+def test_a_served_version_that_is_edited_stops_serving(store, tmp_path, caplog):
+    folder = republished(store, tmp_path).folder
+    own = Store(tmp_path)
+    edit(folder, terms="Other terms")
+    own.refresh()
+    assert own.find("vessel-ag-net").manifest.version == 1
+    assert "was another checkpoint before" in caplog.text
+
+
+def test_the_current_checkpoints_are_the_latest_of_each_name_that_is_still_developed(store, tmp_path):
+    for _ in range(2):
+        publish(
+            tmp_path,
+            store.find("vessel-ag-net").manifest.model_copy(update={"name": "own"}),
+            store.find("vessel-ag-net").weights(),
+        )
+    own = Store(tmp_path)
+    current = {checkpoint for checkpoint in own.checkpoints if own.is_current(checkpoint)}
+    assert current == {own.find(name) for name in {"own", *NAMES} if name.startswith(("own", "retinaseg-"))}

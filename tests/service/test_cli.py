@@ -4,12 +4,14 @@ import socket
 import pytest
 from typer.testing import CliRunner
 
+from model_store.store import Store
 from retinaseg import __version__
 from service import cli
 from service.benchmark.load import put_load
 from service.benchmark.report import print_report
 from service.benchmark.results import NetworkTimes, Pass, Results
 from service.benchmark.targets import judge
+from service.catalogue import catalogue
 from service.settings import Settings
 from tests.support.pictures import jpeg
 from training.cli import app as training
@@ -19,6 +21,7 @@ def test_models_lists_the_store(store):
     output = CliRunner().invoke(cli.app, ["models"]).output
     assert all(checkpoint.manifest.name in output for checkpoint in store.checkpoints)
     assert "research" in output
+    assert output.rindex("default") < output.index("for earlier studies")
 
 
 def test_every_setting_but_the_key_is_a_flag():
@@ -79,3 +82,10 @@ def test_both_commands_give_the_version():
     assert {CliRunner().invoke(app, ["--version"]).output for app in (cli.app, training)} == {
         f"retinaseg {__version__}\n"
     }
+
+
+def test_the_list_of_models_begins_with_the_current_ones_and_a_pinned_default_is_one():
+    entries = catalogue(Store(defaults={"vessel": "retinaseg-vessel:1"})).models
+    current = {str(entry) for entry in entries if entry.current}
+    assert "retinaseg-vessel:1" in current
+    assert not current & {"retinaseg-disc-cup:1", "vessel-ag-net:1"}

@@ -1,15 +1,15 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from service.workers.capacity import Lanes
+from service.workers.capacity import SizeClassSemaphore
 from tests.support.serving import until
 
 
 def test_a_small_claim_passes_large_ones_which_run_one_at_a_time():
-    lanes, entered, release = Lanes(48), [], threading.Event()
+    semaphore, entered, release = SizeClassSemaphore(48), [], threading.Event()
 
     def hold(amount):
-        with lanes.claim(amount):
+        with semaphore.claim(amount):
             entered.append(amount)
             release.wait()
 

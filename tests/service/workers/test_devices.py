@@ -100,7 +100,7 @@ def test_a_failed_capture_restarts_the_worker_without_graphs(store, tmp_path, mo
         assert "starts in 0 s" in ending
 
         if sys.platform == "linux":
-            threads = psutil.Process(supervisor._process.pid).threads()
+            threads = psutil.Process(supervisor.worker.process.pid).threads()
             niceness = {os.getpriority(os.PRIO_PROCESS, thread.id) for thread in threads}
             assert len(threads) > 1
             assert niceness == {min(19, os.nice(0) + 5)}

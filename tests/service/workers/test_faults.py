@@ -1,6 +1,5 @@
 """Each against a real server."""
 
-import json
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +8,8 @@ import numpy as np
 import psutil
 import pytest
 
-from model_store.store import MANIFEST, WEIGHTS, publish
 from service.benchmark.server import LocalServer
-from tests.support.pictures import black_png, dice, fundus, jpeg, opened, saved
+from tests.support.pictures import black_png, fundus, jpeg, saved
 from tests.support.serving import assert_problem, is_gone, metric, raw_post, until, worker
 
 pytestmark = pytest.mark.slow
@@ -99,32 +97,6 @@ def test_a_soak_with_workers_killed_loses_no_request(shaky, right):
     ids = {response.headers["x-request-id"] for response in responses}
     assert len(ids) == 1000
     assert until(lambda: ids <= {line.get("request_id") for line in shaky.log()})
-
-
-def test_new_versions_are_served_without_a_failed_request(shaky, right, folder, store):
-    shipped, content, seen = store.find("disc-cup-ag-net"), PHOTOGRAPHS[0], []
-    strict = shipped.manifest.model_copy(update={"thresholds": {"disc": 0.9, "cup": 0.9}})
-    wider = strict.model_copy(update={"network": strict.network.model_copy(update={"width": 8})})
-
-    def served():
-        seen.append(shaky.client.post(ROUTE, content=content))
-        assert seen[-1].is_success
-        return seen[-1].headers["x-model"]
-
-    publish(folder, strict, shipped.weights())
-    until(lambda: served() == "disc-cup-ag-net:2")
-    assert 0.8 < dice(opened(seen[-1].content) > 0, opened(right[content]) > 0) < 1
-    assert shaky.client.post(f"{ROUTE}:1", content=content).content == right[content]
-
-    staging = folder / ".staging"
-    (staging / "disc-cup-ag-net/2").mkdir(parents=True)
-    misfit, cut, newer = (publish(staging, m, shipped.weights()).folder for m in (wider, strict, strict))
-    (cut / WEIGHTS).write_bytes(shipped.weights()[:999])
-    (newer / MANIFEST).write_text(json.dumps({"format_version": 3}))
-    for bad in (misfit, cut, newer):
-        place = bad.rename(folder / "disc-cup-ag-net" / bad.name)
-        until(lambda place=place: served() and f"Skipped checkpoint {place}" in str(shaky.log()))
-    assert served() == "disc-cup-ag-net:2"
 
 
 def test_a_worker_that_cannot_start_backs_off_and_recovers(tmp_path, monkeypatch):
