@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pydicom
 from pydicom import uid
+from pydicom.dataelem import RawDataElement
 from pydicom.encaps import get_frame
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import apply_color_lut, pixel_array
@@ -25,6 +26,8 @@ OCT_CLASSES = {
 EYES: dict[str, Eye] = {"R": "right", "L": "left"}
 PHOTOGRAPHY = "OP", "XC"
 STREAMS = {*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes}
+UNDEFINED_LENGTH = 0xFFFFFFFF
+SEQUENCE_DELIMITER = b"\xfe\xff\xdd\xe0\0\0\0\0"
 BY_PYDICOM = {uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian, uid.RLELossless}
 
 
@@ -46,6 +49,7 @@ class DicomFile:
                     "JPEG lossless or JPEG 2000."
                 )
             tags = pydicom.dcmread(io.BytesIO(content), stop_before_pixels=True, force=True)
+            has_no_picture = _ends_with_last_tag(content, tags)  # a picture would follow the tags
             several_frames = int(tags.get("NumberOfFrames") or 1) > 1
             # Converters file the fundus picture that comes with a scan under the scan's class.
             is_photograph = tags.get("Modality") in PHOTOGRAPHY and not several_frames
@@ -53,6 +57,8 @@ class DicomFile:
                 raise UnsupportedFormat("The DICOM file is an OCT scan. Send a fundus photograph.")
             if tags.get("Modality") in ("DOC", "SR", "KO", "PR"):
                 raise UnsupportedFormat("The DICOM file is a report, and holds no picture. Send a fundus photograph.")
+            if has_no_picture:
+                raise UnsupportedFormat("The DICOM file holds no picture, only tags. Send a fundus photograph.")
             self.width = int(tags.Columns)
             self.height = int(tags.Rows)
             check_size(self.width, self.height, several_frames)
@@ -87,6 +93,17 @@ class DicomFile:
             return from_ybr(samples, bits)
         white = 2**bits - 1 if bits <= 16 else None
         return consume_to_rgb8(inverted(samples, white) if photometric == "MONOCHROME1" else samples, white)
+
+
+def _ends_with_last_tag(content: bytes, tags: pydicom.Dataset) -> bool:
+    """Whether the file ends exactly where the last of these tags ends. One that is cut short ends inside a tag."""
+    if not tags:
+        return False
+    last = tags.get_item(max(tags.keys()), keep_deferred=True)
+    if isinstance(last, RawDataElement) and last.length != UNDEFINED_LENGTH:
+        return last.value_tell + last.length == len(content)
+    # Compressed pixels end with the same delimiter as a sequence does.
+    return "Rows" not in tags and content.endswith(SEQUENCE_DELIMITER)
 
 
 def _signed_as_tagged(samples: np.ndarray, dataset: pydicom.Dataset, bits: int) -> np.ndarray:
