@@ -1,11 +1,15 @@
 """The server's settings. Each is a `RETINASEG_*` variable, and a flag of `retinaseg serve`, but for the key."""
 
-from pydantic import DirectoryPath, Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+import re
+from typing import Annotated
+
+from pydantic import DirectoryPath, Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from model_store.manifest import Precision
 
 MIB = 1 << 20
+ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?")
 
 
 class Settings(BaseSettings):
@@ -24,6 +28,7 @@ class Settings(BaseSettings):
     compare: bool = False
     instant_networks: bool = False
     api_key: SecretStr | None = None
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
     max_batch: int = Field(8, ge=1)
     max_queue: int = Field(64, ge=1)
     max_mib_in_flight: int = Field(256, ge=1)
@@ -32,3 +37,17 @@ class Settings(BaseSettings):
     upload_timeout: float = Field(30, gt=0)
     request_timeout: float = Field(90, gt=0)
     worker_timeout: float = Field(30, gt=0)
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _as_browsers_send_them(cls, given: str | tuple[str, ...]) -> tuple[str, ...]:
+        """A browser sends its origin in lower case, with no slash at the end and no default port."""
+        entries = given.split(",") if isinstance(given, str) else given
+        origins = []
+        for entry in filter(str.strip, entries):
+            origin = entry.strip().lower().removesuffix("/")
+            if not ORIGIN.fullmatch(origin):
+                raise ValueError(f"{entry.strip()!r} is no origin. Name each one in full, as https://app.example.org")
+            default_port = ":443" if origin.startswith("https:") else ":80"
+            origins.append(origin.removesuffix(default_port))
+        return tuple(origins)

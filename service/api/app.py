@@ -8,6 +8,7 @@ from logging import getLogger
 
 import uvicorn
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi_offline import FastAPIOffline
 from prometheus_client import disable_created_metrics
@@ -20,6 +21,7 @@ from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
 from service.api.routes import routes
+from service.api.tracing import Tracing
 from service.api.viewer import FRESH, FreshFiles
 from service.catalogue import open_store
 from service.logs import log_as_json
@@ -31,10 +33,12 @@ from service.workers.pool import Pool
 from service.workers.process import prepare_for_pixel_work
 
 OWN_HOST_ONLY = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:"}
+READABLE_HEADERS = ("X-Request-ID", "X-Model", "X-Provenance", "X-Warnings", "Retry-After", "Content-Disposition")
 
 
 def create_app(settings: Settings) -> FastAPI:
     metrics = Metrics()
+    tracing = Tracing()
     pool = Pool(settings, worker_devices(settings.device, settings.workers), open_store(settings), metrics)
     pixels = PixelPool(pool, metrics, work.__name__)
 
@@ -44,6 +48,7 @@ def create_app(settings: Settings) -> FastAPI:
             if settings.store:
                 pool.watch_store()
             yield
+        tracing.close()
 
     app = FastAPIOffline(
         title="retinaseg",
@@ -56,7 +61,15 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.include_router(routes(pool, pixels, metrics))
     app.mount("/viewer", FreshFiles(directory=VIEWER))
-    app.add_middleware(RequestLog, metrics=metrics)
+    app.add_middleware(RequestLog, metrics=metrics, tracing=tracing)
+    if settings.cors_origins:  # outermost, so that a page can read an internal error too
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=("GET", "POST"),
+            allow_headers=("*",),
+            expose_headers=READABLE_HEADERS,
+        )
     answer_with_problems(app)
 
     @app.get("/", include_in_schema=False)
@@ -71,7 +84,8 @@ def serve(settings: Settings) -> None:
     log_as_json()
     disable_created_metrics()
     prepare_for_pixel_work()
-    app, ipv6 = create_app(settings), ":" in settings.host
+    app = create_app(settings)
+    ipv6 = ":" in settings.host
     try:
         listener = socket.create_server(
             (settings.host, settings.port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
@@ -79,7 +93,8 @@ def serve(settings: Settings) -> None:
     except OSError as error:
         raise UsageError(f"Can't listen on {settings.host}:{settings.port}: {error}. Use another --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    url = f"http://{f'[{settings.host}]' if ipv6 else settings.host}:{listener.getsockname()[1]}"
+    host = f"[{settings.host}]" if ipv6 else settings.host
+    url = f"http://{host}:{listener.getsockname()[1]}"
     getLogger(__name__).info("Listening on %s. %s", url, NOTICE, extra={"fields": {"url": url}})
     grace = round(settings.request_timeout) + 5
     config = uvicorn.Config(

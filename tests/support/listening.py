@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def listening(body=b"", status=200, hold=None):
-    """Answers a GET with `body`. A POST gets no answer, and is closed once the event `hold` is set."""
+    """Answers a GET with `body`. A POST is noted in `posted`. With `hold`, it is closed unanswered once that is set."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -18,10 +18,18 @@ def listening(body=b"", status=200, hold=None):
 
         def do_POST(self):
             server.asked.append(self.path)
-            hold.wait()
+            if hold:
+                hold.wait()
+                return
+            server.posted.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(status)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.asked = []
+        server.posted = []
+        server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server
