@@ -23,6 +23,7 @@ from service.commands.flags import (
     settings_from,
 )
 from service.commands.measure import measure
+from service.commands.pacs import pacs
 from service.commands.repeatability import repeatability
 from service.commands.segment import segment
 
@@ -44,6 +45,9 @@ def serve(
     workers: Workers = None,
     pixel_workers: Annotated[int | None, flag("pixel_workers", "Processes for pixel work. Default: by device.")] = None,
     store: OwnStore = None,
+    cors_origins: Annotated[
+        str | None, typer.Option(help="Origins that browsers may call from, with commas. [RETINASEG_CORS_ORIGINS]")
+    ] = None,
     compare: Annotated[bool | None, flag("compare", "Time the papers' networks at the start.")] = None,
     instant_networks: Annotated[bool | None, flag("instant_networks", "For benchmarks: repeat outputs.")] = None,
     threads: Annotated[int | None, flag("threads", "Cores to use. Default: all.")] = None,
@@ -73,14 +77,17 @@ def models(store: OwnStore = None) -> None:
 
     with plain_errors():
         entries = catalogue(open_store(settings_from(store=store))).models
-    table = Table("name", "version", "task", "architecture", "default", caption=NOTICE)
+    table = Table("name", "version", "task", "network", "status", caption=NOTICE)
     table.columns[0].overflow = "fold"
-    for entry in entries:
-        table.add_row(entry.name, str(entry.version), entry.task, entry.architecture, "yes" * entry.default)
+    for entry in sorted(entries, key=lambda entry: not entry.current):
+        status = "current" if entry.current else "for earlier studies"
+        table.add_row(
+            entry.name, str(entry.version), entry.task, entry.architecture, "default" if entry.default else status
+        )
     Console(markup=False).print(table)
 
 
-for command in (segment, compare, measure, calibrate, repeatability, benchmark):
+for command in (segment, compare, measure, calibrate, repeatability, pacs, benchmark):
     app.command()(command)
 
 if __name__ == "__main__":

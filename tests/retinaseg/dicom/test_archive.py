@@ -7,12 +7,10 @@ from pydicom import dcmread
 
 from retinaseg.catalogue.row import COLUMNS, SHARED_COLUMNS
 from tests.support.objects import SHAPE, TAGS, assert_conforms, masks_in, masks_of, numbers_in, photograph
-from tests.support.orthanc import URL, orthanc
-from tests.support.pictures import dice
+from tests.support.orthanc import orthanc
 from tests.support.serving import tool
 
 pytestmark = pytest.mark.slow
-SCRIPT = Path(__file__).parents[3] / "docs/segment_study.py"
 
 
 @pytest.fixture(scope="module")
@@ -60,17 +58,3 @@ def test_the_archive_gives_back_the_json_replys_masks_and_numbers(archive, clien
     dump = subprocess.run([tool("dsrdump"), back["SR"]], check=True, capture_output=True, text=True)
     assert f'"Cup to disc ratio vertical")="{reply["disc_cup"]["cdr"]["vertical"]}"' in dump.stdout
     assert not [line for line in dump.stderr.splitlines() if line.startswith(("E:", "F:"))]
-
-
-def test_the_script_files_a_studys_results(archive, reply, tmp_path):
-    study = {"StudyInstanceUID": "1.2.4.1", "SeriesInstanceUID": "1.2.4.2"}
-    (tmp_path / "eye").write_bytes(photograph(**study, SOPInstanceUID="1.2.4.3"))
-    (tmp_path / "icon").write_bytes(photograph(np.zeros((32, 32, 3), np.uint8), **study, SOPInstanceUID="1.2.4.4"))
-    archive.store(*tmp_path.iterdir())
-    printed = archive.python(SCRIPT, URL, "1.2.4.1")
-    assert "1.2.4.3 stored" in printed
-    assert "1.2.4.4 skipped" in printed
-    found = sorted(map(dcmread, archive.retrieve("1.2.4.1", tmp_path / "back")), key=lambda one: one.Modality)
-    assert [one.Modality for one in found] == ["OP", "OP", "SEG", "SR"]
-    assert dice(masks_in(found[2])["Optic disc"], masks_of(reply)["Optic disc"]) > 0.99
-    assert numbers_in(found[3])["cdr_vertical"] == pytest.approx(reply["disc_cup"]["cdr"]["vertical"], abs=0.02)
