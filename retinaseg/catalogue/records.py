@@ -254,7 +254,7 @@ class CdrInterval(BaseModel):
 
 
 class Region(BaseModel):
-    """A bounding box and an area."""
+    """A shape's bounding box, area and outline."""
 
     x: int = means("The box's left edge, in pixels.", "px")
     y: int = means("The box's top edge, in pixels.", "px")
@@ -262,6 +262,12 @@ class Region(BaseModel):
     height: int = means("The box's height, in pixels.", "px")
     area: int = means("The shape's own area, in square pixels.", "px²")
     area_mm2: Number | None = _area_mm2()
+    outline: list[list[Number]] | None = means(
+        "A closed polygon around the mask, as a list of [x, y] in the photograph's pixels, where 0 is the picture's "
+        "edge. The last point repeats the first. Null only in a result of release 0.4 or earlier.",
+        "px",
+        default=None,
+    )
 
 
 class Overview(BaseModel):

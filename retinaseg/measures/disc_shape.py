@@ -1,10 +1,11 @@
-"""The size of the disc and the cup, and the shape of the ellipse that fits the disc."""
+"""The size and the outline of the disc and the cup, and the shape of the ellipse that fits the disc."""
 
 import math
 from dataclasses import asdict, dataclass
 
 import cv2
 import numpy as np
+from skimage.measure import find_contours
 
 from model_store.imaging.cdr import extent
 from model_store.imaging.geometry import Circle
@@ -13,6 +14,7 @@ from retinaseg.measures.landmarks import Axis, Place
 from retinaseg.measures.units import Units
 
 LEAST_OVALITY = 1.05  # the long axis of a rounder disc has no reliable direction
+OUTLINE_TOLERANCE = 0.6  # pixels: just enough to straighten the staircase of a mask's edge
 
 
 @dataclass(frozen=True)
@@ -52,4 +54,20 @@ def measure_region(mask: np.ndarray, pixel_size_um: float | None) -> Region | No
     box = extent(mask)
     if box is None:
         return None
-    return Region.model_validate(asdict(box) | Units(pixel_size_um=pixel_size_um).area_fields(box.area))
+    areas = Units(pixel_size_um=pixel_size_um).area_fields(box.area)
+    return Region.model_validate(asdict(box) | areas | {"outline": outline_of(mask)})
+
+
+def outline_of(mask: np.ndarray) -> list[list[float]]:
+    """A closed polygon [x, y] along the edge of the mask's largest shape. It is empty for an empty mask."""
+    box = extent(mask)
+    if box is None:
+        return []
+    padded = np.pad(mask[box.window], 1)  # so that the contour closes where the shape touches its box
+    contour = max(find_contours(padded, 0.5), key=len)
+    # A contour is (row, column) of the padded pixels' centres, and the first centre lies half a pixel outside the box.
+    points = (contour[:-1, ::-1] + (box.x - 0.5, box.y - 0.5)).astype(np.float32, order="C")
+    tolerance = max(OUTLINE_TOLERANCE, max(box.width, box.height) / 300)
+    simplified = cv2.approxPolyDP(points, tolerance, closed=True).reshape(-1, 2)
+    corners = (simplified if len(simplified) >= 3 else points).tolist()
+    return [*corners, corners[0]]

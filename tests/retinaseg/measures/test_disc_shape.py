@@ -1,9 +1,12 @@
 """The disc's shape, areas in square millimetres and the axial length, through a user's own masks."""
 
+import cv2
 import numpy as np
 import pytest
 
 import retinaseg
+from model_store.imaging.geometry import Circle
+from tests.support.pictures import ellipse
 
 Y, X = np.mgrid[:700, :1000] + 0.5
 
@@ -63,3 +66,18 @@ def test_an_axial_length_that_is_useless_or_in_another_unit_is_pointed_out():
 def test_a_rim_of_no_width_obeys_no_rule():
     rim = retinaseg.measure(disc=oval(200, 200), cup=oval(200, 200), eye="right").rim
     assert (rim.isnt, rim.ist, rim.is_rule, rim.area) == (False, False, False, 0)
+
+
+@pytest.mark.parametrize("axes", [(4, 3), (45, 50), (400, 460)])
+@pytest.mark.parametrize("centre", [(600, 500), (2, 500)], ids=["whole", "cut by the edge"])
+def test_an_outline_is_a_short_closed_polygon_on_the_masks_edge(axes, centre):
+    mask = ellipse((1000, 1200), centre, axes, 20)
+    outline = retinaseg.measure(disc=mask).disc.outline
+    assert outline[0] == outline[-1]
+    assert len(outline) < 100
+    moments = cv2.moments(np.array(outline, np.float32))
+    circle = Circle.of(mask)
+    assert moments["m00"] == pytest.approx(mask.sum(), abs=0.6 * circle.diameter + 0.01 * mask.sum() + 3)
+    centroid = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+    assert centroid == pytest.approx((circle.x, circle.y), abs=0.3 + circle.diameter / 1000)
+    assert np.min(outline) >= 0
