@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from model_store.errors import ResultWarning
 from model_store.imaging import encoding
+from model_store.manifest import Task
 from model_store.store import Model
 from retinaseg.catalogue.warnings import warning
 from retinaseg.result.packed import PackedRetina
@@ -56,16 +57,17 @@ def _given(record: BaseModel) -> dict[str, Any]:
     return {name: value for name, value in record if name in record.model_fields_set}
 
 
-def vessel_fields(result: Result, artery_vein: bool) -> dict[str, Any]:
-    fields = _given(result.numbers["vessel"]) | {"mask": _mask(result.vessel_mask)}
-    if artery_vein:
+def _task_fields(result: Result, task: Task, options: SegmentQuery | AnalyseQuery) -> dict[str, Any]:
+    """One task's numbers, with the masks that the query asks for."""
+    fields = _given(result.numbers[task])
+    if not options.masks:
+        return fields
+    if task == "disc-cup":
+        return fields | {"disc_mask": _mask(result.disc_mask), "cup_mask": _mask(result.cup_mask)}
+    fields["mask"] = _mask(result.vessel_mask)
+    if isinstance(options, AnalyseQuery) or (isinstance(options, VesselQuery) and options.artery_vein):
         fields |= {"artery_mask": _mask(result.artery_mask), "vein_mask": _mask(result.vein_mask)}
     return fields
-
-
-def disc_cup_fields(result: Result) -> dict[str, Any]:
-    masks = {"disc_mask": _mask(result.disc_mask), "cup_mask": _mask(result.cup_mask)}
-    return _given(result.numbers["disc-cup"]) | masks
 
 
 def mask_png(result: Result) -> bytes:
@@ -96,14 +98,13 @@ def timing(ticket: Ticket) -> dict[str, Any]:
 def task_reply(result: Result, options: SegmentQuery, with_retina: bool, ticket: Ticket) -> Reply:
     extras = _extras(result, options.preview, with_retina)
     if result.vessel:
-        artery_vein = isinstance(options, VesselQuery) and options.artery_vein
-        return VesselReply(**vessel_fields(result, artery_vein) | extras | timing(ticket))
-    return DiscCupReply(**disc_cup_fields(result) | extras | timing(ticket))
+        return VesselReply(**_task_fields(result, "vessel", options) | extras | timing(ticket))
+    return DiscCupReply(**_task_fields(result, "disc-cup", options) | extras | timing(ticket))
 
 
 def whole_reply(result: Result, options: AnalyseQuery, with_retina: bool, ticket: Ticket) -> AnalyseReply:
-    vessel = vessel_fields(result, artery_vein=True)
-    disc_cup = disc_cup_fields(result) if result.disc_cup else None
+    vessel = _task_fields(result, "vessel", options)
+    disc_cup = _task_fields(result, "disc-cup", options) if result.disc_cup else None
     shared = _given(result.overview) | _extras(result, options.preview, with_retina)
     clock = timing(ticket)
     parts = {"vessel": vessel | clock, "disc_cup": disc_cup | clock if disc_cup else None}

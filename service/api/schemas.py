@@ -22,6 +22,7 @@ Png = Annotated[str, Field(json_schema_extra={"contentEncoding": "base64", "cont
 DICOM = "For a DICOM upload, `dicom-seg` is a Segmentation and `dicom-sr` a measurement report."
 MODEL = "`name` or `name:version`, then `@` and a locator's if not its own. Default: the task's."
 PREVIEW = "Add the photograph as a JPEG, for a browser that can't show the file."
+MASKS = "`false` leaves the masks out of a JSON reply. The numbers and the outlines of the disc and cup stay."
 
 
 class SegmentQuery(Options):
@@ -31,6 +32,7 @@ class SegmentQuery(Options):
         default=None,
     )
     preview: bool = means(PREVIEW, default=False)
+    masks: bool = means(MASKS, default=True)
 
 
 class VesselQuery(SegmentQuery):
@@ -55,6 +57,7 @@ class AnalyseQuery(Options):
         default=None,
     )
     preview: bool = means(PREVIEW, default=False)
+    masks: bool = means(MASKS, default=True)
 
 
 class RemeasureQuery(Options):
@@ -108,14 +111,18 @@ class Reply(Timed):
 
 
 class VesselReply(Reply, VesselNumbers):
-    mask: Png = means("The vessels, white on black, as a base64 PNG.")
+    mask: Png | None = means("The vessels, white on black, as a base64 PNG. Absent with `masks=false`.", default=None)
     artery_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
     vein_mask: Png | None = means("With `artery_vein=true`. Null from a model that can't tell.", default=None)
 
 
 class DiscCupReply(Reply, DiscCupNumbers):
-    disc_mask: Png = means("The disc, which includes the cup, as a base64 PNG.")
-    cup_mask: Png = means("The cup, as a base64 PNG. No cup is all black.")
+    disc_mask: Png | None = means(
+        "The disc, which includes the cup, as a base64 PNG. Absent with `masks=false`.", default=None
+    )
+    cup_mask: Png | None = means(
+        "The cup, as a base64 PNG. No cup is all black. Absent with `masks=false`.", default=None
+    )
 
 
 class AnalyseReply(Timed):
