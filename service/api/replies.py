@@ -28,7 +28,8 @@ from service.api.schemas import (
 )
 from service.workers.ticket import Ticket
 
-NAMED, LONGEST_NAME = 5, 40  # of unknown parameters
+MOST_NAMED = 5  # a reply warns of at most this many unknown parameters
+LONGEST_NAME = 40  # and cuts each name to this length
 
 
 def text(content: bytes) -> str:
@@ -36,8 +37,10 @@ def text(content: bytes) -> str:
 
 
 def unknown_parameters(given: Iterable[str], options: BaseModel) -> list[ResultWarning]:
-    known, warnings = list(type(options).model_fields), []
-    for name in [name[:LONGEST_NAME] for name in given if name not in known][:NAMED]:
+    known = list(type(options).model_fields)
+    unknown = [name[:LONGEST_NAME] for name in given if name not in known]
+    warnings = []
+    for name in unknown[:MOST_NAMED]:
         nearest = get_close_matches(name.lower(), known, 1, 0.5)
         advice = f"Did you mean {nearest[0]}?" if nearest else f"This route takes {', '.join(known)}."
         warnings.append(warning("unknown_parameter", name=name, advice=advice))
@@ -45,6 +48,7 @@ def unknown_parameters(given: Iterable[str], options: BaseModel) -> list[ResultW
 
 
 def artery_warnings(model: Model, options: BaseModel) -> list[ResultWarning]:
+    """A warning if the query asks for arteries and veins, and the network has no output for them."""
     asked = isinstance(options, VesselQuery) and options.artery_vein
     return [warning("no_artery_output")] if asked and model.manifest.network.outputs == 1 else []
 
@@ -54,6 +58,7 @@ def _mask(mask: np.ndarray | None) -> str | None:
 
 
 def _given(record: BaseModel) -> dict[str, Any]:
+    """The fields that were set. A reply leaves the others out."""
     return {name: value for name, value in record if name in record.model_fields_set}
 
 

@@ -114,7 +114,9 @@ def _key_check(key: SecretStr | None) -> list[Any]:
 
 
 def routes(pool: Pool, pixels: PixelPool, metrics: Metrics) -> APIRouter:
-    router, admission, locked = APIRouter(), Admission(pool, pixels, metrics), _key_check(pool.settings.api_key)
+    router = APIRouter()
+    admission = Admission(pool, pixels, metrics)
+    locked = _key_check(pool.settings.api_key)
 
     @router.post("/segment/vessel", response_model=VesselReply, dependencies=locked, **SEGMENTING)
     async def segment_vessel(request: Request, options: Annotated[VesselQuery, Query()]) -> Response:

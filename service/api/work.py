@@ -59,7 +59,7 @@ def perform(
     warnings: list[ResultWarning],
     segmenter: Segmenter,
 ) -> Report:
-    """Calls a method of `Work`. A refusal is kept bare, since its traceback would keep the photograph in memory."""
+    """Calls a method of `Work`. A refusal loses its traceback, since that would keep the photograph in memory."""
     try:
         report.answer = method(Work(segmenter, report, warnings), *arguments)
     except Refusal as refusal:
@@ -69,11 +69,14 @@ def perform(
 
 
 class Work:
-    """One request's. `warnings` are about its query."""
+    """The work of one request, with a method for each kind of route. `warnings` are about the request's query."""
 
     def __init__(self, segmenter: Segmenter, report: Report, warnings: list[ResultWarning]) -> None:
-        self._segmenter, self._ticket, self._warnings = segmenter, segmenter.ticket, warnings
-        self._report, self._log = report, report.log
+        self._segmenter = segmenter
+        self._ticket = segmenter.ticket
+        self._warnings = warnings
+        self._report = report
+        self._log = report.log
 
     def analyse(
         self,
@@ -84,27 +87,29 @@ class Work:
         form: Format,
         with_retina: bool,
     ) -> Response:
-        self._log["input_sha256"] = digest = sha256(content)
-        ticket, whole = self._ticket, isinstance(options, AnalyseQuery)
-        measuring = form == "json" and (whole or (isinstance(options, VesselQuery) and options.measure))
+        """`ruler` outlines the disc for the vessel measures. `with_retina` adds what the library's client needs."""
+        digest = sha256(content)
+        self._log["input_sha256"] = digest
         if form in dicom.FORMATS:
             read_source(content)  # refuses before any network runs
-            measuring = True  # for the Segmentation too, so that both carry the same warnings
-        warnings = self._warnings + (replies.artery_warnings(models["vessel"], options) if "vessel" in models else [])
+        warnings = list(self._warnings)
+        if "vessel" in models:
+            warnings += replies.artery_warnings(models["vessel"], options)
+        measuring = _needs_measures(options, form)
         with self._segmenter.opened(content) as photograph:
             result = analyse_photograph(
                 photograph, digest, models, options, self._segmenter, measuring, warnings, ruler
             )
             if form in dicom.FORMATS:
                 body = dicom.encoded(form, result, content, options.eye)
-                ticket.lap("encode")
+                self._ticket.lap("encode")
             elif form != "json" or isinstance(options, PictureQuery):
                 body = replies.mask_png(result) if form == "png" else encoding.jpeg(result.overlay())
-                ticket.lap("encode")
+                self._ticket.lap("encode")
             elif isinstance(options, AnalyseQuery):
-                body = replies.as_json(replies.whole_reply(result, options, with_retina, ticket))
+                body = replies.as_json(replies.whole_reply(result, options, with_retina, self._ticket))
             else:
-                body = replies.as_json(replies.task_reply(result, options, with_retina, ticket))
+                body = replies.as_json(replies.task_reply(result, options, with_retina, self._ticket))
         self._report.result = _without_pictures(result)
         return self._response(body, form, result.overview, {"X-Model": self._log["model"]})
 
@@ -125,14 +130,16 @@ class Work:
             how = "Send the photograph as `file`, and a grader's masks as `disc` and `cup`."
             raise MissingFile(f"The form has no field `{missing[0]}`. {how}")
         content = files.pop("file")
-        self._log["input_sha256"] = digest = sha256(content)
+        digest = sha256(content)
+        self._log["input_sha256"] = digest
         with self._segmenter.opened(content) as photograph:
             for name, mask in zip(files, map(open_file, files.values()), strict=True):
                 if sorted((mask.height, mask.width)) != sorted(photograph.shape):  # before it takes any memory
                     raise wrong_size(name, (mask.height, mask.width), photograph.shape)
             result = analyse_photograph(photograph, digest, models, options, self._segmenter, True, self._warnings)
             corrected = remeasure(result, **files, eye=options.eye) if files else None
-            about, headers = corrected or result.overview, {"X-Model": self._log["model"]}
+            about = corrected or result.overview
+            headers = {"X-Model": self._log["model"]}
             if isinstance(options, ExplainQuery):
                 picture = encoding.png((corrected or result).explain(options.name)[..., ::-1])
                 response = self._response(picture, "png", about, headers)
@@ -146,18 +153,20 @@ class Work:
         if missing := [name for name in VISITS if name not in files]:
             raise MissingFile(f"The form has no field `{missing[0]}`. Send the photographs as `earlier` and `later`.")
         self._log["input_sha256"] = [sha256(files[name]) for name in VISITS]
-        opened, visits, ticket = {}, [], self._ticket
+        opened = {}
         for name in VISITS:
             with naming(name):
                 opened[name] = open_file(files[name])
         each = Options.among(options)
-        with (run := self._segmenter).room(sum(file.width * file.height for file in opened.values())):
+        run = self._segmenter
+        visits = []
+        with run.room(sum(file.width * file.height for file in opened.values())):
             for (name, file), digest in zip(opened.items(), self._log["input_sha256"], strict=True):
                 with naming(name):
                     visits.append(Visit.of(analyse_photograph(file.decode(), digest, models, each, run, False)))
             comparison = compare_visits(visits[0], visits[1], keep_doubtful=options.keep_doubtful)
             comparison.warnings.extend(self._warnings)
-            body = replies.compare_reply(comparison, options.preview, ticket).model_dump_json().encode()
+            body = replies.compare_reply(comparison, options.preview, self._ticket).model_dump_json().encode()
         return self._response(body, "json", comparison.numbers, {"X-Model": self._log["model"]})
 
     def _response(
@@ -173,7 +182,15 @@ class Work:
         return Response(body, headers=headers, media_type=MEDIA_TYPES[form])
 
 
+def _needs_measures(options: PhotographQuery, form: Format) -> bool:
+    if form in dicom.FORMATS:
+        return True  # for a Segmentation too, so that it carries the same warnings as the report
+    is_asked = isinstance(options, AnalyseQuery) or (isinstance(options, VesselQuery) and options.measure)
+    return is_asked and form == "json"
+
+
 def _without_pictures(result: Result) -> Result:
+    """The numbers alone, which the metrics need, and which are cheap to send to another process."""
     vessel = VesselResult(result.vessel.numbers) if result.vessel else None
     disc_cup = DiscCupResult(result.disc_cup.numbers) if result.disc_cup else None
     return Result(Retina(result.retina.shape), result.overview, vessel, disc_cup, result.errors)
