@@ -17,7 +17,7 @@ from retinaseg.calibration.outcome import Calibration, StyleCalibration, Target
 from retinaseg.calibration.readings import read
 from retinaseg.catalogue.options import Options
 from retinaseg.errors import InvalidParameter
-from retinaseg.files.archive import folder_or_archive
+from retinaseg.files.archive import contents_of
 
 __all__ = ["Calibration", "StyleCalibration", "calibrate"]
 
@@ -29,6 +29,7 @@ def calibrate(
     columns: Sequence[str] = (),
     diagnosis: str | None = None,
     positive: Sequence[str] = (),
+    negative: Sequence[str] = (),
     sensitivity: float | None = None,
     specificity: float | None = None,
     cup_style: CupStyle | None = None,
@@ -40,42 +41,48 @@ def calibrate(
     """`photographs` is a folder or a zip file. Without the table `grades`, it holds images/ and masks/.
 
     `columns` names the table's CDRs, of which the mean is taken. With CDRs, the result is a `StyleCalibration`.
-    `diagnosis` names the column of diagnoses, and `positive` its values that mean glaucoma. A cut-off is chosen for
-    `sensitivity` or `specificity`. `cup_style` is the style in use. `force` fits the style to doubtful photographs
-    too. `say` hears how the input was read.
+    `diagnosis` names the column of diagnoses, `positive` its values that mean glaucoma, and `negative` those of the
+    controls. A cut-off is chosen for `sensitivity` or `specificity`. `cup_style` is the style in use. `force` fits the
+    style to doubtful photographs too. `say` hears how the input was read.
     """
-    in_use = Options.checked(cup_style=cup_style).cup_style
+    in_use = Options.checked(cup_style=cup_style).cup_style or "narrow"
     target = Target.chosen(sensitivity, specificity)
-    asked = Columns(columns, diagnosis, positive, needs_diagnoses=bool(diagnosis or positive or target))
-    if grades is None and (columns or asked.needs_diagnoses):
+    needs_diagnoses = bool(diagnosis or positive or negative or target)
+    if grades is None and (columns or needs_diagnoses):
         raise InvalidParameter("CDRs and diagnoses come from a table, but none is given. Name it with --grades.")
-    with folder_or_archive(photographs) as folder:
-        graded, unmatched = from_masks(folder, say) if grades is None else from_table(Path(grades), folder, asked, say)
+    with contents_of(photographs) as contents:
+        if grades is None:
+            graded, unmatched = from_masks(contents, say)
+        else:
+            asked = Columns(columns, diagnosis, positive, negative, needs_diagnoses)
+            graded, unmatched = from_table(Path(grades), contents.folder, asked, say)
         analyser = analyser or Analyser()
         model = analyser.models["disc-cup"]
-        screens = any(each.has_glaucoma is not None for each in graded)
-        if screens:
+        has_styles = model.manifest.cup_style is not None
+        has_diagnoses = any(each.has_glaucoma is not None for each in graded)
+        without_cdr = fitting.ungraded(graded) + unmatched
+        if has_diagnoses:
             screening.require_enough(graded)
-        elif model.manifest.cup_style is None:
+        elif not has_styles:
             raise InvalidParameter(
                 f"{model.manifest.reference} learnt no single cup style, so cup_style doesn't apply to it. "
                 "Calibrate retinaseg-disc-cup instead. A fine-tuned checkpoint is in its graders' style already."
             )
         else:
-            fitting.require_enough(sum(bool(each.cdr) for each in graded), fitting.ungraded(graded) + unmatched)
+            fitting.require_enough(sum(bool(each.cdr) for each in graded), without_cdr)
         wanted = [each for each in graded if each.cdr or each.has_glaucoma is not None]
-        readings = [read(each, analyser, in_use, force) for each in progress(wanted)]
+        readings = [read(each, contents, analyser, in_use, force) for each in progress(wanted)]
 
     usable = [each for each in readings if each.graded.cdr and each.by_power is not None]
-    if screens and len(usable) < fitting.FEWEST:
-        found = Calibration(cup_style=model.manifest.cup_style and (in_use or "narrow"), model=model.reference)
+    if has_diagnoses and len(usable) < fitting.FEWEST:
+        found = Calibration(cup_style=in_use if has_styles else None, model=model.reference)
         if any(each.cdr for each in graded):
             lack = f"that takes {fitting.FEWEST} usable CDRs, and a checkpoint that has styles"
             found.warnings.append(f"No cup style is fitted to the graders' CDRs, because {lack}.")
     else:
         unread = [each.left_out for each in readings if each.graded.cdr and each.by_power is None]
-        found = fitting.fit(usable, model.reference, in_use or "narrow", fitting.ungraded(graded) + unmatched + unread)
-    if screens:
+        found = fitting.fit(usable, model.reference, in_use, without_cdr + unread)
+    if has_diagnoses:
         if isinstance(found, StyleCalibration) and found.gain:
             readings = [each.restyled(found.fitted) for each in readings]
         found.screening = screening.screen(readings, target, screening.undiagnosed(graded) + unmatched)

@@ -9,7 +9,7 @@ from retinaseg.calibration.screening import retakes
 
 HEADER = ("cup style", "bias", "its 95% interval", "limits of agreement", "mean error")
 CUT_OFF_HEADER = ("measure", "refer from", "sensitivity", "specificity")
-DECISIONS_HEADER = ("at the CDR's cut-off", "refer", "retake", "pass")
+DECISIONS_HEADER = ("at the CDR's cut-off", "refer", "review", "retake", "pass")
 FLAGS = {"cdr_vertical": "--refer-cdr", "cdr_percentile": "--refer-percentile"}
 
 
@@ -32,7 +32,8 @@ def style_method(found: StyleCalibration) -> str:
 
 
 def style_verdict(found: StyleCalibration) -> str:
-    before, after = found.before, found.after
+    before = found.before
+    after = found.after
     if found.gain:
         side = "larger" if before.bias < 0 else "smaller"
         return (
@@ -49,13 +50,15 @@ def style_verdict(found: StyleCalibration) -> str:
 
 
 def style_uses(found: StyleCalibration) -> list[str]:
-    """Where the number goes. Empty with no gain."""
+    """How to apply the fitted style in each interface."""
+    if not found.gain:
+        return []
     style = f"{found.fitted:g}"
     return [
         f"retinaseg segment PHOTOGRAPHS --out FOLDER --cup-style {style}",
         f'retinaseg.analyse("eye.jpg", cup_style={style})',
         f"POST /analyse?cup_style={style}",
-    ] * found.gain
+    ]
 
 
 def _span(estimate: Estimate, form: str) -> str:
@@ -63,15 +66,16 @@ def _span(estimate: Estimate, form: str) -> str:
 
 
 def _cut_offs(found: Screening) -> dict[str, CutOff]:
-    return {measure: cut_off for measure in FLAGS if (cut_off := getattr(found, measure))}
+    return {measure: getattr(found, measure) for measure in FLAGS if getattr(found, measure)}
 
 
 def screening_summary(found: Screening) -> list[str]:
-    (case_retakes, cases), (control_retakes, controls) = retakes(found, True), retakes(found, False)
+    case_retakes, cases = retakes(found, has_glaucoma=True)
+    control_retakes, controls = retakes(found, has_glaucoma=False)
     resampled = f"{found.people} people" if found.people else "photographs, since no column says whose they are"
     return [
         f"The vertical CDR has an AUC of {_span(found.auc, '.3f')} for glaucoma.",
-        f"Retakes, which have no CDR: {case_retakes} of {cases} photographs of cases, and {control_retakes} of "
+        f"Without a CDR: {case_retakes} of {cases} photographs of cases, and {control_retakes} of "
         f"{controls} of controls. The AUC, sensitivity and specificity are of the other photographs.",
         f"The 95% intervals, in brackets, come from resampling {resampled}.",
     ]
@@ -81,7 +85,8 @@ def cut_off_rows(found: Screening) -> list[tuple[str, ...]]:
     """Under `CUT_OFF_HEADER`."""
     rows: list[tuple[str, ...]] = []
     for measure, cut_off in _cut_offs(found).items():
-        threshold, form = cut_off.threshold, ".3f" if measure == "cdr_vertical" else ".1f"
+        threshold = cut_off.threshold
+        form = ".3f" if measure == "cdr_vertical" else ".1f"
         span = f"{threshold.value:g} ({threshold.low:{form}} to {threshold.high:{form}})"
         rows.append((measure, span, _span(cut_off.sensitivity, ".0%"), _span(cut_off.specificity, ".0%")))
     return rows
@@ -95,10 +100,14 @@ def decision_rows(cut_off: CutOff) -> list[tuple[str, ...]]:
     }
     if cut_off.people:
         groups |= {"people with glaucoma": cut_off.people.cases, "people without": cut_off.people.controls}
-    return [(name, str(each.refer), str(each.retake), str(each.passed)) for name, each in groups.items()]
+    return [
+        (name, str(each.refer), str(each.review), str(each.retake), str(each.passed)) for name, each in groups.items()
+    ]
 
 
 def screening_verdict(found: Screening) -> str:
+    if not found.beats_chance:
+        return "No cut-off is advised, because these photographs don't show that the cases have the larger cups."
     if not found.target:
         return "There is no default cut-off. To get one, add --sensitivity or --specificity, with a share such as 0.9."
     chosen = f"a {found.target.rate} of at least {100 * found.target.least:g}%"

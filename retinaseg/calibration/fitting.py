@@ -11,7 +11,8 @@ from retinaseg.calibration.outcome import Agreement, Case, LeftOut, StyleCalibra
 from retinaseg.calibration.readings import POWERS, Reading
 from retinaseg.errors import InvalidParameter
 
-FEWEST, ADVISED = 5, 20  # photographs
+FEWEST = 5  # photographs
+ADVISED = 20
 LEAST_BIAS = 0.01  # about one pixel of a disc's height
 FAR = 0.25  # three deviations of our CDR from ORIGA's graders'
 LISTED = 10
@@ -19,7 +20,9 @@ LISTED = 10
 
 def listed(left_out: Sequence[LeftOut]) -> list[str]:
     lines = [f"Left out {each.name}: {each.reason}" for each in left_out[:LISTED]]
-    return lines + [f"And {len(left_out) - LISTED} more."] * (len(left_out) > LISTED)
+    if len(left_out) > LISTED:
+        lines.append(f"And {len(left_out) - LISTED} more.")
+    return lines
 
 
 def ungraded(graded: Sequence[Graded]) -> list[LeftOut]:
@@ -34,8 +37,11 @@ def require_enough(count: int, left_out: Sequence[LeftOut]) -> None:
 
 
 def agreement(differences: np.ndarray) -> Agreement:
-    count, bias, deviation = len(differences), differences.mean(), differences.std(ddof=1)
-    margin, reach = stdtrit(count - 1, 0.975) * deviation / count**0.5, 1.96 * deviation
+    count = len(differences)
+    bias = differences.mean()
+    deviation = differences.std(ddof=1)
+    margin = stdtrit(count - 1, 0.975) * deviation / count**0.5
+    reach = 1.96 * deviation
     return Agreement(
         bias=bias,
         bias_interval=(bias - margin, bias + margin),
@@ -51,16 +57,18 @@ def fit(
     require_enough(len(readings), left_out)
     graders = np.array([each.graded.cdr for each in readings])
     differences = np.array([each.by_power for each in readings]) - graders[:, None]  # photographs x powers
-    fitted = float(POWERS[np.abs(differences.sum(0)).argmin()])
-    without = np.abs(differences.sum(0) - differences).argmin(1)
+    totals = differences.sum(axis=0)
+    fitted = float(POWERS[np.abs(totals).argmin()])
+    fitted_to_the_others = POWERS[np.abs(totals - differences).argmin(axis=1)]  # for each photograph
     cases = [
-        Case(name=each.graded.name, graders=theirs, before=each.in_style(in_use), after=each.in_style(POWERS[index]))
-        for each, theirs, index in zip(readings, graders, without, strict=True)
+        Case(name=each.graded.name, graders=theirs, before=each.in_style(in_use), after=each.in_style(power))
+        for each, theirs, power in zip(readings, graders, fitted_to_the_others, strict=True)
     ]
     before = agreement(np.array([case.before - case.graders for case in cases]))
     after = agreement(np.array([case.after - case.graders for case in cases]))
     low, high = before.bias_interval
-    gain = not low <= 0 <= high and abs(before.bias) >= LEAST_BIAS and after.error < before.error
+    could_be_chance = low <= 0 <= high
+    gain = not could_be_chance and abs(before.bias) >= LEAST_BIAS and after.error < before.error
     return StyleCalibration(
         cup_style=fitted if gain else in_use,
         gain=gain,
@@ -83,7 +91,9 @@ def _warnings(fitted: float, cases: list[Case], after: Agreement) -> list[str]:
             "Graders seldom differ so much: check that the grades are vertical CDRs, and of these photographs."
         )
     elif far := [case.name for case in cases if abs(case.after - case.graders) > FAR]:
-        names = ", ".join(far[:LISTED]) + f" and {len(far) - LISTED} more" * (len(far) > LISTED)
+        names = ", ".join(far[:LISTED])
+        if len(far) > LISTED:
+            names += f" and {len(far) - LISTED} more"
         warnings.append(f"These stay over {FAR} from the graders, which pulls the fit: {names}. Check their grades.")
     if len(cases) < 0.75 * ADVISED:
         warnings.append(f"From only {len(cases)} photographs the style is rough. About {ADVISED} are advised.")

@@ -11,6 +11,7 @@ from model_store.imaging.cdr import extent, ratios
 from retinaseg.calibration import diagnoses
 from retinaseg.calibration.outcome import LeftOut
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
+from retinaseg.files.archive import Contents
 from retinaseg.files.entry import UNKNOWN, Entry
 from retinaseg.files.headings import plain
 from retinaseg.files.labelled import DISC_CUP_KINDS, Pair, child, pairs, parts
@@ -27,6 +28,8 @@ NUMBER = re.compile(r"(\+?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(%|/\s*10)?")
 
 @dataclass(frozen=True)
 class Graded:
+    """A photograph, with what the user knows about it."""
+
     name: str
     file: Path
     cdr: float | None = None
@@ -42,6 +45,7 @@ class Columns:
     cdrs: Sequence[str] = ()
     diagnosis: str | None = None
     positive: Sequence[str] = ()
+    negative: Sequence[str] = ()
     needs_diagnoses: bool = False
 
 
@@ -51,17 +55,20 @@ Say = Callable[[str], object]
 
 def from_table(file: Path, folder: Path, asked: Columns, say: Say) -> Grades:
     """The file is read, and its paths are matched, as a cohort's manifest is."""
-    if not (sources := find_photographs([folder], folder)):
+    sources = find_photographs([folder], folder)
+    if not sources:
         raise MissingFile(f"No photographs were found in {folder}.")
     try:
-        table, unused = read_table(file, "path,cdr"), ("eye", "pixel_size_um", "axial_length_mm")
-        if not (entries := list(entries_of(table, lambda _: None, unused))):
+        table = read_table(file, "path,cdr")
+        entries = entries_of(table, lambda _: None, unused=("visit", "eye", "pixel_size_um", "axial_length_mm"))
+        if not entries:
             raise UsageError(f"{file} has no line below its header.")
         headings = list(entries[0].others)
         chosen = _cdr_columns(file, headings, asked.cdrs)
         cdrs = {entry.line: _mean_cdr(file, entry, chosen) for entry in entries}
         if chosen:
-            taken = "the mean of " * (len(chosen) > 1) + " and ".join(map(repr, chosen))
+            names = " and ".join(map(repr, chosen))
+            taken = f"the mean of {names}" if len(chosen) > 1 else names
             say(f"{file}: took {taken} as the vertical CDR.")
         diagnosed = _diagnoses(file, entries, asked, bool(chosen), say)
         matched, missing = match(entries, sources, file)
@@ -69,7 +76,8 @@ def from_table(file: Path, folder: Path, asked: Columns, say: Say) -> Grades:
         raise InvalidParameter(str(error)) from None
     except OSError as error:
         raise MissingFile(f"The grades can't be read from {file}: {error.strerror}.") from None
-    files, people = {source.name: source.file for source in sources}, diagnoses.people_of(matched)
+    files = {source.name: source.file for source in sources}
+    people = diagnoses.people_of(matched)
     graded = [
         Graded(name, files[name], cdrs[entry.line], has_glaucoma=diagnosed.get(entry.line), person=people.get(name))
         for name, entry in matched.items()
@@ -101,8 +109,9 @@ def _diagnoses(file: Path, entries: list[Entry], asked: Columns, has_cdrs: bool,
     try:
         if len(columns) != 1:
             raise UsageError(f"{file}: name the diagnosis with --diagnosis, from: {_listed(columns or headings)}.")
-        found = diagnoses.read_diagnoses(file, entries, columns[0], asked.positive, say)
-        if min(sum(each is kind for each in found.values()) for kind in (True, False)) < diagnoses.FEWEST:
+        found = diagnoses.read_diagnoses(file, entries, columns[0], asked.positive, asked.negative, say)
+        cases = sum(found.values())
+        if min(cases, len(found) - cases) < diagnoses.FEWEST:
             raise UsageError(f"{file}: a ROC curve takes at least {diagnoses.FEWEST} cases and as many controls.")
     except UsageError as error:
         if asked.needs_diagnoses or not has_cdrs:
@@ -130,28 +139,32 @@ def _cdr_columns(file: Path, headings: list[str], asked: Sequence[str]) -> list[
     return likely
 
 
+def _divisor(unit: str | None) -> int:
+    """For a CDR that is written as 0.6, as 60% or as 6/10."""
+    if unit is None:
+        return 1
+    return 100 if unit == "%" else 10
+
+
 def _mean_cdr(file: Path, entry: Entry, columns: list[str]) -> float | None:
     values = []
     for text in (entry.others[name] for name in columns if entry.others[name].lower() not in UNKNOWN):
         number = NUMBER.fullmatch(text.replace(",", "."))  # a ratio has no thousands
-        value = number and float(number[1]) / {None: 1, "%": 100}.get(number[2], 10)
+        value = float(number[1]) / _divisor(number[2]) if number else None
         if value is None or value > 1:
             raise UsageError(f"{file}, line {entry.line}: the CDR {text!r} is no ratio from 0 to 1, like 0.6 or 60%.")
         values.append(value)
     return fmean(values) if values else None
 
 
-def from_masks(folder: Path, say: Say) -> Grades:
+def from_masks(contents: Contents, say: Say) -> Grades:
     """Every photograph, except those of a test split."""
     found: list[Graded | LeftOut] = []
-    for part, split in parts(folder):
+    for part, split in parts(contents.folder):
         if split == "test":
             say(f"{part.name}/ is not used, so that it can still test the style.")
         elif child(part, "images") and child(part, "masks", "labels"):
-            found += [
-                _drawn(pair, printable(pair.image.relative_to(folder).as_posix()))
-                for pair in pairs(part, DISC_CUP_KINDS)
-            ]
+            found += [_drawn(pair, contents) for pair in pairs(part, DISC_CUP_KINDS)]
         else:
             raise InvalidParameter(
                 f"{part} needs the folders images/ and masks/. Or give the graders' CDRs as a table, with --grades."
@@ -159,15 +172,19 @@ def from_masks(folder: Path, say: Say) -> Grades:
     return [each for each in found if isinstance(each, Graded)], [each for each in found if isinstance(each, LeftOut)]
 
 
-def _drawn(pair: Pair, name: str) -> Graded | LeftOut:
+def _drawn(pair: Pair, contents: Contents) -> Graded | LeftOut:
+    """The vertical CDR of the mask that a grader drew, or why it has none."""
+    name = printable(pair.image.relative_to(contents.folder).as_posix())
     if pair.mask is None:
         return LeftOut(name, "It has no mask.")
     try:
-        disc, cup = read_disc_and_cup(pair.mask)
+        disc, cup = read_disc_and_cup(contents.picture(pair.mask))
     except (Refusal, OSError) as error:
         return LeftOut(name, f"Its mask can't be read: {error}")
-    if (outer := extent(disc)) is None:
+    outer = extent(disc)
+    if outer is None:
         return LeftOut(name, "Its mask is empty.")
-    if cup is None or (inner := extent(cup)) is None:
+    inner = None if cup is None else extent(cup)
+    if inner is None:
         return LeftOut(name, "Its mask has no cup: that takes three colours, for background, rim and cup.")
     return Graded(name, pair.image, ratios(outer, inner).vertical, disc.shape)

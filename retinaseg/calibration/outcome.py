@@ -27,7 +27,8 @@ class Target:
     def chosen(cls, sensitivity: float | None, specificity: float | None) -> Self | None:
         if sensitivity is not None and specificity is not None:
             raise InvalidParameter("Choose a sensitivity or a specificity. One cut-off can't be set to meet both.")
-        if (least := specificity if sensitivity is None else sensitivity) is None:
+        least = specificity if sensitivity is None else sensitivity
+        if least is None:
             return None
         if not 0 < least <= 1:
             raise InvalidParameter(f"A sensitivity or specificity is a share up to 1, such as 0.9, not {least:g}.")
@@ -43,9 +44,10 @@ class Estimate(BaseModel):
 
 
 class Decisions(BaseModel):
-    """How many a cut-off would refer, ask to retake, and pass."""
+    """How many a cut-off would refer, send for review, ask to retake, and pass."""
 
     refer: int
+    review: int
     retake: int
     passed: int
 
@@ -72,6 +74,7 @@ class Screened(BaseModel):
     cdr_vertical: Number | None = means("In the calibration's `cup_style`. Null for a retake.")
     cdr_percentile: Number | None = means("Null for a retake, and for a checkpoint without reference eyes.")
     retake_reason: str | None = means("Why it has no CDR.")
+    needs_review: bool = means("Whether a warning, as of other disease, gives it the mark `review` unless referred.")
 
 
 class Screening(BaseModel):
@@ -79,12 +82,16 @@ class Screening(BaseModel):
 
     auc: Estimate = means("The area under the ROC curve, among the photographs that have a CDR.")
     target: Target | None = means("What the cut-offs were chosen for.")
-    cdr_vertical: CutOff | None = means("Null without a target.")
-    cdr_percentile: CutOff | None = means("Null without a target, and for a checkpoint without reference eyes.")
+    cdr_vertical: CutOff | None = means("Null without a target, and unless the AUC is clearly above 0.5.")
+    cdr_percentile: CutOff | None = means("Null likewise, and for a checkpoint without reference eyes.")
     people: int | None = means("How many people were resampled. Null where each photograph counts as a person.")
     warnings: list[str] = means("The result stands, but deserves a look.")
     photographs: list[Screened] = means("Every photograph with a diagnosis.")
     left_out: list[LeftOut] = means("The table's other lines, each with the reason.")
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.auc.low > 0.5
 
 
 class Calibration(BaseModel):

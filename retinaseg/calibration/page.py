@@ -11,14 +11,14 @@ from retinaseg.calibration import advice
 from retinaseg.calibration.outcome import Calibration, Screening, StyleCalibration
 from retinaseg.calibration.screening import scores_of
 from retinaseg.pages.plots import BLUE, GREY, ORANGE, Plot, new_axes
+from retinaseg.screening.marks import PASS_NOTICE
 
 
 def bland_altman_plots(found: StyleCalibration) -> list[Plot]:
     """Before and after, on the same scale."""
     graders, before, after = np.array([(case.graders, case.before, case.after) for case in found.cases]).T
-    reach = (
-        1.1 * np.abs([0.05, *(before - graders), *(after - graders), *found.before.limits, *found.after.limits]).max()
-    )
+    shown = [0.05, *(before - graders), *(after - graders), *found.before.limits, *found.after.limits]
+    reach = 1.1 * np.abs(shown).max()
     plots = []
     for title, ours, agreement in (
         (f"Before: {found.in_use}", before, found.before),
@@ -59,6 +59,7 @@ def write_page(found: Calibration, file: Path, flags: Sequence[str] = ()) -> Non
         "calibration/page.html",
         found=found,
         advice=advice,
+        pass_notice=PASS_NOTICE,
         style=style,
         agreement_plots=style and bland_altman_plots(style),
         cases=[(case.name, *(f"{cdr:.2f}" for cdr in (case.graders, case.before, case.after))) for case in cases],
@@ -71,6 +72,8 @@ def write_page(found: Calibration, file: Path, flags: Sequence[str] = ()) -> Non
         },
         commands=advice.referral_commands(found, flags),
         retakes=[
-            (e.name, "case" if e.has_glaucoma else "control", e.retake_reason) for e in screened if e.retake_reason
+            (each.name, "case" if each.has_glaucoma else "control", each.retake_reason)
+            for each in screened
+            if each.retake_reason
         ],
     )

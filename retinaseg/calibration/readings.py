@@ -10,17 +10,22 @@ from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER, CupStyle, pow
 from retinaseg.analyser import Analyser
 from retinaseg.calibration.grades import Graded
 from retinaseg.calibration.outcome import LeftOut
+from retinaseg.files.archive import Contents
+from retinaseg.screening.marks import NEEDS_REVIEW
 
 POWERS = np.arange(round(100 * LEAST_POWER), round(100 * MOST_POWER) + 1) / 100  # a step moves a CDR by about 0.004
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
+    """What retinaseg finds in a graded photograph."""
+
     graded: Graded
     by_power: np.ndarray | None = None  # our CDR at each of `POWERS`, if the style can be fitted to it
     cdr: float | None = None  # in the style in use, as a cohort would give it: None if it is withheld
     percentile: float | None = None
     problem: str = ""  # why `by_power` or `cdr` is None
+    needs_review: bool = False  # whether a warning would give its eye the mark `review`
 
     @property
     def left_out(self) -> LeftOut:
@@ -34,24 +39,29 @@ class Reading:
         return self if self.cdr is None else replace(self, cdr=self.in_style(style))
 
 
-def read(graded: Graded, analyser: Analyser, in_use: CupStyle | None = None, force: bool = False) -> Reading:
-    """With `force`, a withheld CDR still has `by_power`, but it stays a retake for screening."""
+def read(
+    graded: Graded, contents: Contents, analyser: Analyser, in_use: CupStyle = "narrow", force: bool = False
+) -> Reading:
+    """With `force`, a withheld CDR still has `by_power`, but screening still goes without it."""
     try:
-        result = analyser.analyse(graded.file, task="disc-cup", force=force)
+        result = analyser.analyse(contents.picture(graded.file), task="disc-cup", force=force)
     except Refusal as refusal:
-        return Reading(graded, problem=refusal.detail)
+        return Reading(graded, problem=refusal.detail, needs_review=refusal.code in NEEDS_REVIEW)
     assert result.disc_cup
-    disc, cup, numbers = result.disc_cup.disc_mask, result.disc_cup.cup_mask, result.disc_cup.numbers
+    disc, cup = result.disc_cup.disc_mask, result.disc_cup.cup_mask
+    numbers = result.disc_cup.numbers
+    reading = Reading(graded, needs_review=any(warning.code in NEEDS_REVIEW for warning in numbers.warnings))
     if graded.shape and graded.shape != disc.shape:
-        sizes = (f"{shape[1]} x {shape[0]}" for shape in (disc.shape, graded.shape))
-        return Reading(graded, problem="It is {} pixels, but its mask is {}.".format(*sizes))
+        photograph_size, mask_size = (f"{shape[1]} x {shape[0]}" for shape in (disc.shape, graded.shape))
+        return replace(reading, problem=f"It is {photograph_size} pixels, but its mask is {mask_size}.")
     if not cup.any():
-        return Reading(graded, problem="No cup was found.")
-    by_power = None if numbers.cup_style is None else vertical_cdrs(disc, cup, POWERS)
+        return replace(reading, problem="No cup was found.")
+    has_styles = numbers.cup_style is not None
+    by_power = vertical_cdrs(disc, cup, POWERS) if has_styles else None
     if numbers.withheld:
         why = " ".join(warning.message for warning in numbers.warnings if warning.code in numbers.withheld)
-        return Reading(graded, by_power if force else None, problem=why)
+        return replace(reading, by_power=by_power if force else None, problem=why)
     cdr = numbers.cdr.vertical
-    if numbers.cup_style is not None and power_of(in_use or "narrow") != 1:
-        cdr = float(vertical_cdrs(disc, cup, np.array([power_of(in_use or "narrow")]))[0])
-    return Reading(graded, by_power, cdr, numbers.cdr_percentile)
+    if has_styles and power_of(in_use) != 1:
+        cdr = float(vertical_cdrs(disc, cup, np.array([power_of(in_use)]))[0])
+    return replace(reading, by_power=by_power, cdr=cdr, percentile=numbers.cdr_percentile)

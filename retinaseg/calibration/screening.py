@@ -1,9 +1,9 @@
 """How well the CDR separates glaucoma from controls, and the cut-off that meets a sensitivity or a specificity.
 
-A photograph without a CDR is a retake. It is counted by diagnosis, and has no part in the AUC or the cut-off.
+A photograph without a CDR is counted by diagnosis, and has no part in the AUC or the cut-off.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -14,10 +14,10 @@ from retinaseg.calibration.outcome import ByDiagnosis, CutOff, Decisions, LeftOu
 from retinaseg.calibration.readings import Reading
 from retinaseg.calibration.roc import Scores, with_interval
 from retinaseg.errors import InvalidParameter
+from retinaseg.screening.marks import Mark, most_urgent
 
 ADVISED = 30  # people of each diagnosis
 MANY_RETAKES = 0.1
-PASS, RETAKE, REFER = range(3)  # by urgency
 DECIMALS = {"cdr_vertical": 2, "cdr_percentile": 1}
 
 
@@ -51,31 +51,46 @@ def scores_of(photographs: Sequence[Screened], measure: str = "cdr_vertical") ->
     )
 
 
-def _tally(decided: Iterable[tuple[bool, int]]) -> ByDiagnosis:
-    n = Counter(decided)
-    cases, controls = (Decisions(refer=n[k, REFER], retake=n[k, RETAKE], passed=n[k, PASS]) for k in (True, False))
+def _mark(photograph: Screened, measure: str, threshold: float) -> Mark:
+    """The mark that a cohort would give to an eye with only this photograph."""
+    value = getattr(photograph, measure)
+    if value is not None and value >= threshold:
+        return "refer"
+    if photograph.needs_review:
+        return "review"
+    return "retake" if value is None else "pass"
+
+
+def _tally(groups: Iterable[Sequence[Screened]], measure: str, threshold: float) -> ByDiagnosis:
+    """Counts each group of photographs once, by its most urgent mark. It is a case if any of its photographs is."""
+    marks = {True: Counter[Mark | None](), False: Counter[Mark | None]()}
+    for photographs in groups:
+        is_case = any(each.has_glaucoma for each in photographs)
+        marks[is_case][most_urgent(_mark(each, measure, threshold) for each in photographs)] += 1
+    cases, controls = (
+        Decisions(refer=count["refer"], review=count["review"], retake=count["retake"], passed=count["pass"])
+        for count in (marks[True], marks[False])
+    )
     return ByDiagnosis(cases=cases, controls=controls)
 
 
 def _cut_off(photographs: Sequence[Screened], measure: str, target: Target) -> CutOff | None:
     scores = scores_of(photographs, measure)
-    if not scores.values.size or (threshold := scores.short_threshold(target, DECIMALS[measure])) is None:
+    if not scores.values.size:
         return None
-    decided, people = [], dict[tuple[bool, str], tuple[bool, int]]()
+    threshold = scores.short_threshold(target, DECIMALS[measure])
+    if threshold is None:
+        return None
+    people = defaultdict(list)
     for each in photographs:
-        value = getattr(each, measure)
-        decided.append(
-            (each.has_glaucoma, decision := RETAKE if value is None else REFER if value >= threshold else PASS)
-        )
-        is_case, most_urgent = people.get(_person(each), (False, PASS))
-        people[_person(each)] = is_case or each.has_glaucoma, max(most_urgent, decision)
+        people[_person(each)].append(each)
     sensitivity, specificity = scores.rates(threshold)
     return CutOff(
         threshold=with_interval(threshold, scores.resampled(lambda weights: [scores.threshold(target, weights)])),
         sensitivity=sensitivity,
         specificity=specificity,
-        photographs=_tally(decided),
-        people=_tally(people.values()) if any(each.person for each in photographs) else None,
+        photographs=_tally(([each] for each in photographs), measure, threshold),
+        people=_tally(people.values(), measure, threshold) if any(each.person for each in photographs) else None,
     )
 
 
@@ -88,6 +103,7 @@ def screen(readings: Sequence[Reading], target: Target | None, left_out: Sequenc
             cdr_vertical=each.cdr,
             cdr_percentile=each.percentile,
             retake_reason=each.problem or None,
+            needs_review=each.needs_review,
         )
         for each in readings
         if each.graded.has_glaucoma is not None
@@ -96,14 +112,18 @@ def screen(readings: Sequence[Reading], target: Target | None, left_out: Sequenc
     require_enough(scored, [f"{each.name}: {each.retake_reason}" for each in photographs if each.retake_reason][:10])
     scores = scores_of(photographs)
     found = Screening(
-        auc=with_interval(scores.auc(), scores.resampled(lambda weights: [scores.auc(weights)])),
+        auc=scores.auc_estimate(),
         target=target,
-        **{measure: target and _cut_off(photographs, measure, target) for measure in DECIMALS},
+        cdr_vertical=None,
+        cdr_percentile=None,
         people=len(set(scores.person)) if any(each.person for each in scored) else None,
         warnings=[],
         photographs=photographs,
         left_out=list(left_out),
     )
+    if target and found.beats_chance:
+        found.cdr_vertical = _cut_off(photographs, "cdr_vertical", target)
+        found.cdr_percentile = _cut_off(photographs, "cdr_percentile", target)
     found.warnings += _warnings(found, *_count_people(scored))
     return found
 
@@ -117,16 +137,16 @@ def retakes(found: Screening, has_glaucoma: bool) -> tuple[int, int]:
 def _warnings(found: Screening, cases: int, controls: int) -> Iterable[str]:
     if found.auc.high < 0.5:
         yield "The controls have the larger cups. Check which value of the diagnosis means glaucoma (--positive)."
-    elif found.auc.low <= 0.5:
+    elif not found.beats_chance:
         yield "The CDR doesn't separate these cases from these controls clearly better than chance."
     if min(cases, controls) < ADVISED:
         yield (
-            f"With {cases} cases and {controls} controls, the figures are rough, and the intervals of the AUC and the "
-            f"cut-off may be too narrow. At least {ADVISED} of each are advised."
+            f"With {cases} cases and {controls} controls, the figures are rough, and the cut-off's own interval "
+            f"may be too narrow. At least {ADVISED} of each are advised."
         )
     for has_glaucoma, group in ((True, "cases"), (False, "controls")):
         withheld, total = retakes(found, has_glaucoma)
         if withheld > MANY_RETAKES * total:
-            yield f"{withheld / total:.0%} of the {group}' photographs need a retake, so the rest may not be typical."
-    if found.target and not found.cdr_vertical:
+            yield f"{withheld / total:.0%} of the {group}' photographs gave no CDR, so the rest may not be typical."
+    if found.target and found.beats_chance and not found.cdr_vertical:
         yield "No cut-off that refers anyone reaches that specificity, because a control has the largest CDR."

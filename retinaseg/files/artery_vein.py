@@ -10,7 +10,9 @@ from retinaseg.errors import InvalidParameter
 from retinaseg.files.masks import Channels, Mask, decode_mask, find_marks
 
 RED, GREEN, BLUE = 1, 2, 4  # the bits of a colour's code
-CYAN, MAGENTA, YELLOW = GREEN | BLUE, RED | BLUE, RED | GREEN
+CYAN = GREEN | BLUE
+MAGENTA = RED | BLUE
+YELLOW = RED | GREEN
 RARE = 0.05  # of the vessels' pixels: a rarer colour is a crossing, or an artefact of JPEG
 GREY_SCHEMES = ((1, 2), (1, 2, 3), (128, 255), (127, 255))  # artery, vein, and perhaps crossing
 SCHEMES = (
@@ -30,15 +32,20 @@ class ArteriesAndVeins:
 
 
 def _from_grey(grey: np.ndarray) -> ArteriesAndVeins:
-    levels = tuple(np.flatnonzero(cv2.calcHist([grey], [0], None, [1 << 16], [0, 1 << 16])).tolist())
+    histogram = cv2.calcHist([grey], [0], None, [1 << 16], [0, 1 << 16])
+    levels = tuple(np.flatnonzero(histogram).tolist())
     if levels[0] != 0 or levels[1:] not in GREY_SCHEMES:
-        shown = ", ".join(map(str, levels[:5])) + " and more" * (len(levels) > 5)
+        shown = ", ".join(map(str, levels[:5]))
+        if len(levels) > 5:
+            shown += " and more"
         raise InvalidParameter(f"The mask of arteries and veins is grey, with the levels {shown}. {SCHEMES}")
     return ArteriesAndVeins(grey > 0, grey == levels[1], grey == levels[2], is_grey=True)
 
 
 def _from_colours(channels: Channels) -> ArteriesAndVeins:
-    vessel, half = find_marks(channels).mask, reduce(cv2.max, channels) // 2
+    """Each vessel pixel gets the code of the channels that are over half as bright as its brightest."""
+    vessel = find_marks(channels).mask
+    half = reduce(cv2.max, channels) // 2
     bits = ((channel > half) * np.uint8(bit) for channel, bit in zip(channels, (RED, GREEN, BLUE), strict=True))
     codes = reduce(np.bitwise_or, bits) * vessel
     counts = {code: np.count_nonzero(codes == code) for code in (RED, BLUE, CYAN, MAGENTA, YELLOW)}

@@ -7,11 +7,12 @@ from model_store.imaging.photograph import Eye
 
 UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "?"}
 INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")  # soft hyphens, marks of direction
+FROM_FULL_WIDTH = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)}  # as East Asian keyboards type ASCII
 
 
 def tidy(text: str) -> str:
-    """The text as it looks: without invisible characters, and with one plain space for any run of spaces."""
-    return " ".join(INVISIBLE.sub("", text).split())
+    """The text without invisible or full-width characters, and with one plain space for any run of spaces."""
+    return " ".join(INVISIBLE.sub("", text).translate(FROM_FULL_WIDTH).split())
 
 
 @dataclass(frozen=True)

@@ -114,8 +114,8 @@ def refuse_dittos(file: Path, entries: Sequence[Entry]) -> None:
             if is_ditto and matters and above.lower() not in UNKNOWN:
                 shown = repr(text) if text else "empty"
                 raise UsageError(
-                    f"{file}, line {entry.line}: the {column} is {shown}, which may mean {above!r} as above, or "
-                    f"unknown. Give every line its {column}, or write NA where it is unknown."
+                    f"{file}, line {entry.line}: the {column} of {entry.path!r} is {shown}, which may mean {above!r} "
+                    f"as above, or unknown. Give every line its {column}, or write NA where it is unknown."
                 )
             above = text or above
 

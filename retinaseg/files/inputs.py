@@ -21,21 +21,28 @@ Picture = str | PathLike[str] | bytes | Image.Image | np.ndarray
 def file_or_array(picture: Picture, name: str = "photograph") -> bytes | np.ndarray:
     """An array is rows x columns, with or without a last axis of channels, and of whole numbers or booleans."""
     if isinstance(picture, Image.Image):
-        upright = ImageOps.exif_transpose(picture)
-        picture = np.asarray(upright if upright.mode[0] in "1IF" or upright.mode == "RGBA" else upright.convert("RGB"))
-        if name != "photograph" and picture.shape[2:] == (3,) and (marks := colourless_marks(upright)) is not None:
-            picture = np.dstack([picture, marks])
+        picture = _array_of(picture, is_mask=name != "photograph")
     if isinstance(picture, np.ndarray):
         return _checked(picture, name)
     if not isinstance(picture, str | PathLike | bytes):
         given = type(picture).__name__
         raise InvalidParameter(f"The {name} is a {given}. Give a path, bytes, a Pillow image or a NumPy array.")
     try:
-        if (len(picture) if isinstance(picture, bytes) else Path(picture).stat().st_size) > MAX_FILE_BYTES:
+        size = len(picture) if isinstance(picture, bytes) else Path(picture).stat().st_size
+        if size > MAX_FILE_BYTES:
             raise FileTooLarge
         return picture if isinstance(picture, bytes) else Path(picture).read_bytes()
     except OSError as error:
         raise MissingFile(f"The {name} can't be read from {error.filename}: {error.strerror}.") from None
+
+
+def _array_of(image: Image.Image, is_mask: bool) -> np.ndarray:
+    """The upright pixels. A mask keeps, as a fourth channel, any marks that its colours don't show."""
+    upright = ImageOps.exif_transpose(image)
+    is_usable = upright.mode[0] in "1IF" or upright.mode == "RGBA"  # converting these would lose depth or alpha
+    pixels = np.asarray(upright if is_usable else upright.convert("RGB"))
+    marks = colourless_marks(upright) if is_mask and pixels.shape[2:] == (3,) else None
+    return pixels if marks is None else np.dstack([pixels, marks])
 
 
 def _checked(array: np.ndarray, name: str) -> np.ndarray:

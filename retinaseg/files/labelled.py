@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,9 @@ SPLITS: dict[str, Split] = {
     "train": "train", "training": "train", "val": "validation", "valid": "validation", "validation": "validation",
     "test": "test", "testing": "test",
 }  # fmt: skip
-VESSEL_KINDS, DISC_CUP_KINDS = ("vessel", "artery_vein"), ("disc_cup", "disc")  # a disc includes its cup
+VESSEL_KINDS = ("vessel", "artery_vein")
+DISC_CUP_KINDS = ("disc_cup", "disc")  # a disc includes its cup
+NAME_FITS = ("exact", "in any case", "without its kind", "without its label")  # of a mask's name, the closest first
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,8 @@ def parts(root: Path) -> list[tuple[Path, Split]]:
     """The folders that should hold images/ and masks/. Zipping or unpacking often wraps them in one more."""
     inside = [path for path in sorted(root.iterdir()) if path.is_dir() and not path.name.startswith(".")]
     inside = [path for path in inside if path.name.lower() not in SYSTEM]
-    if splits := [(path, SPLITS[path.name.lower()]) for path in inside if path.name.lower() in SPLITS]:
+    splits = [(path, SPLITS[path.name.lower()]) for path in inside if path.name.lower() in SPLITS]
+    if splits:
         return splits
     is_wrapper = len(inside) == 1 and not inside[0].is_symlink() and not child(root, "images")
     within = parts(inside[0]) if is_wrapper else []
@@ -47,33 +51,38 @@ def pairs(part: Path, kinds: Collection[str]) -> list[Pair]:
 
     A mask has its photograph's name, with or without the extension. It may end in one of `kinds`, as `eye_vessel` does.
     """
-    images, masks = child(part, "images"), child(part, "masks", "labels")
+    images = child(part, "images")
+    masks = child(part, "masks", "labels")
     if images is None or masks is None:
         raise InvalidParameter(f"{part} needs the folders images/ and masks/")
     photographs = {path: path.relative_to(images).with_suffix("") for path in pictures(images)}
     drawn = {path: path.relative_to(masks).with_suffix("") for path in pictures(masks)}
     for names in (photographs, drawn):
         require_distinct(names.values(), part)
-    candidates: dict[tuple[int, str], list[Path]] = defaultdict(list)  # by how closely the name fits, and that name
+    candidates: dict[tuple[str, str], list[Path]] = defaultdict(list)  # by how closely the name fits, and that name
     for path, name in drawn.items():
         stem, kind = name_and_kind(name.as_posix())
-        candidates[0, name.as_posix()].append(path)
-        candidates[1, folded(name.as_posix())].append(path)
+        candidates["exact", name.as_posix()].append(path)
+        candidates["in any case", folded(name.as_posix())].append(path)
         if kind in kinds:
-            candidates[2, folded(stem)].append(path)
-        candidates[3, folded(LABEL.sub("", name.as_posix()))].append(path)
+            candidates["without its kind", folded(stem)].append(path)
+        candidates["without its label", folded(LABEL.sub("", name.as_posix()))].append(path)
 
     def mask_of(*names: Path) -> Path | None:
-        keys = ((fit, folded(name.as_posix()) if fit else name.as_posix()) for name in names for fit in range(4))
-        fitting = next((candidates[key] for key in keys if key in candidates), [])
-        if len(fitting) > 1:
-            raise InvalidParameter(f"{fitting[0]} and {fitting[1]} may both be the mask of {names[0]}. Keep one.")
-        return fitting[0] if fitting else None
+        """The mask whose name fits one of a photograph's names most closely."""
+        for name, fit in product(names, NAME_FITS):
+            fitting = candidates.get((fit, name.as_posix() if fit == "exact" else folded(name.as_posix())), [])
+            if len(fitting) > 1:
+                raise InvalidParameter(f"{fitting[0]} and {fitting[1]} may both be the mask of {names[0]}. Keep one.")
+            if fitting:
+                return fitting[0]
+        return None
 
     found = [Pair(path, name, mask_of(name, path.relative_to(images))) for path, name in photographs.items()]
     taken = {pair.mask for pair in found}
     for source in find_photographs([images], images):  # scanners name DICOM files IM0001, or by a UID
         name = Path(source.name)
-        if name.suffix.lower() not in SUFFIXES and (mask := mask_of(name, name.with_suffix(""))) and mask not in taken:
+        mask = None if name.suffix.lower() in SUFFIXES else mask_of(name, name.with_suffix(""))
+        if mask and mask not in taken:
             found.append(Pair(images / name, name, mask))
     return sorted(found, key=lambda pair: (pair.image.name, pair.image))

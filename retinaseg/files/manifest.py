@@ -124,6 +124,9 @@ def entries_of(
     }
     for note in _notes(table.file, header, columns | own, list(others)):
         say(note)
+    for name in ("subject", "visit"):
+        if name in columns and columns[name] not in filled and filled:
+            say(f"Warning: the manifest's {header[columns[name]]!r} is empty, so no photograph has a {name}.")
 
     used = {name: index for name, index in columns.items() if name not in unused}
     entries = []

@@ -41,7 +41,8 @@ def folded(name: Path | str) -> str:
 
 
 def require_distinct(names: Iterable[Path | str], folder: Path) -> None:
-    if twice := [str(name) for name, count in Counter(names).items() if count > 1]:
+    twice = [str(name) for name, count in Counter(names).items() if count > 1]
+    if twice:
         raise InvalidParameter(f"{folder}: several files are named {', '.join(twice)}. Keep one of each.")
 
 
@@ -59,7 +60,10 @@ def without_extension(path: str) -> str:
 
 
 def _without_photographs_extensions(found: dict[str, Named]) -> dict[str, Named]:
-    """Our own `eye.tif.disc.png` pairs with `eye.gif`, unless masks of both `eye.tif` and `eye.jpg` are there."""
+    """Shortens names such as `eye.tif` to `eye`, so that a cohort's `eye.tif.disc.png` pairs with `eye.gif`.
+
+    A name stays whole if another would become the same, as with masks of both `eye.tif` and `eye.jpg`.
+    """
     extended = {key for named in found.values() for key in named if without_extension(key) != key}
     uses = Counter(map(without_extension, extended))
     clashing = {
@@ -68,21 +72,29 @@ def _without_photographs_extensions(found: dict[str, Named]) -> dict[str, Named]
         for key in extended & named.keys()
         if without_extension(key) in named
     }
-    short = {key: stem for key in extended if uses[stem := without_extension(key)] == 1 and stem not in clashing}
+    stems = {key: without_extension(key) for key in extended}
+    short = {key: stem for key, stem in stems.items() if uses[stem] == 1 and stem not in clashing}
     return {kind: {short.get(key, key): mask for key, mask in named.items()} for kind, named in found.items()}
 
 
-def _named(folder: Path, kind: str, is_shared: bool, left_out: list[Path]) -> Named:
-    """A folder may hold several kinds, as a cohort's masks/ does, if the files' endings tell them."""
+def _masks_of_kind(folder: Path, kind: str, is_shared: bool, left_out: list[Path]) -> Named:
+    """The folder's masks of one kind. Files that are of no use for any kind are added to `left_out`.
+
+    A folder may hold several kinds, as a cohort's masks/ does, if the files' endings tell them apart. `is_shared` says
+    that the user gave it for several kinds.
+    """
     parsed = {f: name_and_kind(printable(f.relative_to(folder).with_suffix("").as_posix())) for f in pictures(folder)}
     endings = {ending for _, ending in parsed.values() if ending}
     is_mixed = is_shared or (kind in endings and len(endings) > 1)
     own = "disc" if kind == "disc_cup" and endings == {"disc"} and not is_mixed else kind  # a disc includes its cup
     names = {file: name for file, (name, ending) in parsed.items() if ending == own or not (ending or is_mixed)}
     if not names:
-        how = f" The names there tell of {', '.join(sorted(endings))}." * bool(endings)
-        how += f" Where kinds share a folder, their names tell them apart, as in eye1_{kind}.png." * bool(parsed)
-        raise MissingFile(f"No {kind} masks were found in {folder}.{how}")
+        message = f"No {kind} masks were found in {folder}."
+        if endings:
+            message += f" The names there tell of {', '.join(sorted(endings))}."
+        if parsed:
+            message += f" Where kinds share a folder, their names tell them apart, as in eye1_{kind}.png."
+        raise MissingFile(message)
     left_out += [file for file, (_, ending) in parsed.items() if file not in names and not (ending and is_mixed)]
     require_distinct(map(folded, names.values()), folder)
     return {folded(name): (name, file) for file, name in names.items()}
@@ -91,12 +103,13 @@ def _named(folder: Path, kind: str, is_shared: bool, left_out: list[Path]) -> Na
 def mask_sets(given: Mapping[str, Path], say: Callable[[str], object] = lambda _: None) -> list[MaskSet]:
     """`given` is a folder for each kind. The field may be one file instead, for all."""
     for_all = {kind: path for kind, path in given.items() if not path.is_dir()}
-    if odd := [path for kind, path in for_all.items() if kind != "field" or len(given) == 1]:
-        raise InvalidParameter(f"{odd[0]} is no folder. Give a folder for each kind of mask, or a file for each.")
+    for kind, path in for_all.items():
+        if kind != "field" or len(given) == 1:
+            raise InvalidParameter(f"{path} is no folder. Give a folder for each kind of mask, or a file for each.")
     places = [path.resolve() for path in given.values()]
     left_out: list[Path] = []
     folders = {kind: path for kind, path in given.items() if kind not in for_all}
-    found = {kind: _named(path, kind, places.count(path.resolve()) > 1, left_out) for kind, path in folders.items()}
+    found = {kind: _masks_of_kind(path, kind, places.count(path.resolve()) > 1, left_out) for kind, path in folders.items()}
     found = _without_photographs_extensions(found)
     if left_out:
         why = "are left out, since their names don't tell the kind that was asked for"

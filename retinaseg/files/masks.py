@@ -91,7 +91,8 @@ def _has_classes(channels: Channels, distance: np.ndarray, most: int) -> bool:
     """Whether it has a few exact colours that mark regions of their own. A smoothed edge has no such region."""
     marked = distance > 0
     colours = _sampled(channels, marked)
-    _, first, counts = np.unique(colours @ (1 << 16 * np.arange(len(channels))), return_index=True, return_counts=True)
+    codes = colours @ (1 << 16 * np.arange(len(channels)))  # one number for each colour
+    _, first, counts = np.unique(codes, return_index=True, return_counts=True)
     if most <= SAME_COLOUR:  # class numbers, such as 0, 1 and 2
         return len(first) > 1
     if not 2 <= len(first) <= MOST_CLASSES:
@@ -110,10 +111,12 @@ def _has_hues(channels: Channels, marked: np.ndarray) -> bool:
         return False
     colours = _sampled(channels, marked) - [edge_level(channel) for channel in channels]
     chroma = colours @ np.exp(2j * np.pi * np.arange(3) / 3)
-    hues = np.angle(chroma[np.abs(chroma) > 0.3 * np.abs(colours).max(initial=0)], deg=True)
+    is_saturated = np.abs(chroma) > 0.3 * np.abs(colours).max(initial=0)
+    hues = np.angle(chroma[is_saturated], deg=True)
     counts, edges = np.histogram(hues, 36, (-180, 180))
-    away = np.abs((hues - edges[counts.argmax()] - 5 + 180) % 360 - 180) > 45
-    return bool(away.sum() > SECOND_STRUCTURE * len(colours))
+    commonest_hue = edges[counts.argmax()] + 5
+    degrees_away = np.abs((hues - commonest_hue + 180) % 360 - 180)
+    return bool(np.count_nonzero(degrees_away > 45) > SECOND_STRUCTURE * len(colours))
 
 
 def _has_plateau(distance: np.ndarray, most: int, area: int) -> bool:
@@ -154,6 +157,7 @@ def _commonest(colours: np.ndarray) -> np.ndarray:
 
 
 def _are_two(colours: np.ndarray) -> bool:
+    """Whether the pixels have exactly two colours."""
     others = colours[(colours != colours[:1]).any(1)]
     return len(others) > 0 and bool((others == others[0]).all())
 
@@ -161,7 +165,8 @@ def _are_two(colours: np.ndarray) -> bool:
 def read_disc_and_cup(mask: Mask) -> tuple[np.ndarray, np.ndarray | None]:
     """Three colours, whichever they are: the cup is the inner one. With two there is a disc alone."""
     channels = decode_mask(mask, keep_alpha=True)
-    colours, distance = np.dstack(channels), from_background(channels)
+    colours = np.dstack(channels)
+    distance = from_background(channels)
     # Exactly three colours are classes, however alike. More come from JPEG or resizing, and need contrast.
     contrast = 0 if _are_two(colours[distance > 0]) else int(distance.max())
     disc = main_blob(distance, contrast / 4)

@@ -22,7 +22,8 @@ MOST_OF_A_PATIENT = 24  # photographs: a folder with more is a site's or a batch
 
 def patient_and_eye(stem: str) -> tuple[str | None, Eye | None]:
     """`12_left`, `P3-OD` and `Image_01R` give both. A visit or a number after the side is not part of the patient."""
-    if not (sides := list(SIDE.finditer(stem))):
+    sides = list(SIDE.finditer(stem))
+    if not sides:
         return None, None
     side = sides[-1]
     patient = (stem[: side.start()].strip(" _-.") or stem[side.end() :].strip(" _-.")).lower()
@@ -32,24 +33,33 @@ def patient_and_eye(stem: str) -> tuple[str | None, Eye | None]:
 def patients_and_eyes(names: Sequence[Path], split: str) -> list[tuple[str, Eye | None]]:
     """`names` lie under one `images/`. A patient is identified by the outermost small folder, or by the file's name.
 
-    A bare number or word, such as `001` or `AMD`, counts only within its split: each may have its own.
+    A bare number or word, such as `001` or `AMD`, counts only within its split: each split may have its own.
     """
-    sizes = Counter(folder for name in names for folder in name.parents)
+    folder_sizes = Counter(folder for name in names for folder in name.parents)
+    return [_identify(name, folder_sizes, split) for name in names]
 
-    def identified(name: Path) -> tuple[str, Eye | None]:
-        stem = VISIT.sub("", name.name).lower() or name.name.lower()
-        patient, eye = patient_and_eye(stem)
-        folders = [(folder, *patient_and_eye(folder.name)) for folder in reversed(name.parents[:-1])]
-        eye = eye or next((side for *_, side in folders if side), None)
-        named = [(folder, own or folder.name.lower()) for folder, own, _ in folders if own != ""]
-        small = [own for folder, own in named if sizes[folder] <= MOST_OF_A_PATIENT and not NO_PATIENT.search(own)]
-        if patient == "" and named:  # the file's name is only a side
-            return (small or [named[-1][1]])[0], eye
-        if small and any(sizes[folder] < len(names) for folder, _ in named):
-            if DIGIT.search(small[0]):
-                return small[0], eye
-            if not DIGIT.search(patient or ""):
-                return f"{split}/{small[0]}", eye
-        return patient or (stem if eye or stem != name.name.lower() else f"{split}/{stem}"), eye
 
-    return [identified(name) for name in names]
+def _identify(name: Path, folder_sizes: Counter[Path], split: str) -> tuple[str, Eye | None]:
+    stem = VISIT.sub("", name.name).lower() or name.name.lower()
+    patient, eye = patient_and_eye(stem)
+    labels = {}  # of the folders, from the outermost, without their sides
+    for folder in reversed(name.parents[:-1]):
+        label, side = patient_and_eye(folder.name)
+        eye = eye or side
+        if label != "":
+            labels[folder] = label or folder.name.lower()
+    small = [label for folder, label in labels.items() if folder_sizes[folder] <= MOST_OF_A_PATIENT]
+    patient_folder = next((label for label in small if not NO_PATIENT.search(label)), None)
+
+    if patient == "" and labels:  # the file's name is only a side
+        return patient_folder or list(labels.values())[-1], eye
+    folders_divide_the_set = any(folder_sizes[folder] < folder_sizes[Path()] for folder in labels)
+    if patient_folder and folders_divide_the_set:
+        if DIGIT.search(patient_folder):
+            return patient_folder, eye
+        if not DIGIT.search(patient or ""):
+            return f"{split}/{patient_folder}", eye
+    if patient:
+        return patient, eye
+    is_bare = not eye and stem == name.name.lower()
+    return (f"{split}/{stem}" if is_bare else stem), eye

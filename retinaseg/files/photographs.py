@@ -12,15 +12,20 @@ from model_store.imaging.decoding.raster import SIGNATURES
 
 SYSTEM = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
 UNREAD_PICTURES = {".heic", ".heif", ".avif", ".jxl", ".cr2", ".nef", ".dng"}  # each gets a row that says so
+SIGNATURE_BYTES = 132  # enough to tell a file's format: DICOM's signature follows 128 bytes
 JOURNAL = ".journal.sqlite"  # marks a result folder
 OBJECTS = "dicom-results"  # not "dicom", which is where many keep their photographs
 MAPS = "probabilities"
-CROPS, COMPARISONS, SEGMENTS = "disc-crops", "disc-comparisons", "vessel-segments"
+CROPS = "disc-crops"
+COMPARISONS = "disc-comparisons"
+SEGMENTS = "vessel-segments"
 OUTPUTS = ("masks", "overlays", MAPS, OBJECTS, CROPS, COMPARISONS, SEGMENTS)
 
 
 @dataclass(frozen=True)
 class Source:
+    """A photograph on disk."""
+
     file: Path
     name: str  # the path in the table: from the folder that the given paths share
 
@@ -38,7 +43,7 @@ def _is_photograph(file: Path) -> bool:
         if not file.is_file():
             return False
         with file.open("rb") as content:
-            start = content.read(132)
+            start = content.read(SIGNATURE_BYTES)
     except OSError:
         return False
     return is_dicom(start) or start.startswith(SIGNATURES)
@@ -52,7 +57,8 @@ def _walk(folder: Path, unreadable: list[OSError], skipped: Iterable[Path] = ())
     """The visible files at any depth, without the pictures in a result folder. Links are followed."""
     seen = {str(path) for path in skipped}
     for root, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
-        if (real := os.path.realpath(root)) in seen:  # a loop of links, or this run's results
+        real = os.path.realpath(root)
+        if real in seen:  # a loop of links, or this run's results
             folders.clear()
             continue
         seen.add(real)
@@ -76,6 +82,8 @@ def _photographs_in(folder: Path, out: Path) -> Iterator[Path]:
 def find_photographs(paths: Sequence[Path], out: Path) -> list[Source]:
     given = [Path(os.path.abspath(path)) for path in paths]
     base = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
-    found = (file for path in given for file in (_photographs_in(path, out.resolve()) if path.is_dir() else [path]))
-    files = sorted(set(found), key=lambda file: file.as_posix().split("/"))
+    found: set[Path] = set()
+    for path in given:
+        found.update(_photographs_in(path, out.resolve()) if path.is_dir() else [path])
+    files = sorted(found, key=lambda file: file.as_posix().split("/"))
     return [Source(file, printable(file.relative_to(base).as_posix())) for file in files]

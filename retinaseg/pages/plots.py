@@ -27,7 +27,8 @@ class Plot:
         """The plot as an SVG picture, for the `src` of an image. The same data always give the same bytes."""
         with rc_context({"svg.fonttype": "none", "svg.hashsalt": "retinaseg"}):
             canvas = FigureCanvasSVG(self.axes.get_figure(root=True))
-            canvas.print_svg(svg := io.StringIO(), metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+            svg = io.StringIO()
+            canvas.print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         return f"data:image/svg+xml,{quote(svg.getvalue(), safe=' /:=,;()')}"
 
 

@@ -27,24 +27,32 @@ class Pair:
 
 def some_of(names: Sequence[str]) -> str:
     """The first few names, for a warning."""
-    return ", ".join(names[:NAMED]) + f", and {len(names) - NAMED} more" * (len(names) > NAMED)
+    first = ", ".join(names[:NAMED])
+    return f"{first}, and {len(names) - NAMED} more" if len(names) > NAMED else first
 
 
 def _by_eye(sources: Iterable[Source]) -> tuple[dict[str, dict[str, Source]], list[Source]]:
+    """Returns each eye's photographs by their numbers, and the photographs that have no number."""
     eyes: dict[str, dict[str, Source]] = defaultdict(dict)
     unnumbered = []
     for source in sources:
         path = PurePosixPath(unicodedata.normalize("NFC", source.name).casefold())
-        if not (found := NUMBERED.fullmatch(str(path)) or NUMBERED.fullmatch(str(path.with_suffix("")).strip())):
+        found = NUMBERED.fullmatch(str(path)) or NUMBERED.fullmatch(str(path.with_suffix("")).strip())
+        if not found:
             unnumbered.append(source)
-        elif (other := eyes[found[1]].setdefault(found[2], source)) is not source:
-            raise UsageError(f"{other.name} and {source.name} are both photograph {found[2]} of one eye. Remove one.")
+            continue
+        eye, number = found.groups()
+        other = eyes[eye].setdefault(number, source)
+        if other is not source:
+            raise UsageError(f"{other.name} and {source.name} are both photograph {number} of one eye. Remove one.")
     return eyes, unnumbered
 
 
 def find_pairs(sources: Iterable[Source], say: Callable[[str], object], half: Half | None = None) -> list[Pair]:
     """`say` gets the warnings. A subject is a pair's name without its side."""
-    (eyes, alone), pairs, copies = _by_eye(sources), [], []
+    eyes, alone = _by_eye(sources)
+    pairs = []
+    copies = []
     for eye, shots in sorted(eyes.items()):
         if len(shots) < 2:
             alone += shots.values()
@@ -57,11 +65,12 @@ def find_pairs(sources: Iterable[Source], say: Callable[[str], object], half: Ha
     if copies:
         say(f"Warning: these are copies of their partners, and are left out: {some_of(copies)}.")
     if half:
-        subjects = set(sorted({pair.subject for pair in pairs})[half is Half.second :: 2])
+        start = 1 if half is Half.second else 0
+        subjects = set(sorted({pair.subject for pair in pairs})[start::2])
         pairs = [pair for pair in pairs if pair.subject in subjects]
     if len(pairs) < FEWEST:
         raise UsageError(
-            f"At least {FEWEST} pairs are needed. Found{' in that half' * bool(half)}: {len(pairs)}. "
+            f"At least {FEWEST} pairs are needed. Found{' in that half' if half else ''}: {len(pairs)}. "
             "The two photographs of an eye have one name that ends in _1 and _2, as 0346_OS_1.jpg and 0346_OS_2.jpg."
         )
     return pairs

@@ -20,12 +20,14 @@ def icc(pairs: np.ndarray) -> tuple[float, float, float] | None:
     if n < FEWEST or np.ptp(pairs.mean(1)) == 0:
         return None
     # The mean squares of the two-way ANOVA.
-    eyes, readings = 2 * pairs.mean(1).var(ddof=1), n * pairs.mean(0).var(ddof=1)
+    eyes = 2 * pairs.mean(1).var(ddof=1)
+    readings = n * pairs.mean(0).var(ddof=1)
     error = np.diff(pairs).var(ddof=1) / 2
     value = float((eyes - error) / (eyes + error + 2 * (readings - error) / n))
     if value >= 1:
         return 1.0, 1.0, 1.0
-    readings_term, error_term = 2 * value * readings, (n * (1 + value) - 2 * value) * error
+    readings_term = 2 * value * readings
+    error_term = (n * (1 + value) - 2 * value) * error
     satterthwaite_df = max(1.0, (readings_term + error_term) ** 2 / (readings_term**2 + error_term**2 / (n - 1)))
     low, high = (
         n * (eyes - f_quantile * error) / (f_quantile * (2 * readings + (n - 2) * error) + n * eyes)

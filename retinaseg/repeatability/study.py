@@ -29,7 +29,8 @@ def study_rows(
     columns = {}
     for name in (name for name, column in dictionary().items() if column.is_measure):
         values = np.array([row.get(name) for row in rows], float)
-        if (is_given := np.isfinite(values)).any():
+        is_given = np.isfinite(values)
+        if is_given.any():
             share = float(is_given[is_gradable].mean()) if is_gradable.any() else None
             columns[name] = compare(values.reshape(-1, 2)[is_used], share)
     models = {name for row in rows for key in (*MODEL_COLUMNS.values(), "locator") for name in row.get(key, "").split()}

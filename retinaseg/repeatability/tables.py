@@ -10,7 +10,9 @@ from retinaseg.files.writing import drafted, write_table
 from retinaseg.visits import MEASURES, ComparisonNumbers, Thresholds, judge
 from retinaseg.visits.records import Change
 
-JSON, CSV, THRESHOLDS = "repeatability.json", "repeatability.csv", "thresholds.json"
+JSON = "repeatability.json"
+CSV = "repeatability.csv"
+THRESHOLDS = "thresholds.json"
 HEADINGS = ("ICC (95%)", "Pairs", "With a value", "Smallest change")
 THRESHOLD_HEADINGS = ("Aligned measure", "Pairs", "Smallest change: shipped", "Yours")
 
@@ -25,9 +27,11 @@ def write_study(study: Study, thresholds: Thresholds, out: Path) -> None:
 
 
 def summary(study: Study) -> str:
-    different = f"Left out for showing different eyes: {study.pairs_of_different_eyes}. "
+    different = ""
+    if study.pairs_of_different_eyes:
+        different = f"Left out for showing different eyes: {study.pairs_of_different_eyes}. "
     return (
-        f"{study.pairs} pairs from {study.subjects} subjects. {different * bool(study.pairs_of_different_eyes)}"
+        f"{study.pairs} pairs from {study.subjects} subjects. {different}"
         f"Left out for a photograph graded reject: {study.pairs_left_out}. "
         f"Measured by {', '.join(study.made_by)}.\n"
         f"A star marks an experimental measure: an ICC below {RELIABLE}, or from under {FEWEST_PAIRS} pairs."
@@ -38,7 +42,9 @@ def cells(column: Column, found: Figures) -> list[str]:
     """Under `HEADINGS`. A change in the camera's units is given as a share of the value."""
     icc = change = ""
     if found.icc is not None:
-        icc = f"{found.icc:.2f} ({found.icc_low:.2f} to {found.icc_high:.2f})" + " *" * found.is_experimental
+        icc = f"{found.icc:.2f} ({found.icc_low:.2f} to {found.icc_high:.2f})"
+        if found.is_experimental:
+            icc += " *"
     if column.unit in CAMERA_UNITS and found.smallest_relative_change is not None:
         change = f"{found.smallest_relative_change:.1%}"
     elif found.smallest_change is not None:
@@ -48,16 +54,20 @@ def cells(column: Column, found: Figures) -> list[str]:
 
 def threshold_rows(comparisons: Sequence[ComparisonNumbers], own: Thresholds) -> list[list[str]]:
     """Under `THRESHOLD_HEADINGS`. Each pair has a threshold of its own, so the median is given."""
-    rows, judged = [], [[judge(numbers, thresholds) for numbers in comparisons] for thresholds in (None, own)]
+    by_shipped = [judge(numbers) for numbers in comparisons]
+    by_own = [judge(numbers, own) for numbers in comparisons]
+    rows = []
     for measure in MEASURES:
-        shipped, fitted = ([each.changes[measure] for each in side if measure in each.changes] for side in judged)
+        shipped = [each.changes[measure] for each in by_shipped if measure in each.changes]
+        fitted = [each.changes[measure] for each in by_own if measure in each.changes]
         cells = [_typical(shipped), _typical(fitted) if own.pairs[measure] else "too few pairs"]
         rows.append([measure, str(len(shipped)), *cells])
     return rows
 
 
 def _typical(changes: Sequence[Change]) -> str:
-    if shares := [change.smallest_relative_change for change in changes if change.smallest_relative_change]:
+    shares = [change.smallest_relative_change for change in changes if change.smallest_relative_change]
+    if shares:
         return f"{median(shares):.1%}"
     return f"{median(change.smallest_change for change in changes):.3f}" if changes else ""
 

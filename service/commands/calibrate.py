@@ -26,6 +26,9 @@ def calibrate(
     positive: Annotated[
         list[str] | None, typer.Option(help="A diagnosis that means glaucoma. It may be repeated.")
     ] = None,
+    negative: Annotated[
+        list[str] | None, typer.Option(help="A diagnosis that means a control. It may be repeated.")
+    ] = None,
     sensitivity: Annotated[float | None, typer.Option(help="Choose a cut-off with this sensitivity, as 0.9.")] = None,
     specificity: Annotated[float | None, typer.Option(help="Or choose one with this specificity.")] = None,
     cup_style: Annotated[str | None, typer.Option(help="The style in use, to compare with. Default: narrow.")] = None,
@@ -54,6 +57,7 @@ def calibrate(
             columns=column or (),
             diagnosis=diagnosis,
             positive=positive or (),
+            negative=negative or (),
             sensitivity=sensitivity,
             specificity=specificity,
             cup_style=Options.checked(cup_style=cup_style).cup_style,
@@ -62,8 +66,11 @@ def calibrate(
             say=typer.echo,
             progress=progress,
         )
-        flags = ["--store", str(settings.store)] * bool(settings.store)
-        flags += ["--precision", settings.precision] * (settings.precision != "auto")
+        flags = []  # that the advised commands must repeat
+        if settings.store:
+            flags += ["--store", str(settings.store)]
+        if settings.precision != "auto":
+            flags += ["--precision", settings.precision]
         _show_style(found)
         _show_screening(found, flags)
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -90,7 +97,8 @@ def _show_screening(found: "Calibration", flags: list[str]) -> None:
     from retinaseg.calibration import advice
     from retinaseg.calibration.fitting import listed
 
-    if not (screening := found.screening):
+    screening = found.screening
+    if not screening:
         return
     typer.echo("\n".join(["", *listed(screening.left_out), *advice.screening_summary(screening), ""]))
     if screening.cdr_vertical:
@@ -98,10 +106,10 @@ def _show_screening(found: "Calibration", flags: list[str]) -> None:
         typer.echo()
         print_table(advice.DECISIONS_HEADER, advice.decision_rows(screening.cdr_vertical))
         typer.echo()
-    lines = [*(f"Warning: {warning}" for warning in screening.warnings), advice.screening_verdict(screening)]
+    for warning in screening.warnings:
+        typer.echo(f"Warning: {warning}")
+    typer.echo(advice.screening_verdict(screening))
     if commands := advice.referral_commands(found, flags):
-        lines += (
-            f"To screen a cohort, run {'either of these' if commands[1:] else 'this'}:",
-            *(f"  {c}" for c in commands),
-        )
-    typer.echo("\n".join(lines))
+        typer.echo(f"To screen a cohort, run {'either of these' if len(commands) > 1 else 'this'}:")
+        for command in commands:
+            typer.echo(f"  {command}")

@@ -3,7 +3,6 @@
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -42,14 +41,15 @@ def repeatability(
     """
     from retinaseg.catalogue.options import Options
     from retinaseg.cohort.folder.settings import FolderSettings
+    from retinaseg.files.archive import private_folder
     from retinaseg.files.photographs import find_photographs
     from retinaseg.repeatability.pairing import find_pairs
     from retinaseg.repeatability.tables import CSV, JSON, THRESHOLDS
     from service.backends.run import run_cohort
 
-    with plain_errors(), nullcontext(out) if out else TemporaryDirectory(prefix="retinaseg-") as kept:
+    with plain_errors(), nullcontext(out) if out else private_folder() as results:
         settings = settings_from(device=device, workers=workers, store=store, precision=precision)
-        style, results = Options.checked(cup_style=cup_style).cup_style, Path(kept)
+        style = Options.checked(cup_style=cup_style).cup_style
         pairs = find_pairs(find_photographs([folder], results), partial(typer.echo, err=True), half)
         asked = FolderSettings.from_flags(
             {"vessel_model": vessel_model, "disc_cup_model": disc_cup_model, "cup_style": style}
@@ -85,10 +85,12 @@ def _study(pairs: list["Pair"], results: Path, with_rejects: bool) -> None:
 
     paired = rows_of_pairs(pairs, read_rows(results))
     compared = {pair: _compare(pair, paired[pair], results) for pair in progress(pairs)}
-    if different := [pair for pair, numbers in compared.items() if numbers.same_eye is False]:
+    different = [pair for pair, numbers in compared.items() if numbers.same_eye is False]
+    if different:
         names = some_of([pair.name for pair in different])
         typer.echo(f"Warning: these and their partners show different eyes, and are left out: {names}.", err=True)
-    study, thresholds = study_rows(paired, different, with_rejects), fit_thresholds(compared.values())
+    study = study_rows(paired, different, with_rejects)
+    thresholds = fit_thresholds(compared.values())
     tables.write_study(study, thresholds, results)
 
     figures = ([name, *tables.cells(dictionary()[name], found)] for name, found in study.columns.items())

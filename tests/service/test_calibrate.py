@@ -10,6 +10,7 @@ import retinaseg
 from model_store.errors import CorruptImage, ResultWarning
 from retinaseg.calibration.grades import Graded
 from retinaseg.calibration.readings import read
+from retinaseg.files.archive import Contents
 from service.cli import app
 from tests.support.corrections import canvas_mask, zipped
 from tests.support.pictures import ellipse, jpeg
@@ -61,7 +62,7 @@ def test_grades_that_the_style_in_use_meets_give_no_gain(calibrate, corrected, t
 def test_a_photograph_with_no_cup_is_left_out(analyser, corrected, monkeypatch, tmp_path):
     cupless = replace(corrected, disc_cup=replace(corrected.disc_cup, cup_mask=np.zeros_like(corrected.cup_mask)))
     monkeypatch.setattr(analyser, "analyse", lambda *_, **__: cupless)
-    assert "No cup was found" in read(Graded("a", tmp_path, 0.3), analyser).problem
+    assert "No cup was found" in read(Graded("a", tmp_path, 0.3), Contents(tmp_path), analyser).problem
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,10 @@ def test_diagnoses_give_a_cut_off_the_retakes_and_the_next_command(calibrate, cl
     found = json.loads((tmp_path / "c.json").read_text())["screening"]
     assert found["auc"]["value"] == 0.96
     assert [each["name"] for each in found["left_out"]] == ["<12>.jpg"]
-    decisions = {"cases": {"refer": 4, "retake": 1, "passed": 1}, "controls": {"refer": 0, "retake": 1, "passed": 5}}
+    decisions = {
+        "cases": {"refer": 4, "review": 0, "retake": 1, "passed": 1},
+        "controls": {"refer": 0, "review": 0, "retake": 1, "passed": 5},
+    }
     assert found["cdr_vertical"]["photographs"] == found["cdr_percentile"]["photographs"] == decisions
     page = (tmp_path / "calibration.html").read_text()
     for said in (
@@ -169,4 +173,4 @@ def test_a_readable_disc_counts_whatever_the_whole_pictures_grade(analyser, corr
     rejected = replace(corrected, overview=overview, disc_cup=replace(corrected.disc_cup, numbers=numbers))
     monkeypatch.setattr(analyser, "analyse", lambda *_, **__: rejected)
     assert rejected.quality.grade == "reject"
-    assert read(Graded("a", tmp_path), analyser).cdr == corrected.cdr.vertical
+    assert read(Graded("a", tmp_path), Contents(tmp_path), analyser).cdr == corrected.cdr.vertical

@@ -1,8 +1,12 @@
 import pytest
 
 from retinaseg import Refusal
+from retinaseg.calibration.diagnoses import read_diagnoses
 from retinaseg.calibration.fitting import ungraded
 from retinaseg.calibration.grades import Columns, from_masks, from_table
+from retinaseg.errors import UsageError
+from retinaseg.files.archive import Contents
+from retinaseg.files.entry import Entry
 from tests.support.corrections import canvas_mask
 from tests.support.pictures import ellipse
 
@@ -85,7 +89,7 @@ def test_masks_give_the_vertical_ratio_and_the_test_split_is_spared(tmp_path):
             (tmp_path / part / f"images/{name}.jpg").touch()
             if content:
                 (tmp_path / part / f"masks/{name}_mask.png").write_bytes(content)
-    found = told(from_masks(tmp_path, (notes := []).append))
+    found = told(from_masks(Contents(tmp_path), (notes := []).append))
     assert found.pop("train/images/good.jpg") == pytest.approx(0.5, abs=0.005)
     assert "test/ is not used" in notes[0]
     reasons = zip(("is empty", "no cup", "no mask", "can't be read"), found.values(), strict=True)
@@ -134,6 +138,9 @@ def test_diagnoses_as_people_write_them(diagnosed, header, case, control, asked)
         ("glaucoma", "1", "-1", {}, "line 7: the diagnosis '-1'"),
         ("glaucoma", "1", "", {}, "at least 5 cases and as many controls"),
         ("glaucoma", "1", "0", {"positive": ["yes"]}, "no line has the diagnosis 'yes'"),
+        ("dx", "glaucoma?", "normal", {}, "'glaucoma\\?' may or may not"),
+        ("dx", "glaucoma", "glaucoma (-)", {"positive": ["glaucoma"]}, "'glaucoma \\(-\\)' may or may not"),
+        ("dx", "1", "0", {"positive": ["1"], "negative": ["1.0"]}, "both --positive and --negative"),
         ("glaucoma;dx", "1;1", "0;0", {}, "--diagnosis, from: 'glaucoma', 'dx'"),
         ("Family history of glaucoma", "1", "0", {}, "no column named cdr or diagnosis"),
     ],
@@ -141,6 +148,26 @@ def test_diagnoses_as_people_write_them(diagnosed, header, case, control, asked)
 def test_an_unclear_diagnosis_is_refused(diagnosed, header, case, control, asked, said):
     with pytest.raises(Refusal, match=said):
         diagnosed(header, case, control, **asked)
+
+
+def meanings(*cells, positive=(), negative=()):
+    entries = [Entry(line=line, others={"dx": cell}) for line, cell in enumerate(cells)]
+    found = read_diagnoses("g.csv", entries, "dx", positive, negative, lambda _: None)
+    return [found.get(line) for line in range(len(cells))]
+
+
+@pytest.mark.parametrize("positive", [(), ["glaucoma"]])
+def test_an_ungradable_photograph_is_no_control(positive):
+    assert meanings("Glaucoma", "normal", "ungradable", "Not gradable", positive=positive) == [True, False, None, None]
+
+
+@pytest.mark.parametrize("cell", ["glaucoma?", "glaucoma (-)", "glaucoma-", "suspect", "poor image", "#REF!", "-1"])
+def test_a_doubtful_diagnosis_counts_only_as_the_user_says(cell):
+    cells = "glaucoma", "normal", cell
+    with pytest.raises(UsageError, match="may or may not"):
+        meanings(*cells, positive=["glaucoma"])
+    assert meanings(*cells, positive=["glaucoma"], negative=["normal"]) == [True, False, None]
+    assert meanings(*cells, positive=["glaucoma"], negative=["normal", cell]) == [True, False, False]
 
 
 def test_an_unclear_diagnosis_beside_cdrs_is_only_a_warning(diagnosed):

@@ -9,6 +9,7 @@ from retinaseg import Analyser
 from retinaseg.calibration.fitting import fit
 from retinaseg.calibration.grades import Graded
 from retinaseg.calibration.readings import read
+from retinaseg.files.archive import Contents
 from training.datasets import read_set
 from training.evaluation.scores import vertical_cdr
 
@@ -21,7 +22,9 @@ def biases(data):
     def reading(sample):
         labels = sample.labels()
         graded = Graded(sample.image.name, sample.image, vertical_cdr(labels.disc, labels.cup))
-        return read(graded, analyser, force=sample.split == "test")  # every test photograph is scored
+        return read(
+            graded, Contents(sample.image.parent), analyser, force=sample.split == "test"
+        )  # every test photograph is scored
 
     def mean_size(name, from_test, draws):
         """Each draw is scored on the test photographs that are not in it."""

@@ -1,6 +1,11 @@
 """The viewer's archive, through the training's readers."""
 
+import os
+import signal
 import stat
+import subprocess
+import sys
+import time
 import unicodedata
 import zipfile
 
@@ -10,7 +15,7 @@ from PIL import Image
 
 from retinaseg import Refusal
 from retinaseg.files import archive
-from retinaseg.files.archive import folder_or_archive
+from retinaseg.files.archive import contents_of, folder_or_archive
 from retinaseg.files.labelled import pairs
 from retinaseg.files.masks import read_disc_and_cup
 from tests.support.corrections import canvas_mask, zipped
@@ -69,6 +74,34 @@ def test_an_archive_is_cleared_away_and_a_folder_is_left(tmp_path):
         assert folder == tmp_path
     assert not unpacked.parent.exists()
     assert (tmp_path / "c.zip").exists()
+
+
+def test_an_archives_contents_are_found_and_read_without_writing_a_picture(tmp_path):
+    with contents_of(zipped(tmp_path / "c.zip", MEMBERS)) as contents:
+        found = {pair.image.name: contents.picture(pair.image) for pair in pairs(contents.folder, ())}
+        largest = max(file.stat().st_size for file in contents.folder.rglob("*") if file.is_file())
+    assert found == {name: content for name, (_, content) in PHOTOGRAPHS.items()}
+    assert largest <= 132
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("opener", ["contents_of", "folder_or_archive"])
+def test_a_killed_process_leaves_nothing_behind(tmp_path, opener):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    program = f"from retinaseg.files import archive\nwith archive.{opener}(input()): input('ready\\n')"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(
+        [sys.executable, "-c", program], env=os.environ | {"TMPDIR": str(scratch)}, **pipes
+    ) as process:
+        print(zipped(tmp_path / "c.zip", MEMBERS), file=process.stdin, flush=True)
+        assert process.stdout.readline() == "ready\n"
+        assert list(scratch.iterdir())
+        os.killpg(process.pid, signal.SIGKILL)
+    deadline = time.monotonic() + 60
+    while list(scratch.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert list(scratch.iterdir()) == []
 
 
 def refusal(path):

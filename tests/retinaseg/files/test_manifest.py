@@ -138,6 +138,10 @@ def test_neither_is_a_line_of_data(tmp_path, text):
     assert [entry.path for entry in read(tmp_path, text)] == ["IM1", "IM2"]
 
 
+def test_an_empty_column_of_subjects_is_named(tmp_path):
+    assert "'Patient ID' is empty" in told(tmp_path, "path,Patient ID\na.jpg,\n")[1]
+
+
 def test_a_near_miss_of_the_path_is_named(tmp_path):
     with pytest.raises(UsageError, match="If 'Flie name' is that column"):
         read(tmp_path, "Flie name,eye\na.jpg,R\n")
