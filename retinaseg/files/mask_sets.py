@@ -109,7 +109,9 @@ def mask_sets(given: Mapping[str, Path], say: Callable[[str], object] = lambda _
     places = [path.resolve() for path in given.values()]
     left_out: list[Path] = []
     folders = {kind: path for kind, path in given.items() if kind not in for_all}
-    found = {kind: _masks_of_kind(path, kind, places.count(path.resolve()) > 1, left_out) for kind, path in folders.items()}
+    found = {
+        kind: _masks_of_kind(path, kind, places.count(path.resolve()) > 1, left_out) for kind, path in folders.items()
+    }
     found = _without_photographs_extensions(found)
     if left_out:
         why = "are left out, since their names don't tell the kind that was asked for"

@@ -1,6 +1,6 @@
 """Change between two photographs of one eye.
 
-`comparing` has the steps. `registration` aligns the photographs and tells whether they show one eye. `stretches`,
+`comparing` has the steps. `registration` aligns the photographs and tells whether they show one eye. `cross_sections`,
 `sharpness` and `calibre` measure the vessels in both, and `discs` and `movement` the disc and cup. `thresholds` judges
 the changes.
 """

@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from model_store.errors import Refusal
+from model_store.errors import Refusal, ResultWarning
 from retinaseg.catalogue.options import SegmentOptions
 from retinaseg.catalogue.warnings import warning
 from retinaseg.errors import refusal
@@ -15,6 +15,7 @@ from retinaseg.files.inputs import Picture
 from retinaseg.result.result import Result
 from retinaseg.visits.calibre import calibre_change
 from retinaseg.visits.comparison import Comparison
+from retinaseg.visits.cross_sections import matched_cross_sections
 from retinaseg.visits.discs import AlignedDiscs
 from retinaseg.visits.quadratic import Quadratic
 from retinaseg.visits.records import (
@@ -28,7 +29,6 @@ from retinaseg.visits.records import (
     WhichVisit,
 )
 from retinaseg.visits.registration import Registration, VesselMap, register
-from retinaseg.visits.stretches import matched_stretches
 from retinaseg.visits.thresholds import ThresholdsOrPath, judge, read_thresholds
 from retinaseg.visits.visit import SIZE, View, Visit
 
@@ -94,6 +94,10 @@ def compare_visits(
     else:
         not_judged = dict.fromkeys(MEASURES, "eye_not_matched")
         numbers = ComparisonNumbers(same_eye=None, not_judged=not_judged, warnings=[warning("eye_not_matched")])
+    for which, visit in zip(VISITS, (earlier, later), strict=True):
+        numbers.warnings += [
+            ResultWarning(own.code, f"The {which} photograph: {own.message}") for own in visit.warnings
+        ]
     return Comparison(earlier, later, numbers)
 
 
@@ -190,7 +194,7 @@ def _add_calibres(
     is_withheld = old.vessels_withheld or new.vessels_withheld
     if is_withheld and not keep_doubtful:
         return "withheld"
-    widenings = calibre_change(matched_stretches(earlier, later, transform))
+    widenings = calibre_change(matched_cross_sections(earlier, later, transform))
     for measure, widening in zip(CALIBRES, widenings, strict=True):
         if widening:
             width = widening.width * earlier.pixel_size

@@ -10,27 +10,41 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-SIZE, REACH = 256, 1.6  # the pictures' side, in pixels and in disc diameters. Every length below is in their pixels.
+REACH = 1.6  # the pictures' side in disc diameters
+SIZE = 256  # their side in pixels. Every length below is in these pixels.
 VESSEL_FILLER = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (19, 19))  # wider than any vessel
-FLOW_WINDOW, FLOW_SMOOTHING = 25, 4
+FLOW_WINDOW = 25
+FLOW_SMOOTHING = 4
 
 
 def movements(earlier: np.ndarray, later: np.ndarray) -> Iterator[np.ndarray]:
-    """By the vessels, and then by the pallor: for each pixel of `later`, its place in `earlier`, for `cv2.remap`."""
+    """Yields two maps for `cv2.remap`, which give the place in `earlier` of each pixel of `later`.
+
+    The first follows the vessels, and the second the pallor.
+    """
     places = np.dstack(np.meshgrid(*[np.arange(SIZE, dtype=np.float32)] * 2))
     for layer in (_vessels, _pallor):
         flow = cv2.calcOpticalFlowFarneback(
-            layer(later), layer(earlier), 0 * places, 0.5, 3, FLOW_WINDOW, 4, 5, 1.2, cv2.OPTFLOW_FARNEBACK_GAUSSIAN
+            layer(later),
+            layer(earlier),
+            np.zeros_like(places),
+            pyr_scale=0.5,
+            levels=3,
+            winsize=FLOW_WINDOW,
+            iterations=4,
+            poly_n=5,
+            poly_sigma=1.2,
+            flags=cv2.OPTFLOW_FARNEBACK_GAUSSIAN,
         )
         yield places + _smoothed(flow, FLOW_SMOOTHING)
 
 
 def _vessels(picture: np.ndarray) -> np.ndarray:
-    return _detail(picture, 1.5, 8, 12)
+    return _detail(picture, finest=1.5, coarsest=8, surround=12)
 
 
 def _pallor(picture: np.ndarray) -> np.ndarray:
-    return _detail(cv2.morphologyEx(picture, cv2.MORPH_CLOSE, VESSEL_FILLER), 2, 20, 30)
+    return _detail(cv2.morphologyEx(picture, cv2.MORPH_CLOSE, VESSEL_FILLER), finest=2, coarsest=20, surround=30)
 
 
 def _detail(picture: np.ndarray, finest: float, coarsest: float, surround: float) -> np.ndarray:

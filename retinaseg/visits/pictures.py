@@ -16,10 +16,9 @@ def warped(pixels: np.ndarray, transform: Quadratic, shape: tuple[int, ...]) -> 
     scale = transform.scale_and_rotation(np.array(shape[1::-1]) / 2)[0]
     if scale > 1.5:
         small = resize(pixels, tuple(max(1, round(side / scale)) for side in pixels.shape[:2]))
-        pixels, transform = (
-            small,
-            Quadratic(transform.coefficients * np.divide(small.shape[1::-1], pixels.shape[1::-1])),
-        )
+        shrinkage = np.divide(small.shape[1::-1], pixels.shape[1::-1])
+        transform = Quadratic(transform.coefficients * shrinkage)
+        pixels = small
     return transform.pull(pixels, shape, cv2.INTER_CUBIC)
 
 

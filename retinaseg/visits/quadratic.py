@@ -1,5 +1,6 @@
 """The quadratic transform, which maps one photograph of the curved retina onto another (Can et al. 2002)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -47,7 +48,7 @@ class Quadratic:
 
     def pull(self, picture: np.ndarray, shape: tuple[int, ...], interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
         """A picture of `shape`, in which each pixel has the value that `picture` has at the pixel's mapped place."""
-        rows, columns = (-(-side // GRID_STEP) + 2 for side in shape[:2])
+        rows, columns = (math.ceil(side / GRID_STEP) + 2 for side in shape[:2])
         grid = (np.dstack(np.meshgrid(np.arange(columns), np.arange(rows))) - 0.5) * GRID_STEP
         places = cv2.resize((self(grid) - 0.5).astype(np.float32), None, fx=GRID_STEP, fy=GRID_STEP)
         places = places[GRID_STEP : GRID_STEP + shape[0], GRID_STEP : GRID_STEP + shape[1]]

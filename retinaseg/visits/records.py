@@ -84,7 +84,9 @@ class ComparisonNumbers(BaseModel):
     )
     rim: RimChange | None = means("The rim by sector. Null where the disc was not judged.", default=None)
     outlines: Outlines | None = means("Null unless both photographs have a disc.", default=None)
-    warnings: list[ResultWarning] = means("What was not compared, and why.", default_factory=list)
+    warnings: list[ResultWarning] = means(
+        "What was not compared and why, and then each photograph's own warnings.", default_factory=list
+    )
 
     def row(self) -> dict[str, Any]:
         """The numbers as one flat dict, whose keys are the same for every comparison."""

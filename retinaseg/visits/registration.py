@@ -18,8 +18,10 @@ from retinaseg.visits.visit import SIZE, View
 MAP = 512  # the width of the vessel maps. Every length below is in their pixels.
 SHRINK = SIZE / MAP
 SMOOTHING = 1.0
-PATCH, SEARCH = 12, 8  # radii
-MOST_PATCHES, PATCH_SPACING = 300, 9
+PATCH = 12  # a patch's radius
+SEARCH = 8  # how far a patch is looked for
+MOST_PATCHES = 300
+PATCH_SPACING = 9
 LEAST_CORRELATION = 0.65
 TOLERANCE = 1.0  # a patch that lies this near the transform agrees with it
 MOST_PASSES = 5
@@ -27,7 +29,8 @@ STIFFNESS = 0.02  # holds the transform straight where the photographs share onl
 RINGS, SPOKES = 64, 256  # of the log-polar map around the disc
 INNER_RING, OUTER_RING = 0.6, 3.0  # its reach, in disc diameters
 LEAST_SCALE, MOST_SCALE = 0.2, 5.0
-FEWEST_MATCHES, LEAST_AGREEMENT = 25, 0.25  # for the same eye: a count of patches, and a share of them
+FEWEST_MATCHES = 25  # patches that must agree in the same eye
+LEAST_AGREEMENT = 0.25  # and their least share of all patches
 CHANCE_MATCHES = 16  # two different eyes stay under this count
 FEWEST_TO_TELL_APART = 60  # patches that each photograph must offer where the two would overlap
 MOST_DISC_RATIO = 2.5  # between the discs' sizes in the two maps: past it, the maps show vessels of different orders
@@ -63,7 +66,7 @@ class VesselMap:
 
     @cached_property
     def key_points(self) -> tuple[np.ndarray, np.ndarray]:
-        """Their places and their SIFT features."""
+        """The places of the SIFT key points, and their descriptors."""
         picture = cv2.convertScaleAbs(self.values, alpha=255)
         points, features = cv2.SIFT.create(1000).detectAndCompute(picture, self.inside)
         return np.array([point.pt for point in points]) + 0.5, features
@@ -71,7 +74,8 @@ class VesselMap:
     def corners(self, other: "VesselMap", transform: Quadratic) -> np.ndarray:
         """The columns and rows of the pixels where vessels branch, cross or bend, within both fields."""
         within = self.inside & transform.pull(other.inside, (MAP, MAP), cv2.INTER_NEAREST)
-        margin, allowed = PATCH + SEARCH, np.zeros_like(within)
+        margin = PATCH + SEARCH
+        allowed = np.zeros_like(within)
         allowed[margin:-margin, margin:-margin] = within[margin:-margin, margin:-margin]
         found = cv2.goodFeaturesToTrack(self.values, MOST_PATCHES, 0.05, PATCH_SPACING, mask=allowed, blockSize=7)
         return np.zeros((0, 2), int) if found is None else found[:, 0].astype(int)
@@ -81,7 +85,8 @@ def register(first: VesselMap, second: VesselMap) -> tuple[bool | None, Registra
     """Whether the two show the same eye, or None where that can't be told. For the same eye, also the registration."""
     most_matches = 0
     for guess in _guesses(first, second):
-        if found := _refined(first, second, Quadratic.affine(guess)):
+        found = _refined(first, second, Quadratic.affine(guess))
+        if found:
             if found.is_match:
                 return True, found
             most_matches = max(most_matches, found.matches)
@@ -111,6 +116,7 @@ def _would_have_matched(first: VesselMap, second: VesselMap) -> bool:
 
 
 def _from_disc_to_disc(first: Circle, second: Circle, scale: float, angle: float) -> np.ndarray:
+    """The 2 x 3 matrix that scales and turns around the first disc, and moves it onto the second."""
     turn = scale * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     return np.column_stack([turn, (second.x, second.y) - turn @ (first.x, first.y)])
 
@@ -127,10 +133,12 @@ def _guess_from_discs(first: VesselMap, second: VesselMap) -> np.ndarray | None:
     """In log-polar coordinates around the discs, a rotation and a change of scale are both shifts."""
     if first.disc is None or second.disc is None:
         return None
-    radii, angles = np.geomspace(INNER_RING, OUTER_RING, RINGS), np.arange(SPOKES) * 2 * np.pi / SPOKES
+    radii = np.geomspace(INNER_RING, OUTER_RING, RINGS)
+    angles = np.arange(SPOKES) * 2 * np.pi / SPOKES
     spectra = []
     for values, disc in ((first.values, first.disc), (second.values, second.disc)):
-        x, y = (disc.diameter * np.outer(radii, f(angles)) + at for f, at in ((np.cos, disc.x), (np.sin, disc.y)))
+        x = disc.x + disc.diameter * np.outer(radii, np.cos(angles))
+        y = disc.y + disc.diameter * np.outer(radii, np.sin(angles))
         polar = cv2.remap(values, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)
         detail = cv2.GaussianBlur(polar, (0, 0), 1) - cv2.GaussianBlur(polar, (0, 0), 5)
         spectra.append(np.fft.rfft2(detail, (2 * RINGS, SPOKES)))
@@ -142,13 +150,15 @@ def _guess_from_discs(first: VesselMap, second: VesselMap) -> np.ndarray | None:
 
 
 def _guess_from_key_points(first: VesselMap, second: VesselMap) -> np.ndarray | None:
-    (points, features), (other_points, other_features) = first.key_points, second.key_points
+    points, features = first.key_points
+    other_points, other_features = second.key_points
     if min(len(points), len(other_points)) < 4:
         return None
     pairs = cv2.BFMatcher(cv2.NORM_L2, crossCheck=True).match(features, other_features)
     if len(pairs) < 4:
         return None
-    source, target = points[[pair.queryIdx for pair in pairs]], other_points[[pair.trainIdx for pair in pairs]]
+    source = points[[pair.queryIdx for pair in pairs]]
+    target = other_points[[pair.trainIdx for pair in pairs]]
     matrix: np.ndarray | None = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=5, maxIters=5000)[0]
     return matrix
 
@@ -168,7 +178,8 @@ def _refined(first: VesselMap, second: VesselMap, transform: Quadratic) -> Regis
             return found
         transform = _corrected(transform, correction, places[agrees])
         in_views = Quadratic(transform.coefficients * SHRINK / terms(np.full(2, SHRINK))[:, None])
-        residual, centre = SHRINK * float(np.sqrt(np.mean(misses[agrees] ** 2))), SHRINK * places[agrees].mean(0)
+        residual = SHRINK * float(np.sqrt(np.mean(misses[agrees] ** 2)))
+        centre = SHRINK * places[agrees].mean(0)
         found = Registration(in_views, len(corners), int(agrees.sum()), residual, centre)
         if np.abs(correction(corners + 0.5)).max() < SEARCH / 4:
             break
@@ -177,14 +188,17 @@ def _refined(first: VesselMap, second: VesselMap, transform: Quadratic) -> Regis
 
 def _patch_shifts(first: np.ndarray, second: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The places of the patches of `first` that are found in `second`, and how far each has moved."""
-    places, shifts, reach = [], [], PATCH + SEARCH
+    places = []
+    shifts = []
+    reach = PATCH + SEARCH
     for x, y in corners.tolist():
         patch = first[y - PATCH : y + PATCH + 1, x - PATCH : x + PATCH + 1]
         window = second[y - reach : y + reach + 1, x - reach : x + reach + 1]
         scores = cv2.matchTemplate(window, patch, cv2.TM_CCOEFF_NORMED)
         _, best, _, (column, row) = cv2.minMaxLoc(scores)
         if best > LEAST_CORRELATION and 0 < column < 2 * SEARCH and 0 < row < 2 * SEARCH:
-            across, down = _peak(*scores[row, column - 1 : column + 2]), _peak(*scores[row - 1 : row + 2, column])
+            across = _peak(*scores[row, column - 1 : column + 2])
+            down = _peak(*scores[row - 1 : row + 2, column])
             places.append((x + 0.5, y + 0.5))
             shifts.append((column - SEARCH + across, row - SEARCH + down))
     return np.array(places), np.array(shifts)
@@ -196,7 +210,9 @@ def _peak(before: float, at: float, after: float) -> float:
 
 
 def _least_squares(places: np.ndarray, values: np.ndarray, weights: np.ndarray) -> Quadratic:
-    middle, unit = np.average(places, 0, weights), MAP / 2
+    """The weighted fit of a quadratic to the values at the places, with a ridge penalty on its curvature."""
+    middle = np.average(places, 0, weights)
+    unit = MAP / 2
     design = terms((places - middle) / unit)
     normal = design.T @ (design * weights[:, None]) + np.diag([1e-9] * 3 + [STIFFNESS] * 3)
     centred = Quadratic(np.linalg.solve(normal, design.T @ (values * weights[:, None])))
@@ -213,4 +229,5 @@ def _robust_fit(places: np.ndarray, shifts: np.ndarray) -> Quadratic:
 
 
 def _corrected(transform: Quadratic, correction: Quadratic, places: np.ndarray) -> Quadratic:
+    """The quadratic that is nearest, at the places, to shifting by `correction` and then applying `transform`."""
     return _least_squares(places, transform(places + correction(places)), np.ones(len(places)))

@@ -40,7 +40,8 @@ class Thresholds(BaseModel):
     @field_validator("measures")
     @classmethod
     def _complete(cls, measures: dict[Measure, Threshold]) -> dict[Measure, Threshold]:
-        if missing := [measure for measure in MEASURES if measure not in measures]:
+        missing = [measure for measure in MEASURES if measure not in measures]
+        if missing:
             raise ValueError(f"there is no threshold for {', '.join(missing)}")
         return measures
 
@@ -81,9 +82,11 @@ def _unit(measure: Measure, change: Change) -> float:
 
 def judge(numbers: ComparisonNumbers, thresholds: ThresholdsOrPath = None) -> ComparisonNumbers:
     """The same comparison under these thresholds. It needs no photographs, so stored numbers can be judged again."""
-    thresholds, changes = read_thresholds(thresholds), {}
+    thresholds = read_thresholds(thresholds)
+    changes = {}
     for measure, change in numbers.changes.items():
-        threshold, unit = thresholds.measures[measure], _unit(measure, change)
+        threshold = thresholds.measures[measure]
+        unit = _unit(measure, change)
         smallest = threshold.factor * math.hypot(threshold.noise * unit, change.uncertainty)
         fields = {"smallest_change": smallest}
         if measure in CALIBRES:
@@ -96,15 +99,18 @@ def judge(numbers: ComparisonNumbers, thresholds: ThresholdsOrPath = None) -> Co
 
 def fit_thresholds(unchanged: Iterable[ComparisonNumbers]) -> Thresholds:
     """From comparisons of eyes that have not changed. A measure with too few pairs keeps its shipped threshold."""
-    comparisons, measures = [numbers for numbers in unchanged if numbers.same_eye], {}
+    comparisons = [numbers for numbers in unchanged if numbers.same_eye]
+    measures = {}
     for measure in MEASURES:
         changes = [numbers.changes[measure] for numbers in comparisons if measure not in numbers.not_judged]
         if len(changes) < FEWEST_PAIRS:
             measures[measure] = _shipped().measures[measure].model_copy(update={"pairs": 0})
             continue
-        errors, own = np.array([np.divide((one.change, one.uncertainty), _unit(measure, one)) for one in changes]).T
-        variances = NOISES[:, None] ** 2 + own**2
-        likeliest = NOISES[(np.log(variances) + errors**2 / variances).sum(1).argmin()]
+        errors = np.array([one.change / _unit(measure, one) for one in changes])
+        uncertainties = np.array([one.uncertainty / _unit(measure, one) for one in changes])
+        variances = NOISES[:, None] ** 2 + uncertainties**2
+        deviance = (np.log(variances) + errors**2 / variances).sum(1)  # of normal errors, for each noise
+        likeliest = NOISES[deviance.argmin()]
         factor = stdtrit(len(changes), 1 - FALSE_ALARMS / len(MEASURES) / 2)
         measures[measure] = Threshold(noise=round(likeliest, 4), factor=round(factor, 2), pairs=len(changes))
     return Thresholds(measures=measures)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
+from model_store.errors import ResultWarning
 from model_store.imaging.field import find_field
 from model_store.imaging.geometry import Circle, Square
 from model_store.imaging.photograph import Eye
@@ -41,6 +42,7 @@ class Visit:
     disc_withheld: bool = False
     disc_cup_model: str | None = None
     cup_style: str | float | None = None
+    warnings: tuple[ResultWarning, ...] = ()  # the photograph's own, which a comparison repeats
 
     def __post_init__(self) -> None:
         if self.pixels.dtype != np.uint8 or self.pixels.shape[2:] != (3,):
@@ -66,6 +68,7 @@ class Visit:
             disc_withheld=bool(disc_cup and disc_cup.numbers.withheld),
             disc_cup_model=str(disc_cup.numbers.model) if disc_cup else None,
             cup_style=disc_cup.numbers.cup_style if disc_cup else None,
+            warnings=tuple(result.warnings),
         )
 
 

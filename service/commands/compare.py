@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from retinaseg.visits import Comparison
 
 VERDICTS = {True: "yes", False: "no", None: "can't be told"}
-NUMBERS, WARPED, DISCS = "comparison.json", "later-aligned.png", "discs.png"
+NUMBERS = "comparison.json"
+WARPED = "later-aligned.png"
+DISCS = "discs.png"
 
 
 def compare(
@@ -44,9 +46,11 @@ def compare(
     from retinaseg.visits import read_thresholds
 
     with plain_errors():
-        if out and (taken := [name for name in (NUMBERS, WARPED, DISCS) if (out / name).exists()]):
-            raise UsageError(f"{out / taken[0]} exists already. Give --out another folder.")
-        style, limits = Options.checked(cup_style=cup_style).cup_style, read_thresholds(thresholds)
+        for name in (NUMBERS, WARPED, DISCS):
+            if out and (out / name).exists():
+                raise UsageError(f"{out / name} exists already. Give --out another folder.")
+        style = Options.checked(cup_style=cup_style).cup_style
+        limits = read_thresholds(thresholds)
         chosen = settings_from(
             device=device, store=store, vessel_model=vessel_model, disc_cup_model=disc_cup_model, precision=precision
         )

@@ -4,10 +4,11 @@ from dataclasses import replace
 import pytest
 
 import retinaseg
+from model_store.errors import ResultWarning
 from model_store.imaging.cup_style import restyled
 from model_store.imaging.photograph import Photograph
-from retinaseg.visits import MEASURES, compare_visits
-from tests.support.visits import sample_result, sample_visit
+from retinaseg.visits import MEASURES, Visit, compare_visits
+from tests.support.visits import moved, sample_result, sample_visit
 from training.evaluation.degradations import DEGRADATIONS, degraded_copy
 from training.visits.known_changes import narrowed, with_larger_cup
 
@@ -70,6 +71,18 @@ def test_discs_that_were_not_read_alike_are_not_judged(difference, reason):
     comparison = compare_visits(sample_visit(), replace(sample_visit(), **difference))
     assert comparison.not_judged == {"cdr_vertical": reason, "rim_narrowest": reason}
     assert comparison.rim is None
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_each_photographs_own_warnings_are_kept(mirrored):
+    result = sample_result()
+    overview = result.overview.model_copy(update={"warnings": [ResultWarning("red_free", "It is grey.")]})
+    later = Visit.of(replace(result, overview=overview))
+    if mirrored:
+        later = moved(later, [[-1, 0, 999], [0, 1, 0]])
+    comparison = compare_visits(result, later)
+    assert comparison.same_eye is not mirrored
+    assert comparison.warnings[-1] == ResultWarning("red_free", "The later photograph: It is grey.")
 
 
 def test_a_result_agrees_with_itself_and_the_comparison_can_be_pickled():

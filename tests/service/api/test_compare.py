@@ -81,3 +81,13 @@ def test_the_command_prints_a_table_and_overwrites_nothing(tmp_path):
     again = CliRunner().invoke(app, command)
     assert again.exit_code == 1
     assert "exists already" in again.output
+
+
+def test_the_route_and_the_command_keep_a_photographs_own_warning(client, tmp_path):
+    grey = saved(fundus()[..., 1])
+    warnings = {each["code"]: each["message"] for each in post(client, jpeg(), grey).json()["warnings"]}
+    assert warnings["red_free"].startswith("The later photograph: ")
+    (tmp_path / "a.jpg").write_bytes(jpeg())
+    (tmp_path / "b.png").write_bytes(grey)
+    printed = CliRunner().invoke(app, ["compare", str(tmp_path / "a.jpg"), str(tmp_path / "b.png")]).output
+    assert f"Warning: {warnings['red_free']}" in printed
