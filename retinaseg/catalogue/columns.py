@@ -9,30 +9,15 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from retinaseg.catalogue.fields import unit_of
+from retinaseg.catalogue.disc import DISC_MEASURES
+from retinaseg.catalogue.fields import inputs_of, unit_of
 from retinaseg.catalogue.figures import FEWEST_PAIRS, Drift, Study, shipped_drift, shipped_study
-from retinaseg.catalogue.records import REGIONS, DiscCupNumbers, Equivalent, VesselNumbers
-from retinaseg.catalogue.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS
+from retinaseg.catalogue.records import GIVEN_FACTS, PHOTOGRAPH_MEASURES, DiscCupNumbers, VesselNumbers
+from retinaseg.catalogue.row import MEASURES
+from retinaseg.catalogue.vessels import VESSEL_MEASURES, Equivalent
 
 CAMERA_UNITS = ("px", "px²", "1/px", "um", "1/um", "mm²")  # a change in these holds for one camera only
-# Numbers that place or qualify a measure. They say nothing of the eye that could repeat.
-NOT_MEASURES = (
-    *("disc_x", "disc_y", "cup_x", "cup_y", "cdr_low", "cdr_high", "cdr_percentile", "disc_quality_score"),
-    *("rim_narrowest_angle", "crae_count", "crve_count", "ring_in_view", "bifurcations"),
-    *("crae_wide_count", "crve_wide_count", "artery_bifurcations", "vein_bifurcations"),
-    *("width", "height", "pixel_size_um", "axial_length_mm", "quality_score", "fovea_x", "fovea_y"),
-)
-SIGNED = ("disc_fovea_angle", "disc_torsion")  # these pass through zero, so a relative change of them means nothing
-# What a reply's `experimental` can name, and the column that each is judged by.
-JUDGED_BY = {
-    **{name: f"vessel_{name}" for name in ("density", "tortuosity")},
-    **{name: f"vessel_{name}_per_px" for name in ("length_density", "curvature", "inflections", "tortuosity_density")},
-    "mean_calibre": "vessel_calibre_px",
-    **{name: f"{name}_px" for name in ("crae", "crve", "crae_wide", "crve_wide", "sparsity")},
-    "avr_wide": "avr_wide",
-    **{name: name for name in ("avr", "fractal_dimension", "branch_points", "bifurcation_angle", "arcade_angle")},
-    **{f"regions.{name}": f"{name}_density" for name in REGIONS},
-}
+SIGNED = tuple(column for measure in MEASURES if measure.is_signed for column in measure.columns)
 # The columns that no one field of a reply holds.
 COMPOSED = {
     "warnings": "The codes of the doubts about the result, separated by spaces.",
@@ -52,7 +37,8 @@ class Column:
 
     Only a column that `is_measure` has figures. `smallest_change` is in the column's unit, and None where that depends
     on the camera. `smallest_relative_change` is a share of the value, and is given only there. `drift` and `drift_p90`
-    are the median and the 90th percentile of the relative change when a photograph is degraded.
+    are the median and the 90th percentile of the relative change when a photograph is degraded. The column is withheld
+    with any of the inputs that it `needs`: `vessels`, `arteries`, `veins`, `disc` and `fovea`.
     """
 
     name: str
@@ -66,6 +52,7 @@ class Column:
     drift: float | None = None
     drift_p90: float | None = None
     experimental: bool = False
+    needs: tuple[str, ...] = ()
 
     def smallest_change_at(self, value: float) -> float | None:
         """In the column's unit, for an eye whose measure is about `value`. None where it isn't known."""
@@ -73,60 +60,72 @@ class Column:
         return self.smallest_change if relative is None else relative * abs(value)
 
 
-def _kinds(annotation: Any) -> set[Any]:
-    """The classes that a field can hold, but for None."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
+def _classes(annotation: Any) -> set[Any]:
+    """The classes that a field can hold, apart from None."""
+    origin = get_origin(annotation)
+    arguments = get_args(annotation)
     if origin in (Union, UnionType):
-        return set().union(*map(_kinds, arguments)) - {NoneType}
+        return set().union(*map(_classes, arguments)) - {NoneType}
     if origin is Literal:
         return set(map(type, arguments))
     if origin is list:
-        return {str} if arguments == (str,) else {list}  # a row joins words
-    return _kinds(arguments[0]) if origin is Annotated else {annotation}
+        return {str} if arguments == (str,) else {list}  # a row joins a list of words into one text
+    return _classes(arguments[0]) if origin is Annotated else {annotation}
 
 
-def _fields(record: type[BaseModel], path: str) -> Iterator[FieldInfo]:
+def _fields_along(record: type[BaseModel], path: str) -> Iterator[tuple[str, FieldInfo]]:
+    """Each step of a dotted path into a record, with the field that it names."""
     for key in path.split("."):
         field = next(field for name, field in record.model_fields.items() if key == (field.alias or name))
-        if key not in ("measurements", "regions"):
-            yield field
-        record = next(iter(_kinds(field.annotation)))
+        yield key, field
+        record = next(iter(_classes(field.annotation)))
 
 
 def _described(name: str, record: type[BaseModel], path: str) -> Column:
-    *parents, field = _fields(record, path)
-    openings = (f"{str(parent.description).partition('. ')[0].removesuffix('.')}." for parent in parents)
-    kind, *others = _kinds(field.annotation)
-    unit = unit_of(field)
-    return Column(name, " ".join([*openings, str(field.description)]), unit, str if others else kind)
+    """The definition is the first sentence of each field on the way to the value, then all of the value's own."""
+    steps = list(_fields_along(record, path))
+    *parents, (_, field) = steps
+    sentences = [_first_sentence(parent) for key, parent in parents if key not in ("measurements", "regions")]
+    definition = " ".join([*sentences, str(field.description)])
+    classes = _classes(field.annotation)
+    needs = sorted({needed for _, step in steps for needed in inputs_of(step)})
+    return Column(name, definition, unit_of(field), classes.pop() if len(classes) == 1 else str, needs=tuple(needs))
+
+
+def _first_sentence(field: FieldInfo) -> str:
+    return str(field.description).partition(". ")[0].removesuffix(".") + "."
 
 
 def _with_figures(column: Column, study: Study, drifts: Mapping[str, Drift]) -> Column:
-    # Micrometres and millimetres are pixels times a constant of the camera, so they repeat as well.
+    # Micrometres and millimetres are pixels times a constant of the camera, so they take the pixels' figures.
     name = column.name.removesuffix("um") + "px" if column.name.endswith("_um") else column.name.removesuffix("_mm2")
     column = replace(column, is_measure=True, experimental=True)
-    if (found := study.columns.get(name)) and found.icc is not None and found.pairs >= FEWEST_PAIRS:
-        column = replace(column, icc=found.icc, experimental=found.is_experimental)
-        if column.unit in CAMERA_UNITS:
-            column = replace(column, smallest_relative_change=found.smallest_relative_change)
-        else:
-            column = replace(column, smallest_change=found.smallest_change)
-    return replace(column, drift=drift.median, drift_p90=drift.p90) if (drift := drifts.get(name)) else column
+    if drift := drifts.get(name):
+        column = replace(column, drift=drift.median, drift_p90=drift.p90)
+    found = study.columns.get(name)
+    if found is None or found.icc is None or found.pairs < FEWEST_PAIRS:
+        return column
+    column = replace(column, icc=found.icc, experimental=found.is_experimental)
+    if column.unit in CAMERA_UNITS:
+        return replace(column, smallest_relative_change=found.smallest_relative_change)
+    return replace(column, smallest_change=found.smallest_change)
 
 
 def describe(study: Study, drifts: Mapping[str, Drift]) -> dict[str, Column]:
     """Every column that a row can have, by name, with the figures of this study."""
     columns = {}
-    for paths, record in (
-        (COLUMNS["disc-cup"], DiscCupNumbers),
-        (COLUMNS["vessel"], VesselNumbers),
-        ({"ring_in_view": "in_view"}, Equivalent),  # which is the veins' as much as the arteries'
-        (PLAIN_COLUMNS | SHARED_COLUMNS, DiscCupNumbers),
+    for measures, record in (
+        (DISC_MEASURES, DiscCupNumbers),
+        (VESSEL_MEASURES, VesselNumbers),
+        ((*GIVEN_FACTS, *PHOTOGRAPH_MEASURES), DiscCupNumbers),
     ):
-        for name, path in paths.items():
-            column = _described(name, record, path)
-            is_measure = column.type in (float, int) and name not in NOT_MEASURES
-            columns[name] = _with_figures(column, study, drifts) if is_measure else column
+        for measure in measures:
+            for name, path in measure.columns.items():
+                column = _described(name, record, path)
+                has_figures = measure.is_measure and column.type in (float, int)
+                columns[name] = _with_figures(column, study, drifts) if has_figures else column
+    # The row takes this share from CRAE's record, but it is as much the veins'.
+    columns["ring_in_view"] = replace(_described("ring_in_view", Equivalent, "in_view"), needs=("disc", "vessels"))
     return columns | {name: Column(name, definition) for name, definition in COMPOSED.items()}
 
 
@@ -137,5 +136,6 @@ def dictionary() -> Mapping[str, Column]:
 
 
 def experimental_measures() -> tuple[str, ...]:
-    """For a reply's `experimental`."""
-    return tuple(name for name, column in JUDGED_BY.items() if dictionary()[column].experimental)
+    """The vessel measures that repeat poorly, by their names in a reply. A length is judged by its pixels."""
+    judged = (measure for measure in VESSEL_MEASURES if measure.experimental_as)
+    return tuple(measure.experimental_as for measure in judged if dictionary()[measure.first_column].experimental)

@@ -1,6 +1,6 @@
-"""A result's numbers, each with its meaning and unit. OpenAPI and a cohort's columns are made from these."""
+"""The records of a reply, and the measures of the photograph as a whole. OpenAPI is made from these records."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -11,7 +11,14 @@ from model_store.manifest import Architecture, Task
 from model_store.pipelines.kinds import Kind
 from model_store.pipelines.quality import Grade
 from model_store.pipelines.scene import Centring
-from retinaseg.catalogue.fields import Length, Number, PerLength, means
+from retinaseg.catalogue.disc import Cdr, CdrInterval, DiscShape, Region, Rim
+from retinaseg.catalogue.fields import LENGTHS, Concept, Length, Measure, Number, means
+from retinaseg.catalogue.fields import PerLength as PerLength
+from retinaseg.catalogue.vessels import REGIONS as REGIONS
+from retinaseg.catalogue.vessels import KindTree as KindTree
+from retinaseg.catalogue.vessels import Regions as Regions
+from retinaseg.catalogue.vessels import Tree as Tree
+from retinaseg.catalogue.vessels import VesselMeasures
 
 EyeSource = Literal["caller", "dicom", "photograph"]
 
@@ -74,200 +81,9 @@ class Provenance(BaseModel):
     precision: str | None = means("What their convolutions computed in. Null where none ran.")
 
 
-class Tree(BaseModel):
-    """All vessels, one kind of them, or those of one region."""
-
-    density: Number = means("Their area over the visible area of the retina or, in a region, of that region: 0 to 1.")
-    length_density: PerLength = means(
-        "Their length over the visible area of the retina or, in a region, of that region."
-    )
-    mean_calibre: Length | None = means("Their area over their length.")
-    tortuosity: Number | None = means("Arc over chord, weighted by length. Straight is 1.")
-    curvature: PerLength | None = means(
-        "Curvature tortuosity: the radians that whole vessels turn over their length, weighted by width.", default=None
-    )
-    inflections: PerLength | None = means(
-        "Inflection tortuosity: how often whole vessels change the side they turn to, weighted by width.", default=None
-    )
-    tortuosity_density: PerLength | None = means(
-        "Grisan's tortuosity density (2008) of whole vessels, weighted by length and width.", default=None
-    )
-
-
-class KindTree(Tree):
-    """The arteries, or the veins."""
-
-    fractal_dimension: Number | None = means("Their skeleton's dimension by box counting, up to 2.", default=None)
-    branch_points: int | None = means("The count of places where three or more of them meet.", "count", default=None)
-    bifurcation_angle: Number | None = means(
-        "The mean angle between the two branches of their bifurcations.", "degrees", needs=("disc",), default=None
-    )
-    bifurcations: int | None = means(
-        "The count of bifurcations whose angle was taken.", "count", needs=("disc",), default=None
-    )
-
-
-def _region(where: str) -> Any:
-    return means(f"The vessels of {where}. Null where under 80% of it is in view.", default=None)
-
-
-class Regions(BaseModel):
-    """All but the rings need the fovea, and are laid along the line from the disc to it."""
-
-    ring_near: Tree | None = _region("the ring 0.5 to 1 disc diameter from the disc's edge")
-    ring_wide: Tree | None = _region("the ring 0.5 to 2 disc diameters from the disc's edge")
-    superior: Tree | None = _region("the half above the disc-to-fovea line")
-    inferior: Tree | None = _region("the half below the disc-to-fovea line")
-    etdrs_centre: Tree | None = _region("the ETDRS grid's centre, 1 mm across")
-    etdrs_inner_superior: Tree | None = _region("the ETDRS grid's superior quarter, 1 to 3 mm across")
-    etdrs_inner_inferior: Tree | None = _region("the ETDRS grid's inferior quarter, 1 to 3 mm across")
-    etdrs_inner_nasal: Tree | None = _region("the ETDRS grid's nasal quarter, 1 to 3 mm across")
-    etdrs_inner_temporal: Tree | None = _region("the ETDRS grid's temporal quarter, 1 to 3 mm across")
-    etdrs_outer_superior: Tree | None = _region("the ETDRS grid's superior quarter, 3 to 6 mm across")
-    etdrs_outer_inferior: Tree | None = _region("the ETDRS grid's inferior quarter, 3 to 6 mm across")
-    etdrs_outer_nasal: Tree | None = _region("the ETDRS grid's nasal quarter, 3 to 6 mm across")
-    etdrs_outer_temporal: Tree | None = _region("the ETDRS grid's temporal quarter, 3 to 6 mm across")
-    scale_assumed: bool | None = means(
-        "Whether the ETDRS grid takes the disc-to-fovea distance as 4.7 mm, for want of a pixel size.", default=None
-    )
-
-
-REGIONS = tuple(name for name in Regions.model_fields if name != "scale_assumed")
-
-
-class Equivalent(BaseModel):
-    """CRAE or CRVE."""
-
-    value: Length | None = means(
-        "By Knudtson's formula, raised by up to 11% where the disc's surround is partly out of view. "
-        "Null with under four vessels, or under 65% in view."
-    )
-    count: int = means("The vessels that cross its ring.", "count")
-    widths_px: list[Number] = means("The widths used, widest first, in pixels.", "px")
-    in_view: Number | None = means(
-        "The share of the disc's surround that is in view. CRAE and CRVE are divided by its fourth root.",
-        default=None,
-    )
-
-
-class VesselMeasures(BaseModel):
-    vessels: Tree = means("Arteries and veins together.")
-    arteries: KindTree | None = means("The arteries. Null where they are not told from veins.", needs=("arteries",))
-    veins: KindTree | None = means("The veins. Null where they are not told from arteries.", needs=("veins",))
-    fractal_dimension: Number | None = means("The skeleton's dimension by box counting, 1 to 2.")
-    branch_points: int = means("The count of places where three or more segments meet, crossings included.", "count")
-    crae: Equivalent | None = means(
-        "The central retinal artery equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc.",
-        needs=("arteries", "disc"),
-    )
-    crve: Equivalent | None = means(
-        "The central retinal vein equivalent, 0.5 to 1 disc diameter from the disc's edge. Null without a disc.",
-        needs=("veins", "disc"),
-    )
-    avr: Number | None = means("CRAE over CRVE.", needs=("arteries", "veins", "disc"))
-    crae_wide: Equivalent | None = means(
-        "CRAE in the ring 0.5 to 2 disc diameters from the disc's edge.", needs=("arteries", "disc"), default=None
-    )
-    crve_wide: Equivalent | None = means(
-        "CRVE in the ring 0.5 to 2 disc diameters from the disc's edge.", needs=("veins", "disc"), default=None
-    )
-    avr_wide: Number | None = means(
-        "CRAE over CRVE in the wide ring.", needs=("arteries", "veins", "disc"), default=None
-    )
-    sparsity: Length | None = means(
-        "The mean distance from the retina to the nearest vessel, leaving out the fovea's surround.",
-        uses=("disc",),
-        default=None,
-    )
-    disc_diameter_px: Number | None = means(
-        "The unit of the measures in disc diameters: the diameter of a circle with the area of the disc's outline.",
-        "px",
-        needs=("disc",),
-    )
-    bifurcation_angle: Number | None = means(
-        "The mean angle between the two branches of a bifurcation. A crossing is none.",
-        "degrees",
-        needs=("disc",),
-        default=None,
-    )
-    bifurcations: int | None = means(
-        "The count of bifurcations whose angle was taken.", "count", needs=("disc",), default=None
-    )
-    arcade_angle: Number | None = means(
-        "The angle between the two main temporal vessels, seen from the disc. Needs the fovea.",
-        "degrees",
-        needs=("disc", "fovea"),
-        default=None,
-    )
-    regions: Regions | None = means("The measures by region. Null without a disc.", needs=("disc",), default=None)
-    experimental: list[str] = means("Measures whose ICC between two photographs of one eye is below 0.8.")
-
-
 class DiscFovea(BaseModel):
     distance: Length = means("Its length.")
     angle: Number = means("Its angle to the horizontal, positive where the fovea lies lower than the disc.", "degrees")
-
-
-def _area_mm2() -> Any:
-    return means(
-        "Its area in square millimetres. Given when the pixel size is known and plausible.",
-        "mm²",
-        needs=("disc",),
-        default=None,
-    )
-
-
-class DiscShape(BaseModel):
-    ovality: Number = means("Its long axis over its short axis. Above 1.3, a disc is usually called tilted.")
-    torsion: Number | None = means(
-        "The angle from the perpendicular of the disc-to-fovea line to its long axis: -90 to 90, and positive where "
-        "the upper end leans towards the fovea. Null without a fovea, or for an ovality under 1.05.",
-        "degrees",
-    )
-
-
-class Rim(BaseModel):
-    inferior: Length = means("The mean width of the lower 90 degrees.")
-    superior: Length = means("The mean width of the upper 90 degrees.")
-    nasal: Length | None = means("The mean width of the 90 degrees towards the nose. Null if the eye is unknown.")
-    temporal: Length | None = means("The mean width of the 90 degrees towards the temple. Null likewise.")
-    narrowest_ratio: Number = means("The narrowest rim over the disc's diameter on that ray: 0 to 0.5.")
-    narrowest_angle: int = means("The narrowest rim's ray, clockwise from the top of the picture.", "degrees")
-    isnt: bool | None = means("Whether inferior >= superior >= nasal >= temporal > 0.")
-    ist: bool | None = means("Whether inferior >= superior >= temporal > 0.")
-    is_rule: bool = means("Whether inferior >= superior > 0.", alias="is")
-    profile_px: list[Number] = means("The rim's width in pixels every 5 degrees, clockwise from the top.", "px")
-    area: int | None = means("The disc's area less the cup's, in square pixels.", "px²", default=None)
-    area_mm2: Number | None = _area_mm2()
-
-
-class Cdr(BaseModel):
-    vertical: Number | None = means("The cup's height over the disc's, 0 to 1.", needs=("disc",))
-    horizontal: Number | None = means("The cup's width over the disc's, 0 to 1.", needs=("disc",))
-    area: Number | None = means("The cup's area over the disc's, 0 to 1.", needs=("disc",))
-
-
-class CdrInterval(BaseModel):
-    low: Number = means("The lower end, as a ratio.")
-    high: Number = means("The upper end, as a ratio.")
-    level: float = means("The share of graders' values that it is calibrated to hold: 0.9.")
-
-
-class Region(BaseModel):
-    """A shape's bounding box, area and outline."""
-
-    x: int = means("The box's left edge, in pixels.", "px")
-    y: int = means("The box's top edge, in pixels.", "px")
-    width: int = means("The box's width, in pixels.", "px")
-    height: int = means("The box's height, in pixels.", "px")
-    area: int = means("The shape's own area, in square pixels.", "px²")
-    area_mm2: Number | None = _area_mm2()
-    outline: list[list[Number]] | None = means(
-        "A closed polygon around the mask, as a list of [x, y] in the photograph's pixels, where 0 is the picture's "
-        "edge. The last point repeats the first. Null only in a result of release 0.4 or earlier.",
-        "px",
-        default=None,
-    )
 
 
 class Overview(BaseModel):
@@ -342,6 +158,66 @@ class DiscCupNumbers(Overview):
 
 
 NO_CDR = Cdr(vertical=None, horizontal=None, area=None)
+
+
+def _fact(column: str, path: str, label: str, meaning: str = "", code: str = "") -> Measure:
+    """A column that describes the photograph or the run, and not the eye. With a `meaning`, DICOM reports it."""
+    return Measure(column, path, label, Concept(("photograph",), meaning, code) if meaning else None, is_measure=False)
+
+
+# The paths start at either task's reply. A cohort's table puts the first group among its own columns.
+GIVEN_FACTS = (
+    _fact("eye", "eye", "Eye"),
+    _fact("eye_source", "eye_source", "Source of the eye's side", "Source of the laterality"),
+    Measure(
+        "pixel_size_um",
+        "pixel_size_um",
+        "Pixel size",
+        Concept(("photograph",), "Horizontal Pixel Spacing", "111026", "DCM"),
+        method="Lengths in micrometres and areas in square millimetres use the camera's stated pixel size.",
+        is_measure=False,
+    ),
+    _fact("axial_length_mm", "axial_length_mm", "Axial length", "Axial length used to correct magnification"),
+    _fact("width", "image.width", "Width"),
+    _fact("height", "image.height", "Height"),
+)
+PHOTOGRAPH_MEASURES = (
+    _fact("picture_kind", "picture.kind", "Kind of picture", "Kind of picture"),
+    Measure(
+        "quality_score",
+        "quality.score",
+        "Quality score",
+        Concept(("photograph",), "Image quality score", is_ratio=False),
+        is_measure=False,
+    ),
+    _fact("quality_grade", "quality.grade", "Quality", "Image quality grade"),
+    _fact("quality_reasons", "quality.reasons", "Flaws", "Image quality flaws"),
+    _fact("fovea_x", "fovea.x", "Fovea, from the left", "Fovea, from the left edge"),
+    _fact("fovea_y", "fovea.y", "Fovea, from the top", "Fovea, from the top edge"),
+    Measure(
+        "disc_fovea_distance",
+        "disc_fovea.distance",
+        "Disc to fovea",
+        Concept(("photograph",), "Disc-to-fovea distance", "disc_fovea"),
+        units=LENGTHS,
+        shown="length",
+    ),
+    Measure(
+        "disc_fovea_angle",
+        "disc_fovea.angle",
+        "Disc-to-fovea angle",
+        Concept(("photograph",), "Disc-to-fovea angle, positive below the horizontal"),
+        method="The disc-to-fovea distance and angle join the centre of the disc's outline to the fovea that the "
+        "locating network found.",
+        shown="degrees",
+        is_signed=True,
+    ),
+    _fact("field_type", "field", "Centre of the field", "Centre of the field"),
+    _fact("retinaseg_version", "provenance.version", "Version"),
+    _fact("input_sha256", "provenance.input_sha256", "The file's SHA-256"),
+    _fact("run_device", "provenance.device", "Device"),
+    _fact("run_precision", "provenance.precision", "Precision"),
+)
 
 
 class ModelEntry(ModelUsed):

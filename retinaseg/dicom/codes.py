@@ -33,26 +33,21 @@ GRADES = {
     "reject": codes.DCM.UnusableQualityRendersImageUnusable,
 }
 
-# From DICOM PS3.16 2025e, which is newer than pydicom's dictionary.
-CUP_TO_DISC_RATIOS = {
-    "cdr_area": Code("131256", "DCM", "Cup to disc area ratio"),
-    "cdr_vertical": Code("131257", "DCM", "Cup to disc ratio vertical"),
-    "cdr_horizontal": Code("131258", "DCM", "Cup to disc ratio horizontal"),
-}
-
 NO_UNIT = Code("1", "UCUM", "no units")
 RATIO = Code("{ratio}", "UCUM", "ratio")
-PERCENT = Code("%", "UCUM", "percent")
-COUNT = Code("{counts}", "UCUM", "counts")
-DEGREES = Code("deg", "UCUM", "degrees")
-PIXELS = Code("{pixels}", "UCUM", "pixels")
-MICROMETRES = Code("um", "UCUM", "micrometer")
-MILLIMETRES = Code("mm", "UCUM", "millimeter")
-SQUARE_MILLIMETRES = Code("mm2", "UCUM", "square millimeter")
-# By the ending of a column's name.
-LENGTHS = {"px": PIXELS, "disc_diameters": Code("{disc_diam}", "UCUM", "disc diameters"), "um": MICROMETRES}
-PER_LENGTHS = {
-    "per_px": Code("/{pixel}", "UCUM", "per pixel"),
-    "per_disc_diameter": Code("/{disc_diam}", "UCUM", "per disc diameter"),
-    "per_um": Code("/um", "UCUM", "per micrometer"),
+# By the unit's name in the catalogue.
+UNITS = {
+    "%": Code("%", "UCUM", "percent"),
+    "count": Code("{counts}", "UCUM", "counts"),
+    "degrees": Code("deg", "UCUM", "degrees"),
+    "px": Code("{pixels}", "UCUM", "pixels"),
+    "px²": Code("{pixels}", "UCUM", "pixels"),
+    "disc diameters": Code("{disc_diam}", "UCUM", "disc diameters"),
+    "um": Code("um", "UCUM", "micrometer"),
+    "um/px": Code("um", "UCUM", "micrometer"),
+    "mm": Code("mm", "UCUM", "millimeter"),
+    "mm²": Code("mm2", "UCUM", "square millimeter"),
+    "1/px": Code("/{pixel}", "UCUM", "per pixel"),
+    "1/disc diameter": Code("/{disc_diam}", "UCUM", "per disc diameter"),
+    "1/um": Code("/um", "UCUM", "per micrometer"),
 }

@@ -41,14 +41,14 @@ def _evaluations(group: str, result: Result, row: Row) -> list[sr.QualitativeEva
         return [sr.QualitativeEvaluation(codes.DCM.ImageQualityRating, GRADES[result.quality.grade])]
     return [
         sr.QualitativeEvaluation(concept, codes.SCT.Yes if row[column] else codes.SCT.No)
-        for column, concept in RULES.get(group, {}).items()
+        for column, concept in RULES[group].items()
         if row.get(column) is not None
     ]
 
 
 def _remarks(group: str, result: Result, row: Row) -> list[sr.TextContentItem]:
     """Each group repeats the warnings' codes, since a program that imports numbers reads only their group."""
-    texts = {concept: row.get(column) for column, concept in TEXTS.get(group, {}).items()}
+    texts = {concept: row.get(column) for column, concept in TEXTS[group].items()}
     if group in ("vessel", "artery", "vein") and result.measurements:
         texts[EXPERIMENTAL] = " ".join(result.measurements.experimental)
     texts[WARNING_CODES] = " ".join(dict.fromkeys(warning.code for warning in result.warnings))

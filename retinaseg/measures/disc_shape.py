@@ -9,7 +9,7 @@ from skimage.measure import find_contours
 
 from model_store.imaging.cdr import extent
 from model_store.imaging.geometry import Circle
-from retinaseg.catalogue.records import DiscShape, Region
+from retinaseg.catalogue.disc import DiscShape, Region
 from retinaseg.measures.landmarks import Axis, Place
 from retinaseg.measures.units import Units
 

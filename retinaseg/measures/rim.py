@@ -4,7 +4,7 @@ import numpy as np
 
 from model_store.imaging.geometry import Circle, sample_rays
 from model_store.imaging.photograph import Eye
-from retinaseg.catalogue.records import Rim
+from retinaseg.catalogue.disc import Rim
 from retinaseg.measures.units import Units
 
 RAYS = np.radians(np.arange(360) - 90)  # ray k points k degrees clockwise from the top of the picture

@@ -6,7 +6,7 @@ import numpy as np
 
 from model_store.errors import ResultWarning
 from retinaseg.catalogue.columns import experimental_measures
-from retinaseg.catalogue.records import Equivalent, VesselMeasures
+from retinaseg.catalogue.vessels import Equivalent, VesselMeasures
 from retinaseg.catalogue.warnings import warning
 from retinaseg.measures.angles import arcade_directions, find_bifurcations
 from retinaseg.measures.calibre import knudtson
