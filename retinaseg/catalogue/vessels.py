@@ -73,13 +73,12 @@ class Equivalent(BaseModel):
     """CRAE or CRVE."""
 
     value: Length | None = means(
-        "By Knudtson's formula, raised by up to 11% where the disc's surround is partly out of view. "
-        "Null with under four vessels, or under 65% in view."
+        "By Knudtson's formula. Null with too few vessels, or with under 70% of its ring in view."
     )
     count: int = means("The vessels that cross its ring.", "count")
     widths_px: list[Number] = means("The widths used, widest first, in pixels.", "px")
     in_view: Number | None = means(
-        "The share of the disc's surround that is in view. CRAE and CRVE are divided by its fourth root.",
+        "The share of the ring's middle circle that is in view. Under 0.7, the equivalent is withheld.",
         default=None,
     )
 
@@ -330,7 +329,8 @@ VESSEL_MEASURES = (
         where="",
         method="The central retinal artery and vein equivalents (CRAE and CRVE) combine the widths of up to six of the "
         "largest arteries and veins, 0.5 to 1 disc diameter from the disc's edge, by the revised formulas (Knudtson et "
-        "al. 2003). The artery-to-vein ratio is CRAE over CRVE.",
+        "al. 2003). The artery-to-vein ratio is CRAE over CRVE. All three were withheld where under 70% of that ring "
+        "was in view.",
     ),
     _in_measurements(_FRACTAL_DIMENSION),
     _in_measurements(_BRANCH_POINTS),
@@ -360,7 +360,7 @@ VESSEL_MEASURES = (
         "ring_in_view",
         "measurements.crae.in_view",
         "Share of the ring in view",
-        _concept("Share of the disc's surround in view"),
+        _concept("Share of the ring in view"),
         is_measure=False,
     ),
     _of_all_vessels(

@@ -240,16 +240,24 @@ _MEASURING = (
         needs_review=True,
     ),
     WarningEntry(
+        "ring_out_of_view",
+        "Too little is in view around the disc for CRAE, CRVE and AVR",
+        "CRAE, CRVE and AVR are withheld, because they need {needed:.0%} of their ring around the disc in view, and "
+        "{in_view:.1%} is. Take a photograph that is centred nearer to the disc, or use their temporal forms.",
+        source="measuring",
+        task="vessel",
+    ),
+    WarningEntry(
         "too_few_arteries",
         "Too few arteries for a measure",
-        "CRAE and AVR need four arteries in the {ring} around the disc, and most of it in view. Found: {count}.",
+        "CRAE and AVR need {needed} arteries in the {ring} around the disc. Found: {count}.",
         source="measuring",
         task="vessel",
     ),
     WarningEntry(
         "too_few_veins",
         "Too few veins for a measure",
-        "CRVE and AVR need four veins in the {ring} around the disc, and most of it in view. Found: {count}.",
+        "CRVE and AVR need {needed} veins in the {ring} around the disc. Found: {count}.",
         source="measuring",
         task="vessel",
     ),

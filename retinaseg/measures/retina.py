@@ -44,6 +44,7 @@ class Retina:
     usual_disc_diameter: float | None = None  # at this photograph's scale; it checks the pixel size if no disc does
     warnings: tuple[ResultWarning, ...] = ()  # those that were raised before measuring
     withheld: frozenset[Input] = frozenset()  # the inputs from which no number may be given
+    keep_doubtful: bool = False  # whether to give the numbers that measuring itself would withhold
 
     def with_outlines(self, disc: np.ndarray, cup: np.ndarray | None) -> "Retina":
         """The same retina with this disc and cup. An empty `disc` says that there is no disc.

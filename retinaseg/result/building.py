@@ -86,6 +86,7 @@ def located_retina(photograph: Photograph, look: FirstLook, options: Options) ->
         eye=which_eye(scene, options)[0],
         pixel_size_um=options.pixel_size_um or photograph.pixel_size_um,
         axial_length_mm=options.axial_length_mm,
+        keep_doubtful=options.keep_doubtful,
         usual_disc_diameter=USUAL_DISC * scene.view.whole_square(scene.disc).side,
     )
 

@@ -75,7 +75,8 @@ def _vessels(retina: Retina, tracing: Tracing | None) -> dict[str, Any]:
         return {"vessel_density": None, "measurements": None}
     measures = None
     if retina.maps:
-        measures = with_densities(measure_vessels(retina.maps, tracing), retina.vessel, retina.artery, area)
+        measures = measure_vessels(retina.maps, tracing, retina.keep_doubtful)
+        measures = with_densities(measures, retina.vessel, retina.artery, area)
     return {"vessel_density": min(1.0, np.count_nonzero(retina.vessel) / area), "measurements": measures}
 
 

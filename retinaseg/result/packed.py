@@ -103,6 +103,7 @@ class PackedRetina(Packed):
     eye: Eye | None
     usual_disc_diameter: float | None
     withheld: list[Input]
+    keep_doubtful: bool
 
     @classmethod
     def of(cls, retina: Retina) -> Self:

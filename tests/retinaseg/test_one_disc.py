@@ -109,3 +109,11 @@ def test_a_rejected_myopic_disc_is_no_ruler(data, name):
     assert [row[column] for column in ("disc_diameter_px", "crae_px", "bifurcation_angle", "arcade_angle")] == [
         None
     ] * 4
+
+
+def test_a_tight_crop_of_the_disc_has_no_calibres_and_says_why():
+    x, y, _ = DISC
+    row = retinaseg.analyse(fundus()[y - 85 : y + 85, x - 85 : x + 85]).row()
+    assert row["ring_in_view"] < 0.1
+    assert [row[name] for name in ("crae_px", "crve_px", "avr", "avr_wide")] == [None] * 4
+    assert "ring_out_of_view" in row["warnings"]

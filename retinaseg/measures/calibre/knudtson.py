@@ -1,4 +1,7 @@
-"""CRAE and CRVE: the central retinal artery and vein equivalents (Knudtson et al. 2003)."""
+"""CRAE and CRVE: the central retinal artery and vein equivalents (Knudtson et al. 2003).
+
+Distances are in disc diameters from the disc's centre.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,29 +16,54 @@ from retinaseg.measures.maps import VesselMaps
 from retinaseg.measures.regions import RINGS
 from retinaseg.measures.tracing.skeleton import Skeleton
 
-ARTERY, VEIN = 0.88, 0.95  # Knudtson's branching coefficients
-MOST_VESSELS, FEWEST_VESSELS = 6, 4
-# Distances are in disc diameters from the disc's centre.
+ARTERY = 0.88  # Knudtson's branching coefficients
+VEIN = 0.95
+MOST_VESSELS = 6
 CIRCLES = 11  # evenly spaced across a ring
 REACH = 0.25  # a vessel's width is averaged up to this far on each side of a circle
 NEAREST_EXIT = 0.7  # nearer to the disc than this, the vessels are too tangled to measure
-LEAST_IN_VIEW = 0.65  # of the circle at that distance. With less in view, a third of the disc itself is cut off.
-IN_VIEW_POWER = 0.25  # an equivalent falls as this power of the share in view; fitted by cutting whole photographs
+LEAST_IN_VIEW = 0.7  # of a ring's middle circle. With less, two photographs of one eye no longer agree.
 FIELD_MARGIN = 12  # pixels: a centre line stops up to this far short of the field's edge
+JUNCTION_WEIGHT = 0.01  # of a width that was taken within a junction, against 1 for one that is clear of it
+
+
+@dataclass(frozen=True)
+class Ring:
+    """Where an equivalent is measured, and from how many vessels."""
+
+    radii: tuple[float, float]
+    most_vessels: int = MOST_VESSELS
+    fewest_vessels: int = 4
+    is_temporal: bool = False  # only the half that faces the fovea counts
+
+
+EQUIVALENT_RINGS = {
+    "ring_near": Ring(RINGS["ring_near"]),
+    "ring_wide": Ring(RINGS["ring_wide"]),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Crossings:
-    """The vessels of one kind that cross one circle around the disc, widest first."""
+    """The vessels of one kind that cross one circle of a ring, widest first."""
 
+    ring: Ring
     radius: float
     segments: np.ndarray
     widths: np.ndarray
     coefficient: float
 
     @property
+    def used_widths(self) -> np.ndarray:
+        return self.widths[: self.ring.most_vessels]
+
+    @property
+    def are_enough(self) -> bool:
+        return len(self.widths) >= self.ring.fewest_vessels
+
+    @property
     def equivalent(self) -> float:
-        return equivalent(self.widths[:MOST_VESSELS].tolist(), self.coefficient) if len(self.widths) else 0
+        return equivalent(self.used_widths.tolist(), self.coefficient) if len(self.widths) else 0
 
 
 def equivalent(widths: Sequence[float], coefficient: float) -> float:
@@ -52,63 +80,111 @@ def disc_distances(points: np.ndarray, disc: Circle) -> np.ndarray:
     return np.hypot(*(points + 0.5 - (disc.x, disc.y)).T) / disc.diameter
 
 
-def share_in_view(disc: Circle, field: np.ndarray) -> float:
-    """The share of directions from the disc in which a vessel can be measured before it leaves the field."""
-    turn, radius = np.radians(np.arange(360)), NEAREST_EXIT * disc.diameter
-    x, y = (np.floor(at + radius * f(turn)).astype(int) for at, f in ((disc.x, np.cos), (disc.y, np.sin)))
-    inside = (x >= 0) & (y >= 0) & (x < field.shape[1]) & (y < len(field))
-    return np.count_nonzero(field[y[inside], x[inside]]) / len(turn)
+def share_in_view(ring: Ring, maps: VesselMaps, disc: Circle) -> float:
+    """The share of the ring's middle circle that lies in the field. For a temporal ring, it is that of its half."""
+    points = Circle(disc.x, disc.y, sum(ring.radii) * disc.diameter).outline(360)
+    if ring.is_temporal:
+        points = points[_towards_fovea(points, maps) > 0]
+    x, y = np.floor(points).astype(int).T
+    height, width = maps.field.shape
+    in_frame = (x >= 0) & (y >= 0) & (x < width) & (y < height)
+    return np.count_nonzero(maps.field[y[in_frame], x[in_frame]]) / len(points)
 
 
-def _leaves_the_field(skeleton: Skeleton, distance: np.ndarray, field: np.ndarray) -> np.ndarray:
-    """Whether each segment's outer end is a free end that the field's edge has cut off."""
-    outer = np.arange(len(skeleton.nodes)), distance[skeleton.layout.ends].argmax(1)
-    tips = skeleton.layout.ends[outer]
-    x, y = skeleton.points[tips].round().astype(int).clip(0, np.array(field.shape[::-1]) - 1).T
-    interior = cv2.erode(field.view(np.uint8), np.ones((2 * FIELD_MARGIN + 1,) * 2, np.uint8), borderValue=(0,))
-    return (interior[y, x] == 0) & (skeleton.nodes[outer] == 0) & (distance[tips] > NEAREST_EXIT)
+def _towards_fovea(points: np.ndarray, maps: VesselMaps) -> np.ndarray:
+    """How far each point lies along the line from the disc's centre to the fovea. It is 0 without a fovea."""
+    return maps.axis.from_disc(points)[0] if maps.axis else np.zeros(len(points))
 
 
 def find_crossings(skeleton: Skeleton, maps: VesselMaps, disc: Circle) -> dict[str, tuple[Crossings, Crossings]]:
-    """For each of the `RINGS`, the arteries and the veins of the circle that has the median equivalent of that kind.
+    """For each ring, the arteries and the veins of the circle that has the median equivalent of that kind.
 
-    A circle cuts each path out of the disc once, so either a trunk or its branches count, never both. Where a circle
-    is out of view, the field's edge stands in for it.
+    There is no temporal ring without a fovea.
     """
-    distance = disc_distances(skeleton.points, disc)
-    chosen = np.flatnonzero((distance > NEAREST_EXIT - 0.1) & (distance < RINGS["ring_wide"][1] + REACH))
-    if not len(chosen):
-        empty = Crossings(1, chosen, np.zeros(0), ARTERY), Crossings(1, chosen, np.zeros(0), VEIN)
-        return dict.fromkeys(RINGS, empty)
-    found = measure_calibres(skeleton, chosen, distance[chosen] < RINGS["ring_near"][1] + REACH, maps)
-    nearest, farthest = (extreme.reduceat(distance, skeleton.layout.first) for extreme in (np.minimum, np.maximum))
-    leaves, trust = _leaves_the_field(skeleton, distance, maps.field), np.where(skeleton.is_clear[chosen], 1, 0.01)
-    owner, distance = skeleton.layout.owner[chosen], distance[chosen]
-    values = np.stack([np.ones(len(chosen)), found.widths, found.is_pair, found.is_pair * found.artery_shares]) * trust
-
-    def circle(radius: float) -> tuple[Crossings, Crossings]:
-        crosses = (nearest < radius) & ((radius <= farthest) | leaves)
-        used = np.flatnonzero(crosses[owner] & (np.abs(distance - np.minimum(radius, farthest)[owner]) < REACH))
-        total, *sums = (np.bincount(owner[used], row[used], len(leaves)) for row in values)
-        segments = np.flatnonzero(total > 0)
-        widths, paired, paired_share = (row[segments] / total[segments] for row in sums)
-        shares = np.where(paired > 0.5, paired_share / paired.clip(min=0.5), skeleton.is_artery[segments])
-        arteries = _widest_first(radius, segments, widths * shares, ARTERY)
-        return arteries, _widest_first(radius, segments, widths * (1 - shares), VEIN)
-
-    rings = {}
-    for name, radii in RINGS.items():
-        arteries, veins = zip(*map(circle, np.linspace(*radii, CIRCLES)), strict=True)
-        rings[name] = _median_circle(arteries), _median_circle(veins)
-    return rings
+    samples = _WidthSamples(skeleton, maps, disc)
+    found = {}
+    for name, ring in EQUIVALENT_RINGS.items():
+        if ring.is_temporal and not maps.axis:
+            continue
+        circles = [samples.crossings(ring, radius) for radius in np.linspace(*ring.radii, CIRCLES)]
+        arteries, veins = zip(*circles, strict=True)
+        found[name] = _median_circle(arteries), _median_circle(veins)
+    return found
 
 
-def _widest_first(radius: float, segments: np.ndarray, widths: np.ndarray, coefficient: float) -> Crossings:
+class _WidthSamples:
+    """The vessels' widths at each point of their centre lines around the disc."""
+
+    def __init__(self, skeleton: Skeleton, maps: VesselMaps, disc: Circle) -> None:
+        self._is_artery = skeleton.is_artery
+        distances = disc_distances(skeleton.points, disc)
+        points = np.flatnonzero((distances > NEAREST_EXIT - 0.1) & (distances < RINGS["ring_wide"][1] + REACH))
+        # These have one row for each of those points.
+        self._segments = skeleton.layout.owner[points]
+        self._distances = distances[points]
+        if not len(points):
+            return
+        self._weights = np.where(skeleton.is_clear[points], 1, JUNCTION_WEIGHT)
+        self._towards_fovea = _towards_fovea(skeleton.points[points] + 0.5, maps)
+        self._calibres = measure_calibres(skeleton, points, self._distances < RINGS["ring_near"][1] + REACH, maps)
+        # These have one row for each segment.
+        self._nearest = np.minimum.reduceat(distances, skeleton.layout.first)
+        self._farthest = np.maximum.reduceat(distances, skeleton.layout.first)
+        self._leaves_field = _leaves_the_field(skeleton, distances, maps.field)
+
+    def crossings(self, ring: Ring, radius: float) -> tuple[Crossings, Crossings]:
+        """The arteries and the veins that cross the circle of this radius.
+
+        A circle cuts each path out of the disc once, so either a trunk or its branches count, never both. A vessel
+        that leaves the field before it reaches the circle is measured where it leaves.
+        """
+        segments = np.zeros(0, int)
+        widths = artery_shares = np.zeros(0)
+        if len(self._segments):
+            segments, widths, artery_shares = self._widths_at(radius, ring.is_temporal)
+        arteries = _widest_first(ring, radius, segments, widths * artery_shares, ARTERY)
+        veins = _widest_first(ring, radius, segments, widths * (1 - artery_shares), VEIN)
+        return arteries, veins
+
+    def _widths_at(self, radius: float, is_temporal: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The segments that cross the circle, the mean width of each near it, and the artery's share of that width."""
+        crosses = (self._nearest < radius) & ((radius <= self._farthest) | self._leaves_field)
+        measured_at = np.minimum(radius, self._farthest)
+        is_near = np.abs(self._distances - measured_at[self._segments]) < REACH
+        used = np.flatnonzero(crosses[self._segments] & is_near)
+        segments, rows = np.unique(self._segments[used], return_inverse=True)
+        weights = self._weights[used]
+
+        def mean_by_segment(values: np.ndarray) -> np.ndarray:
+            return np.bincount(rows, values[used] * weights) / np.bincount(rows, weights)
+
+        calibres = self._calibres
+        widths = mean_by_segment(calibres.widths)
+        # Where an artery and a vein touch, one segment holds both, and its width is divided between them.
+        paired = mean_by_segment(calibres.is_pair)
+        share_if_paired = mean_by_segment(calibres.is_pair * calibres.artery_shares) / paired.clip(min=0.5)
+        artery_shares = np.where(paired > 0.5, share_if_paired, self._is_artery[segments])
+        kept = mean_by_segment(self._towards_fovea) > 0 if is_temporal else slice(None)
+        return segments[kept], widths[kept], artery_shares[kept]
+
+
+def _leaves_the_field(skeleton: Skeleton, distances: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """Whether each segment's outer end is a free end that the field's edge has cut off."""
+    outer_ends = np.arange(len(skeleton.nodes)), distances[skeleton.layout.ends].argmax(1)
+    tips = skeleton.layout.ends[outer_ends]
+    x, y = skeleton.points[tips].round().astype(int).clip(0, np.array(field.shape[::-1]) - 1).T
+    interior = cv2.erode(field.view(np.uint8), np.ones((2 * FIELD_MARGIN + 1,) * 2, np.uint8), borderValue=(0,))
+    is_at_edge = interior[y, x] == 0
+    is_free = skeleton.nodes[outer_ends] == 0
+    return is_at_edge & is_free & (distances[tips] > NEAREST_EXIT)
+
+
+def _widest_first(ring: Ring, radius: float, segments: np.ndarray, widths: np.ndarray, coefficient: float) -> Crossings:
     order = np.argsort(-widths)[: np.count_nonzero(widths > 0)]
-    return Crossings(radius, segments[order], widths[order], coefficient)
+    return Crossings(ring, radius, segments[order], widths[order], coefficient)
 
 
 def _median_circle(circles: Sequence[Crossings]) -> Crossings:
     """Circles with too few vessels are left out, unless all of them have too few."""
-    used = [circle for circle in circles if len(circle.widths) >= FEWEST_VESSELS] or circles
+    used = [circle for circle in circles if circle.are_enough] or circles
     return sorted(used, key=lambda circle: circle.equivalent)[len(used) // 2]

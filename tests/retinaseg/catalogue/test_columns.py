@@ -30,9 +30,9 @@ def test_a_definition_follows_the_fields_on_the_way():
 
 def test_a_definition_says_what_the_code_does():
     said = {name: column.definition for name, column in dictionary().items()}
-    assert "raised" in said["crae_px"]
-    assert "raised" in said["crve_um"]
-    assert said["ring_in_view"].startswith("The share of the disc's surround")
+    assert "under 70% of its ring in view" in said["crae_px"]
+    assert "under 70% of its ring in view" in said["crve_um"]
+    assert said["ring_in_view"].startswith("The share of the ring's middle circle")
     assert "of that region" in said["etdrs_centre_density"]
     assert "vessel_density" not in said["etdrs_centre_density"]
 

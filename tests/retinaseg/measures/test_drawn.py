@@ -8,9 +8,9 @@ from retinaseg.measures.calibre.knudtson import ARTERY, VEIN, equivalent
 from retinaseg.measures.coverage import fractal_dimension
 from retinaseg.measures.maps import SIZE
 from retinaseg.measures.rim import measure_rim
-from retinaseg.measures.vessels import gaps
+from retinaseg.measures.vessels import gaps, measure_vessels
 from tests.support.pictures import ellipse
-from tests.support.vessels import DISC, X, Y, bar, measured, spokes
+from tests.support.vessels import DISC, X, Y, bar, drawn_maps, measured, spokes
 
 
 @pytest.mark.parametrize("degrees", [0, 22.5, 45, 80])
@@ -94,25 +94,29 @@ def test_an_artery_and_a_vein_that_touch_count_apart():
     assert found.crae.widths_px + found.crve.widths_px == pytest.approx([8, 12], rel=0.06)
 
 
-def test_the_fields_edge_stands_in_for_a_ring_that_it_cuts():
+def cut_at(edge, **more):
     arteries = spokes(7, [8] * 6)
-
-    def cut_at(edge):
-        return measured(arteries & (edge > X), arteries, DISC, field=edge > X)
-
-    assert (cut_at(140).crae.count, cut_at(140).crae.value.px) == (6, pytest.approx(1.748 * 8, rel=0.02))
-    found = cut_at(79).crae  # a quarter of the way round is hidden, and the spoke at 7 degrees with it
-    assert (found.count, found.in_view) == (5, pytest.approx(0.75, abs=0.01))
-    assert found.value.px == pytest.approx(1.748 * 8, rel=0.03)
-    assert cut_at(20).crae.value is None
-    assert "disc_at_edge" in {gap.code for gap in gaps(cut_at(20))}
+    return drawn_maps(arteries & (edge > X), arteries, DISC, field=edge > X, **more)
 
 
-def test_a_null_equivalent_has_its_code_even_with_enough_vessels():
-    arteries = spokes(105, [8] * 4)
-    found = measured(arteries, arteries, DISC, field=X < 20)
-    assert (found.crae.count, found.crae.value) == (4, None)
-    assert {"too_few_arteries", "too_few_veins", "disc_at_edge"} <= {gap.code for gap in gaps(found)}
+def test_a_ring_that_is_mostly_in_view_is_measured_and_not_scaled_up():
+    found = measure_vessels(cut_at(140))  # the ring's middle circle has a radius of 200
+    assert found.crae.in_view == pytest.approx(1 - np.arccos(140 / 200) / np.pi, abs=0.005)
+    assert found.crae.value.px == pytest.approx(equivalent(found.crae.widths_px, ARTERY), rel=1e-4)
+    assert found.crae.value.px == pytest.approx(1.748 * 8, rel=0.02)
+    assert found.crae_wide.value is None
+    assert "ring_out_of_view" not in {gap.code for gap in gaps(found)}
+
+
+def test_a_ring_that_is_under_70_percent_in_view_is_withheld_with_its_reason():
+    found = measure_vessels(cut_at(100))
+    kept = measure_vessels(cut_at(100), keep_doubtful=True)
+    assert found.crae.count >= 4
+    assert found.crae.value is None
+    assert kept.crae.value.px == pytest.approx(1.748 * 8, rel=0.1)
+    assert "ring_out_of_view" in {gap.code for gap in gaps(found)}
+    assert "too_few_arteries" not in {gap.code for gap in gaps(found)}
+    assert gaps(kept) == gaps(found)
 
 
 def test_noise_is_measured_without_a_fault():
@@ -124,7 +128,7 @@ def test_noise_is_measured_without_a_fault():
 def test_no_vessels_give_nulls_with_reasons():
     found = measured(np.zeros((SIZE, SIZE), bool))
     assert found.vessels.mean_calibre is found.vessels.tortuosity is found.fractal_dimension is None
-    assert {gap.code for gap in gaps(found)} == {"disc_not_found", "too_few_vessels"}
+    assert {gap.code for gap in gaps(found)} == {"too_few_vessels"}
 
 
 def rim(shift, eye, axes=(100, 100)):
