@@ -107,6 +107,19 @@ class VesselMeasures(BaseModel):
     avr_wide: Number | None = means(
         "CRAE over CRVE in the wide ring.", needs=("arteries", "veins", "disc"), default=None
     )
+    crae_temporal: Equivalent | None = means(
+        "CRAE of the two widest arteries in the half of the ring that faces the fovea. It is smaller than CRAE.",
+        needs=("arteries", "disc", "fovea"),
+        default=None,
+    )
+    crve_temporal: Equivalent | None = means(
+        "CRVE of the two widest veins in the half of the ring that faces the fovea. It is smaller than CRVE.",
+        needs=("veins", "disc", "fovea"),
+        default=None,
+    )
+    avr_temporal: Number | None = means(
+        "The temporal CRAE over the temporal CRVE.", needs=("arteries", "veins", "disc", "fovea"), default=None
+    )
     sparsity: Length | None = means(
         "The mean distance from the retina to the nearest vessel, leaving out the fovea's surround.",
         uses=("disc",),
@@ -345,6 +358,13 @@ VESSEL_MEASURES = (
         label=", wide ring",
         where=" in the wide ring",
         method="CRAE, CRVE and their ratio were also computed 0.5 to 2 disc diameters from the edge.",
+    ),
+    *_equivalents(
+        suffix="_temporal",
+        label=", temporal",
+        where=", temporal half",
+        method="Their temporal forms combine the two largest arteries, or veins, in the half of the nearer ring that "
+        "faces the fovea.",
     ),
     Measure(
         "sparsity",

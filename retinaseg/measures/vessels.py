@@ -19,6 +19,7 @@ from retinaseg.measures.trees import Tracing, measure_kind, measure_regions, mea
 RINGS = {
     "ring_near": ("", "ring"),
     "ring_wide": ("_wide", "wide ring"),
+    "ring_temporal": ("_temporal", "temporal half of the ring"),
 }
 
 

@@ -40,6 +40,7 @@ class Ring:
 EQUIVALENT_RINGS = {
     "ring_near": Ring(RINGS["ring_near"]),
     "ring_wide": Ring(RINGS["ring_wide"]),
+    "ring_temporal": Ring(RINGS["ring_near"], most_vessels=2, fewest_vessels=2, is_temporal=True),
 }
 
 

@@ -119,6 +119,20 @@ def test_a_ring_that_is_under_70_percent_in_view_is_withheld_with_its_reason():
     assert gaps(kept) == gaps(found)
 
 
+def test_the_temporal_forms_take_the_widest_on_the_foveas_side_and_need_no_nasal_retina():
+    nasal = bar(10, 14, 90, 400) | bar(-50, 14, 90, 400)
+    arteries = nasal | bar(120, 9, 90, 400) | bar(240, 8, 90, 400) | bar(180, 4, 90, 400)
+    veins = bar(140, 12, 90, 400) | bar(220, 12, 90, 400)
+    fovea = DISC.x - 400, DISC.y
+    whole = measured(arteries | veins, arteries, DISC, fovea=fovea)
+    cut = measured((arteries | veins) & (X < 30), arteries, DISC, fovea=fovea, field=X < 30)
+    assert cut.avr is None
+    for found in (whole, cut):
+        assert found.crae_temporal.widths_px == pytest.approx([9, 8], rel=0.05)
+        assert found.avr_temporal == pytest.approx(ARTERY * np.hypot(9, 8) / (VEIN * np.hypot(12, 12)), rel=0.03)
+    assert measured(arteries | veins, arteries, DISC).crae_temporal is None
+
+
 def test_noise_is_measured_without_a_fault():
     noise = np.random.default_rng(0).random((SIZE, SIZE)) < 0.55
     found = measured(noise & (np.hypot(X, Y) < 250), noise[::-1], DISC, fovea=(150, 540))
