@@ -121,7 +121,8 @@ class VesselMeasures(BaseModel):
         "The temporal CRAE over the temporal CRVE.", needs=("arteries", "veins", "disc", "fovea"), default=None
     )
     sparsity: Length | None = means(
-        "The mean distance from the retina to the nearest vessel, leaving out the fovea's surround.",
+        "The mean distance from the retina to the nearest vessel, leaving out the disc, the fovea's surround and the "
+        "field's edge.",
         uses=("disc",),
         default=None,
     )
@@ -372,7 +373,8 @@ VESSEL_MEASURES = (
         "Sparsity",
         _concept("Mean distance to the nearest vessel"),
         units=LENGTHS,
-        method="Sparsity is the mean distance from the retina to the nearest vessel, away from the fovea.",
+        method="Sparsity is the mean distance from the retina to the nearest vessel, away from the disc, the fovea "
+        "and the field's edge.",
         shown="length",
         experimental_as="sparsity",
     ),

@@ -36,12 +36,19 @@ def fractal_dimension(pixels: np.ndarray) -> float | None:
 def vessel_distances(maps: VesselMaps) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's distance to the nearest vessel, and the mask of the retina over which sparsity averages it.
 
-    As in VascX, the surround of the fovea is left out, because it has no visible vessels in any eye.
+    As in VascX, three parts are left out: the disc; the surround of the fovea, which has no visible vessels in any eye;
+    and each point that is nearer to the field's edge than to a vessel, since its nearest vessel may be out of view.
     """
-    retina = maps.field
-    if axis := maps.axis:
-        retina = retina & ~Circle(*axis.fovea, 2 * FOVEAL_ZONE * axis.length).mask((len(retina), retina.shape[1]))
-    return cv2.distanceTransform((~maps.vessel).view(np.uint8), cv2.DIST_L2, 5), retina
+    height, width = maps.field.shape
+    to_vessel = cv2.distanceTransform((~maps.vessel).view(np.uint8), cv2.DIST_L2, 5)
+    framed_field = np.pad(maps.field, 1)  # the edge of the maps is an edge of the field too
+    to_edge = cv2.distanceTransform(framed_field.view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    retina = maps.field & (to_vessel <= to_edge)
+    if maps.disc:
+        retina &= ~maps.disc.mask((height, width))
+    if maps.axis:
+        retina &= ~Circle(*maps.axis.fovea, 2 * FOVEAL_ZONE * maps.axis.length).mask((height, width))
+    return to_vessel, retina
 
 
 def sparsity(maps: VesselMaps) -> float | None:
