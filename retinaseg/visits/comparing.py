@@ -84,7 +84,8 @@ def compare_visits(
 ) -> Comparison:
     """Runs no network. `keep_doubtful` gives the changes in withheld numbers too, but they are never flagged."""
     earlier, later = (given if isinstance(given, Visit) else Visit.of(given) for given in (earlier, later))
-    first, second = View(earlier), View(later)
+    first = View(earlier)
+    second = View(later)
     same_eye, registration = register(VesselMap(first), VesselMap(second))
     if registration:
         numbers = judge(_measured(first, second, registration, keep_doubtful), thresholds)
@@ -102,12 +103,19 @@ def compare_visits(
 
 
 def _measured(earlier: View, later: View, registration: Registration, keep_doubtful: bool) -> ComparisonNumbers:
+    """The numbers of two aligned photographs, before the thresholds are applied.
+
+    One alignment is expressed three ways: `in_views` between the two standard views, `mapping` between the round
+    copies of the photographs, and `as_given` between the pictures as they were sent.
+    """
     in_views = registration.transform
     mapping = Quadratic.of(
         lambda points: later.to_photograph(in_views(earlier.from_photograph(points))), earlier.square.side
     )
     scale, rotation = mapping.scale_and_rotation(earlier.to_photograph(registration.centre))
-    as_given = Quadratic.of(lambda points: mapping(points / earlier.stretch) * later.stretch, earlier.square.side)
+    as_given = Quadratic.of(
+        lambda points: mapping(points / earlier.transform.scales) * later.transform.scales, earlier.square.side
+    )
     x, y = as_given.coefficients.T.tolist()
     residual = registration.residual * earlier.pixel_size
     shared = earlier.inside & in_views.pull(later.inside, (SIZE, SIZE), cv2.INTER_NEAREST)
@@ -147,7 +155,7 @@ def _prevents(visit: Visit, measure: Measure, reason: Reason) -> bool:
 
 
 def _change(earlier: float, later: float, uncertainty: float) -> Change:
-    """Its threshold is set when it is judged."""
+    """A change without its threshold, which `judge` fills in."""
     return Change(earlier=earlier, later=later, change=later - earlier, uncertainty=uncertainty, smallest_change=0)
 
 
@@ -199,4 +207,6 @@ def _add_calibres(
         if widening:
             width = widening.width * earlier.pixel_size
             numbers.changes[measure] = _change(width, width * widening.ratio, width * widening.error)
-    return "withheld" if is_withheld else None if all(widenings) else "too_few_vessels"
+    if is_withheld:
+        return "withheld"
+    return None if all(widenings) else "too_few_vessels"

@@ -21,13 +21,15 @@ from retinaseg.visits.visit import View, Visit
 
 LEAST_SHARED = 0.7  # the two discs' intersection over their union
 FLOW_GAIN = 0.7  # optical flow is smoothed, so it reads about this share of a cup's growth
-UNSEEN_WEIGHT, EDGE_WEIGHT = 0.5, 0.6  # of the two signs of poor outlines, in the uncertainty
+# The weights, in a change's uncertainty, of the two signs that the outlines are poorly drawn.
+UNSEEN_WEIGHT = 0.5  # the outlines changed, but the picture did not
+EDGE_WEIGHT = 0.6  # the two outlines of the disc's edge differ
 MOST_DOUBT = 0.08  # so that a very large change in the outlines is flagged, whatever the pictures show
 SECTORS = ("superior", "inferior", "nasal", "temporal")
 
 
 @dataclass(frozen=True, eq=False)
-class Head:
+class NerveHead:
     """One photograph's optic nerve head, in a square of the earlier photograph."""
 
     disc: np.ndarray
@@ -56,17 +58,22 @@ class AlignedDiscs:
     def __init__(self, earlier: View, later: View, transform: Quadratic) -> None:
         assert earlier.disc is not None
         square = Square.around(earlier.disc.x, earlier.disc.y, movement.REACH * earlier.disc.diameter)
-        self._corner, self._side = np.array([square.left, square.top]), square.side
-        self._eye, self._stretch = earlier.visit.eye or later.visit.eye, earlier.stretch
+        self._corner = np.array([square.left, square.top])
+        self._side = square.side
+        self._eye = earlier.visit.eye or later.visit.eye
+        self._scales = earlier.transform.scales
         self.earlier, self._earlier_picture = self._drawn(earlier.visit, lambda points: points + self._corner)
         self.later, self._later_picture = self._drawn(later.visit, lambda points: transform(points + self._corner))
 
-    def _drawn(self, visit: Visit, to_photograph: Mapping) -> tuple[Head, np.ndarray]:
+    def _drawn(self, visit: Visit, to_photograph: Mapping) -> tuple[NerveHead, np.ndarray]:
         """The masks at the earlier photograph's scale, and the picture at the scale at which movement is followed."""
         assert visit.disc is not None
         assert visit.cup is not None
-        side, size = self._side, movement.SIZE
-        head = Head.drawn(visit.disc, visit.cup, partial(Quadratic.of(to_photograph, side).pull, shape=(side, side)))
+        side = self._side
+        size = movement.SIZE
+        head = NerveHead.drawn(
+            visit.disc, visit.cup, partial(Quadratic.of(to_photograph, side).pull, shape=(side, side))
+        )
         scaled = Quadratic.of(lambda points: to_photograph(points * side / size), size)
         return head, warped(visit.pixels, scaled, (size, size))
 
@@ -84,16 +91,19 @@ class AlignedDiscs:
         """For the vertical CDR and for the narrowest rim: the earlier value, the later value and the uncertainty."""
         earlier, later = self.earlier.measures(), self.later.measures()
         doubt = (UNSEEN_WEIGHT * self._unseen(later - earlier)).clip(max=MOST_DOUBT)
-        return list(zip(earlier.tolist(), later.tolist(), np.hypot(doubt, self._edge_miss()).tolist(), strict=True))
+        uncertainties = np.hypot(doubt, self._edge_miss())
+        return list(zip(earlier.tolist(), later.tolist(), uncertainties.tolist(), strict=True))
 
     def _unseen(self, changes: np.ndarray) -> np.ndarray:
         """The part of each change that is not seen when the earlier outlines are moved as the picture has moved."""
-        start = Head.drawn(self.earlier.disc, self.earlier.cup, partial(resize, shape=(movement.SIZE,) * 2))
-        before, seen = start.measures(), [np.zeros(2)]
+        start = NerveHead.drawn(self.earlier.disc, self.earlier.cup, partial(resize, shape=(movement.SIZE,) * 2))
+        before = start.measures()
+        seen = [np.zeros(2)]  # the changes that the picture bears out run from none to those of each movement
         for places in movement.movements(self._earlier_picture, self._later_picture):
             draw = partial(cv2.remap, map1=places, map2=None, interpolation=cv2.INTER_LINEAR)
-            seen.append((Head.drawn(start.disc, start.cup, draw).measures() - before) / FLOW_GAIN)
-        return np.asarray(np.abs(changes - changes.clip(np.min(seen, 0), np.max(seen, 0))))
+            seen.append((NerveHead.drawn(start.disc, start.cup, draw).measures() - before) / FLOW_GAIN)
+        borne_out = changes.clip(np.min(seen, 0), np.max(seen, 0))
+        return np.asarray(np.abs(changes - borne_out))
 
     def _edge_miss(self) -> float:
         """A disc's edge doesn't move, so the distance between its two outlines shows how well they are drawn."""
@@ -125,4 +135,4 @@ class AlignedDiscs:
         if not contours:
             return []
         points = cv2.approxPolyDP(max(contours, key=cv2.contourArea), 0.7, closed=True)[:, 0] + 0.5
-        return [(x, y) for x, y in ((points + self._corner) * self._stretch).tolist()]
+        return [(x, y) for x, y in ((points + self._corner) * self._scales).tolist()]

@@ -2,17 +2,18 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import cv2
 import numpy as np
 
 from model_store.errors import ResultWarning
-from model_store.imaging.field import find_field
+from model_store.imaging.field import Field, find_field
 from model_store.imaging.geometry import Circle, Square
 from model_store.imaging.photograph import Eye
-from model_store.imaging.stretch import Transform, find_stretch
+from model_store.imaging.stretch import NO_STRETCH, Transform, find_stretch
 from retinaseg.errors import InvalidParameter
+from retinaseg.measures.retina import Retina
 from retinaseg.result.result import Result
 
 SIZE = 1024  # the width at which a field is drawn, whatever the camera
@@ -43,6 +44,7 @@ class Visit:
     disc_cup_model: str | None = None
     cup_style: str | float | None = None
     warnings: tuple[ResultWarning, ...] = ()  # the photograph's own, which a comparison repeats
+    analysed: Retina | None = None  # the retina of these pixels, if an analysis has already found their field
 
     def __post_init__(self) -> None:
         if self.pixels.dtype != np.uint8 or self.pixels.shape[2:] != (3,):
@@ -69,40 +71,49 @@ class Visit:
             disc_cup_model=str(disc_cup.numbers.model) if disc_cup else None,
             cup_style=disc_cup.numbers.cup_style if disc_cup else None,
             warnings=tuple(result.warnings),
+            analysed=result.retina,
         )
 
+    @cached_property
+    def retina(self) -> Retina:
+        """Stored masks come without their field and their transform, so those are found here, once."""
+        height, width = self.pixels.shape[:2]
+        masks = {name: getattr(self, name) for name in MASKS}
+        retina = Retina((height, width), self.pixels, fovea=self.fovea, eye=self.eye, **masks)
+        if self.analysed and self.analysed.field and self.analysed.pixels is self.pixels:
+            return replace(retina, field=self.analysed.field, transform=self.analysed.transform)
+        field = find_field(self.pixels)
+        transform = NO_STRETCH if _is_wide(field, retina.ruler) else find_stretch(field)  # a wide field is an ellipse
+        if transform.stretch:
+            field = find_field(transform.rounded(self.pixels))
+        return replace(retina, field=field, transform=transform)
 
-def _disc_circle(visit: Visit) -> Circle | None:
-    return Circle.of(np.ascontiguousarray(visit.disc)) if visit.disc is not None and visit.disc.any() else None
 
-
-def _made_round(visit: Visit, stretch: Transform) -> Visit:
-    arrays = {name: getattr(visit, name) for name in ("pixels", *MASKS)}
-    rounded: dict[str, Any] = {name: stretch.rounded(array) for name, array in arrays.items() if array is not None}
-    return replace(visit, **rounded)
+def _is_wide(field: Field, disc: Circle | None) -> bool:
+    return disc is not None and disc.diameter < WIDE_FIELD * field.square.side
 
 
 class View:
     """A visit with its field drawn `SIZE` pixels wide. Each picture is drawn when it is first used.
 
     Of a wide field, only the part around the disc is drawn. A stretched picture is replaced by its round copy, as in
-    an analysis, so "the photograph" below is that copy. `stretch` scales its points to the picture that was given.
+    an analysis, so "the photograph" below is that copy. `transform` leads from it to the picture that was given.
 
     Points are arrays whose last axis is (x, y), with 0 at the frame's edge. So the first pixel's centre is at 0.5.
     """
 
     def __init__(self, given: Visit) -> None:
-        self.visit, self.field, self.disc = given, find_field(given.pixels), _disc_circle(given)
-        if self.disc and self.disc.diameter < WIDE_FIELD * self.field.square.side:
+        self.transform: Transform = given.retina.transform
+        retina = given.retina.rounded()
+        assert retina.field is not None
+        self.visit = replace(given, **{name: getattr(retina, name) for name in ("pixels", *MASKS, "fovea")})
+        self.field = retina.field
+        self.disc = retina.ruler
+        self.fovea = None if retina.fovea is None else np.array(retina.fovea)
+        if self.disc and _is_wide(self.field, self.disc):
             self.square = Square.around(self.disc.x, self.disc.y, AROUND_DISC * self.disc.diameter)
         else:
-            stretch = find_stretch(self.field)
-            if stretch.stretch:
-                self.visit = _made_round(given, stretch)
-                self.field, self.disc = find_field(self.visit.pixels), _disc_circle(self.visit)
             self.square = self.field.whole_square(self.disc)
-        self.stretch = np.divide(given.pixels.shape[1::-1], self.visit.pixels.shape[1::-1])
-        self.fovea = None if given.fovea is None else given.fovea / self.stretch
         self.pixel_size = self.square.side / SIZE  # in the photograph's pixels
         self._corner = np.array([self.square.left, self.square.top])
 
@@ -120,7 +131,8 @@ class View:
         factor = max(1, int(self.pixel_size))
         if factor > 1:
             picture = cv2.resize(picture, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
-        step, (left, top) = self.pixel_size / factor, self.to_photograph(np.full(2, 0.5)) / factor - 0.5
+        step = self.pixel_size / factor
+        left, top = self.to_photograph(np.full(2, 0.5)) / factor - 0.5  # where the view's first pixel is sampled
         matrix = np.array([[step, 0, left], [0, step, top]])
         return cv2.warpAffine(picture, matrix, (SIZE, SIZE), flags=enlarge | cv2.WARP_INVERSE_MAP)
 
