@@ -1,4 +1,4 @@
-"""Rewrites the table of measures in measurements.md from the shipped figures, and draws that page's picture.
+"""Rewrites the table in columns.md from the catalogue and the shipped figures, and draws measurements.md's picture.
 
 python docs/update_figures.py [FOLDER] [drift.json]
 
@@ -8,7 +8,6 @@ writes, it first ships that drift.
 """
 
 import json
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -24,7 +23,7 @@ from retinaseg.catalogue.figures import Drift, Half, shipped_drift, shipped_stud
 from retinaseg.repeatability.tables import JSON, markdown
 from service.commands.repeatability import repeatability
 
-PAGE = Path(__file__).with_name("measurements.md")
+PAGE = Path(__file__).with_name("columns.md")
 PACKAGE = PAGE.parents[1] / "retinaseg"
 
 
@@ -42,6 +41,11 @@ def draw_explanations() -> None:
     Image.fromarray(row).reduce(2).save(PAGE.parent / "images/explanations.jpg", quality=85)
 
 
+def write_table() -> None:
+    introduction, heading, _ = PAGE.read_text("utf-8").partition("## The table\n\n")
+    PAGE.write_text(f"{introduction}{heading}{markdown(shipped_study(), shipped_drift())}\n", "utf-8")
+
+
 if __name__ == "__main__":
     draw_explanations()
     for given in map(Path, sys.argv[1:]):
@@ -53,7 +57,4 @@ if __name__ == "__main__":
                 shutil.copyfile(Path(out, JSON), PACKAGE / JSON)
     shipped_study.cache_clear()
     shipped_drift.cache_clear()
-    table = markdown(shipped_study(), shipped_drift())
-    PAGE.write_text(
-        re.sub(r"(?s)(?<=## Every measure\n\n).*", lambda _: f"{table}\n", PAGE.read_text("utf-8")), "utf-8"
-    )
+    write_table()

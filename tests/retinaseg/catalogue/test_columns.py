@@ -62,7 +62,7 @@ def test_figures_stand_beside_their_columns():
 
 
 def test_the_manuals_table_is_current():
-    page = (Path(__file__).parents[3] / "docs/measurements.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/columns.md").read_text("utf-8")
     assert page.endswith(markdown(shipped_study(), shipped_drift()) + "\n"), "Run python docs/update_figures.py"
 
 
