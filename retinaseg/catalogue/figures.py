@@ -6,7 +6,8 @@ from importlib.resources import files
 
 from pydantic import BaseModel, TypeAdapter
 
-SHIPPED, DRIFT = files("retinaseg") / "repeatability.json", files("retinaseg") / "drift.json"
+SHIPPED = files("retinaseg") / "repeatability.json"
+DRIFT = files("retinaseg") / "drift.json"
 RELIABLE = 0.8  # the ICC from which a measure is no longer experimental
 FEWEST_PAIRS = 10  # an ICC from fewer is no test
 
@@ -19,7 +20,7 @@ class Half(StrEnum):
 
 
 class Figures(BaseModel):
-    """One column's. What too few pairs, or equal values, can't tell is None."""
+    """How well one column repeats. A figure is None if there are too few pairs, or if all values are equal."""
 
     pairs: int  # with both values
     share: float | None  # with a value, of the photographs that are not graded `reject`

@@ -46,7 +46,6 @@ def version(numbers: Overview) -> str:
 def parameters(numbers: Overview) -> dict[str, str]:
     used = {name: getattr(numbers, name, None) for name in ("model", "disc_model", "locator", "cup_style")}
     if origin := numbers.provenance:
-        used |= {"precision": origin.precision} | {
-            f"sha256({name})": sha for name, sha in origin.weights_sha256.items()
-        }
+        used["precision"] = origin.precision
+        used |= {f"sha256({name})": sha for name, sha in origin.weights_sha256.items()}
     return {name: str(value) for name, value in used.items() if value is not None}

@@ -70,7 +70,9 @@ def report(result: Result, photograph: File, *, eye: Eye | None = None) -> Datas
 
 def encoded(form: str, result: Result, photograph: File, eye: Eye | None = None) -> bytes:
     """The object of one of the `FORMATS`, as a file's bytes."""
-    dataset = (report if form == "dicom-sr" else segmentation)(result, photograph, eye=eye)
+    make = report if form == "dicom-sr" else segmentation
+    dataset = make(result, photograph, eye=eye)
+    file = io.BytesIO()
     with _without_tags_in_errors():
-        dataset.save_as(file := io.BytesIO(), enforce_file_format=True)
+        dataset.save_as(file, enforce_file_format=True)
     return file.getvalue()

@@ -20,7 +20,8 @@ SERIES_NUMBER = 9002
 OBSERVER_UID = f"2.25.{uuid5(NAMESPACE_OID, maker.NAME).int}"
 CONTAINS = sr.RelationshipTypeValues.CONTAINS
 EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")  # TID 1500 names it, but pydicom lacks it
-WARNING, WARNING_CODES = private("warning", "Warning"), private("warning_codes", "Warning codes")
+WARNING = private("warning", "Warning")
+WARNING_CODES = private("warning_codes", "Warning codes")
 EXPERIMENTAL = private("experimental", "Experimental, not shown to repeat between photographs")
 
 

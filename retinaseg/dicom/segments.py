@@ -43,7 +43,8 @@ def _segment(number: int, mask: str, result: Result, eye: Eye | None) -> hd.seg.
 
 
 def make_segmentation(result: Result, source: Source, eye: Eye | None) -> Dataset:
-    masks = {name: mask for name in STRUCTURES if (mask := getattr(result, f"{name}_mask")) is not None}
+    masks = {name: getattr(result, f"{name}_mask") for name in STRUCTURES}
+    masks = {name: mask for name, mask in masks.items() if mask is not None}
     dataset = hd.seg.Segmentation(
         source_images=[source.tags],
         pixel_array=np.moveaxis(np.stack(list(masks.values())), 0, -1)[None],  # so that each mask stays contiguous

@@ -69,7 +69,8 @@ def _valid(element: DataElement) -> Any:
             if element.VM != 1:  # a backslash makes several values
                 return None
             text = re.sub(r"[-./]" if element.VR == "DA" else ":", "", str(element.value).strip())
-            (DA if element.VR == "DA" else TM)(text)
+            parse = DA if element.VR == "DA" else TM
+            parse(text)  # raises for a date or a time that does not exist
             return DataElement(element.tag, element.VR, text, validation_mode=config.RAISE).value
         if element.VR in ("DT", "AS", "CS", "DS", "IS"):
             return DataElement(element.tag, element.VR, element.value, validation_mode=config.RAISE).value
@@ -99,7 +100,8 @@ def read_source(content: bytes | np.ndarray) -> Source:
         given = dcmread(io.BytesIO(content), stop_before_pixels=True, force=True)
         wanted = [tag for tag in given.keys() if tag.group in GROUPS]  # noqa: SIM118 (iterating parses every value)
         tags = _copy(given, [*wanted, *IDENTIFIERS, *REQUIRED, *LOSSY])
-        if missing := [name for name in IDENTIFIERS if not (isinstance(tags.get(name), str) and tags.get(name))]:
+        missing = [name for name in IDENTIFIERS if not (isinstance(tags.get(name), str) and tags.get(name))]
+        if missing:
             raise MissingDicomTag(
                 f"The DICOM file has no {' and no '.join(missing)}, so a result can't refer to it. Export it again "
                 "with its identifiers, or ask for JSON."
@@ -110,16 +112,21 @@ def read_source(content: bytes | np.ndarray) -> Source:
         if tags.get("LossyImageCompression") not in ("00", "01"):
             lossy = given.file_meta.get("TransferSyntaxUID") in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
             tags.LossyImageCompression = "01" if lossy else "00"
-        sop_class, tags.SOPClassUID = tags.SOPClassUID, uid.SecondaryCaptureImageStorage
-        tags.SpecificCharacterSet, tags.Rows, tags.Columns = UTF8, file.height, file.width
-        patient_name, tags.PatientName = _valid(tags["PatientName"]), ""
+        sop_class = tags.SOPClassUID
+        tags.SOPClassUID = uid.SecondaryCaptureImageStorage
+        tags.SpecificCharacterSet = UTF8
+        tags.Rows = file.height
+        tags.Columns = file.width
+        patient_name = _valid(tags["PatientName"])
+        tags.PatientName = ""
         eye = EYES.get(str(given.get("ImageLaterality") or given.get("Laterality")))
         return Source(tags, sop_class, patient_name, eye)
 
 
 def source_of(result: Result, photograph: str | PathLike[str] | bytes) -> Source:
-    """Another file would put the result into another patient's record."""
-    source = read_source(content := file_or_array(photograph))
+    """Refuses any file but the analysed one, which would put the result into another patient's record."""
+    content = file_or_array(photograph)
+    source = read_source(content)
     if not result.provenance or result.provenance.input_sha256 != sha256(content):
         raise InvalidParameter("The result is not of this file. Give the very file that was analysed.")
     return source

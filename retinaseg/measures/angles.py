@@ -26,7 +26,8 @@ class Bifurcations:
 
     @property
     def angles(self) -> np.ndarray:
-        return np.degrees(np.arccos(self.branches.prod(1).sum(1).clip(-1, 1)))
+        cosines = self.branches.prod(1).sum(1)  # the dot product of the two branches
+        return np.degrees(np.arccos(cosines.clip(-1, 1)))
 
     def mean_angle(self, chosen: np.ndarray | slice = slice(None)) -> float | None:
         weights = self.weights[chosen]
@@ -34,19 +35,29 @@ class Bifurcations:
 
 
 def find_bifurcations(skeleton: Skeleton, junctions: Junctions, disc: Circle | None) -> Bifurcations:
+    """Finds the junctions of three long arms of one kind, and tells each one's two branches from its trunk."""
+    # Each row has the three segment ends that meet at a junction. Segment k has the ends 2k and 2k + 1.
     ends = np.array([ends for ends in junctions.ends if len(ends) == 3], int).reshape(-1, 3)
     kinds = skeleton.is_artery[ends // 2]
-    ends = ends[(kinds == kinds[:, :1]).all(1) & (skeleton.arcs[ends // 2] >= SHORTEST_ARM).all(1)]
-    arms, widths = junctions.directions[ends], skeleton.widths[ends // 2]
+    is_one_kind = (kinds == kinds[:, :1]).all(1)
+    has_long_arms = (skeleton.arcs[ends // 2] >= SHORTEST_ARM).all(1)
+    ends = ends[is_one_kind & has_long_arms]
+    segments = ends // 2
+    arms = junctions.directions[ends]
+    widths = skeleton.widths[segments]
     places = skeleton.points[skeleton.layout.ends.ravel()[ends[:, 0]]]
+
     # The trunk is the arm that is wide, points away from the other two, and leads to the disc.
     upstream = -arms.sum(1)
     if disc:
         inward = (disc.x, disc.y) - places
         upstream += inward / np.hypot(*inward.T).clip(min=1)[:, None]
-    trunk = (np.log(widths) + (arms * upstream[:, None]).sum(2)).argmax(1)
-    branches = np.arange(len(ends))[:, None], (trunk[:, None] + (1, 2)) % 3
-    return Bifurcations(places, arms[branches], widths[branches].min(1), skeleton.is_artery[ends[:, 0] // 2])
+    points_upstream = (arms * upstream[:, None]).sum(2)
+    trunks = (np.log(widths) + points_upstream).argmax(1)
+
+    rows = np.arange(len(ends))[:, None]
+    branches = (trunks[:, None] + (1, 2)) % 3  # the other two arms
+    return Bifurcations(places, arms[rows, branches], widths[rows, branches].min(1), skeleton.is_artery[segments[:, 0]])
 
 
 def arcade_directions(skeleton: Skeleton, axis: Axis) -> tuple[float, float] | None:
@@ -55,12 +66,16 @@ def arcade_directions(skeleton: Skeleton, axis: Axis) -> tuple[float, float] | N
     Each is the weighted median direction of the vessels on its side. Their sum is the arcade angle.
     """
     temporal, up = axis.from_disc(skeleton.points + 0.5)
-    reach, angles = np.hypot(temporal, up) / axis.length, np.degrees(np.arctan2(up, temporal))
-    weights = np.abs(skeleton.layout.difference(reach)) * (skeleton.widths**FLOW_POWER)[skeleton.layout.owner]
+    reach = np.hypot(temporal, up) / axis.length
+    angles = np.degrees(np.arctan2(up, temporal))
+    outward_steps = np.abs(skeleton.layout.difference(reach))  # a vessel that circles the disc counts for little
+    flows = (skeleton.widths**FLOW_POWER)[skeleton.layout.owner]
+    weights = outward_steps * flows
     is_near = (reach > ARCADE_REACH[0]) & (reach < ARCADE_REACH[1]) & (weights > 0)
     medians = []
     for side in (angles, -angles):
-        if not (used := is_near & (side > ARCADE_SECTOR[0]) & (side < ARCADE_SECTOR[1])).any():
+        used = is_near & (side > ARCADE_SECTOR[0]) & (side < ARCADE_SECTOR[1])
+        if not used.any():
             return None
         medians.append(float(np.quantile(side[used], 0.5, weights=weights[used], method="inverted_cdf")))
     return medians[0], medians[1]

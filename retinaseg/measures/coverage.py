@@ -16,21 +16,29 @@ def box_counts(pixels: np.ndarray) -> list[int]:
 
     A single placing would count a line twice wherever it runs along the border between two boxes.
     """
-    x, y = (axis - axis.min() for axis in pixels.T)
+    from_corner = pixels - pixels.min(0)
     counts = []
     for box in BOXES:
-        # A box is SHIFTS cells wide. After the dilation, each cell says whether the box that starts there is occupied.
-        columns, rows = x // (box // SHIFTS) + SHIFTS, y // (box // SHIFTS) + SHIFTS
-        cells = np.zeros([(axis.max() // SHIFTS + 1) * SHIFTS for axis in (rows, columns)], np.uint8)
+        # The picture is divided into cells, with SHIFTS cells to a box's side, and a margin of one box.
+        columns, rows = (from_corner // (box // SHIFTS) + SHIFTS).T
+        boxes_down = rows.max() // SHIFTS + 1
+        boxes_across = columns.max() // SHIFTS + 1
+        cells = np.zeros((boxes_down * SHIFTS, boxes_across * SHIFTS), np.uint8)
         cells[rows, columns] = 1
+        # After the dilation, each cell says whether the box that starts there holds a pixel.
         occupied = cv2.dilate(cells, np.ones((SHIFTS, SHIFTS), np.uint8), anchor=(0, 0))
-        by_row_shift = occupied.reshape(len(cells) // SHIFTS, -1).sum(0, np.uint16)
-        counts.append(int(by_row_shift.reshape(SHIFTS, -1, SHIFTS).sum(1).min()))
+        by_row_shift = occupied.reshape(boxes_down, -1).sum(0, np.uint16)
+        by_placing = by_row_shift.reshape(SHIFTS, boxes_across, SHIFTS).sum(1)
+        counts.append(int(by_placing.min()))
     return counts
 
 
 def fractal_dimension(pixels: np.ndarray) -> float | None:
-    return float(-np.polyfit(np.log(BOXES), np.log(box_counts(pixels)), 1)[0]) if len(pixels) else None
+    """How fast the count of occupied boxes falls as the boxes grow, on logarithmic axes."""
+    if not len(pixels):
+        return None
+    slope, _ = np.polyfit(np.log(BOXES), np.log(box_counts(pixels)), 1)
+    return float(-slope)
 
 
 def vessel_distances(maps: VesselMaps) -> tuple[np.ndarray, np.ndarray]:

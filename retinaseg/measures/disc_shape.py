@@ -32,9 +32,16 @@ class Ellipse:
         assert box is not None
         moments = cv2.moments(mask[box.window].view(np.uint8), binaryImage=True)
         x, y, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
-        mean, spread = (xx + yy) / 2 + 1 / 12, math.hypot((xx - yy) / 2, xy)  # a pixel's own variance is 1 / 12
-        axes = 4 * math.sqrt(mean + spread), 4 * math.sqrt(mean - spread)
-        return cls(box.x + x + 0.5, box.y + y + 0.5, *axes, math.atan2(2 * xy, xx - yy) / 2)
+        # The variances along the two axes are `mean` plus and minus `spread`. A pixel's own variance is 1 / 12.
+        mean = (xx + yy) / 2 + 1 / 12
+        spread = math.hypot((xx - yy) / 2, xy)
+        return cls(
+            x=box.x + x + 0.5,
+            y=box.y + y + 0.5,
+            long_axis=4 * math.sqrt(mean + spread),
+            short_axis=4 * math.sqrt(mean - spread),
+            angle=math.atan2(2 * xy, xx - yy) / 2,
+        )
 
     def axis_to(self, fovea: Place | None) -> Axis | None:
         return Axis.between(Circle(self.x, self.y, math.sqrt(self.long_axis * self.short_axis)), fovea)
@@ -42,12 +49,14 @@ class Ellipse:
 
 def measure_disc_shape(disc: np.ndarray, fovea: Place | None) -> DiscShape:
     ellipse = Ellipse.of(disc)
-    ovality, torsion = ellipse.long_axis / ellipse.short_axis, None
-    if ovality >= LEAST_OVALITY and (axis := ellipse.axis_to(fovea)):
-        tip = np.array([(ellipse.x + math.cos(ellipse.angle), ellipse.y + math.sin(ellipse.angle))])
-        temporal, up = (float(part[0]) for part in axis.from_disc(tip))
-        torsion = math.degrees(math.atan2(temporal * math.copysign(1, up), abs(up)))
-    return DiscShape(ovality=ovality, torsion=torsion)
+    ovality = ellipse.long_axis / ellipse.short_axis
+    axis = ellipse.axis_to(fovea)
+    if ovality < LEAST_OVALITY or axis is None:
+        return DiscShape(ovality=ovality, torsion=None)
+    on_long_axis = np.array([(ellipse.x + math.cos(ellipse.angle), ellipse.y + math.sin(ellipse.angle))])
+    temporal, up = (float(part[0]) for part in axis.from_disc(on_long_axis))
+    lean = temporal * math.copysign(1, up)  # of the long axis's upper end, towards the fovea
+    return DiscShape(ovality=ovality, torsion=math.degrees(math.atan2(lean, abs(up))))
 
 
 def measure_region(mask: np.ndarray, pixel_size_um: float | None) -> Region | None:

@@ -29,9 +29,13 @@ class Axis:
 
     def from_disc(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How far each point lies along the line, and how far to the side of it that is up in the picture."""
-        cos, sin = (self.fovea[0] - self.disc.x) / self.length, (self.fovea[1] - self.disc.y) / self.length
-        x, y = points[:, 0] - self.disc.x, points[:, 1] - self.disc.y
-        return x * cos + y * sin, (x * sin - y * cos) * math.copysign(1, cos)
+        cos = (self.fovea[0] - self.disc.x) / self.length
+        sin = (self.fovea[1] - self.disc.y) / self.length
+        x = points[:, 0] - self.disc.x
+        y = points[:, 1] - self.disc.y
+        along = x * cos + y * sin
+        across = x * sin - y * cos  # this points up if the fovea lies to the right of the disc, and else down
+        return along, across * math.copysign(1, cos)
 
 
 def place_in(place: Place | None, square: Square, size: int) -> Place | None:
@@ -41,7 +45,8 @@ def place_in(place: Place | None, square: Square, size: int) -> Place | None:
 
 
 def measure_disc_fovea(disc: Circle | None, fovea: Place | None, pixel_size_um: float | None) -> DiscFovea | None:
-    if not (axis := Axis.between(disc, fovea)):
+    axis = Axis.between(disc, fovea)
+    if axis is None:
         return None
     angle = math.degrees(math.asin((axis.fovea[1] - axis.disc.y) / axis.length))
     return DiscFovea(distance=Units(1, axis.disc.diameter, pixel_size_um).length(axis.length), angle=angle)

@@ -15,18 +15,23 @@ LEAST_WIDTH = 0.5  # pixels: a narrower sector has no rim, and so breaks every r
 def edge_distances(mask: np.ndarray, centre: Circle) -> np.ndarray:
     """How far from the centre each ray leaves the mask for the last time, or 0 where the ray never meets it."""
     step = 0.75 * max(mask.shape) / STEPS
-    inside = sample_rays(mask * np.uint8(255), centre.x, centre.y, RAYS, (np.arange(STEPS) + 0.5) * step) > 127
-    return np.where(inside.any(1), STEPS - inside[:, ::-1].argmax(1), 0) * step
+    radii = (np.arange(STEPS) + 0.5) * step
+    inside = sample_rays(mask * np.uint8(255), centre.x, centre.y, RAYS, radii) > 127  # a row for each ray
+    steps_to_last_exit = STEPS - inside[:, ::-1].argmax(1)
+    return np.where(inside.any(1), steps_to_last_exit, 0) * step
 
 
 def measure_rim(disc: np.ndarray, cup: np.ndarray, eye: Eye | None, pixel_size_um: float | None) -> Rim:
     """The masks should be cut to the disc's bounding box, because the steps along a ray grow with their size."""
     centre = Circle.of(disc)
-    outer, inner = edge_distances(disc, centre), edge_distances(cup, centre)
-    widths, units = (outer - inner).clip(min=0), Units(1, centre.diameter, pixel_size_um)
-    ratios = (widths / (outer + np.roll(outer, 180)).clip(min=1)).clip(max=0.5)
+    units = Units(1, centre.diameter, pixel_size_um)
+    disc_radii = edge_distances(disc, centre)
+    widths = (disc_radii - edge_distances(cup, centre)).clip(min=0)
+    diameters = disc_radii + np.roll(disc_radii, 180)  # each ray with its opposite
+    ratios = (widths / diameters.clip(min=1)).clip(max=0.5)
 
     def sector(middle: int) -> float:
+        """The mean width over the 90 degrees around this ray."""
         return round(float(widths.take(np.arange(middle - 45, middle + 46), mode="wrap").mean()), 2)
 
     superior, right, inferior, left = map(sector, (0, 90, 180, 270))
@@ -35,12 +40,12 @@ def measure_rim(disc: np.ndarray, cup: np.ndarray, eye: Eye | None, pixel_size_u
         {
             "inferior": units.length(inferior),
             "superior": units.length(superior),
-            "nasal": eye and units.length(nasal),
-            "temporal": eye and units.length(temporal),
+            "nasal": units.length(nasal) if eye else None,
+            "temporal": units.length(temporal) if eye else None,
             "narrowest_ratio": ratios.min(),
             "narrowest_angle": int(ratios.argmin()),
-            "isnt": eye and inferior >= superior >= nasal >= temporal >= LEAST_WIDTH,
-            "ist": eye and inferior >= superior >= temporal >= LEAST_WIDTH,
+            "isnt": inferior >= superior >= nasal >= temporal >= LEAST_WIDTH if eye else None,
+            "ist": inferior >= superior >= temporal >= LEAST_WIDTH if eye else None,
             "is": inferior >= superior >= LEAST_WIDTH,
             "profile_px": widths[::5].round(2).tolist(),
             **units.area_fields(int(np.count_nonzero(disc & ~cup))),

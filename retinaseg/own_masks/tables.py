@@ -60,15 +60,17 @@ def _read(manifest: Path, say: Callable[[str], object]) -> Iterator[Entry]:
     if taken and [name for name, _ in taken] != list(FOVEA):
         found = ", ".join(repr(heading) for _, heading in taken)
         raise UsageError(f"{manifest} needs one column fovea_x and one fovea_y, in pixels, but has {found}.")
-    if not taken and (near := [heading for heading in table.header if "fovea" in plain(heading)]):
+    near = [heading for heading in table.header if "fovea" in plain(heading)]
+    if near and not taken:
         say(f"Warning: the manifest's {near[0]!r} is not used. The fovea is fovea_x and fovea_y, in pixels.")
     return entries_of(table, say, extra=dict(taken))
 
 
 def _entries(manifest: Path, sets: Sequence[MaskSet], say: Callable[[str], object]) -> Mapping[str, Entry]:
-    """By the sets' names. A line may name the photograph, whatever its extension, or one of its masks."""
+    """The manifest's line for each set of masks. A line may name the photograph, or one of its masks."""
     sources = [Source(Path(f"{without_extension(each.name)}.png"), each.name) for each in sets]
-    finder, entries = Finder(sources, manifest.parent), []
+    finder = Finder(sources, manifest.parent)
+    entries = []
     for entry in _read(manifest, say):
         stem = without_extension(entry.path)
         spellings = (path for path in (entry.path, stem, name_and_kind(stem)[0]) if finder.find(path))
@@ -91,8 +93,12 @@ def _fovea(entry: Entry, manifest: Path | None) -> Fovea:
 
 
 def _pixels(text: str) -> float:
-    """1,024 and 1.024 may be a thousand or one. Up to 1 is a share of the width, or stands for none."""
-    if re.fullmatch(r"\d[.,]\d{3}", text) or 0 <= (value := float(text.replace(",", "."))) <= 1:
+    """Raises `ValueError` for a number that is ambiguous.
+
+    1,024 and 1.024 may mean a thousand or one. A value up to 1 may be a share of the width, or may stand for none.
+    """
+    value = float(text.replace(",", "."))
+    if re.fullmatch(r"\d[.,]\d{3}", text) or 0 <= value <= 1:
         raise ValueError(text)
     return value
 
@@ -106,7 +112,7 @@ def measure_folders(
     say: Callable[[str], object] = lambda _: None,
     progress: Callable[[list[MaskSet]], Iterable[MaskSet]] = iter,
 ) -> list[Row]:
-    """Writes a row for each name, with those of `columns` that apply. The manifest goes before `options`."""
+    """Writes a row for each name, with those of `columns` that apply. The manifest overrules `options`."""
     _check_kinds(given)
     sets = mask_sets(given, say)
     entries = _entries(manifest, sets, say) if manifest else {}
@@ -117,17 +123,19 @@ def measure_folders(
     passed = {name: f"manifest_{name}" if name in columns else name for name in others}
     for each in progress(sets):
         entry = entries.get(each.name, Entry())
-        stated = {name: value for name in MeasureOptions.model_fields if (value := getattr(entry, name))}
+        stated = {name: getattr(entry, name) for name in MeasureOptions.model_fields if getattr(entry, name)}
         try:
             row = measure_files(each.files, options.model_copy(update=stated), foveas.get(each.name)).row()
         except Refusal as refusal:
             row = failed([refusal])
         codes = [*row.get("warnings", "").split(), *(f"no_{kind}_mask" for kind in given if kind not in each.files)]
-        codes += ["not_in_manifest"] * bool(manifest and each.name not in entries)
+        if manifest and each.name not in entries:
+            codes.append("not_in_manifest")
         row |= {"path": each.name, "subject": entry.subject, "visit": entry.visit, "warnings": " ".join(codes)}
         rows.append(row | {column: entry.others.get(name) for name, column in passed.items()})
     present = {*ALWAYS, *(name for row in rows for name in row)}
     write_table(out, [*(name for name in columns if name in present), *passed.values()], rows)
-    if lacking := [each.name for each in sets if len(each.files) < len(given)]:
+    lacking = [each.name for each in sets if len(each.files) < len(given)]
+    if lacking:
         say(f"Warning: {len(lacking)} of the names lack a kind of mask, the first being {lacking[0]}.")
     return rows

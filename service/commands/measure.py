@@ -53,7 +53,8 @@ def measure(
         known = MeasureOptions.checked(
             eye=eye and eye.lower(), pixel_size_um=pixel_size_um, axial_length_mm=axial_length_mm
         )
-        if zipped := [path for path in given.values() if path.suffix.lower() == ".zip" and path.is_file()]:
+        zipped = [path for path in given.values() if path.suffix.lower() == ".zip" and path.is_file()]
+        if zipped:
             raise UsageError(f"{zipped[0]} is a zip file. Unpack it, and give the folder of masks.")
         if not any(path.is_dir() for path in given.values()):
             if given and (out or manifest):
@@ -68,7 +69,8 @@ def measure(
             raise UsageError(f"--out would overwrite the manifest, {manifest}. Give another name.")
         rows = measure_folders(given, out, columns(TASKS), known, manifest, typer.echo, progress)
     errors = [row for row in rows if row.get("error")]
-    typer.echo(f"Wrote {out}: {len(rows)} row{'s' * (len(rows) != 1)}, {len(errors)} with an error.")
+    noun = "row" if len(rows) == 1 else "rows"
+    typer.echo(f"Wrote {out}: {len(rows)} {noun}, {len(errors)} with an error.")
     if errors:
         typer.echo(f"The first is {errors[0]['path']}: {errors[0]['error_detail']}")
 

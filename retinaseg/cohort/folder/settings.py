@@ -45,7 +45,8 @@ class FolderSettings(SegmentOptions):
                 raise UsageError("A referral needs the cup-to-disc ratio. Leave out --task vessel.")
             given = dict.fromkeys(CUT_OFFS) | given  # a cut-off replaces a remembered one of the other kind
         for flag in forget:
-            if (name := flag.lstrip("-").replace("-", "_")) not in cls.model_fields:
+            name = flag.lstrip("-").replace("-", "_")
+            if name not in cls.model_fields:
                 known = ", ".join(name.replace("_", "-") for name in cls.model_fields)
                 raise UsageError(f"There is no setting {flag!r} to forget. Use one of: {known}.")
             given.setdefault(name, cls.model_fields[name].default)
@@ -57,10 +58,11 @@ class FolderSettings(SegmentOptions):
 
     @property
     def cut_off(self) -> CutOff | None:
-        given = (
-            CutOff(column, value) for name, column in CUT_OFFS.items() if (value := getattr(self, name)) is not None
-        )
-        return next(given, None)
+        for name, column in CUT_OFFS.items():
+            value = getattr(self, name)
+            if value is not None:
+                return CutOff(column, value)
+        return None
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -76,10 +78,10 @@ class FolderSettings(SegmentOptions):
         Options for a task that will not run are dropped.
         """
         given = asked.given(*asked.model_fields_set)
-        if "task" not in given and self.task:  # If the folder ran one task, an option for the other turns on both.
-            given |= {"task": None} if any(map(given.get, OTHER_TASKS_SETTINGS[self.task])) else {}
-        for name in OTHER_TASKS_SETTINGS[task] if (task := given.get("task", self.task)) else ():
-            given.pop(name, None)
+        if "task" not in given and self.task and any(map(given.get, OTHER_TASKS_SETTINGS[self.task])):
+            given["task"] = None  # the folder ran one task, so an option for the other turns on both
+        if task := given.get("task", self.task):
+            given = {name: value for name, value in given.items() if name not in OTHER_TASKS_SETTINGS[task]}
         return self.model_copy(update=given), type(self)(**given)
 
     def for_the_record(self) -> dict[str, Any]:
@@ -94,6 +96,9 @@ class FolderSettings(SegmentOptions):
     def as_flags(self, but: set[str]) -> str:
         """The settings that differ from their defaults, as they would be typed."""
         changed = self.model_dump(exclude_defaults=True, exclude=but)
-        return " ".join(
-            f"--{name.replace('_', '-')}" + f" {value}" * (value is not True) for name, value in changed.items()
-        )
+        words = []
+        for name, value in changed.items():
+            words.append(f"--{name.replace('_', '-')}")
+            if value is not True:
+                words.append(str(value))
+        return " ".join(words)
