@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from model_store.imaging.cup_style import CupStyle
-from retinaseg.catalogue.records import Number, means
+from retinaseg.catalogue.fields import Number, means
 from retinaseg.errors import InvalidParameter
 
 

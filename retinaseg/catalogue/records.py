@@ -13,11 +13,7 @@ from model_store.pipelines.quality import Grade
 from model_store.pipelines.scene import Centring
 from retinaseg.catalogue.disc import Cdr, CdrInterval, DiscShape, Region, Rim
 from retinaseg.catalogue.fields import LENGTHS, Concept, Length, Measure, Number, means
-from retinaseg.catalogue.fields import PerLength as PerLength
 from retinaseg.catalogue.vessels import REGIONS as REGIONS
-from retinaseg.catalogue.vessels import KindTree as KindTree
-from retinaseg.catalogue.vessels import Regions as Regions
-from retinaseg.catalogue.vessels import Tree as Tree
 from retinaseg.catalogue.vessels import VesselMeasures
 
 EyeSource = Literal["caller", "dicom", "photograph"]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from retinaseg.catalogue.fields import PerLength
+from retinaseg.catalogue.vessels import REGIONS, KindTree, Regions, Tree
 from retinaseg.measures.angles import Bifurcations
 from retinaseg.measures.coverage import fractal_dimension
 from retinaseg.measures.maps import VesselMaps
@@ -13,7 +15,6 @@ from retinaseg.measures.tracing.courses import Courses, follow
 from retinaseg.measures.tracing.junctions import Junctions, find_junctions
 from retinaseg.measures.tracing.polylines import pixels_of
 from retinaseg.measures.tracing.skeleton import Skeleton, trace
-from retinaseg.result.records import REGIONS, KindTree, PerLength, Regions, Tree
 
 
 @dataclass(frozen=True, eq=False)

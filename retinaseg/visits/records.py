@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel
 
 from model_store.errors import ResultWarning
-from retinaseg.catalogue.records import Number, means
+from retinaseg.catalogue.fields import Number, means
 
 Measure = Literal["cdr_vertical", "rim_narrowest", "artery_calibre", "vein_calibre"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from scipy.special import stdtrit
 
 from model_store.store import explain
-from retinaseg.catalogue.records import Number
+from retinaseg.catalogue.fields import Number
 from retinaseg.errors import UsageError
 from retinaseg.visits.records import CALIBRES, MEASURES, Change, ComparisonNumbers, Measure
 

@@ -18,13 +18,13 @@ import psutil
 
 from model_store.store import Store
 from retinaseg.analyser import Analyser
+from retinaseg.catalogue.records import Models
 from retinaseg.cohort.changes.stored import Compared, StoredVisit
 from retinaseg.cohort.folder.settings import FolderSettings
 from retinaseg.cohort.jobs import Job, Output
 from retinaseg.cohort.pictures import draw_pictures
 from retinaseg.cohort.run import run_on
 from retinaseg.errors import UsageError
-from retinaseg.result.records import Models
 from retinaseg.visits.records import MEASURES, Change, ComparisonNumbers
 from service import SAMPLE
 from service.benchmark.results import CohortCost, CohortScale

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 from rich.console import Console
 
-from retinaseg.result.options import TASKS
+from retinaseg.catalogue.options import TASKS
 from service import SAMPLE
 from service.benchmark.cohort import cohort_scale
 from service.benchmark.load import FAST, ROUTES, put_load

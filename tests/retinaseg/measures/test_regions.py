@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import retinaseg
-from retinaseg.catalogue.records import REGIONS
+from retinaseg.catalogue.vessels import REGIONS
 
 Y, X = np.mgrid[:1000, :1400] + 0.5
 FOVEA = (500, 500)  # 470 pixels from the disc, so a millimetre is taken as 100
