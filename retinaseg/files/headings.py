@@ -44,7 +44,7 @@ TIMES = {
     "date": f"({_OCCASION}|{_PICTURE})?{_DATE}|date(of)?({_OCCASION}|{_PICTURE}|taken)",
     "number": "(visit|session|followup|timepoint|wave|round)(no|nr|num|number|order|sequence|index)",
     "span": f"{_OCCASION}?(year|month|week|day)s?((from|since|after)baseline)?",
-    "label": "(exam|examination|session|wave|round|followup|period|phase|occasion|time|event|redcapevent)(name)?",
+    "label": "(exam|examination|session|wave|round|followup|period|phase|occasion|time)(name)?|(redcap)?eventname",
 }
 
 # The looser spellings, the likeliest first. They rank after `HEADINGS`.

@@ -80,13 +80,13 @@ def subject_column(table: Table, best: int) -> int:
     return best
 
 
-def visit_column(table: Table, subject: int) -> int | None:
+def visit_column(table: Table, subject: int, eye: int | None) -> int | None:
     """For a table with no column of visits: a column such as `Year` or `Date` that tells one subject's lines apart."""
     candidates = [
         index
         for kind in TIMES
         for index, heading in enumerate(table.header)
-        if time_kind(heading) == kind and not _holds_clock_times(table, index)
+        if time_kind(heading) == kind and _may_hold_visits(table, index, subject, eye)
     ]
     for index in candidates:
         rivals = (other for other in candidates if other != index)
@@ -98,8 +98,15 @@ def visit_column(table: Table, subject: int) -> int | None:
     return None
 
 
-def _holds_clock_times(table: Table, index: int) -> bool:
-    return any(re.match(r"\d\d?:\d\d", cells[index]) for _, cells in table)
+def _may_hold_visits(table: Table, index: int, subject: int, eye: int | None) -> bool:
+    """`Time` may be the time of day, and `Follow-up` may be advice that differs between a person's eyes."""
+    if any(re.match(r"\d\d?:\d\d", cells[index]) for _, cells in table):
+        return False
+    if eye is None or time_kind(table.header[index]) != "label":
+        return True
+    parts_a_subject = _first_split(table, [subject], index) is not None
+    parts_an_eye = _first_split(table, [subject, eye], index) is not None
+    return parts_an_eye or not parts_a_subject
 
 
 def refuse_dittos(file: Path, entries: Sequence[Entry]) -> None:

@@ -77,7 +77,7 @@ def _columns(table: Table, unused: Sequence[str]) -> dict[str, int]:
     if "subject" in columns:
         columns["subject"] = identity.subject_column(table, columns["subject"])
         if "visit" not in columns and "visit" not in unused:
-            visit = identity.visit_column(table, columns["subject"])
+            visit = identity.visit_column(table, columns["subject"], columns.get("eye"))
             if visit is not None:
                 columns["visit"] = visit
     return columns

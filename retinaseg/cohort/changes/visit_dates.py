@@ -45,7 +45,9 @@ def _spaced_date(label: str, layout: str) -> datetime:
         layout = "ymd"
     elif fields[0] in MONTH_NUMBERS:
         layout = "mdy"
-    elif len(fields[2]) == 4 and (fields[1] in MONTH_NUMBERS or day_text.count(".") >= 2):
+    elif fields[1] in MONTH_NUMBERS:
+        layout = "dmy"
+    elif len(fields[2]) == 4 and day_text.count(".") >= 2:
         layout = "dmy"  # no country writes a dotted date with the month first
     year, month, day = (fields[layout.index(part)] for part in "ymd")
     if len(year) not in (2, 4):

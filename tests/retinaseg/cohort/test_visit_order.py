@@ -1,3 +1,4 @@
+import random
 from collections import defaultdict
 from datetime import date, timedelta
 from itertools import pairwise
@@ -31,7 +32,7 @@ from retinaseg.cohort.examples import Examples
         ["12/31/2023", "01/02/2024"],
         ["02.01.2024", "01.02.2024"],
         ["11/2023", "02/2024"],
-        ["30-Dec-23", "2-Jan-24"],
+        ["30-Dec-23", "02-Jan-24"],
         ["2024-01-02 9:00 AM", "2024-01-02 1:00 PM"],
         ["Screening", "Day -14", "Day -7", "Day 1", "Day 14"],
         ["Week \N{MINUS SIGN}2", "Week 0"],
@@ -105,6 +106,30 @@ def test_an_order_is_not_guessed(labels):
 )
 def test_an_interval_is_given_only_between_dates_that_can_be_read_in_one_way(labels, days):
     assert order_of_labels(labels).days_between(*labels[:2]) == days
+
+
+def test_any_labels_get_an_order_or_none_whichever_comes_first():
+    rng = random.Random(0)
+    parts = [
+        *"-./ :,TZ+²٣",
+        "0",
+        "1",
+        "12",
+        "31",
+        "2024",
+        "45291",
+        "9" * 400,
+        "Jan",
+        "Day",
+        "V",
+        "Baseline",
+        "Q4",
+        "inf",
+    ]
+    for _ in range(2000):
+        labels = list({"".join(rng.choices(parts, k=rng.randint(1, 5))) for _ in range(rng.randint(2, 3))})
+        one, other = order_of_labels(labels), order_of_labels(labels[::-1])
+        assert (one and one.ranks) == (other and other.ranks)
 
 
 def row(visit, **cells):

@@ -30,6 +30,8 @@ def read(tmp_path):
         (["subject;Year", "A;2023", "A;2024"], ["A 2023", "A 2024"]),
         (["subject;Session", "A;x", "A;y"], ["A x", "A y"]),
         (["subject;Year;Exam date", "A;2023;2023-01-02", "A;2023;2023-06-01"], ["A 2023-01-02", "A 2023-06-01"]),
+        (["subject;eye;Follow-up", "A;R;yes", "A;L;no"], ["A", "A"]),
+        (["subject;eye;Follow-up", "A;R;1", "A;R;2"], ["A 1", "A 2"]),
         (["subject;visit;Year", "A;1;2023", "A;2;2023"], ["A 1", "A 2"]),
         (["subject;Year of birth;Grading date;Time", "A;1950;2024-01-01;09:00", "A;1950;2024-01-02;09:05"], ["A", "A"]),
         (["subject;visit", "A;1", "B;"], ["A 1", "B"]),
