@@ -344,6 +344,41 @@ _COHORT = (
         "This visit has several photographs of this eye.",
         source="cohort",
     ),
+    WarningEntry(
+        "photographs_disagree",
+        "The cups in one eye's photographs differ too much",
+        "The CDRs of this eye's photographs lie too far apart. Check that they all show the same eye.",
+        source="cohort",
+        needs_review=True,
+    ),
+    WarningEntry(
+        "file_reused",
+        "The file held another photograph before",
+        "This file held another photograph before. Check whose photograph it is now.",
+        source="cohort",
+        needs_review=True,
+    ),
+    WarningEntry(
+        "patient_id_conflict",
+        "The visit's DICOM files have different patient IDs",
+        "The DICOM files of this visit have different patient IDs. Check whose photographs they are.",
+        source="cohort",
+        needs_review=True,
+    ),
+    WarningEntry(
+        "other_eye_elsewhere",
+        "The other eye may be filed elsewhere",
+        "This visit's other eye may be filed under another visit, or under no subject. Check the manifest.",
+        source="cohort",
+        needs_review=True,
+    ),
+    WarningEntry(
+        "subject_unknown",
+        "The manifest gives no subject",
+        "The manifest gives no subject for this photograph. Find out whose it is.",
+        source="cohort",
+        needs_review=True,
+    ),
 )
 
 WARNINGS = {

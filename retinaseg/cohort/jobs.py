@@ -18,6 +18,7 @@ from retinaseg.cohort.own_outputs import refuse_own_pixels
 from retinaseg.cohort.pictures import draw_pictures, draw_probabilities
 from retinaseg.errors import MissingExtra, UsageError, refusal
 from retinaseg.result.result import Result
+from retinaseg.screening.marks import pixels_digest
 
 Analyse = Callable[[bytes, Mapping[Task, str | None], Options], Result]
 
@@ -65,7 +66,7 @@ def segment_photograph(analyse: Analyse, job: Job, content: bytes) -> Output:
             raise
         except Exception as error:  # an optional file's fault must not cost the row its measurements
             errors.append(error if isinstance(error, Refusal) else refusal(f"{extra}_failed", str(error)))
-    return Output(result.row() | failed(errors), files)
+    return Output(result.row() | failed(errors) | {"pixels_digest": pixels_digest(result.pixels)}, files)
 
 
 def failure(error: Exception) -> Row:

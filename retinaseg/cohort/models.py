@@ -9,7 +9,8 @@ from model_store.store import RESERVED
 from retinaseg.catalogue.options import TASKS, SegmentOptions
 from retinaseg.catalogue.records import Locator, ModelEntry, Models
 from retinaseg.catalogue.row import MODEL_COLUMNS, RULER_COLUMN, Row
-from retinaseg.cohort.folder.journal import Journal, State
+from retinaseg.cohort.folder.journal import Journal
+from retinaseg.cohort.folder.records import State
 from retinaseg.cohort.folder.settings import MODEL_SETTINGS, FolderSettings
 from retinaseg.cohort.folder.stamps import TaskOptions, measuring_options
 from retinaseg.errors import UsageError

@@ -31,7 +31,7 @@ def run_in_threads(
     finished: SimpleQueue[tuple[threading.Thread, Result | BaseException]] = SimpleQueue()
     running: set[threading.Thread] = set()
 
-    def one(item: Item) -> None:
+    def work_on(item: Item) -> None:
         try:
             finished.put((threading.current_thread(), work(item)))
         except BaseException as error:
@@ -41,8 +41,10 @@ def run_in_threads(
         bar = progress.add_task(title, total=total)
         try:
             while True:
-                for item in islice(items, max(0, parallel() - len(running))):
-                    (thread := threading.Thread(target=one, args=(item,), daemon=True)).start()
+                free_threads = max(0, parallel() - len(running))
+                for item in islice(items, free_threads):
+                    thread = threading.Thread(target=work_on, args=(item,), daemon=True)
+                    thread.start()
                     running.add(thread)
                 if not running:
                     return

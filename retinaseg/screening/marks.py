@@ -43,6 +43,7 @@ UNCERTAIN_OWNER = (
     "not_in_manifest",
 )
 NEEDS_REVIEW = (*OTHER_DISEASE, *UNCERTAIN_SIDE, *UNCERTAIN_OWNER)
+FINGERPRINTS = ("input_sha256", "pixels_digest")  # the cells by which two rows are known to show one picture
 # Repeated photographs of one eye differ by under 0.033 in 95% of pairs (repeatability.json). Two that differ by over
 # four times as much show different eyes, or one of them was outlined wrongly.
 LARGEST_REPEAT_DIFFERENCE = 0.15
@@ -91,7 +92,7 @@ def pixels_digest(pixels: np.ndarray) -> str:
     return hashlib.sha256(pixels[::4, ::4].tobytes()).hexdigest()[:32]
 
 
-def are_harmless_copies(copies: Sequence[Row]) -> bool:
+def _are_harmless_copies(copies: Sequence[Row]) -> bool:
     """Whether all copies of a picture are stated to show the same side, so that none can stand in for the other eye."""
     sides = {row.get("eye") for row in copies}
     return len(sides) == 1 and all(row.get("eye_source") in ("caller", "dicom") for row in copies)
@@ -102,11 +103,11 @@ def _duplicates(rows: Sequence[Row]) -> set[int]:
     for index, row in enumerate(rows):
         if not row.get("locator"):  # the file was not analysed
             continue
-        for cell in ("input_sha256", "pixels_digest"):
+        for cell in FINGERPRINTS:
             if row.get(cell):
                 copies[cell, row[cell]].append(index)
     repeated = (indices for indices in copies.values() if len(indices) > 1)
-    return {index for indices in repeated if not are_harmless_copies([rows[k] for k in indices]) for index in indices}
+    return {index for indices in repeated if not _are_harmless_copies([rows[k] for k in indices]) for index in indices}
 
 
 def _group_by_eye(rows: Sequence[Row]) -> tuple[list[list[int]], list[int]]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from retinaseg.cohort.backend import Backend
 from retinaseg.cohort.folder.settings import FolderSettings
-from retinaseg.cohort.run import run_on
+from retinaseg.cohort.identity.entering import Permissions
+from retinaseg.cohort.run import NO_PERMISSIONS, run_on
 from retinaseg.errors import UsageError
 from service.backends.cluster import check_address, cluster
 from service.backends.local import local
@@ -27,6 +28,7 @@ def run_cohort(
     url: str | None = None,
     scheduler: str | None = None,
     say: Callable[[str], object] = _to_stderr,
+    permissions: Permissions = NO_PERMISSIONS,
 ) -> str:
     """`asked` has the flags that were given, and `say` gets the warnings. Returns a summary."""
     if url is not None and scheduler is not None:
@@ -46,5 +48,6 @@ def run_cohort(
 
     # These two may come from the environment as well as from a flag.
     given = settings.model_dump(include={"precision", "store"}, exclude_unset=True)
-    given |= {"store": settings.store.resolve()} if settings.store else {}
-    return run_on(connect, paths, out, asked.model_copy(update=given), say)
+    if settings.store:
+        given["store"] = settings.store.resolve()
+    return run_on(connect, paths, out, asked.model_copy(update=given), say, permissions)

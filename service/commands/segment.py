@@ -43,6 +43,15 @@ def segment(
     forget: Annotated[
         list[str] | None, typer.Option(metavar="SETTING", help="Drop a remembered setting, such as cup-style.")
     ] = None,
+    patient_ids: Annotated[
+        bool, typer.Option("--patient-ids", help="Name DICOM files' subjects by their patient IDs, not by pseudonyms.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let changed files and the manifest replace rows' results and subjects.")
+    ] = False,
+    erase_deleted: Annotated[
+        bool, typer.Option("--erase-deleted", help="Erase all that the folder holds of photographs that are gone.")
+    ] = False,
     url: Annotated[str | None, typer.Option(help="A running server. Its key is read from RETINASEG_API_KEY.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler to run on, as tcp://HOST:PORT.")] = None,
     device: Device = None,
@@ -56,12 +65,13 @@ def segment(
     """
     from retinaseg.catalogue.options import Options
     from retinaseg.cohort.folder.settings import FolderSettings
+    from retinaseg.cohort.identity.entering import Permissions
     from retinaseg.errors import UsageError
     from service.backends.run import run_cohort
     from service.workers.process import prepare_for_pixel_work, spare_idle_cores
 
     prepare_for_pixel_work()
-    spare_idle_cores(spins=500)  # for the workers. In a cohort, other photographs always have work for an idle core.
+    spare_idle_cores(spins=500)  # an idle worker's threads must not spin, since other photographs need the cores
     with plain_errors():
         if workers and scheduler:
             raise UsageError("With --scheduler, the workers are those that `dask worker` starts. Leave out --workers.")
@@ -77,13 +87,18 @@ def segment(
             "dicom": dicom,
             "probabilities": probabilities,
             "segments": segments,
+            "patient_ids": patient_ids,
             "refer_cdr": refer_cdr,
             "refer_percentile": refer_percentile,
             "thresholds": thresholds,
         }
-        asked = FolderSettings.from_flags(flags, [*(forget or ()), *["task"] * (task == Tasks.both)])
+        forgotten = list(forget or ())
+        if task == Tasks.both:
+            forgotten.append("task")
+        asked = FolderSettings.from_flags(flags, forgotten)
+        permissions = Permissions(replace=replace, erase_deleted=erase_deleted)
         try:
-            typer.echo(run_cohort(paths, out, asked, settings, url, scheduler))
+            typer.echo(run_cohort(paths, out, asked, settings, url, scheduler, permissions=permissions))
         except KeyboardInterrupt:
             typer.echo("Stopped. The same command resumes the run.", err=True)
             raise typer.Exit(130) from None

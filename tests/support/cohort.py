@@ -7,6 +7,7 @@ matches no other.
 
 import base64
 import csv
+import hashlib
 from contextlib import nullcontext
 
 import numpy as np
@@ -59,7 +60,7 @@ def thresholds(noise):
 
 def write_study(root, *lines):
     """Each line is a subject, a visit, an eye and a photograph's text. Returns the command's arguments."""
-    write(root, {f"{k}.jpg": line.split(",")[-1] for k, line in enumerate(lines)})
+    write(root, {f"{k}.jpg": f"{line.split(',')[-1]} number={k}" for k, line in enumerate(lines)})
     manifest = "".join(f"{k}.jpg,{line.rpartition(',')[0]}\n" for k, line in enumerate(lines))
     write(root, {"m.csv": f"path,subject,visit,eye\n{manifest}"})
     return root, "--out", root / "out", "--manifest", root / "m.csv"
@@ -110,7 +111,8 @@ class StandIn(AnalysingBackend):
         replies = {task: self._reply(content, task, model, options) for task, model in models.items()}
         given = [reply for reply in replies.values() if reply]
         warnings = {warning["code"]: warning for reply in given for warning in reply["warnings"]}
-        return result_of(np.zeros((8, 8, 3), np.uint8), replies, given[0] | {"warnings": list(warnings.values())})
+        grey = np.frombuffer(hashlib.sha512(content).digest(), np.uint8).reshape(8, 8) // 2 + 60
+        return result_of(np.dstack([grey] * 3), replies, given[0] | {"warnings": list(warnings.values())})
 
     def compare(self, earlier, later):
         """Judges the CDR alone."""

@@ -1,1 +1,1 @@
-"""The result folder: the journal of finished rows, its upgrades from earlier formats, and its faults."""
+"""The result folder: its journal and the `records` in it, its files, its upgrades and its faults."""

@@ -32,7 +32,8 @@ def explained(out: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.Error, json.JSONDecodeError, ValidationError) as error:
-        kind, resume = _kind(error), "The same command then resumes the run."
+        kind = _kind(error)
+        resume = "The same command then resumes the run."
         if kind in FULL:
             message = f"The disk that holds {out}, or the temporary folder, is full ({error}). Make room. {resume}"
         elif kind in IN_THE_WAY:

@@ -5,19 +5,19 @@
 | `places` | Each photograph's file and its line of the manifest |
 | `rows` | Each photograph's results, with the stamp of what they were computed from |
 | `absent` | The manifests' lines that name no photograph |
-| `run` | The names of the photographs that the latest run was given |
-| `visits` | What the two eyes of each subject's visit give together |
+| `run` | The photographs that the latest run was given |
+| `findings` | What each row gains from the other photographs of its visit, such as its marks |
 | `pairings` | Each photograph's partners at the eye's earlier visits |
 | `comparisons` | The result of comparing two photographs |
 | `settings` | What the folder remembers from run to run |
 | `outputs` | The SHA-256 of each file that a run wrote, which tells it from a file of the user's |
+| `trash` | The files of erased results, until they have been deleted from the disk |
 """
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -25,85 +25,59 @@ from weakref import WeakSet
 
 from retinaseg.catalogue.row import Row
 from retinaseg.cohort.folder.faults import explained
+from retinaseg.cohort.folder.records import AbsentLine, Batch, DicomPatient, Place, State, StoredComparison
 from retinaseg.cohort.folder.stamps import Stamp
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
 from retinaseg.files.photographs import JOURNAL
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 TABLES = (
     "places (name TEXT PRIMARY KEY, place TEXT)",
     "rows (name TEXT PRIMARY KEY, stamp TEXT, row TEXT)",
     "absent (line TEXT)",
-    "run (name TEXT PRIMARY KEY)",
-    "visits (subject TEXT, visit TEXT, summary TEXT, PRIMARY KEY (subject, visit))",
+    "run (name TEXT PRIMARY KEY, is_verified INTEGER)",
+    "findings (name TEXT PRIMARY KEY, findings TEXT)",
     "pairings (pairing TEXT)",
     "comparisons (earlier TEXT, later TEXT, comparison TEXT, PRIMARY KEY (earlier, later))",
     "settings (name TEXT PRIMARY KEY, value TEXT)",
     "outputs (name TEXT PRIMARY KEY, sha256 TEXT)",
+    "trash (name TEXT PRIMARY KEY)",
 )
-STATES = """SELECT name, place, stamp, json_extract(row, '$.error', '$.overlay'), name IN (SELECT name FROM run)
-    FROM places LEFT JOIN rows USING (name)"""
-LISTED = "SELECT name, place FROM places WHERE json_extract(place, '$.listed') AND name IN (SELECT name FROM rows)"
-ABSENT = "SELECT NULL, line FROM absent"
+STATES = """SELECT name, place, stamp, json_extract(row, '$.error', '$.overlay'), is_verified
+    FROM places LEFT JOIN rows USING (name) LEFT JOIN run USING (name)"""
+# The table's rows. Each query gives a name, a place, and whether the photograph is missing.
+LISTED = "SELECT name, place, 0 AS is_missing FROM places WHERE json_extract(place, '$.listed')"
+DELETED = """SELECT name, place, 1 FROM places
+    WHERE NOT json_extract(place, '$.listed') AND json_extract(place, '$.entry.line')"""
+ABSENT = """SELECT json_extract(line, '$.name'), json_object('entry', json_extract(line, '$.entry')), 1 FROM absent"""
 # Folder by folder. SQLite sorts before it yields, so a caller may write to the journal while it iterates.
 PATH_ORDER = "ORDER BY replace(name, '/', char(1))"
-
-
-@dataclass(frozen=True)
-class Place:
-    """A photograph's file, its manifest entry, and whether it is listed in the table.
-
-    A row from format 1 has no `file`, nor an `entry` if its table lacked it.
-    """
-
-    file: Path | None = None
-    entry: Entry | None = None
-    not_in_manifest: bool = False
-    listed: bool = True  # false once the photograph has left the table
-    output_name: str | None = None  # what its files are named after, where that can't be its own name
-
-
-@dataclass(frozen=True)
-class State:
-    """What a run has to know of a photograph, without its measurements."""
-
-    name: str
-    place: Place
-    stamp: Stamp | None
-    errors: frozenset[str]
-    has_row: bool
-    has_masks: bool
-    in_run: bool
-
-
-@dataclass(frozen=True)
-class AbsentLine:
-    manifest: str | None
-    entry: Entry
-
-
-@dataclass(frozen=True)
-class StoredComparison:
-    """One that failed has only the code of its `error`, and the next run tries it again."""
-
-    key: str | None = None  # a hash of what it was computed from
-    numbers: str | None = None  # JSON
-    picture: str | None = None
-    error: str | None = None
+TableLine = tuple[str, Place, bool]
 
 
 def _place(text: str) -> Place:
     fields = json.loads(text)
-    file, entry = fields.get("file"), fields.get("entry")
-    flags = fields.get("not_in_manifest", False), fields.get("listed", True), fields.get("output_name")
-    return Place(Path(file) if file else None, Entry(**entry) if entry else None, *flags)
+    if fields.get("file"):
+        fields["file"] = Path(fields["file"])
+    for name, record in (("entry", Entry), ("batch", Batch), ("patient", DicomPatient)):
+        if fields.get(name):
+            fields[name] = record(**fields[name])
+    return Place(**fields)
 
 
-def _state(name: str, place: str, stamp: str | None, cells: str | None, in_run: int) -> State:
+def _state(name: str, place: str, stamp: str | None, cells: str | None, is_verified: int | None) -> State:
     error, overlay = json.loads(cells) if cells else (None, None)
-    read = Stamp.model_validate_json(stamp) if stamp else None
-    return State(name, _place(place), read, frozenset((error or "").split()), bool(cells), bool(overlay), bool(in_run))
+    return State(
+        name=name,
+        place=_place(place),
+        stamp=Stamp.model_validate_json(stamp) if stamp else None,
+        errors=frozenset((error or "").split()),
+        has_row=cells is not None,
+        overlay=overlay,
+        in_run=is_verified is not None,
+        is_verified=bool(is_verified),
+    )
 
 
 def _json(value: object) -> str:
@@ -114,7 +88,8 @@ class Journal:
     """Locks the result folder until it is closed. `format` is the folder's format before any upgrade."""
 
     def __init__(self, out: Path) -> None:
-        self.out, self._cursors = out, WeakSet[sqlite3.Cursor]()
+        self.out = out
+        self._cursors = WeakSet[sqlite3.Cursor]()
         with explained(out):
             self._db = sqlite3.connect(out / JOURNAL, timeout=0, isolation_level=None)
             try:
@@ -125,26 +100,33 @@ class Journal:
 
     def _open(self) -> None:
         self.execute("PRAGMA locking_mode = EXCLUSIVE")
+        self.execute("PRAGMA secure_delete = ON")  # or an erased person's details would stay in the file's free pages
         with self.transaction():
             self.format: int = self._value("PRAGMA user_version")
             if self.format > FORMAT_VERSION:
                 raise UsageError(f"{self.out} was written by a newer retinaseg. Upgrade, or choose another --out.")
             if self._value("PRAGMA integrity_check(1)") != "ok":
                 raise sqlite3.DatabaseError("its integrity check fails")
-            for table in TABLES:
-                self.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+            self.create_tables()
+
+    def create_tables(self) -> None:
+        for table in TABLES:
+            self.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+        self.execute("CREATE INDEX IF NOT EXISTS comparisons_by_later ON comparisons (later)")
 
     def close(self) -> None:
-        for cursor in self._cursors:  # one that was not read to its end would keep the folder locked
+        for cursor in self._cursors:  # a cursor that was not read to its end would keep the folder locked
             cursor.close()
         self._db.close()
 
     def execute(self, query: str, *values: object) -> sqlite3.Cursor:
-        self._cursors.add(cursor := self._db.execute(query, values))
+        cursor = self._db.execute(query, values)
+        self._cursors.add(cursor)
         return cursor
 
     def _value(self, query: str, *values: object) -> Any:
-        return found[0] if (found := self.execute(query, *values).fetchone()) else None
+        found = self.execute(query, *values).fetchone()
+        return found[0] if found else None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -152,8 +134,10 @@ class Journal:
         with self._db:
             yield
 
-    def state(self, name: str) -> State | None:
-        return _state(*found) if (found := self.execute(f"{STATES} WHERE name = ?", name).fetchone()) else None
+    # Photographs
+
+    def state(self, name: str) -> State:
+        return _state(*self.execute(f"{STATES} WHERE name = ?", name).fetchone())
 
     def states(self) -> Iterator[State]:
         return (_state(*found) for found in self.execute(f"{STATES} {PATH_ORDER}"))
@@ -167,67 +151,86 @@ class Journal:
     def put_place(self, name: str, place: Place) -> None:
         self.execute("INSERT OR REPLACE INTO places VALUES (?, ?)", name, _json(place))
 
+    def update_place(self, name: str, **changes: Any) -> None:
+        place = self.place(name)
+        if any(getattr(place, field) != value for field, value in changes.items()):
+            self.put_place(name, Place(**vars(place) | changes))
+
     def row(self, name: str) -> Row:
         return json.loads(self._value("SELECT row FROM rows WHERE name = ?", name) or "{}")
 
     def put_row(self, name: str, stamp: Stamp | None, row: Row) -> None:
         """With no stamp, the next run tries the photograph again."""
-        self.execute(
-            "INSERT OR REPLACE INTO rows VALUES (?, ?, ?)", name, stamp and stamp.model_dump_json(), _json(row)
-        )
+        stamp_json = stamp.model_dump_json() if stamp else None
+        self.execute("INSERT OR REPLACE INTO rows VALUES (?, ?, ?)", name, stamp_json, _json(row))
 
-    def setting(self, name: str) -> Any:
-        return json.loads(self._value("SELECT value FROM settings WHERE name = ?", name) or "null")
+    def cells(self, *columns: str) -> Iterator[tuple[str, Row]]:
+        """Two or more cells of each listed row, which is much quicker than reading the whole rows."""
+        paths = ", ".join(f"'$.{column}'" for column in columns)
+        query = f"SELECT name, json_extract(row, {paths}) FROM rows JOIN ({LISTED}) USING (name)"
+        return ((name, dict(zip(columns, json.loads(cells), strict=True))) for name, cells in self.execute(query))
 
-    def put_setting(self, name: str, value: object) -> None:
-        self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, _json(value))
+    def rename(self, new_names: Mapping[str, str]) -> None:
+        """`new_names` is keyed by the old names. Two rows may swap theirs, so each takes a temporary name first."""
+        keys = (("places", "name"), ("rows", "name"), ("comparisons", "earlier"), ("comparisons", "later"))
+        steps = [(f"/{new}", old) for old, new in new_names.items()] + [(new, f"/{new}") for new in new_names.values()]
+        for table, column in keys:
+            self._db.executemany(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", steps)
 
-    def output_sha256(self, name: str) -> str | None:
-        return self._value("SELECT sha256 FROM outputs WHERE name = ?", name)
-
-    def put_output(self, name: str, sha256: str) -> None:
-        self.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?)", name, sha256)
-
-    def start_run(self, names: Iterable[str]) -> None:
+    def start_run(self, verified_by_name: Iterable[tuple[str, bool]]) -> None:
         self.execute("DELETE FROM run")
-        self._db.executemany("INSERT INTO run VALUES (?)", zip(names))
+        self._db.executemany("INSERT INTO run VALUES (?, ?)", verified_by_name)
 
     def run_size(self) -> int:
         return self._value("SELECT count(*) FROM run")
 
+    # Lines that name no photograph
+
     def absent(self) -> Iterator[AbsentLine]:
-        lines = (json.loads(text) for _, text in self.execute(f"{ABSENT} ORDER BY rowid"))
-        return (AbsentLine(line["manifest"], Entry(**line["entry"])) for line in lines)
+        for (text,) in self.execute("SELECT line FROM absent ORDER BY rowid"):
+            fields = json.loads(text)
+            yield AbsentLine(**fields | {"entry": Entry(**fields["entry"]), "batch": Batch(**fields["batch"])})
 
     def add_absent(self, line: AbsentLine) -> None:
         self.execute("INSERT INTO absent VALUES (?)", _json(line))
 
     def put_absent(self, lines: Iterable[AbsentLine]) -> None:
         self.execute("DELETE FROM absent")
-        self._db.executemany("INSERT INTO absent VALUES (?)", zip(map(_json, lines)))
+        for line in lines:
+            self.add_absent(line)
 
-    def table(self) -> Iterator[tuple[str | None, Place]]:
-        """The table's photographs in order, and then the absent lines, whose name is None."""
-        for query in (f"{LISTED} {PATH_ORDER}", f"{ABSENT} ORDER BY rowid"):
-            yield from ((name, _place(place)) for name, place in self.execute(query))
+    # The table
 
-    def table_by_subject(self, key: Callable[[str], str | None]) -> Iterator[Iterator[tuple[str | None, Place]]]:
+    def table(self) -> Iterator[TableLine]:
+        """The table's photographs in order, and then those that are missing."""
+        for query in (f"{LISTED} {PATH_ORDER}", f"{ABSENT} ORDER BY rowid", f"{DELETED} {PATH_ORDER}"):
+            for name, place, is_missing in self.execute(query):
+                yield name, _place(place), bool(is_missing)
+
+    def table_by_subject(self, key: Callable[[str], str | None]) -> Iterator[list[TableLine]]:
         """As `table`, in groups whose subjects have the same key. A subject whose key is None is left out."""
-        self._db.create_function("subject_key", 1, key, deterministic=True)
-        keyed = "subject_key(coalesce(json_extract(place, '$.entry.subject'), '')) AS key"
-        query = f"SELECT {keyed}, name, place FROM ({LISTED} UNION ALL {ABSENT}) WHERE key NOT NULL ORDER BY key, name"
-        for _, group in groupby(self.execute(query), lambda found: found[0]):
-            yield ((name, _place(place)) for _, name, place in group)
+        self._db.create_function("subject_key", 1, lambda place: key(_place(place).owner[0]), deterministic=True)
+        lines = f"{LISTED} UNION ALL {ABSENT} UNION ALL {DELETED}"
+        query = f"SELECT subject_key(place) AS key, name, place, is_missing FROM ({lines}) ORDER BY key, name"
+        for subject_key, group in groupby(self.execute(query), lambda found: found[0]):
+            if subject_key is not None:
+                yield [(name, _place(place), bool(is_missing)) for _, name, place, is_missing in group]
 
-    def visit(self, subject: str, visit: str) -> dict[str, Any]:
-        query = "SELECT summary FROM visits WHERE subject = ? AND visit = ?"
-        return json.loads(self._value(query, subject, visit) or "{}")
+    def findings(self, name: str) -> dict[str, Any]:
+        return json.loads(self._value("SELECT findings FROM findings WHERE name = ?", name) or "{}")
 
-    def put_visits(self, summaries: Iterable[tuple[str, str, object]]) -> None:
+    def all_findings(self, field: str) -> Iterator[Any]:
+        """One field of each row's findings, where it is set, in the order in which they were stored."""
+        query = f"SELECT json_extract(findings, '$.{field}') AS value FROM findings WHERE value NOT NULL ORDER BY rowid"
+        return (json.loads(text) for (text,) in self.execute(query))
+
+    def put_findings(self, findings_by_name: Iterable[tuple[str, object]]) -> None:
         with self.transaction():
-            self.execute("DELETE FROM visits")
-            for subject, visit, summary in summaries:
-                self.execute("INSERT INTO visits VALUES (?, ?, ?)", subject, visit, _json(summary))
+            self.execute("DELETE FROM findings")
+            for name, findings in findings_by_name:
+                self.execute("INSERT INTO findings VALUES (?, ?)", name, _json(findings))
+
+    # Comparisons of visits
 
     def pairings(self) -> Iterator[dict[str, Any]]:
         return (json.loads(text) for (text,) in self.execute("SELECT pairing FROM pairings ORDER BY rowid"))
@@ -244,3 +247,20 @@ class Journal:
 
     def put_comparison(self, earlier: str, later: str, comparison: StoredComparison) -> None:
         self.execute("INSERT OR REPLACE INTO comparisons VALUES (?, ?, ?)", earlier, later, _json(comparison))
+
+    # Settings and files
+
+    def setting(self, name: str) -> Any:
+        return json.loads(self._value("SELECT value FROM settings WHERE name = ?", name) or "null")
+
+    def put_setting(self, name: str, value: object) -> None:
+        self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, _json(value))
+
+    def output_sha256(self, name: str) -> str | None:
+        return self._value("SELECT sha256 FROM outputs WHERE name = ?", name)
+
+    def put_output(self, name: str, sha256: str) -> None:
+        self.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?)", name, sha256)
+
+    def drop_output(self, name: str) -> None:
+        self.execute("DELETE FROM outputs WHERE name = ?", name)

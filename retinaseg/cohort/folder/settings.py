@@ -30,6 +30,7 @@ class FolderSettings(SegmentOptions):
     dicom: bool = False
     probabilities: bool = False
     segments: bool = False
+    patient_ids: bool = False
     refer_cdr: float | None = Field(default=None, ge=0, le=1)
     refer_percentile: float | None = Field(default=None, ge=0, le=100)
     thresholds: Path | None = None  # the journal keeps the file's content

@@ -4,52 +4,52 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
-from model_store.imaging.cup_style import CupStyle
-from model_store.imaging.photograph import Eye
 from model_store.manifest import Precision, Task
+from retinaseg.catalogue.options import MeasureOptions, Options
 from retinaseg.files.entry import Entry
 
 
-class TaskOptions(BaseModel):
+class TaskOptions(Options):
     """Everything that one task's numbers depend on, apart from the photograph."""
 
     model_config = ConfigDict(frozen=True)
 
     model: str
     weights: str | None = None  # the SHA-256 of the checkpoint and of its locator, where they are known
-    cup_style: CupStyle | None = None
     precision: Precision = "auto"
-    force: bool = False
-    keep_doubtful: bool = False
-    eye: Eye | None = None
-    pixel_size_um: float | None = None
-    axial_length_mm: float | None = None
 
 
 def measuring_options(entry: Entry | TaskOptions) -> dict[str, Any]:
     """The options that a line of the manifest sets."""
-    return {"eye": entry.eye, "pixel_size_um": entry.pixel_size_um, "axial_length_mm": entry.axial_length_mm}
+    return {name: getattr(entry, name, None) for name in MeasureOptions.model_fields}
 
 
 class Stamp(BaseModel):
-    """A row from format 1 has no `sha256`, and is recognised by the file's size and time."""
-
     model_config = ConfigDict(frozen=True)
 
     size: int
-    sha256: str | None = None
+    sha256: str | None = None  # None for an upgraded row whose photograph has not been found yet
     mtime_ns: int | None = None
-    tasks: dict[Task, TaskOptions] = Field(validation_alias=AliasChoices("tasks", "orders"))  # "orders" in format 2
+    tasks: dict[Task, TaskOptions]
+    is_outdated: bool = False  # the row is of this photograph, but has to be computed again
 
     def describes(self, file: Path) -> bool:
+        """Whether the file holds the photograph that the row was computed from."""
         try:
-            if (status := file.stat()).st_size != self.size:
-                return False
-            return digest(file.read_bytes()) == self.sha256 if self.sha256 else status.st_mtime_ns == self.mtime_ns
+            return file.stat().st_size == self.size and file_digest(file) == self.sha256
         except OSError:
             return False
+
+    def has_options(self, tasks: dict[Task, TaskOptions]) -> bool:
+        """Whether the row was computed with these options. Weights that it has no record of count as the same."""
+        if self.is_outdated or self.tasks.keys() != tasks.keys():
+            return False
+        return all(
+            own.model_copy(update={"weights": own.weights or tasks[task].weights}) == tasks[task]
+            for task, own in self.tasks.items()
+        )
 
 
 def digest(content: bytes) -> str:

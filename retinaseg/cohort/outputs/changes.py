@@ -1,14 +1,15 @@
 """changes.csv: each photograph against the same eye at its previous visit, and at its first."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from retinaseg.catalogue.columns import Column
 from retinaseg.catalogue.row import MODEL_COLUMNS, Row
+from retinaseg.cohort.folder.files import has_files
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.models import has_older_measures
+from retinaseg.cohort.outputs.followed_eyes import ComparedPair, FollowedEye
 from retinaseg.visits import MEASURES, ComparisonNumbers, Thresholds, judge
 from retinaseg.visits.records import CALIBRES
 
@@ -18,24 +19,6 @@ GRADES = ("quality_grade", "disc_quality_grade")
 RATED = {measure: f"{measure}_relative_change" if measure in CALIBRES else f"{measure}_change" for measure in MEASURES}
 FROM_FIRST = ("changed", "not_judged", "same_eye", "picture", *RATED.values())
 DAYS_A_YEAR = 365.25
-
-
-@dataclass
-class ChangeCounts:
-    """Of the lines of changes.csv."""
-
-    compared: int = 0
-    changed: int = 0
-    mixed_up: int = 0
-    not_judged: Counter[str] = field(default_factory=Counter)
-
-
-def is_changed(line: Row) -> bool:
-    return bool(line["changed"] or line["changed_from_first"])
-
-
-def is_mixed_up(line: Row) -> bool:
-    return False in (line["same_eye"], line["same_eye_from_first"])
 
 
 def _rounded(value: float) -> float:
@@ -75,8 +58,10 @@ class Changes:
     """The lines of changes.csv. They are read from the journal again each time that they are iterated over."""
 
     def __init__(self, journal: Journal, measures: Iterable[Column]) -> None:
-        self._journal, self._measures = journal, list(measures)
-        self.thresholds = Thresholds(**stored) if (stored := journal.setting("thresholds")) else None
+        self._journal = journal
+        self._measures = list(measures)
+        own_thresholds = journal.setting("thresholds")
+        self.thresholds = Thresholds(**own_thresholds) if own_thresholds else None
 
     @property
     def header(self) -> list[str]:
@@ -95,13 +80,17 @@ class Changes:
         numbers = ComparisonNumbers.model_validate_json(stored.numbers)
         row = (judge(numbers, self.thresholds) if self.thresholds else numbers).row()
         row |= {name: _rounded(value) for name, value in row.items() if isinstance(value, float)}
-        return row | {"picture": stored.picture}
+        has_picture = has_files(vars(stored), ["picture"], self._journal.out)
+        return row | {"picture": stored.picture if has_picture else None}
 
     def _line(self, pairing: dict[str, Any]) -> Row:
-        before, after = self._journal.row(pairing["earlier_path"]), self._journal.row(pairing["path"])
-        line, first = (self._comparison(pairing[name], pairing["path"]) for name in ("earlier_path", "first_path"))
+        before = self._journal.row(pairing["earlier_path"])
+        after = self._journal.row(pairing["path"])
+        line = self._comparison(pairing["earlier_path"], pairing["path"])
+        first = self._comparison(pairing["first_path"], pairing["path"])
         line |= {f"{name}_from_first": first[name] for name in FROM_FIRST}
-        if (days := pairing["interval_days"] or 0) >= 1:
+        days = pairing["interval_days"] or 0
+        if days >= 1:
             rated = (change for change in RATED.values() if line[change] is not None)
             line |= {f"{change}_per_year": _rounded(line[change] * DAYS_A_YEAR / days) for change in rated}
         if line["same_eye"] is not False:  # an aligned change takes the place of the plain difference
@@ -118,11 +107,13 @@ class Changes:
     def __iter__(self) -> Iterator[Row]:
         return map(self._line, self._journal.pairings())
 
-    def count(self) -> ChangeCounts:
-        counts = ChangeCounts()
-        for line in self:
-            counts.compared += 1
-            counts.changed += is_changed(line)
-            counts.mixed_up += is_mixed_up(line)
-            counts.not_judged.update(line["not_judged"].split())
-        return counts
+    def by_eye(self) -> Iterator[FollowedEye]:
+        eyes = groupby(self._journal.pairings(), lambda pairing: (pairing["subject"], pairing["eye"]))
+        for (subject, side), pairings in eyes:
+            pairs = []
+            for pairing in pairings:
+                visits_by_path = {pairing[f"{which}_path"]: pairing[f"{which}_visit"] for which in ("earlier", "first")}
+                for path, visit in visits_by_path.items():
+                    cells = self._comparison(path, pairing["path"])
+                    pairs.append(ComparedPair(visit, path, pairing["visit"], pairing["path"], cells))
+            yield FollowedEye(subject, side, pairs)

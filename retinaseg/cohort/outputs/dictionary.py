@@ -9,6 +9,7 @@ from retinaseg.catalogue.figures import shipped_study
 from retinaseg.catalogue.row import Row
 from retinaseg.cohort.folder.files import MASKS
 from retinaseg.files.writing import write_table
+from retinaseg.screening.marks import PASS_NOTICE
 
 DICTIONARY = "columns.csv"
 FIGURES = ("icc", "smallest_change", "smallest_relative_change", "drift", "drift_p90", "experimental")
@@ -22,8 +23,8 @@ PROBABILITIES = {
 }
 OWN = (
     Column("path", "The photograph's name, from the folder that the run's paths share. It is the row's key."),
-    Column("subject", "Whose eye it is, from the manifest."),
-    Column("visit", "The subject's visit, from the manifest."),
+    Column("subject", "Whose eye it is, from the manifest, or else a pseudonym for the DICOM file's patient ID."),
+    Column("visit", "The subject's visit, from the manifest, or else the DICOM file's date."),
     Column(
         "cdr_difference",
         "The right eye's vertical CDR minus the left's, at this subject's visit. Repeats of an eye are averaged.",
@@ -37,8 +38,9 @@ OWN = (
     ),
     Column("disc_crop", "The file of the optic disc with its outlines and the cup's, from the result folder."),
     Column("segments_file", "With --segments: the Parquet file of the photograph's vessel segments."),
-    Column("eye_referral", "With a cut-off: refer, retake or pass, by this eye's best photograph at this visit."),
-    Column("person_referral", "With a cut-off: the most urgent eye_referral of this subject's visit."),
+    Column("eye_referral", f"With a cut-off: refer, review, retake or pass, at this visit. {PASS_NOTICE}"),
+    Column("person_referral", f"With a cut-off: the most urgent eye_referral of this subject's visit. {PASS_NOTICE}"),
+    Column("referral_note", "With a cut-off: what this eye's mark means."),
     Column("dicom_seg", "With --dicom: the file of a DICOM photograph's Segmentation."),
     Column("dicom_sr", "With --dicom: the file of a DICOM photograph's measurement report."),
 )

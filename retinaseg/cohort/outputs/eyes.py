@@ -1,4 +1,4 @@
-"""Pairs the two eyes of each subject's visit, and warns of what casts doubt on that pairing."""
+"""What the photographs of one subject's visit give together: the marks, the CDRs' difference, and doubts."""
 
 import re
 import unicodedata
@@ -9,9 +9,9 @@ from statistics import fmean
 
 from retinaseg.catalogue.row import Row
 from retinaseg.cohort.examples import Examples
-from retinaseg.cohort.outputs.referrals import Mark, best_photograph, judge_eyes, most_urgent
-from retinaseg.files.entry import UNKNOWN
-from retinaseg.screening.marks import CutOff
+from retinaseg.cohort.folder.records import is_known
+from retinaseg.files.entry import tidy
+from retinaseg.screening.marks import CutOff, Mark, compare_photographs, mark_visit, readability
 from retinaseg.screening.trust import has_trusted_cdr
 
 SPELLING = "If they are the same, spell them alike in the manifest."
@@ -19,30 +19,49 @@ WARNINGS = {
     "similar_subject": f"Warning: these count as different subjects: {{}}. {SPELLING}",
     "similar_visit": f"Warning: these count as different visits: {{}}. {SPELLING}",
     "repeated_eye": "Warning: the difference between the eyes' CDRs averages several photographs of one eye for {}.",
+    "photographs_disagree": "Warning: the cups differ too much for one eye's, in the photographs of {} "
+    "(photographs_disagree). Check that the manifest tells their subjects, visits and sides apart.",
+    "patient_id_conflict": "Warning: the DICOM files of {} have different patient IDs (patient_id_conflict).",
+    "other_eye_elsewhere": "Warning: the other eye of {} may be filed under another visit or under no subject "
+    "(other_eye_elsewhere).",
 }
 
 
 @dataclass
-class VisitSummary:
-    cdr_difference: float | None = None  # the right eye's mean vertical CDR minus the left's
-    difference_path: str | None = None  # the one row that stands for the pair of eyes, if both CDRs are trusted
+class EyeAtVisit:
+    """An eye with its mark. The subject is empty if it is unknown."""
+
+    subject: str
+    visit: str
+    side: str | None
+    mark: Mark | None
+    reasons: list[str]
+    photographs: list[str]  # their paths
+
+
+@dataclass
+class Findings:
+    """What one row gains from the other photographs."""
+
     warnings: list[str] = field(default_factory=list)
-    eye_referrals: dict[str, Mark | None] = field(default_factory=dict)  # by the path of each photograph
-    deciding_paths: list[str] = field(default_factory=list)  # for each eye, the photograph that it is judged by
+    cdr_difference: float | None = None  # the right eye's mean vertical CDR minus the left's
+    stands_for_both_eyes: bool = False  # true for one row of a visit, if both eyes' CDRs are trusted
+    eye_referral: Mark | None = None
     person_referral: Mark | None = None
+    decided_eye: EyeAtVisit | None = None  # the eye whose mark this photograph decides
 
 
 def visit_of(row: Row) -> tuple[str, str] | None:
     """The subject and the visit's label, or None for a photograph of no known subject."""
-    subject, visit = (unicodedata.normalize("NFC", row.get(name, "")) for name in ("subject", "visit"))
-    return None if subject.lower() in UNKNOWN else (subject, visit)
+    subject, visit = (tidy(unicodedata.normalize("NFC", row.get(name, ""))) for name in ("subject", "visit"))
+    return (subject, visit) if is_known(subject) else None
 
 
 def loose_spelling(label: str) -> str | None:
     """A label without its case, accents, spaces, punctuation, leading zeros and a spreadsheet's `.0`."""
-    if label.lower() in UNKNOWN:
+    if not is_known(tidy(label)):
         return None
-    text = unicodedata.normalize("NFKD", re.sub(r"(?<=\d)[.,]0+$", "", label.casefold()))
+    text = unicodedata.normalize("NFKD", re.sub(r"(?<=\d)[.,]0+$", "", tidy(label).casefold()))
     text = "".join(letter for letter in text if not unicodedata.combining(letter))
     return " ".join(part.lstrip("0") for part in re.findall(r"\d+|[^\W\d_]+", text))
 
@@ -53,46 +72,97 @@ def _listed(spellings: Iterable[str]) -> str:
 
 def _measured(rows: Sequence[Row], eye: str) -> list[Row]:
     """An eye's photographs that have a CDR. One that --keep-doubtful has kept counts only if the eye has no other."""
-    own = [row for row in rows if row["eye"] == eye and row["cdr_vertical"] is not None]
-    return list(filter(has_trusted_cdr, own)) or own
+    measured = [row for row in rows if row["eye"] == eye and row["cdr_vertical"] is not None]
+    return list(filter(has_trusted_cdr, measured)) or measured
 
 
-def summarise(rows: Sequence[Row], cut_off: CutOff | None) -> VisitSummary:
-    """Of the photographs of one subject's visit."""
-    summary, right, left = VisitSummary(), _measured(rows, "right"), _measured(rows, "left")
-    if right and left:
-        difference = fmean(row["cdr_vertical"] for row in right) - fmean(row["cdr_vertical"] for row in left)
-        summary.cdr_difference = round(difference, 6)
-        summary.warnings += ["repeated_eye"] * (len(right) + len(left) > 2)
-        if has_trusted_cdr(right[0]) and has_trusted_cdr(left[0]):
-            summary.difference_path = best_photograph(right if difference >= 0 else left)["path"]
+def _add_cdr_difference(rows: Sequence[Row], findings: dict[str, Findings]) -> None:
+    right = _measured(rows, "right")
+    left = _measured(rows, "left")
+    if not (right and left):
+        return
+    difference = fmean(row["cdr_vertical"] for row in right) - fmean(row["cdr_vertical"] for row in left)
+    for found in findings.values():
+        found.cdr_difference = round(difference, 6)
+        if len(right) + len(left) > 2:
+            found.warnings.append("repeated_eye")
+    if has_trusted_cdr(right[0]) and has_trusted_cdr(left[0]):
+        larger_cup = max(right if difference >= 0 else left, key=readability)
+        findings[larger_cup["path"]].stands_for_both_eyes = True
+
+
+def _add_marks(rows: Sequence[Row], findings: dict[str, Findings], cut_off: CutOff) -> None:
+    paths = [row["path"] for row in rows]
+    with_doubts = [row | {"warnings": " ".join([row["warnings"], *findings[row["path"]].warnings])} for row in rows]
+    marked = mark_visit(with_doubts, cut_off)
+    subject, visit = visit_of(rows[0]) or ("", "")
+    for eye in marked.eyes:
+        photographs = [paths[index] for index in eye.photographs]
+        decided = EyeAtVisit(subject, visit, eye.side, eye.mark, eye.reasons, photographs)
+        findings[paths[eye.deciding]].decided_eye = decided
+        for path in photographs:
+            findings[path].eye_referral = eye.mark
+    if subject:
+        for found in findings.values():
+            found.person_referral = marked.referral
+
+
+def visit_findings(
+    rows: Sequence[Row], doubts: dict[str, list[str]], shared_warnings: Sequence[str], cut_off: CutOff | None
+) -> dict[str, Findings]:
+    """By the path of each photograph of one visit. `doubts` are single rows' warnings, by their paths."""
+    findings = {}
+    for row, compared in zip(rows, compare_photographs(rows), strict=True):
+        warnings = [*doubts.get(row["path"], ()), *compared, *shared_warnings]
+        findings[row["path"]] = Findings(warnings=list(dict.fromkeys(warnings)))
+    _add_cdr_difference(rows, findings)
     if cut_off:
-        eyes = judge_eyes(rows, cut_off)
-        summary.eye_referrals = {path: eye.mark for eye in eyes for path in eye.paths}
-        summary.deciding_paths = [eye.deciding_path for eye in eyes]
-        summary.person_referral = most_urgent(eye.mark for eye in eyes)
-    return summary
+        _add_marks(rows, findings, cut_off)
+    return findings
 
 
-def summarise_visits(
-    rows: Iterable[Row], cut_off: CutOff | None, cases: dict[str, Examples]
-) -> Iterator[tuple[str, str, VisitSummary]]:
+def _visit_warnings(rows: Sequence[Row], has_similar_label: bool, may_be_split: bool) -> list[str]:
+    """`may_be_split` is true if some of the subject's photographs have a visit and others have none."""
+    warnings = []
+    if has_similar_label:
+        warnings.append("similar_visit")
+    has_both_eyes = {"right", "left"} <= {row["eye"] for row in rows}
+    if (has_similar_label or may_be_split) and not has_both_eyes:
+        warnings.append("other_eye_elsewhere")
+    if len({row["patient"] for row in rows if row["patient"]}) > 1:
+        warnings.append("patient_id_conflict")
+    return warnings
+
+
+def subject_findings(
+    rows: Iterable[Row], doubts: dict[str, list[str]], cut_off: CutOff | None, cases: dict[str, Examples]
+) -> Iterator[tuple[str, Findings]]:
     """`rows` are those of the subjects with one loose spelling. `cases` gathers examples of each of the `WARNINGS`."""
-    visits: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    spellings = defaultdict(set)
+    visits = defaultdict(list)
+    spellings = defaultdict(set)  # of each subject's visits, by their loose spelling
     for row in rows:
-        if key := visit_of(row):
-            visits[key].append(row)
-            spellings[key[0], loose_spelling(key[1])].add(key[1])
-    if len(subjects := {subject for subject, _ in visits}) > 1:
+        subject, visit = visit_of(row) or ("", "")
+        visits[subject, visit].append(row)
+        spellings[subject, loose_spelling(visit)].add(visit)
+    subjects = {subject for subject, _ in visits}
+    if len(subjects) > 1:
         cases["similar_subject"].add(_listed(subjects))
     for (subject, _), labels in spellings.items():
         if len(labels) > 1:
             cases["similar_visit"].add(f"{_listed(labels)} of {subject!r}")
-    for (subject, visit), own in visits.items():
-        summary = summarise(own, cut_off)
-        if "repeated_eye" in summary.warnings:
-            cases["repeated_eye"].add(repr(subject) + f" at visit {visit!r}" * bool(visit))
-        summary.warnings += ["similar_subject"] * (len(subjects) > 1)
-        summary.warnings += ["similar_visit"] * (len(spellings[subject, loose_spelling(visit)]) > 1)
-        yield subject, visit, summary
+    with_visits = {subject for subject, visit in visits if is_known(visit)}
+    without_visits = {subject for subject, visit in visits if not is_known(visit)}
+
+    for (subject, visit), own_rows in sorted(visits.items()):
+        has_similar_label = len(spellings[subject, loose_spelling(visit)]) > 1
+        warnings = ["similar_subject"] if len(subjects) > 1 else []
+        warnings += _visit_warnings(own_rows, has_similar_label, subject in with_visits and subject in without_visits)
+        findings = visit_findings(own_rows, doubts, warnings, cut_off)
+        raised = {code for found in findings.values() for code in found.warnings}
+        named_visit = f"{subject!r} at visit {visit!r}" if visit else repr(subject)
+        for code in ("repeated_eye", "photographs_disagree", "patient_id_conflict", "other_eye_elsewhere"):
+            if code in raised:
+                cases[code].add(named_visit)
+        if "duplicate_photograph" in raised and not any(row["path"] in doubts for row in own_rows):
+            cases["duplicate_photograph"].add(f"among those of {named_visit}")
+        yield from findings.items()

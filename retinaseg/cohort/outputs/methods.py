@@ -7,10 +7,10 @@ from retinaseg import __version__
 from retinaseg.catalogue.options import USUAL_AXIAL_LENGTH
 from retinaseg.catalogue.records import ModelEntry
 from retinaseg.catalogue.row import RULER_COLUMN
-from retinaseg.cohort.outputs.changes import ChangeCounts
+from retinaseg.cohort.outputs.followed_eyes import ChangeCounts
 from retinaseg.cohort.outputs.labels import label
 from retinaseg.cohort.outputs.summary import Summary, listed_kinds, listed_marks
-from retinaseg.screening.marks import CutOff
+from retinaseg.screening.marks import PASS_NOTICE, CutOff
 from retinaseg.visits.thresholds import FALSE_ALARMS, Thresholds
 
 METHODS = "methods.txt"
@@ -208,10 +208,12 @@ def _change(counts: ChangeCounts, own: Thresholds | None) -> Iterator[str]:
         "comparisons of an unchanged eye, over the four measures together."
     )
     yield (
-        f"Of {_counted(counts.compared, 'follow-up photograph')}, {counts.changed:,} showed a change, and "
-        f"{counts.mixed_up:,} did not show the same eye as an earlier visit. No change was computed between different "
-        "eyes."
+        f"We compared {_counted(counts.compared, 'follow-up photograph')} of {_counted(counts.eyes, 'eye')}. A change "
+        f"was found in {_counted(counts.changed_eyes, 'eye')}. The vessels showed "
+        f"{_counted(counts.mix_ups, 'suspected mix-up')}, and no change was computed between different eyes."
     )
+    if counts.unchecked_eyes:
+        yield f"A mix-up could not be ruled out in {_counted(counts.unchecked_eyes, 'eye')}."
     if counts.not_judged:
         reasons = "; ".join(f"{label(code).lower()} ({count:,})" for code, count in counts.not_judged.most_common())
         yield f"Some comparisons were not judged, in whole or in part, for these reasons: {reasons}."
@@ -220,9 +222,10 @@ def _change(counts: ChangeCounts, own: Thresholds | None) -> Iterator[str]:
 def _referrals(summary: Summary, cut_off: CutOff | None) -> Iterator[str]:
     if cut_off:
         yield (
-            f"An eye was marked for referral if its photograph with the most readable disc had a {cut_off}, and for a "
-            f"retake if no photograph gave a trusted CDR. Counting each visit, eyes were marked: "
-            f"{listed_marks(summary.eye_marks)}."
+            f"An eye was marked for referral if any of its trusted photographs had a {cut_off}. Otherwise it was "
+            "marked for review if it showed other disease or if it was uncertain whose eye it was, and for a retake if "
+            f"no photograph gave a trusted CDR. {PASS_NOTICE} By the most urgent mark of their visits, the eyes were "
+            f"marked: {listed_marks(summary.eye_marks)}."
         )
         if summary.person_marks:
             yield f"A participant took the more urgent mark of their eyes: {listed_marks(summary.person_marks)}."

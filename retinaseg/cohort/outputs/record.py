@@ -1,4 +1,4 @@
-"""run.json: what made a result folder's numbers, for a program."""
+"""run.json: what made a result folder's numbers, for a program. It may be shared, so it names no subject."""
 
 import json
 from collections.abc import Iterable
@@ -11,7 +11,6 @@ from retinaseg.catalogue.records import ModelEntry, Models
 from retinaseg.catalogue.row import MODEL_COLUMNS, Row
 from retinaseg.cohort.outputs.methods import listed
 from retinaseg.cohort.outputs.summary import Summary
-from retinaseg.files.writing import drafted
 
 RUN = "run.json"
 
@@ -39,9 +38,11 @@ def describe_run(summary: Summary, entries: dict[str, ModelEntry], settings: dic
 
 def write_record(file: Path, record: dict[str, Any], rows: Iterable[Row]) -> None:
     """Adds each photograph's SHA-256 to the record. The hashes are written one by one, so that memory stays flat."""
-    with drafted(file) as draft, draft.open("w", encoding="utf-8") as stream:
+    with file.open("w", encoding="utf-8") as stream:
         stream.write(json.dumps(record, indent=1).removesuffix("\n}") + ',\n "input_sha256": {')
-        present = (row for row in rows if row.get("error") != "missing_file")
-        inputs = (f"{json.dumps(row['path'])}: {json.dumps(row.get('input_sha256'))}" for row in present)
-        stream.writelines(f"{',' * bool(index)}\n  {line}" for index, line in enumerate(inputs))
+        separator = ""
+        for row in rows:
+            if row.get("error") != "missing_file":
+                stream.write(f"{separator}\n  {json.dumps(row['path'])}: {json.dumps(row.get('input_sha256'))}")
+                separator = ","
         stream.write("\n }\n}\n")

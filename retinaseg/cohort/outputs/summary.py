@@ -1,16 +1,21 @@
 """The counts that the command's last line, the report, run.json and the methods all give."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from model_store.manifest import Task
 from retinaseg.catalogue.row import MODEL_COLUMNS, Row
-from retinaseg.cohort.outputs.eyes import visit_of
+from retinaseg.cohort.examples import counted
+from retinaseg.cohort.outputs.eyes import EyeAtVisit, visit_of
 from retinaseg.cohort.outputs.rows import Rows
 from retinaseg.files.entry import UNKNOWN
+from retinaseg.screening.marks import MEANINGS, PASS_NOTICE, Mark, most_urgent
 from retinaseg.screening.trust import codes, has_trusted_cdr, has_trusted_vessels, why_no_cdr, why_no_vessels
 
 GRADES = {"good": "good", "usable": "usable", "reject": "rejected"}
+NOT_JUDGED = "not judged"
 UNSTATED_VERSION = "0.1.0"  # the only release whose rows and replies don't state theirs
 WORDS = (*MODEL_COLUMNS.values(), "locator", "error", "warnings")  # cells of words that are counted one by one
 WHOLE = ("retinaseg_version", "run_device", "run_precision", "cup_style", "quality_grade")
@@ -43,20 +48,24 @@ class Summary:
     values: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # of `WORDS` and `WHOLE`
     filled: Counter[str] = field(default_factory=Counter)  # how many rows have a value in each column
     kinds: Counter[str] = field(default_factory=Counter)  # of the pictures whose vessel measures are given
+    # An eye or a person with several visits counts once, under its most urgent mark.
     eye_marks: Counter[str] = field(default_factory=Counter)
     person_marks: Counter[str] = field(default_factory=Counter)
 
     def __str__(self) -> str:
         errors = self.with_an_error + self.outcomes["missing"]
         outcomes = ", ".join(f"{count} {name}" for name, count in self.outcomes.items())
-        sentences = [f"{self.outcomes.total()} photographs, {errors} with an error.", f"{outcomes}."]
+        sentences = [f"{counted(self.outcomes.total(), 'photograph')}, {errors} with an error.", f"{outcomes}."]
         for name, marks in (("Eyes", self.eye_marks), ("People", self.person_marks)):
-            sentences += [f"{name}: {listed_marks(marks)}."] if marks else []
+            if marks:
+                sentences.append(f"{name}: {listed_marks(marks)}.")
+        if self.eye_marks:
+            sentences.append(PASS_NOTICE)
         return " ".join(sentences)
 
 
 def listed_marks(marks: Counter[str]) -> str:
-    return ", ".join(f"{marks[mark]} {mark}" for mark in dict.fromkeys(("refer", "retake", "pass", *marks)))
+    return ", ".join(f"{marks[mark]} {mark}" for mark in dict.fromkeys((*MEANINGS, *marks)))
 
 
 def listed_kinds(kinds: Counter[str]) -> str:
@@ -96,19 +105,33 @@ def _add_photograph(summary: Summary, row: Row) -> None:
             counts.excluded[why_not(row)] += 1
 
 
+def _count_marks(summary: Summary, eyes: Iterable[EyeAtVisit]) -> None:
+    for subject, own_eyes in groupby(eyes, lambda eye: eye.subject):
+        if not subject:
+            summary.eye_marks.update(eye.mark or NOT_JUDGED for eye in own_eyes)
+            continue
+        marks_by_eye: dict[str, list[Mark | None]] = defaultdict(list)
+        for eye in own_eyes:
+            marks_by_eye[eye.side or eye.photographs[0]].append(eye.mark)  # an unknown side is an eye of its own
+        eye_marks = [most_urgent(marks) for marks in marks_by_eye.values()]
+        summary.eye_marks.update(mark or NOT_JUDGED for mark in eye_marks)
+        summary.person_marks[most_urgent(eye_marks) or NOT_JUDGED] += 1
+
+
 def summarise_cohort(rows: Rows) -> Summary:
     summary = Summary({task: TaskCounts() for task in sorted(rows.tasks)})
-    for row, visit in rows.with_summaries():
-        summary.outcomes[outcome := _outcome(row)] += 1
+    sides_by_subject = defaultdict(set)
+    for row in rows:
+        outcome = _outcome(row)
+        summary.outcomes[outcome] += 1
         summary.codes.update(codes(row))
-        if outcome != "missing":
-            _add_photograph(summary, row)
-        if row["path"] in visit.deciding_paths:
-            summary.eye_marks[row["eye_referral"] or "not judged"] += 1
-        if visit.deciding_paths[:1] == [row["path"]] and visit_of(row):
-            summary.person_marks[visit.person_referral or "not judged"] += 1
-    for group in rows.by_subject():
-        eyes = {(key[0], row["eye"]) for row in group if (key := visit_of(row)) and row["error"] != "missing_file"}
-        summary.participants += len({subject for subject, _ in eyes})
-        summary.eyes += sum(bool(side) for _, side in eyes)
+        if outcome == "missing":
+            continue
+        _add_photograph(summary, row)
+        visit = visit_of(row)
+        if visit:
+            sides_by_subject[visit[0]].add(row.get("eye"))
+    summary.participants = len(sides_by_subject)
+    summary.eyes = sum(len(sides & {"right", "left"}) for sides in sides_by_subject.values())
+    _count_marks(summary, rows.marked_eyes())
     return summary

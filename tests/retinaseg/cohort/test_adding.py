@@ -48,7 +48,7 @@ def test_a_cohort_that_has_moved_keeps_its_rows(stand_in, photos, out, tmp_path,
     write(moved, {"os.jpg": "0.4"})
     stand_in.run(moved, "--out", out, "--manifest", moved / "m.csv")
     assert stand_in.sent == ["0.4"]
-    assert column(out, "cdr_vertical") == CDRS | {"os.jpg": "0.4"}
+    assert column(out, "cdr_vertical") == CDRS | {"os~2.jpg": "0.4"}
 
 
 def test_another_folder_with_the_same_names_replaces_nothing(stand_in, photos, out, tmp_path):

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from retinaseg.cohort.outputs.changes import cautions
-from tests.support.cohort import cells, rows_of, thresholds, write, write_study
+from tests.support.cohort import cells, column, rows_of, thresholds, write, write_study
 
 RELEASED = ["subject", "eye", "visit", "earlier_visit", "path", "earlier_path", "changed", "not_judged"]
 ROW = {
@@ -35,7 +35,8 @@ def test_a_line_has_both_values_the_rate_and_the_change_from_the_first_visit(sta
     }
     assert {name: third[name] for name in expected} == expected
     page = (tmp_path / "out/report.html").read_text()
-    assert "=A, right eye: visits 2020-01-01 and 2028-01-01</b><br>Vertical CDR +0.16." in page
+    assert "<h4>=A, right eye</h4>" in page
+    assert "Visits 2020-01-01 and 2028-01-01: Vertical CDR +0.16." in page
     assert f'src="{third["picture_from_first"]}"' in page
     assert second["picture"] not in page
 
@@ -49,8 +50,10 @@ def test_different_eyes_get_no_change_and_are_named(stand_in, tmp_path):
     line = rows_of(tmp_path / "out", "changes.csv")[0]
     assert not any(value for name, value in line.items() if "change" in name)
     assert "suspected mix-ups" in said
-    mix_ups = (tmp_path / "out/report.html").read_text().partition("Suspected mix-ups: 2")[2]
-    assert "&lt;b&gt;, right eye: visits 1 and 2" in mix_ups
+    mix_ups = (tmp_path / "out/report.html").read_text().partition("Suspected mix-ups: 1")[2]
+    assert "&lt;b&gt;, right eye" in mix_ups
+    assert "<b>1.jpg</b>: visit 2, may show another eye" in mix_ups
+    assert column(tmp_path / "out", "warnings") == {"0.jpg": "", "1.jpg": "different_eye", "2.jpg": ""}
     assert line["picture"] in mix_ups
 
 
@@ -85,7 +88,7 @@ def test_comparing_resumes_and_repeats_only_what_has_changed(stand_in, tmp_path)
     stand_in.run(*run)
     assert stand_in.compared == [("0.3", "0.4")]
     write(tmp_path, {"0.jpg": "0.15"})
-    stand_in.run(tmp_path / "0.jpg", *run[1:3])
+    stand_in.run(tmp_path / "0.jpg", *run[1:3], "--replace")
     assert stand_in.compared == [("0.15", "0.2")]
     assert changes(tmp_path, "cdr_vertical_change") == [("0.05",), ("0.1",)]
     shutil.rmtree(tmp_path / "out/disc-comparisons")
@@ -123,6 +126,23 @@ def test_files_that_no_longer_fit_their_row_are_not_compared(stand_in, tmp_path,
     write(tmp_path, {file: before})
     assert "Warning" not in stand_in.run(tmp_path / "1.jpg", *run[1:])
     assert stand_in.compared == [("0.1", "0.2")]
+
+
+def test_a_comparison_outlives_its_photographs_and_its_picture(stand_in, tmp_path):
+    stand_in.run(*write_study(tmp_path / "old", "A,1,R,0.1", "A,2,R,0.5"))
+    out = (tmp_path / "old/out").rename(tmp_path / "out")
+    shutil.rmtree(tmp_path / "old")
+    shutil.rmtree(out / "disc-comparisons")
+    said = stand_in.run(write(tmp_path / "new", {"b.jpg": "0.3"}), "--out", out)
+    assert changes(tmp_path, "changed", "cdr_vertical_change", "picture") == [("cdr_vertical", "0.4", "")]
+    assert "could not be compared" not in said
+
+
+def test_a_column_of_dates_orders_the_visits(stand_in, tmp_path):
+    manifest = "path,subject,visit,eye,date\na.jpg,A,spring,R,2024-04-01\nb.jpg,A,autumn,R,2023-10-01\n"
+    write(tmp_path, {"a.jpg": "0.5", "b.jpg": "0.3", "m.csv": manifest})
+    stand_in.run(tmp_path, "--out", tmp_path / "out", "--manifest", tmp_path / "m.csv")
+    assert changes(tmp_path, "earlier_visit", "cdr_vertical_change") == [("autumn", "0.2")]
 
 
 def test_other_weights_under_one_name_are_not_judged(stand_in, tmp_path):

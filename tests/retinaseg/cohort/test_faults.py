@@ -25,7 +25,7 @@ def test_a_folder_that_takes_no_more_is_named_and_the_run_resumes(
     write(photos, {"od.jpg": "0.8"})
     with monkeypatch.context() as patch:
         patch.setattr(Path, method, refusing)
-        assert said in stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv", status=1)
+        assert said in stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv", "--replace", status=1)
     assert len(rows_of(out)) == 4
     assert not list(out.glob("*.part"))
     stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv")
@@ -73,6 +73,23 @@ def test_a_damaged_journal_is_named_and_the_advice_works(stand_in, photos, out, 
     stand_in.run(photos / "od.jpg", "--out", out)
     assert (out / "results.earlier-1.csv").read_bytes() == before
     assert len(rows_of(out)) == 1
+
+
+@pytest.mark.parametrize("step", ["before the rename", "after the rename"])
+def test_a_table_that_a_killed_run_wrote_is_not_taken_for_the_users(stand_in, photos, out, monkeypatch, step):
+    def killed(draft, target, replace=Path.replace):
+        if Path(target).name != "results.csv":
+            return replace(draft, target)
+        if step == "after the rename":
+            replace(draft, target)
+        write(out, {f".{draft.name}.part": "what a kill leaves behind"})
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", killed)
+        stand_in.run(write(photos, {"new.jpg": "0.1"}), "--out", out, status=130)
+    assert "your own file" not in stand_in.run(photos, "--out", out)
+    assert [file.name for file in out.glob(".*")] == [JOURNAL]
 
 
 def test_a_second_run_is_named(stand_in, photos, out):

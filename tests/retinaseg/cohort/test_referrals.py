@@ -1,5 +1,6 @@
 import pytest
 
+from retinaseg.screening.marks import MEANINGS, PASS_NOTICE
 from tests.support.cohort import cells, rows_of, write, write_study
 
 
@@ -22,27 +23,80 @@ def test_each_eye_and_each_person_is_marked(stand_in, tmp_path, flags):
         *(("pass", "pass", ""), ("pass", "pass", "")),
         *(("retake", "retake", "disc_not_found"), ("retake", "retake", "corrupt_image")),
     ]
-    assert "Eyes: 1 refer, 4 retake, 3 pass. People: 1 refer, 2 retake, 1 pass." in said
+    assert "Eyes: 1 refer, 0 review, 3 retake, 2 pass. People: 1 refer, 0 review, 1 retake, 1 pass." in said
     assert "vertical CDR of 0.6 or more" in (tmp_path / "out/report.html").read_text()
 
 
-def test_an_eye_is_judged_by_its_most_readable_disc(stand_in, tmp_path):
+def test_any_trusted_photograph_refers_an_eye(stand_in, tmp_path):
     lines = (
-        "A,1,R,0.3 disc=0.7",
-        "A,1,R,0.7 disc=0.9 rejected",
+        "A,1,R,0.28 disc=0.9",
+        "A,1,R,0.82 disc=0.7 rejected",
         "A,1,R,0.1 unreadable",
         "A,1,L,0.3",
         "A,1,,corrupt_image",
     )
     stand_in.run(*write_study(tmp_path, *lines), "--refer-cdr", "0.6")
-    assert marks(tmp_path) == [("1.jpg", "refer", "refer", ""), ("3.jpg", "pass", "refer", "")]
+    assert marks(tmp_path) == [("1.jpg", "refer", "refer", "photographs_disagree"), ("3.jpg", "pass", "refer", "")]
     assert [row["eye_referral"] for row in rows_of(tmp_path / "out")] == ["refer"] * 3 + ["pass", ""]
 
 
 @pytest.mark.parametrize("other", ["A,1,,0.7 disc=0.7", "A,1,R,0.7 disc=0.7 warning=eye_conflict"])
 def test_a_photograph_that_may_show_the_other_eye_is_not_hidden(stand_in, tmp_path, other):
     stand_in.run(*write_study(tmp_path, "A,1,R,0.3 disc=0.9", other), "--refer-cdr", "0.6")
-    assert marks(tmp_path) == [("0.jpg", "pass", "refer", ""), ("1.jpg", "refer", "refer", "")]
+    assert [line[:3] for line in marks(tmp_path)] == [("0.jpg", "pass", "refer"), ("1.jpg", "refer", "refer")]
+
+
+def test_other_disease_and_doubt_about_whose_eye_it_is_are_reviewed(stand_in, tmp_path):
+    expected = {
+        "A,1,R,0.3 warning=retinal_lesions": "retinal_lesions",
+        "B,1,R,0.3 warning=myopic_changes": "myopic_changes",
+        "C,1,R,0.3 unreadable warning=swollen_disc": "swollen_disc",
+        "D,1,R,0.3 warning=several_discs": "several_discs",
+        "E-1,1,R,0.3": "similar_subject",
+        "e1,1,L,0.3": "similar_subject",
+        "F,1,R,0.3": "other_eye_elsewhere",
+        "F,NA,L,0.3": "other_eye_elsewhere",
+        "G,1,R,0.3": "different_eye",
+        "G,2,R,0.3 stranger": "different_eye",
+        "NA,1,R,0.3": "subject_unknown",
+    }
+    run = write_study(tmp_path, *expected)
+    write(tmp_path, {"stray.jpg": "0.3"})
+    said = stand_in.run(*run, "--refer-cdr", "0.6")
+    reasons = {f"{k}.jpg": reason for k, reason in enumerate(expected.values())} | {"stray.jpg": "not_in_manifest"}
+    assert {path: reason for path, _, _, reason in marks(tmp_path)} == reasons
+    assert {mark for _, mark, _, _ in marks(tmp_path)} == {"review"}
+    assert "People: 0 refer, 8 review, 0 retake, 0 pass." in said
+
+
+def test_one_photograph_under_several_subjects_or_visits_is_reviewed(stand_in, tmp_path):
+    run = write_study(
+        tmp_path, "A,1,R,", "B,1,R,", "B,2,R,", "C,1,R,", "C,1,R,", "D,1,R,", "D,1,L,", "E,1,R,", "F,1,R,"
+    )
+    contents = ["0.3"] * 3 + ["0.4"] * 2 + ["0.5"] * 2 + ["corrupt_image"] * 2
+    write(tmp_path, {f"{k}.jpg": content for k, content in enumerate(contents)})
+    said = stand_in.run(*run, "--refer-cdr", "0.6")
+    rows = rows_of(tmp_path / "out")
+    assert [row["person_referral"] for row in rows] == ["review"] * 3 + ["pass"] * 2 + ["review"] * 2 + ["retake"] * 2
+    assert [row["warnings"] == "duplicate_photograph" for row in rows] == [
+        row["eye_referral"] == "review" for row in rows
+    ]
+    assert "filed more than once: '0.jpg' and '1.jpg' and '2.jpg'" in said
+
+
+def test_every_output_says_what_a_pass_does_not_mean(stand_in, tmp_path):
+    assert PASS_NOTICE in stand_in.run(*write_study(tmp_path, "A,1,R,0.3"), "--refer-cdr", "0.6")
+    for name in ("report.html", "methods.txt", "run.json", "columns.csv"):
+        assert PASS_NOTICE in (tmp_path / "out" / name).read_text(), name
+    for name in ("results.csv", "referrals.csv"):
+        assert cells(tmp_path / "out", name, "referral_note") == [(MEANINGS["pass"],)]
+
+
+def test_a_photograph_that_a_stopped_run_never_reached_lets_nobody_pass(stand_in, tmp_path):
+    run = write_study(tmp_path, "A,1,R,0.3", "A,1,L,unknown_model")
+    stand_in.run(*run, "--refer-cdr", "0.6", status=1)
+    stand_in.run(tmp_path / "0.jpg", *run[1:3])
+    assert marks(tmp_path) == [("0.jpg", "pass", "retake", ""), ("1.jpg", "retake", "retake", "interrupted")]
 
 
 def test_a_photograph_that_is_missing_needs_a_retake(stand_in, tmp_path):

@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 
 from model_store.imaging import overlay
+from retinaseg.cohort.changes.stored import Compared
 from retinaseg.cohort.pictures import CROP_SIDE, draw_pictures
-from tests.support.cohort import write, write_study
+from retinaseg.visits import ComparisonNumbers, judge
+from retinaseg.visits.records import Change
+from tests.support.cohort import thresholds, write, write_study
 from tests.support.pictures import ellipse, opened
 
 STUDY = [
@@ -35,7 +38,7 @@ def test_it_leads_with_the_counts_and_the_cup_style(out):
 
 def test_doubtful_photographs_are_shown_with_their_discs_and_their_reasons_in_words(out):
     page = (out / "report.html").read_text()
-    doubtful, unusual = (re.findall(r'src="disc-crops/(\d)', part) for part in page.split("Unusual values"))
+    doubtful, unusual = (re.findall(r'src="disc-crops/(\d)', part) for part in page.split('id="unusual"'))
     assert (doubtful, unusual) == (["3", "2"], ["1"])
     assert page.count("larger than the other eye") == 1
     assert "Too poor for vessel measures (blur, dark)" in page
@@ -44,8 +47,67 @@ def test_doubtful_photographs_are_shown_with_their_discs_and_their_reasons_in_wo
     assert not re.search(r"[a-z]_[a-z]", re.sub("<.*?>", "", page))
 
 
+def section(page, anchor):
+    return re.search(f'id="{anchor}">(.*?)<h[23]', page, re.DOTALL)[1]
+
+
+def whole_photographs(page, anchor):
+    return re.findall(r'href="overlays/(\d+)', section(page, anchor))
+
+
+def test_eyes_and_people_count_once_and_each_that_needs_a_look_is_shown(stand_in, tmp_path):
+    lines = [
+        *("A,1,R,0.3", "A,2,R,0.5", "A,3,R,0.7"),
+        *("B,1,R,0.3 stranger", "B,2,R,0.3", "B,3,R,0.3"),
+        *("C,1,R,0.3", "C,2,R,0.3 unreadable"),
+        *("D,spring,R,0.3", "D,autumn,R,0.3"),
+    ]
+    said = stand_in.run(*write_study(tmp_path, *lines), "--refer-cdr", "0.6")
+    page = (tmp_path / "out/report.html").read_text()
+    assert "People: 1 refer, 1 review, 1 retake, 1 pass." in said
+    assert "Changed eyes: 1<" in page
+    assert re.search(r"Suspected mix-ups: 1\s*<", page)
+    assert whole_photographs(page, "referred") == ["2"]
+    assert whole_photographs(page, "to-review") == ["3"]
+    assert whole_photographs(page, "to-retake") == ["7"]
+    assert sorted(whole_photographs(page, "changed")) == ["0", "1", "2"]
+    assert whole_photographs(page, "mix-ups") == ["3", "4", "5"]
+    assert whole_photographs(page, "not-judged") == ["6", "7", "8", "9"]
+    links = set(re.findall(r'href="#([\w-]+)"', page))
+    assert links == set(re.findall(r' id="([\w-]+)"', page))
+
+
+def with_comparisons(stand_in, numbers_for):
+    def compare(earlier, later):
+        return Compared(numbers_for(earlier.photograph[:3], later.photograph[:3]).model_dump_json(), None)
+
+    stand_in.compare = compare
+
+
+def test_a_slow_growth_of_the_cup_is_named_beside_another_measures_change(stand_in, tmp_path):
+    def numbers_for(earlier, later):
+        measure = {(b"0.4", b"0.5"): "rim_narrowest", (b"0.3", b"0.5"): "cdr_vertical"}.get((earlier, later))
+        change = Change(earlier=0.3, later=0.5, change=0.2, smallest_change=0, uncertainty=0)
+        return judge(ComparisonNumbers(same_eye=True, changes={measure: change} if measure else {}), thresholds(0.05))
+
+    with_comparisons(stand_in, numbers_for)
+    stand_in.run(*write_study(tmp_path, "A,1,R,0.3", "A,2,R,0.4", "A,3,R,0.5"))
+    changed = section((tmp_path / "out/report.html").read_text(), "changed")
+    assert "Visits 2 and 3: Narrowest rim +0.20." in changed
+    assert "Visits 1 and 3: Vertical CDR +0.20." in changed
+
+
+def test_mix_ups_that_could_not_be_looked_for_are_not_counted_as_none(stand_in, tmp_path):
+    unmatched = ComparisonNumbers(same_eye=None, not_judged={"cdr_vertical": "eye_not_matched"})
+    with_comparisons(stand_in, lambda *_: unmatched)
+    said = stand_in.run(*write_study(tmp_path, "A,1,R,0.3", "A,2,R,0.4"), "--task", "vessel")
+    assert "1 eye could not be checked for a mix-up. Run them with --task both." in said
+    assert "Suspected mix-ups: not checked" in (tmp_path / "out/report.html").read_text()
+    assert "could not be ruled out in 1 eye" in (tmp_path / "out/methods.txt").read_text()
+
+
 def test_every_doubtful_photograph_is_named(stand_in, tmp_path):
-    stand_in.run(write(tmp_path, {f"{k}.jpg": "0.4 warning=blurred" for k in range(30)}), "--out", tmp_path)
+    stand_in.run(write(tmp_path, {f"{k}.jpg": f"0.4 warning=blurred number={k}" for k in range(30)}), "--out", tmp_path)
     page = (tmp_path / "report.html").read_text()
     assert sorted(map(int, re.findall(r">(\d+).jpg<", page))) == list(range(30))
 

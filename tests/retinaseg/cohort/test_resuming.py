@@ -27,7 +27,7 @@ def test_content_counts_and_time_does_not(stand_in, photos, out, again):
     before = (photos / "od.jpg").stat()
     os.utime(write(photos, {"od.jpg": "0.8"}) / "od.jpg", ns=(before.st_atime_ns, before.st_mtime_ns))
     os.utime(photos / "os.jpg", (0, 0))
-    again()
+    again("--replace")
     assert stand_in.sent == ["0.8"]
     assert column(out, "cdr_vertical")["od.jpg"] == "0.8"
 
@@ -49,7 +49,7 @@ def test_an_emptied_picture_is_made_again(stand_in, out, again):
 @pytest.mark.parametrize(("code", "left"), [("corrupt_image", 0), ("disc_not_found", 1)])
 def test_a_row_that_becomes_an_error_loses_its_masks(stand_in, photos, out, again, code, left):
     write(photos, {"od.jpg": code})
-    again()
+    again("--replace")
     assert column(out, "error")["od.jpg"] == code
     assert pictures_match_the_table(out)
     assert len(list(out.glob("masks/od.jpg.*"))) == left
@@ -131,7 +131,7 @@ def test_probability_maps_are_added_and_kept_and_may_be_deleted(stand_in, photos
         assert pictures_match_the_table(out)
     (out / "probabilities/os.jpg.disc.png").unlink()
     write(photos, {"od.jpg": "0.8"})
-    again()
+    again("--replace")
     assert stand_in.sent == ["0.8"]
     assert pictures_match_the_table(out)
     assert len(list(out.glob("prob*/**/*.png"))) == 2

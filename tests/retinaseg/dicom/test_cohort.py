@@ -55,7 +55,7 @@ def test_a_run_resumes_and_adds_only_what_is_lacking(stand_in, tmp_path):
     assert not [name for name in ("results.csv", "report.html", "run.json") if b"Secret" in (out / name).read_bytes()]
 
     write(out, {"dicom/eye.dcm": photograph(PatientID="2")})
-    assert sent("--forget", "dicom") == ["changed"]
+    assert sent("--forget", "dicom", "--replace") == ["changed"]
     assert not list(out.glob("dicom-results/**/*.dcm"))
     assert set(column(out, "dicom_seg").values()) == {""}
 
