@@ -10,11 +10,12 @@ from retinaseg.cohort.own_outputs import marked
 from retinaseg.result.result import Result
 
 LEAST_OVERLAY_SIDE = 900
-CROP_SIDE, CROP_DISCS = 320, 1.8  # the disc crop's side in pixels, and in disc diameters
+CROP_SIDE = 320  # the disc crop's side in pixels
+CROP_DISCS = 1.8  # its side in disc diameters
 
 
 def _disc_crop(pixels: np.ndarray, disc: np.ndarray, cup: np.ndarray) -> np.ndarray:
-    """With the outlines alone, since coloured vessels would hide the cup's edge."""
+    """Draws the disc with its outlines alone, since coloured vessels would hide the cup's edge."""
     circle = Circle.of(np.ascontiguousarray(disc))
     square = Square.around(circle.x, circle.y, CROP_DISCS * circle.diameter)
     disc, cup = (square.cut(mask * np.uint8(255), CROP_SIDE) > 127 for mask in (disc, cup))
@@ -22,7 +23,8 @@ def _disc_crop(pixels: np.ndarray, disc: np.ndarray, cup: np.ndarray) -> np.ndar
 
 
 def draw_pictures(result: Result) -> dict[str, bytes]:
-    masks = {kind: mask for kind in MASKS if (mask := getattr(result, f"{kind}_mask")) is not None}
+    every_kind = {kind: getattr(result, f"{kind}_mask") for kind in MASKS}
+    masks = {kind: mask for kind, mask in every_kind.items() if mask is not None}
     # A small photograph is enlarged, or its outlines would be little more than their dark edges.
     shape = result.pixels.shape[:2]
     zoom = min(max(1, LEAST_OVERLAY_SIDE / min(shape)), encoding.PREVIEW_SIDE / max(shape))
@@ -44,9 +46,10 @@ def draw_pictures(result: Result) -> dict[str, bytes]:
 
 
 def draw_probabilities(result: Result) -> dict[str, bytes]:
-    """In 8 bits, and one at a time, since each is a float32 picture until it is encoded."""
-    return {
-        column: encoding.png(cv2.convertScaleAbs(probability, alpha=255))
-        for column in EXTRAS["probabilities"]
-        if (probability := result.probability(column.partition("_")[0])) is not None
-    }
+    """Encodes the maps in 8 bits. It takes one at a time, since each is a float32 picture until it is encoded."""
+    files = {}
+    for column in EXTRAS["probabilities"]:
+        probability = result.probability(column.removesuffix("_probability"))
+        if probability is not None:
+            files[column] = encoding.png(cv2.convertScaleAbs(probability, alpha=255))
+    return files

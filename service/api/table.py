@@ -14,7 +14,8 @@ from retinaseg.cohort.outputs.table import table_text
 from retinaseg.errors import InvalidParameter, refusal
 from service.settings import MIB
 
-MAX_ROWS, MAX_BYTES = 100, 4 * MIB
+MAX_ROWS = 100
+MAX_BYTES = 4 * MIB
 MAX_VALUES = 4000  # in one photograph's JSON. Validation takes time and memory for each value, more so for a wrong one.
 LIMITS = f"{MAX_ROWS} photographs and {MAX_BYTES // MIB} MiB"
 AS_GIVEN = WithJsonSchema({"type": "object"})  # the replies' schemas ask for the masks too

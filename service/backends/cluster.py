@@ -30,13 +30,20 @@ if TYPE_CHECKING:
     from distributed import Client
 
 TASKS_A_THREAD = 2  # one at work, and one on its way
-MOST_TASKS, MOST_BYTES = 512, 512 << 20
-CONNECT_SECONDS, POLL_SECONDS, PAUSE_SECONDS = 10, 2, 20
+MOST_TASKS = 512  # in flight
+MOST_BYTES = 512 << 20  # in flight
+CONNECT_SECONDS = 10
+POLL_SECONDS = 2
+PAUSE_SECONDS = 20  # after which a paused worker counts as stuck
 RESUME = "The same command resumes the run."
 
 
 def _task() -> Callable[..., dict[str, Any]]:
-    """A nested function travels by value, so it can run, and object, where retinaseg is missing or different."""
+    """Returns the function that workers run.
+
+    Dask sends a nested function by value. So it runs even on a worker whose retinaseg is missing or of another version,
+    and can say so.
+    """
 
     def call(version: str, function: str, *arguments: object) -> dict[str, Any]:
         from importlib import import_module
@@ -44,7 +51,8 @@ def _task() -> Callable[..., dict[str, Any]]:
         from distributed import get_worker
 
         try:
-            if (theirs := import_module("retinaseg").__version__) == version:
+            theirs = import_module("retinaseg").__version__
+            if theirs == version:
                 answer = getattr(import_module("service.backends.cluster_worker"), function)(*arguments)
             else:
                 answer = {"stop": f"It has retinaseg {theirs}, and the command {version}. Install the same."}
@@ -59,7 +67,10 @@ def _task() -> Callable[..., dict[str, Any]]:
 
 class Cluster:
     def __init__(self, client: "Client", address: str, settings: Settings, say: Callable[[str], object]) -> None:
-        self._client, self._address, self._say, self._store = client, address, say, open_store(settings)
+        self._client = client
+        self._address = address
+        self._say = say
+        self._store = open_store(settings)
         self._setup = Setup(
             store=settings.store and settings.store.resolve(),
             device=settings.device,
@@ -67,8 +78,10 @@ class Cluster:
             ruler=self._store.model("disc-cup").reference,
             checkpoints={str(one.manifest.reference): fingerprint(one) for one in self._store.checkpoints},
         ).model_dump_json()
-        self._threads, self._counted, self._largest = -1, -float("inf"), 0
-        self._suspects = threading.Lock()
+        self._threads = -1  # of all workers together, or -1 until they have been counted
+        self._counted_at = -float("inf")
+        self._largest_job = 0  # in bytes
+        self._retrying_alone = threading.Lock()
         self._paused_since: dict[str, float] = {}
         self._warned_of: set[str] = set()
         self._stuck_keys: set[str] = set()
@@ -78,21 +91,26 @@ class Cluster:
 
     @property
     def parallel(self) -> int:
-        if time.monotonic() > self._counted + POLL_SECONDS:
+        if time.monotonic() > self._counted_at + POLL_SECONDS:
             with self._ending_the_run():
                 workers = self._client.scheduler_info(n_workers=-1)["workers"]
             threads = sum(worker["nthreads"] for worker in workers.values())
             if self._threads and not threads:
                 self._say(f"{self._address} has no workers. Photographs wait until one joins; Ctrl-C stops the run.")
-            self._threads, self._counted = threads, time.monotonic()
+            self._threads = threads
+            self._counted_at = time.monotonic()
             self._watch_pauses(workers)
-        return min(TASKS_A_THREAD * max(1, self._threads), MOST_TASKS, MOST_BYTES // (self._largest or MAX_FILE_BYTES))
+        to_keep_busy = TASKS_A_THREAD * max(1, self._threads)
+        within_memory = MOST_BYTES // (self._largest_job or MAX_FILE_BYTES)
+        return min(to_keep_busy, within_memory, MOST_TASKS)
 
     def _watch_pauses(self, workers: dict[str, dict[str, Any]]) -> None:
         """Dask pauses a worker near its memory limit. The networks' memory can't be spilled, so it may never resume."""
-        now, paused = time.monotonic(), [name for name, worker in workers.items() if worker["status"] == "paused"]
+        now = time.monotonic()
+        paused = [name for name, worker in workers.items() if worker["status"] == "paused"]
         self._paused_since = {name: self._paused_since.get(name, now) for name in paused}
-        if not (stuck := [name for name, since in self._paused_since.items() if now - since >= PAUSE_SECONDS]):
+        stuck = [name for name, since in self._paused_since.items() if now - since >= PAUSE_SECONDS]
+        if not stuck:
             return
         remedy = "Start the workers with a higher --memory-limit."
         if len(stuck) == len(workers):
@@ -104,12 +122,12 @@ class Cluster:
             self._stuck_keys = {key for keys in self._client.processing(stuck).values() for key in keys}
 
     def segment(self, job: Job, content: bytes) -> Output:
-        self._largest = max(self._largest, len(content))
+        self._largest_job = max(self._largest_job, len(content))
         answer = self._call("work", self._setup, job.model_dump_json(), content)
         return Output(answer["row"], answer["files"])
 
     def compare(self, earlier: StoredVisit, later: StoredVisit) -> Compared:
-        self._largest = max(self._largest, earlier.size + later.size)
+        self._largest_job = max(self._largest_job, earlier.size + later.size)
         answer = self._call("compare", earlier.model_dump(), later.model_dump())
         if "error" in answer:
             raise refusal(answer["error"], answer["error_detail"])
@@ -117,8 +135,11 @@ class Cluster:
 
     def _call(self, function: str, *arguments: object) -> dict[str, Any]:
         """Runs one of `cluster_worker`'s functions on a worker."""
-        if not (answer := self._ask(function, *arguments)):
-            with self._suspects:  # Dask blames every task that a dead worker held. One at a time, the innocent pass.
+        answer = self._ask(function, *arguments)
+        if not answer:
+            # Dask blames every task that a dead worker held. Retry the photographs one at a time, so that only the one
+            # that crashes a worker fails.
+            with self._retrying_alone:
                 answer = self._ask(function, *arguments)
         if not answer:
             raise WorkerFailed("Workers kept dying on this photograph. They may need more memory: see their logs.")
@@ -156,7 +177,7 @@ def _cause(error: Exception) -> str:
 
 
 def _client(address: str) -> "Client":
-    """In a thread that nobody has to wait for: Dask's own timeout doesn't cover a port that accepts and is silent."""
+    """Connects in a daemon thread, because Dask's own timeout doesn't cover a port that accepts and stays silent."""
     from distributed import Client
 
     connecting: Future[Client] = Future()

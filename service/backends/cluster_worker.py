@@ -39,7 +39,7 @@ class Setup(BaseModel):
 
 
 def fingerprint(checkpoint: Checkpoint) -> str:
-    """Of the manifest, which holds the weights' hash and the thresholds."""
+    """A hash of the checkpoint's manifest, which holds the weights' hash and the thresholds."""
     return hashlib.sha256(checkpoint.manifest.model_dump_json().encode()).hexdigest()
 
 
@@ -65,7 +65,9 @@ class CheckedRunner:
     """
 
     def __init__(self, run: Runner) -> None:
-        self._run, self.device, self.precision = run, run.device, run.precision
+        self._run = run
+        self.device = run.device
+        self.precision = run.precision
 
     def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]:
         for pause in RETRY_SECONDS:
@@ -88,7 +90,8 @@ def _model(store: Store, task: Task, reference: str, setup: Setup) -> Model:
     except UnknownModel:
         raise UsageError(f"It lacks the checkpoint {reference}. {remedy}") from None
     for checkpoint in (model.segmenter, model.locator):
-        if fingerprint(checkpoint) != setup.checkpoints.get(name := str(checkpoint.manifest.reference)):
+        name = str(checkpoint.manifest.reference)
+        if fingerprint(checkpoint) != setup.checkpoints.get(name):
             raise UsageError(f"Its checkpoint {name} differs from the command's. {remedy}")
     return model
 

@@ -18,7 +18,8 @@ class Remote(AnalysingBackend):
     parallel = 4
 
     def __init__(self, client: Client, precision: Precision = "auto") -> None:
-        self._client, self._precision = client, precision
+        self._client = client
+        self._precision = precision
 
     def models(self) -> Models:
         with _ending_the_run():
@@ -27,7 +28,8 @@ class Remote(AnalysingBackend):
     def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
         with _ending_the_run():
             result = self._client.send(content, models, options)
-        if self._precision != "auto" and (result.provenance and result.provenance.precision) != self._precision:
+        used = result.provenance.precision if result.provenance else None
+        if self._precision not in ("auto", used):
             raise UsageError(f"The server doesn't compute in {self._precision}. Start it with that --precision.")
         return result
 

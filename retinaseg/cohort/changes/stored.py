@@ -49,9 +49,10 @@ class Compared:
 
 def read_visit(out: Path, row: Row, photograph: Path) -> StoredVisit:
     """From a row of the result folder `out`, and the file that this row was computed from."""
+    mask_names = {kind: row.get(f"{kind}_mask") for kind in COMPARED_MASKS}
     return StoredVisit(
         photograph=photograph.read_bytes(),
-        masks={kind: (out / name).read_bytes() for kind in COMPARED_MASKS if (name := row.get(f"{kind}_mask"))},
+        masks={kind: (out / name).read_bytes() for kind, name in mask_names.items() if name},
         eye=row.get("eye"),
         fovea=None if row.get("fovea_x") is None else (row["fovea_x"], row["fovea_y"]),
         grade=row.get("quality_grade"),
@@ -63,7 +64,8 @@ def read_visit(out: Path, row: Row, photograph: Path) -> StoredVisit:
 
 
 def compare_stored(earlier: StoredVisit, later: StoredVisit) -> Compared:
-    """It touches no file and runs no network, so any machine can do it."""
+    """Compares two visits. It touches no file and runs no network, so any machine can do it."""
     comparison = compare_visits(earlier.opened(), later.opened())
-    numbers, discs = comparison.numbers.model_dump_json(exclude={"outlines", "rim"}), comparison.discs()
+    numbers = comparison.numbers.model_dump_json(exclude={"outlines", "rim"})
+    discs = comparison.discs()
     return Compared(numbers, None if discs is None else marked(encoding.jpeg(discs)))

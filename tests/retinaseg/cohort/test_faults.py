@@ -28,7 +28,7 @@ def test_a_folder_that_takes_no_more_is_named_and_the_run_resumes(
         assert said in stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv", "--replace", status=1)
     assert len(rows_of(out)) == 4
     assert not list(out.glob("*.part"))
-    stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv")
+    stand_in.run(photos, "--out", out, "--manifest", photos / "m.csv", "--replace")
     assert column(out, "cdr_vertical")["od.jpg"] == "0.8"
     assert set(stand_in.sent) <= {"0.8"}
 
