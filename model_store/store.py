@@ -15,15 +15,15 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from model_store.errors import BadCheckpoint, UnknownModel
-from model_store.manifest import FORMAT_VERSION, Manifest, Task, output_names
+from model_store.errors import BadCheckpoint
+from model_store.manifest import FORMAT_VERSION, Manifest, Reference, Task, output_names
+from model_store.references import RESERVED, find, reference_of, resolve
 
 SHIPPED = Path(__file__).parent / "checkpoints"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 CARD = "README.md"
 USED_VERSIONS = ".versions"
-RESERVED = "retinaseg-"  # names that begin so are for shipped checkpoints, so that none collides with a user's
 DEFAULTS: dict[Task, str] = {
     "vessel": "retinaseg-vessel",
     "disc-cup": "retinaseg-disc-cup",
@@ -37,6 +37,22 @@ log = logging.getLogger(__name__)
 class Checkpoint:
     folder: Path
     manifest: Manifest
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def version(self) -> int:
+        return self.manifest.version
+
+    @property
+    def task(self) -> Task:
+        return self.manifest.task
+
+    @property
+    def locator(self) -> Reference | None:
+        return self.manifest.locator
 
     @property
     def is_shipped(self) -> bool:
@@ -67,10 +83,7 @@ class Model:
     @property
     def reference(self) -> str:
         """What `Store.model` takes to give this very pair again."""
-        locator = self.locator.manifest.reference
-        if locator == self.manifest.locator:
-            return str(self.manifest.reference)
-        return f"{self.manifest.reference}@{locator}"
+        return reference_of(self.segmenter, self.locator)
 
 
 def explain(error: ValidationError) -> str:
@@ -246,28 +259,23 @@ class Store:
 
     def find(self, reference: str, task: Task | None = None) -> Checkpoint:
         """The checkpoint `name:version`, or the latest of `name`."""
-        known = [c for c in self.checkpoints if task in (None, c.manifest.task)]
-        for checkpoint in reversed(known):
-            if reference in (checkpoint.manifest.name, str(checkpoint.manifest.reference)):
-                return checkpoint
-        known.sort(key=lambda checkpoint: not self.is_current(checkpoint))
-        names = ", ".join(str(checkpoint.manifest.reference) for checkpoint in known)
-        kind = f"{task} model" if task else "model"
-        raise UnknownModel(f"There is no {kind} {reference[:80]!r}. Use one of: {names}.")
+        return find(self._current_first(), reference, task)
+
+    def _current_first(self) -> list[Checkpoint]:
+        """The order in which an error lists the known checkpoints."""
+        return sorted(self.checkpoints, key=lambda checkpoint: not self.is_current(checkpoint))
+
+    def _default_name(self, task: Task) -> str:
+        return self._chosen.get(task, "").partition("@")[0] or DEFAULTS[task]
 
     def default(self, task: Task) -> Checkpoint:
-        return self.find(self._chosen.get(task, "").partition("@")[0] or DEFAULTS[task], task)
+        return self.find(self._default_name(task), task)
 
     def model(self, task: Task, reference: str | None = None) -> Model:
-        """A checkpoint comes with the locator that it pins, so that its results stay, unless `@locator` follows.
-
-        A name that begins with `retinaseg-` and has no version stands for the latest, so it gets the latest locator.
-        """
-        name, _, locator = (reference or self._chosen.get(task, "")).partition("@")
-        segmenter = self.find(name, task) if name else self.default(task)
-        if not locator and ":" not in name and segmenter.manifest.name.startswith(RESERVED):
-            return Model(segmenter, self.default("locator"))
-        return Model(segmenter, self.find(locator, "locator")) if locator else self.paired(segmenter)
+        """The checkpoint and its locator, by the rule of `references.resolve`."""
+        reference = reference or self._chosen.get(task, "")
+        defaults = self._default_name(task), self._default_name("locator")
+        return Model(*resolve(self._current_first(), task, reference, *defaults))
 
     def paired(self, segmenter: Checkpoint) -> Model:
         return Model(segmenter, self.find(str(segmenter.manifest.locator), "locator"))

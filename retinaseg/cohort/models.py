@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from model_store.errors import UnknownModel
 from model_store.manifest import Task
-from model_store.store import RESERVED
+from model_store.references import reference_of, resolve
 from retinaseg.catalogue.options import TASKS, SegmentOptions
-from retinaseg.catalogue.records import Locator, ModelEntry, Models
+from retinaseg.catalogue.records import Models
 from retinaseg.catalogue.row import MODEL_COLUMNS, RULER_COLUMN, Row
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.records import State
@@ -20,32 +19,21 @@ from retinaseg.files.entry import Entry
 SHARED_OPTIONS = ("precision", *(name for name in SegmentOptions.model_fields if name != "cup_style"))
 
 
-def _entry(models: Models, task: Task, reference: str | None) -> ModelEntry:
-    known = [entry for entry in models.models if entry.task == task]
-    for entry in reversed(known):
-        if reference in (str(entry), entry.name) or (not reference and entry.default):
-            return entry
-    raise UnknownModel(f"There is no {task} model {reference!r}. Use one of: {', '.join(map(str, known))}.")
-
-
-def _paired(entry: ModelEntry, locator: Locator | ModelEntry | None) -> str:
-    return f"{entry}@{locator}" if locator and str(locator) != str(entry.locator) else str(entry)
-
-
 def pinned(models: Models, task: Task, reference: str | None) -> str:
     """`name:version`, with any other locator than its own, fixed for the run even if a newer version appears."""
-    name, _, locator = (reference or "").partition("@")
-    entry = _entry(models, task, name)
-    if not locator and name.startswith(RESERVED) and ":" not in name:  # as in the store, it stands for the latest
-        return _paired(entry, _entry(models, "locator", None))
-    return _paired(entry, _entry(models, "locator", locator) if locator else None if name else entry.default_locator)
+    defaults = {entry.task: entry for entry in models.models if entry.default}
+    default = defaults.get(task)
+    if not reference and default:  # a server may pair its default with any locator, and its list says with which
+        reference = f"{default}@{default.default_locator or default.locator}"
+    default_names = str(default or ""), str(defaults.get("locator", ""))
+    return reference_of(*resolve(models.models, task, reference or "", *default_names))
 
 
 def weights_of(models: Models) -> dict[str, str]:
-    """By what `pinned` gives, the SHA-256 of each checkpoint and of its locator."""
+    """For each reference that `pinned` can give, the SHA-256 of its checkpoint and of its locator."""
     locators = [entry for entry in models.models if entry.task == "locator"]
     return {
-        _paired(entry, locator): f"{entry.sha256} {locator.sha256}"
+        reference_of(entry, locator): f"{entry.sha256} {locator.sha256}"
         for entry in models.models
         for locator in locators
         if entry.locator
