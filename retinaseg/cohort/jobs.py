@@ -58,7 +58,8 @@ def segment_photograph(analyse: Analyse, job: Job, content: bytes) -> Output:
     options = job.options()
     result = analyse(content, {task: asked.model for task, asked in job.tasks.items()}, options)
     refuse_own_pixels(job.name, result.pixels)
-    files, errors = draw_pictures(result), list(result.errors.values())
+    files = draw_pictures(result)
+    errors = list(result.errors.values())
     for extra in sorted(job.extras):
         try:
             files |= _extra_files(extra, result, content, options)

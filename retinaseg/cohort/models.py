@@ -54,7 +54,9 @@ class Choices:
     """
 
     def __init__(self, offered: Models, settings: FolderSettings, asked: FolderSettings) -> None:
-        self.asked, self.weights, models = asked, weights_of(offered), {}
+        self.asked = asked
+        self.weights = weights_of(offered)
+        models = {}
         for task in settings.tasks:
             name = MODEL_SETTINGS[task]
             remembered = None if asked.given(name) else getattr(settings, name)
@@ -62,20 +64,28 @@ class Choices:
         self.settings = settings.model_copy(update=models)
 
     def tasks_of(self, state: State) -> dict[Task, TaskOptions]:
+        """The tasks that this photograph's row should have after the run, each with its options."""
         tasks = dict(state.stamp.tasks) if state.stamp else {}
-        if not state.has_masks:
+        if not state.has_masks:  # a failed row has no results to keep, so it can drop a model that is gone
             tasks = {task: options for task, options in tasks.items() if options.model in self.weights}
-        shared = next(iter(tasks.values()), self.settings).model_dump(include=set(SHARED_OPTIONS))
-        for task in self.settings.tasks if self.asked.given("task") or not tasks else ():
-            model = getattr(self.settings, MODEL_SETTINGS[task])
-            style = self.settings.cup_style if task == "disc-cup" else None
-            tasks.setdefault(task, TaskOptions(model=model, cup_style=style, **shared))
-        for task, options in tasks.items():
-            changes = self.asked.given(*SHARED_OPTIONS, *["cup_style"] * (task == "disc-cup"))
-            model = getattr(self.settings, name) if self.asked.given(name := MODEL_SETTINGS[task]) else options.model
-            changes |= {"model": model, "weights": self.weights.get(model, options.weights)}
-            tasks[task] = options.model_copy(update=changes | measuring_options(state.place.entry or Entry()))
-        return dict(sorted(tasks.items(), reverse=True))
+        if self.asked.given("task") or not tasks:
+            shared = next(iter(tasks.values()), self.settings).model_dump(include=set(SHARED_OPTIONS))
+            for task in self.settings.tasks:
+                model = getattr(self.settings, MODEL_SETTINGS[task])
+                style = self.settings.cup_style if task == "disc-cup" else None
+                tasks.setdefault(task, TaskOptions(model=model, cup_style=style, **shared))
+        entry = state.place.entry or Entry()
+        return {task: self._as_asked(task, tasks[task], entry) for task in TASKS if task in tasks}
+
+    def _as_asked(self, task: Task, options: TaskOptions, entry: Entry) -> TaskOptions:
+        """A row's options for one task, changed by this run's flags and by its line of the manifest."""
+        changes = self.asked.given(*SHARED_OPTIONS)
+        if task == "disc-cup":
+            changes |= self.asked.given("cup_style")
+        setting = MODEL_SETTINGS[task]
+        model = getattr(self.settings, setting) if self.asked.given(setting) else options.model
+        changes |= {"model": model, "weights": self.weights.get(model, options.weights)}
+        return options.model_copy(update=changes | measuring_options(entry))
 
     def runnable(self, tasks: dict[Task, TaskOptions]) -> dict[Task, TaskOptions]:
         """The options that a photograph is segmented with now. A run has one precision, whatever its rows had."""
@@ -99,7 +109,8 @@ def mixtures(journal: Journal) -> Iterator[str]:
             yield f"Warning: the table mixes the {task} models {counts}. {remedy}"
         elif len({weights for _, weights, _ in kinds if weights}) > 1:
             yield f"Warning: the table mixes results from different weights of {next(iter(used))}. {remedy}"
-        if task == "disc-cup" and len(styles := {str(style or "narrow") for _, _, style in kinds}) > 1:
+        styles = {str(style or "narrow") for _, _, style in kinds}
+        if task == "disc-cup" and len(styles) > 1:
             yield f"Warning: the table mixes the cup styles {' and '.join(sorted(styles))}. Use one --cup-style."
 
 

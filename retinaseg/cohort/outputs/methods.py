@@ -1,12 +1,16 @@
 """methods.txt: how a result folder's numbers were made, in words for a paper. It describes only what the table has."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from model_store.pipelines.kinds import MODALITIES
 from retinaseg import __version__
+from retinaseg.catalogue.disc import DISC_MEASURES
+from retinaseg.catalogue.fields import Measure
 from retinaseg.catalogue.options import USUAL_AXIAL_LENGTH
-from retinaseg.catalogue.records import ModelEntry
+from retinaseg.catalogue.records import GIVEN_FACTS, PHOTOGRAPH_MEASURES, ModelEntry
 from retinaseg.catalogue.row import RULER_COLUMN
+from retinaseg.catalogue.vessels import VESSEL_MEASURES
 from retinaseg.cohort.outputs.followed_eyes import ChangeCounts
 from retinaseg.cohort.outputs.labels import label
 from retinaseg.cohort.outputs.summary import Summary, listed_kinds, listed_marks
@@ -35,39 +39,6 @@ NETWORKS = {
     "std-net": "based on STD-Net, Zhang et al. 2020",
 }
 TASK_NAMES = {"disc-cup": "Disc and cup measures", "vessel": "Vessel measures"}
-# Each family of measures, by a column that shows that the table has it.
-DISC_FAMILIES = {
-    "cdr_vertical": "The vertical, horizontal and area cup-to-disc ratios (CDR) are the cup's height, width and area "
-    "over the disc's.",
-    "cdr_low": "The vertical CDR has a 90% prediction interval, which was calibrated on graders' outlines.",
-    "cdr_percentile": "Its percentile is the share of healthy reference eyes with a smaller vertical CDR.",
-    "rim_narrowest_ratio": "The neuroretinal rim was measured from the cup's edge to the disc's along 360 rays from "
-    "the disc's centre, and averaged in sectors of 90 degrees.",
-    "disc_ovality": "The disc's ovality and torsion are those of the ellipse with the same second moments.",
-}
-VESSEL_FAMILIES = {
-    "vessel_density": "Vessel density is the vessels' share of the visible retina.",
-    "vessel_tortuosity": "For the other vessel measures, the field was resampled to a standard scale, and the mask was "
-    "thinned to centre lines and cut into segments at its branch points. Mean calibre is the segments' area over their "
-    "length, and tortuosity their summed length over their summed chords.",
-    "vessel_curvature_per_px": "Curvature and inflections were measured along vessels traced through their junctions.",
-    "vessel_tortuosity_density_per_px": "Tortuosity density was computed along the same vessels (Grisan et al. 2008).",
-    "fractal_dimension": "The fractal dimension is the box-counting dimension of the centre lines.",
-    "branch_points": "A branch point is a place where three or more segments meet.",
-    "bifurcation_angle": "The bifurcation angle is the weighted mean angle between the two branches of a bifurcation.",
-    "arcade_angle": "The arcade angle lies between the main temporal vessels, as seen from the disc's centre.",
-    "sparsity_px": "Sparsity is the mean distance from the retina to the nearest vessel, away from the fovea.",
-    "crae_px": "The central retinal artery and vein equivalents (CRAE and CRVE) combine the widths of up to six of "
-    "the largest arteries and veins, 0.5 to 1 disc diameter from the disc's edge, by the revised formulas (Knudtson et "
-    "al. 2003). The artery-to-vein ratio is CRAE over CRVE.",
-    "crae_wide_px": "All three were also computed 0.5 to 2 disc diameters from the edge.",
-    "superior_density": "Regional measures are for rings around the disc, the two halves of the field, and the ETDRS "
-    "grid on the fovea.",
-}
-SCALE_FAMILIES = {
-    "disc_fovea_angle": "The disc-to-fovea distance and angle join the centres that the locating network found.",
-    "pixel_size_um": "Lengths in micrometres and areas in square millimetres use the camera's stated pixel size.",
-}
 
 
 def listed(names: Iterable[str]) -> str:
@@ -75,20 +46,23 @@ def listed(names: Iterable[str]) -> str:
 
 
 def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _checkpoints(names: Iterable[str], entries: dict[str, ModelEntry]) -> str:
     def described(name: str) -> str:
-        if not (entry := entries.get(name)):
+        entry = entries.get(name)
+        if entry is None:
             return name
-        return f"{name} ({'; '.join(filter(None, (NETWORKS.get(entry.architecture), f'SHA-256 {entry.sha256[:12]}')))})"
+        facts = [NETWORKS.get(entry.architecture), f"SHA-256 {entry.sha256[:12]}"]
+        return f"{name} ({'; '.join(filter(None, facts))})"
 
     return listed(map(described, names))
 
 
-def _families(families: dict[str, str], summary: Summary) -> Iterator[str]:
-    return (sentence for column, sentence in families.items() if column in summary.filled)
+def _definitions(measures: Iterable[Measure], summary: Summary) -> Iterator[str]:
+    """The catalogue's sentences for those of the measures that the table has."""
+    return (measure.method for measure in measures if measure.method and measure.first_column in summary.filled)
 
 
 def _photographs(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
@@ -97,7 +71,8 @@ def _photographs(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[s
         f"We analysed {_counted(summary.photographs, 'fundus photograph')} with retinaseg "
         f"{listed(seen['retinaseg_version'] or [__version__])}, which is research software and not a medical device."
     )
-    eyes, participants = _counted(summary.eyes, "eye"), _counted(summary.participants, "participant")
+    eyes = _counted(summary.eyes, "eye")
+    participants = _counted(summary.participants, "participant")
     if summary.participants and summary.unassigned:
         yield (
             f"They came from {participants}. The participant or the side was unknown for "
@@ -129,7 +104,9 @@ def _quality(summary: Summary) -> Iterator[str]:
 def _exclusions(summary: Summary) -> str:
     """A table in plain text. A photograph counts once in each column, under the first reason that applies to it."""
     columns = [counts.excluded for counts in summary.tasks.values()]
-    if not (reasons := sorted(set().union(*columns), key=lambda code: (-sum(one[code] for one in columns), code))):
+    totals = sum(columns, Counter[str]())
+    reasons = sorted(totals, key=lambda code: (-totals[code], code))
+    if not reasons:
         return "No photograph was excluded."
     lines = [["Photographs excluded, by reason", *(TASK_NAMES[task] for task in summary.tasks)]]
     lines += [[label(code), *(f"{column[code]:,}" for column in columns)] for code in reasons]
@@ -143,16 +120,19 @@ def _disc(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
         yield f"The optic disc and cup were segmented by {_checkpoints(names, entries)}."
         if styles := summary.values["cup_style"]:
             yield f"The cup style, which sets where the cup's edge is drawn, was {listed(styles)}."
-        yield from _families(DISC_FAMILIES, summary)
+        yield from _definitions(DISC_MEASURES, summary)
 
 
 def _vessels(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
     if names := summary.values["vessel_model"]:
-        what = "Vessels were segmented" + ", and classed as arteries or veins," * ("artery_density" in summary.filled)
+        what = "Vessels were segmented"
+        if "artery_density" in summary.filled:
+            what += ", and classed as arteries or veins,"
         yield f"{what} by {_checkpoints(names, entries)}."
-        yield from _families(VESSEL_FAMILIES, summary)
+        yield from _definitions(VESSEL_MEASURES, summary)
         yield from _ruler(summary)
-        if 0 < (ratios := summary.filled["avr"]) < summary.filled["vessel_density"]:
+        ratios = summary.filled["avr"]
+        if 0 < ratios < summary.filled["vessel_density"]:
             yield f"The artery-to-vein ratio could be computed in {_counted(ratios, 'photograph')}."
 
 
@@ -187,7 +167,7 @@ def _kinds(summary: Summary) -> Iterator[str]:
 
 
 def _scale(summary: Summary) -> Iterator[str]:
-    yield from _families(SCALE_FAMILIES, summary)
+    yield from _definitions((*PHOTOGRAPH_MEASURES, *GIVEN_FACTS), summary)
     if summary.filled.keys() >= {"pixel_size_um", "axial_length_mm"}:
         yield (
             "Where the axial length was known, they were corrected for the eye's magnification (Bennett et al. 1994), "
