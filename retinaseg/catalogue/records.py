@@ -15,6 +15,7 @@ from retinaseg.catalogue.disc import Cdr, CdrInterval, DiscShape, Region, Rim
 from retinaseg.catalogue.fields import LENGTHS, Concept, Length, Measure, Number, means
 from retinaseg.catalogue.vessels import REGIONS as REGIONS
 from retinaseg.catalogue.vessels import VesselMeasures
+from retinaseg.catalogue.warnings import listed_codes
 
 EyeSource = Literal["caller", "dicom", "photograph"]
 
@@ -91,7 +92,7 @@ class Overview(BaseModel):
     axial_length_mm: Number | None = means(
         "The eye's axial length as given. Micrometres and square millimetres are corrected for it.", "mm", default=None
     )
-    warnings: list[ResultWarning] = means("The result stands, but deserves a look.")
+    warnings: list[ResultWarning] = means(f"The result stands, but deserves a look. The codes are:\n\n{listed_codes()}")
     picture: Picture | None = means("The picture. Null from a locator that knows no kinds.", default=None)
     quality: Quality | None = means("Whether the photograph is good enough for the vessel measures.", default=None)
     fovea: Point | None = means("The fovea's centre. Null where it is out of view.", default=None)

@@ -393,6 +393,15 @@ def warning(code: str, **details: object) -> ResultWarning:
     return ResultWarning(code, WARNINGS[code].message.format(**details))
 
 
+def listed_codes() -> str:
+    """The codes that a reply can have, each with its label and what it withholds, as a Markdown list for OpenAPI."""
+    lines = []
+    for entry in (WARNINGS[code] for code in CODES):
+        withheld = f" It withholds what needs: {', '.join(entry.withholds)}." if entry.withholds else ""
+        lines.append(f"- `{entry.code}`: {entry.label}.{withheld}")
+    return "\n".join(lines)
+
+
 def withholding(warnings: Iterable[ResultWarning], needed: Input) -> list[ResultWarning]:
     """Those of the warnings for which every number that needs this input is withheld."""
     return [each for each in warnings if each.code in WARNINGS and needed in WARNINGS[each.code].withholds]
