@@ -22,7 +22,7 @@ from retinaseg.catalogue.records import (
     means,
 )
 from retinaseg.catalogue.row import COLUMNS, PLAIN_COLUMNS, SHARED_COLUMNS, cells_of
-from retinaseg.measures.explanations import explain
+from retinaseg.measures.explanations import Explanation, explain
 from retinaseg.measures.retina import Retina
 from retinaseg.measures.segments import segment_table
 
@@ -69,6 +69,10 @@ class Measured(BaseModel):
 
     def explain(self, name: str) -> np.ndarray:
         """As `Result.explain`."""
+        return self.explanation(name).captioned()
+
+    def explanation(self, name: str) -> Explanation:
+        """As `Result.explanation`."""
         return explain(name, self.retina, self.model_dump(by_alias=True))
 
     def row(self) -> dict[str, Any]:

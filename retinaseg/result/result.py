@@ -15,7 +15,7 @@ from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Centring
 from model_store.pipelines.vessels import Vessels
 from retinaseg.catalogue.row import COLUMNS, flatten
-from retinaseg.measures.explanations import explain
+from retinaseg.measures.explanations import Explanation, explain
 from retinaseg.measures.retina import Retina
 from retinaseg.measures.segments import segment_table
 from retinaseg.result import records
@@ -176,6 +176,10 @@ class Result:
 
     def explain(self, name: str) -> np.ndarray:
         """An RGB picture of how a measure was made. `name` is its field, such as `crae`, or its column in a row."""
+        return self.explanation(name).captioned()
+
+    def explanation(self, name: str) -> Explanation:
+        """As `explain`, with the title, the caption and the legend as text beside the picture."""
         parts = (*self.numbers.values(), self.overview)
         fields = {key: value for part in parts for key, value in part.model_dump(by_alias=True).items()}
         return explain(name, self.retina, fields | {"withheld": self.withheld})

@@ -83,7 +83,7 @@ class Admission:
         response = await self._admit(
             request, lambda *body: do(Work.remeasure, take_files(fields, *body), models, options)
         )
-        return _typed_as_accepted(request, response) if isinstance(options, ExplainQuery) else response
+        return _typed_as_accepted(request, response) if type(options) is ExplainQuery else response
 
     async def compare(self, request: Request, options: CompareQuery) -> Response:
         models = self._models(request, {"vessel": options.vessel_model, "disc-cup": options.disc_cup_model})

@@ -13,6 +13,7 @@ from model_store.imaging import encoding
 from model_store.manifest import Task
 from model_store.store import Model
 from retinaseg.catalogue.warnings import warning
+from retinaseg.measures.explanations import Explanation
 from retinaseg.result.packed import PackedRetina
 from retinaseg.result.result import Result
 from retinaseg.visits import Comparison
@@ -21,6 +22,7 @@ from service.api.schemas import (
     AnalyseReply,
     CompareReply,
     DiscCupReply,
+    ExplanationReply,
     Reply,
     SegmentQuery,
     VesselQuery,
@@ -114,6 +116,17 @@ def whole_reply(result: Result, options: AnalyseQuery, with_retina: bool, ticket
     clock = timing(ticket)
     parts = {"vessel": vessel | clock, "disc_cup": disc_cup | clock if disc_cup else None}
     return AnalyseReply.model_validate(shared | clock | parts)
+
+
+def explanation_reply(explanation: Explanation) -> ExplanationReply:
+    return ExplanationReply(
+        picture=text(encoding.png(explanation.picture[..., ::-1])),
+        label=explanation.label,
+        value=explanation.value,
+        caption=explanation.caption,
+        legend={meaning: f"#{bytes(colour).hex()}" for meaning, colour in explanation.legend.items()},
+        warnings=explanation.warnings,
+    )
 
 
 def compare_reply(comparison: Comparison, with_preview: bool, ticket: Ticket) -> CompareReply:

@@ -18,6 +18,7 @@ from service.workers.ticket import Ticket
 
 TASKS = {f"/segment/{task}{end}": task for task in ("vessel", "disc-cup") for end in ("", "/picture")}
 TASKS |= {f"/{name}": name for name in ("analyse", "measure", "remeasure", "explain", "compare")}
+TASKS["/explanation"] = "explain"
 PLAIN_TOKEN = re.compile(r"[A-Za-z0-9._:-]{1,64}")
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 

@@ -24,6 +24,8 @@ from service.api.schemas import (
     CompareReply,
     DiscCupReply,
     ExplainQuery,
+    ExplanationQuery,
+    ExplanationReply,
     Health,
     MeasureQuery,
     PictureQuery,
@@ -86,6 +88,7 @@ def _outlines_form(*required: str) -> dict[str, Any]:
 REMEASURING = MEASURING | _outlines_form("file", "disc")
 PNG = {kind: {"schema": BINARY} for kind in ("application/octet-stream", "image/png")}
 EXPLAINING: dict[str, Any] = PICTURING | _outlines_form("file") | {"responses": {200: {"content": PNG}} | described()}
+EXPLAINING_AS_TEXT = MEASURING | _outlines_form("file")
 VISIT_FIELDS = {name: BINARY | {"description": f"The {name} photograph."} for name in VISITS}
 VISIT_FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": VISIT_FIELDS, "required": VISITS}}}
 COMPARING: dict[str, Any] = MEASURING | {
@@ -156,6 +159,11 @@ def routes(pool: Pool, pixels: PixelPool, metrics: Metrics) -> APIRouter:
     @router.post("/explain", dependencies=locked, **EXPLAINING)
     async def explain(request: Request, options: Annotated[ExplainQuery, Query()]) -> Response:
         """A PNG picture of how a measure was made, with a grader's disc and cup if they are sent."""
+        return await admission.remeasure(request, options)
+
+    @router.post("/explanation", response_model=ExplanationReply, dependencies=locked, **EXPLAINING_AS_TEXT)
+    async def explanation(request: Request, options: Annotated[ExplanationQuery, Query()]) -> Response:
+        """`/explain` as JSON, with the caption and the legend as text beside the picture."""
         return await admission.remeasure(request, options)
 
     @router.post("/compare", response_model=CompareReply, dependencies=locked, **COMPARING)

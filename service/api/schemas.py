@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from model_store.errors import ResultWarning
 from model_store.imaging.photograph import Eye
 from retinaseg.catalogue.options import MeasureOptions, Options, SegmentOptions
 from retinaseg.catalogue.records import (
@@ -69,6 +70,10 @@ class ExplainQuery(RemeasureQuery):
     name: str = means("The measure: its field, such as `crae`, or its column in a cohort's table.", examples=["crae"])
 
 
+class ExplanationQuery(ExplainQuery):
+    """As `ExplainQuery`, for the route that replies with JSON."""
+
+
 class CompareQuery(SegmentOptions):
     eye: Eye | None = means("The eye of both photographs. Default: the DICOM tag, else detected.", default=None)
     vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
@@ -128,6 +133,15 @@ class DiscCupReply(Reply, DiscCupNumbers):
 class AnalyseReply(Timed):
     vessel: VesselReply = means("As `/segment/vessel` gives it, with arteries, veins and measurements.")
     disc_cup: DiscCupReply | None = means("As `/segment/disc-cup` gives it. Null, with a warning, without a disc.")
+
+
+class ExplanationReply(BaseModel):
+    picture: Png = means("How the measure was made, as a square base64 PNG.")
+    label: str = means("The measure's name in plain words.")
+    value: str = means("Its value and unit, or that it is withheld or not given. Empty for a group of measures.")
+    caption: str = means("What the picture shows.")
+    legend: dict[str, str] = means("The colour of each thing in the picture, as `#rrggbb`.")
+    warnings: list[ResultWarning] = means("Why the number is not given. Empty if it is.")
 
 
 class CompareReply(ComparisonNumbers):

@@ -9,6 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER
 from model_store.imaging.decoding import SUFFIXES
 from retinaseg.catalogue.options import MeasureOptions
+from retinaseg.catalogue.warnings import WARNINGS
 from retinaseg.errors import MAX_FILE_BYTES
 from retinaseg.files.photographs import SYSTEM
 from service.api.table import MAX_ROWS
@@ -37,6 +38,7 @@ def limits_module(settings: Settings) -> Response:
         "PIXEL_SIZES": _allowed_range("pixel_size_um"),
         "AXIAL_LENGTHS": _allowed_range("axial_length_mm"),
         "CUP_POWERS": [LEAST_POWER, MOST_POWER],
+        "WARNING_SOURCES": {code: entry.source for code, entry in WARNINGS.items()},
         "SUFFIXES": sorted(SUFFIXES),
         "SYSTEM_NAMES": sorted(SYSTEM),
     }

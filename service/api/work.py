@@ -31,6 +31,7 @@ from service.api.schemas import (
     AnalyseQuery,
     CompareQuery,
     ExplainQuery,
+    ExplanationQuery,
     MeasureQuery,
     PictureQuery,
     RemeasureQuery,
@@ -140,7 +141,10 @@ class Work:
             corrected = remeasure(result, **files, eye=options.eye) if files else None
             about = corrected or result.overview
             headers = {"X-Model": self._log["model"]}
-            if isinstance(options, ExplainQuery):
+            if isinstance(options, ExplanationQuery):
+                reply = replies.explanation_reply((corrected or result).explanation(options.name))
+                response = self._response(replies.as_json(reply), "json", about, headers)
+            elif isinstance(options, ExplainQuery):
                 picture = encoding.png((corrected or result).explain(options.name)[..., ::-1])
                 response = self._response(picture, "png", about, headers)
             else:

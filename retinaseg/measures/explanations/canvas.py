@@ -1,4 +1,4 @@
-"""A square picture to draw an explanation on, with a caption below it."""
+"""A square picture to draw an explanation on, and the footer that can go below it."""
 
 import textwrap
 
@@ -20,16 +20,18 @@ DIMMED = 0.7  # the photograph is darkened, so that the lines stand out
 TITLE, TEXT, MARGIN = 28, 22, 16  # pixels
 LINE_LENGTH = 88  # characters
 SUBPIXEL = 4  # bits
+IN_PILLOWS_FONT = str.maketrans({"µ": "u", "²": "^2"})  # it lacks these two characters
 
 
 class Canvas:
     """Shows the square `view` of a picture. Places are given in that picture's pixels, with 0 at its edge."""
 
     def __init__(self, picture: np.ndarray, view: Square) -> None:
-        self.view, self.zoom = view, SIDE / view.side
+        self.view = view
+        self.zoom = SIDE / view.side
         self.pixels = cv2.convertScaleAbs(view.cut(picture, SIDE), alpha=DIMMED)
         self._labels: list[tuple[str, np.ndarray, Colour]] = []
-        self._legend: dict[str, Colour] = {}
+        self.legend: dict[str, Colour] = {}
 
     def _placed(self, points: ArrayLike) -> np.ndarray:
         return (np.array(points, float).reshape(-1, 2) - (self.view.left, self.view.top)) * self.zoom
@@ -44,7 +46,7 @@ class Canvas:
 
     def key(self, meaning: str, colour: Colour) -> Colour:
         """Adds the colour to the legend, and returns it."""
-        self._legend[meaning] = colour
+        self.legend[meaning] = colour
         return colour
 
     def tint(self, shown: np.ndarray, colour: Colour | np.ndarray, strength: float = 0.75) -> None:
@@ -57,8 +59,9 @@ class Canvas:
 
     def line(self, points: ArrayLike, colour: Colour, width: int = 2, is_edged: bool = False) -> None:
         corners = ((self._placed(points) - 0.5) * 2**SUBPIXEL).round().astype(np.int32)
-        for ink, thickness in [(BLACK, width + 2)] * is_edged + [(colour, width)]:
-            cv2.polylines(self.pixels, [corners], False, ink, thickness, cv2.LINE_AA, SUBPIXEL)
+        if is_edged:
+            cv2.polylines(self.pixels, [corners], False, BLACK, width + 2, cv2.LINE_AA, SUBPIXEL)
+        cv2.polylines(self.pixels, [corners], False, colour, width, cv2.LINE_AA, SUBPIXEL)
 
     def circle(self, x: float, y: float, radius: float, colour: Colour, width: int = 2) -> None:
         turn = np.linspace(0, 2 * np.pi, 181)
@@ -72,39 +75,44 @@ class Canvas:
     def label(self, text: str, place: ArrayLike, colour: Colour = WHITE) -> None:
         self._labels.append((text, self._placed(place)[0], colour))
 
-    def finish(self, title: str, caption: str) -> np.ndarray:
-        """Returns RGB. The text must be ASCII, which is all that Pillow's own font has."""
-        small, large = ImageFont.load_default(TEXT), ImageFont.load_default(TITLE)
-        lines = [(line, large) for line in textwrap.wrap(title, LINE_LENGTH * TEXT // TITLE)]
-        lines += [(line, small) for line in textwrap.wrap(caption, LINE_LENGTH)]
-        step = TITLE + 6
-        footer = 2 * MARGIN + step * (len(lines) + bool(self._legend))
-        page = Image.fromarray(np.pad(self.pixels, ((0, footer), (0, 0), (0, 0)), constant_values=24))
+    def finish(self) -> np.ndarray:
+        """Returns the RGB picture. The labels are drawn last, so that no line crosses them."""
+        page = Image.fromarray(self.pixels)
         draw = ImageDraw.Draw(page)
-        taken: list[tuple[float, float, float]] = []
+        font = ImageFont.load_default(TEXT)
+        taken: list[tuple[float, float, float]] = []  # each label's x, y and half width
         for text, (x, y), colour in self._labels:
-            half = draw.textlength(text, small) / 2
-            x, y = min(max(x, half + 2), SIDE - half - 2), min(max(y, TEXT), SIDE - TEXT)
-            while any(abs(x - at) < half + reach and abs(y - level) < TEXT for at, level, reach in taken):
+            half_width = draw.textlength(text, font) / 2
+            x = min(max(x, half_width + 2), SIDE - half_width - 2)
+            y = min(max(y, TEXT), SIDE - TEXT)
+            while any(abs(x - at) < half_width + reach and abs(y - level) < TEXT for at, level, reach in taken):
                 y -= TEXT / 4  # move up until it is clear of the other labels
-            taken.append((x, y, half))
-            draw.text(
-                (x, y),
-                text,
-                tuple((part + 255) // 2 for part in colour),
-                small,
-                "mm",
-                stroke_width=2,
-                stroke_fill=BLACK,
-            )
-        for row, (text, font) in enumerate(lines):
-            draw.text((MARGIN, SIDE + MARGIN + row * step), text, WHITE, font)
-        left, top = float(MARGIN), SIDE + MARGIN + len(lines) * step
-        for meaning, colour in self._legend.items():
-            draw.rectangle((left, top + 5, left + TEXT - 4, top + TEXT + 1), colour)
-            draw.text((left + TEXT + 2, top), meaning, WHITE, small)
-            left += 2 * TEXT + draw.textlength(meaning, small)
+            taken.append((x, y, half_width))
+            paler = tuple((part + 255) // 2 for part in colour)
+            draw.text((x, y), text, paler, font, "mm", stroke_width=2, stroke_fill=BLACK)
         return np.array(page)
+
+
+def with_footer(picture: np.ndarray, title: str, caption: str, legend: dict[str, Colour]) -> np.ndarray:
+    """A canvas's picture with the title, the caption and the legend written below it."""
+    small = ImageFont.load_default(TEXT)
+    large = ImageFont.load_default(TITLE)
+    lines = [(line, large) for line in textwrap.wrap(title, LINE_LENGTH * TEXT // TITLE)]
+    lines += [(line, small) for line in textwrap.wrap(caption, LINE_LENGTH)]
+    line_height = TITLE + 6
+    line_count = len(lines) + 1 if legend else len(lines)
+    footer = 2 * MARGIN + line_height * line_count
+    page = Image.fromarray(np.pad(picture, ((0, footer), (0, 0), (0, 0)), constant_values=24))
+    draw = ImageDraw.Draw(page)
+    for row, (text, font) in enumerate(lines):
+        draw.text((MARGIN, SIDE + MARGIN + row * line_height), text.translate(IN_PILLOWS_FONT), WHITE, font)
+    left = float(MARGIN)
+    top = SIDE + MARGIN + len(lines) * line_height
+    for meaning, colour in legend.items():
+        draw.rectangle((left, top + 5, left + TEXT - 4, top + TEXT + 1), colour)
+        draw.text((left + TEXT + 2, top), meaning.translate(IN_PILLOWS_FONT), WHITE, small)
+        left += 2 * TEXT + draw.textlength(meaning, small)
+    return np.array(page)
 
 
 def backdrop(pixels: np.ndarray | None, *masks: np.ndarray | None) -> np.ndarray:

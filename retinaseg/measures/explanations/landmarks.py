@@ -16,27 +16,30 @@ from retinaseg.measures.tracing.skeleton import trace
 
 def draw_disc_fovea(retina: Retina, numbers: Numbers) -> tuple[Canvas, str] | None:
     maps = retina.maps
-    if not (place := retina.fovea) or (retina.pixels is None and retina.disc is None):
+    place = retina.fovea
+    if not place or (retina.pixels is None and retina.disc is None):
         return None
     picture = backdrop(retina.pixels, retina.disc)
     height, width = picture.shape[:2]
     canvas = Canvas(picture, maps.square if maps else Square.around(width / 2, height / 2, max(width, height)))
     disc = retina.ruler
+    line = numbers.at("disc_fovea")
     caption = ""
-    if disc and (line := numbers.at("disc_fovea")):
+    if disc and line:
         canvas.circle(disc.x, disc.y, disc.diameter / 2, canvas.key("disc", DISC))
         canvas.line([(disc.x, disc.y), (place[0], disc.y)], canvas.key("horizontal", GREY))
         canvas.line([(disc.x, disc.y), place], MARK, 3, is_edged=True)
         caption = (
-            f"The fovea lies {line['distance']['px']:.0f} px from the disc's centre, and "
-            f"{abs(line['angle']):.1f} degrees {'below' if line['angle'] >= 0 else 'above'} the horizontal."
+            f"The fovea lies {numbers.length(line['distance']['px'])} from the disc's centre, and "
+            f"{abs(line['angle']):.0f}° {'below' if line['angle'] >= 0 else 'above'} the horizontal."
         )
     canvas.dots([place], canvas.key("fovea", MARK), 7)
     return canvas, caption
 
 
 def draw_arcades(canvas: Canvas, maps: VesselMaps) -> str:
-    if not (axis := maps.axis):
+    axis = maps.axis
+    if not axis:
         return "The arcade angle needs the disc and the fovea."
     centre = np.array([axis.disc.x, axis.disc.y])
     temporal = np.subtract(axis.fovea, centre)
@@ -49,20 +52,23 @@ def draw_arcades(canvas: Canvas, maps: VesselMaps) -> str:
     for side, degrees in zip((1, -1), arcade_directions(trace(maps.vessel), axis) or (), strict=False):
         ray = np.cos(np.radians(degrees)) * temporal + side * np.sin(np.radians(degrees)) * up
         canvas.line([centre, centre + ray], canvas.key("arcade", MARK), 3, is_edged=True)
-        canvas.label(f"{degrees:.0f} degrees", centre + 0.17 * (ray + temporal), MARK)
+        canvas.label(f"{degrees:.0f}°", centre + 0.17 * (ray + temporal), MARK)
     return "Each ray is the median direction of the vessels in the band on its side, weighted by width to the power 4."
 
 
 def draw_equivalents(picture: np.ndarray, maps: VesselMaps, name: str, numbers: Numbers) -> tuple[Canvas, str]:
     """`name` is that of CRAE, CRVE or AVR in either ring. The maps have a disc."""
     assert maps.disc is not None
-    disc, skeleton, suffix = maps.disc, trace(maps.vessel, maps.artery), "_wide" * name.endswith("_wide")
+    disc = maps.disc
+    skeleton = trace(maps.vessel, maps.artery)
+    suffix = "_wide" if name.endswith("_wide") else ""
     ring = "ring_wide" if suffix else "ring_near"
     canvas = Canvas(picture, Square.around(disc.x, disc.y, 2 * (RINGS[ring][1] + REACH) * disc.diameter))
     canvas.circle(disc.x, disc.y, disc.diameter / 2, GREY)
     for radius in RINGS[ring]:
         canvas.circle(disc.x, disc.y, radius * disc.diameter, canvas.key("ring", WHITE))
-    distances, ahead = disc_distances(skeleton.points, disc), skeleton.layout.difference(skeleton.points, 3)
+    distances = disc_distances(skeleton.points, disc)
+    tangents = skeleton.layout.difference(skeleton.points, 3)
     sentences = []
     for found, is_artery in zip(find_crossings(skeleton, maps, disc)[ring], (True, False), strict=True):
         equivalent, kind = ("crae", "arteries") if is_artery else ("crve", "veins")
@@ -74,15 +80,21 @@ def draw_equivalents(picture: np.ndarray, maps: VesselMaps, name: str, numbers: 
         for rank, (segment, width) in enumerate(zip(found.segments, found.widths, strict=True)):
             rows = np.flatnonzero(skeleton.layout.owner == segment)
             offsets = np.abs(distances[rows] - min(found.radius, distances[rows].max()))
-            at, stretch = rows[offsets.argmin()], skeleton.points[rows[offsets <= max(REACH, offsets.min())]] + 0.5
+            crossing = rows[offsets.argmin()]
+            measured_part = skeleton.points[rows[offsets <= max(REACH, offsets.min())]] + 0.5
             if rank >= min(MOST_VESSELS, len(widths)):
-                canvas.line(stretch, canvas.key("narrower, not used", GREY))
+                canvas.line(measured_part, canvas.key("narrower, not used", GREY))
                 continue
-            place, normal = skeleton.points[at] + 0.5, ahead[at, ::-1] * (1, -1) / max(np.hypot(*ahead[at]), 1e-9)
-            canvas.line(stretch, colour)
+            place = skeleton.points[crossing] + 0.5
+            dx, dy = tangents[crossing]
+            normal = np.array([dy, -dx]) / max(np.hypot(dx, dy), 1e-9)
+            canvas.line(measured_part, colour)
             canvas.line([place - normal * width / 2, place + normal * width / 2], colour, 4, is_edged=True)
-            canvas.label(f"{widths[rank]:.1f}", place + normal * (width / 2 + 30 / canvas.zoom), colour)
-        if (value := numbers.at(f"measurements.{equivalent}{suffix}.value.px")) is not None:
-            sentences.append(f"Knudtson's formula joins the {len(widths)} widest {kind} to {value:.1f} px.")
-    sentences.append("Widths are in the photograph's pixels, on the thin circle, which gave the median of eleven.")
+            canvas.label(numbers.bare_length(widths[rank]), place + normal * (width / 2 + 30 / canvas.zoom), colour)
+        value = numbers.at(f"measurements.{equivalent}{suffix}.value.px")
+        if value is not None:
+            sentences.append(f"Knudtson's formula joins the {len(widths)} widest {kind} to {numbers.length(value)}.")
+    sentences.append(
+        f"The widths are in {numbers.length_unit}. Of eleven circles in the ring, the thin one gave the median result."
+    )
     return canvas, " ".join(sentences)

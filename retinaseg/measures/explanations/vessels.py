@@ -25,6 +25,8 @@ COLOUR_MAP = cv2.applyColorMap(np.linspace([70], [255], 256).astype(np.uint8), c
 KIND_OF_FIELD = {"vessels": None, "arteries": True, "veins": False}
 SHOWN_BOX = 32  # pixels: the one size of box that the fractal dimension's picture shows
 ARM = 22  # the canvas's pixels: the drawn length of a bifurcation's branch
+WIDEST = 12  # the maps' pixels: the calibre at the top of the colour scale
+FARTHEST = 40  # the canvas's pixels: the distance to a vessel at the top of the colour scale
 HALVES = {"superior", "inferior"}
 
 
@@ -36,6 +38,7 @@ class Subject:
     part: Part
     is_artery: bool | None
     retina: np.ndarray  # the visible part of the retina, or of the region, at the canvas's size
+    numbers: Numbers
 
 
 def draw_vessels(path: str, maps: VesselMaps | None, numbers: Numbers) -> tuple[Canvas, str] | None:
@@ -56,22 +59,27 @@ def draw_vessels(path: str, maps: VesselMaps | None, numbers: Numbers) -> tuple[
         canvas.circle(maps.disc.x, maps.disc.y, maps.disc.diameter / 2, canvas.key("disc", DISC), 3)
         return canvas, "This circle's diameter is the unit of the vessel measures that are in disc diameters."
 
-    tracing, retina, is_artery = Tracing.of(maps), canvas.shown(maps.field), KIND_OF_FIELD.get(keys[0])
+    tracing = Tracing.of(maps)
+    retina = canvas.shown(maps.field)
+    is_artery = KIND_OF_FIELD.get(keys[0])
     part = part_of_kind(tracing, is_artery)
-    if keys[0] == "regions" and (grid := RegionGrid.of(maps)):
+    grid = RegionGrid.of(maps) if keys[0] == "regions" else None
+    if grid:
         rows, columns = np.indices((SIDE, SIDE)).reshape(2, -1) + 0.5
         members = grid.members(canvas.in_picture(np.column_stack([columns, rows])) - 0.5)
         regions = {name: member.reshape(SIDE, SIDE) & retina for name, member in members.items()}
         if len(keys) == 1 or keys[1] not in REGIONS:
-            return canvas, _all_regions(canvas, Subject(tracing, part, None, retina), regions, numbers)
-        retina, parts = regions.get(keys[1], retina & False), parts_by_region(tracing)
+            return canvas, _all_regions(canvas, Subject(tracing, part, None, retina, numbers), regions)
+        retina = regions.get(keys[1], np.zeros_like(retina))
+        parts = parts_by_region(tracing)
         canvas.outline(retina, canvas.key("region", WHITE))
         if keys[1] not in parts:
             return canvas, "A region is measured only if 80% of it is in view. All but the rings need the fovea."
-        part, keys = parts[keys[1]], keys[2:] or ["density"]
+        part = parts[keys[1]]
+        keys = keys[2:] or ["density"]
     elif keys[0] in KIND_OF_FIELD:
         keys = keys[1:] or ["density"]
-    return canvas, PICTURES[keys[0]](canvas, Subject(tracing, part, is_artery, retina))
+    return canvas, PICTURES[keys[0]](canvas, Subject(tracing, part, is_artery, retina, numbers))
 
 
 def _view(keys: list[str], maps: VesselMaps) -> Square:
@@ -101,11 +109,21 @@ def _runs(lines: Skeleton | Courses, chosen: np.ndarray) -> list[np.ndarray]:
     return np.split(rows, breaks) if len(rows) else []
 
 
-def _shades(canvas: Canvas, values: np.ndarray, low: float, high: float, unit: str = "") -> np.ndarray:
-    """A colour for each value. The scale goes into the legend."""
+def _shades(
+    canvas: Canvas, values: np.ndarray, low: float, high: float, in_words: Callable[[float], str]
+) -> np.ndarray:
+    """A colour for each value. The scale goes into the legend, in the words that `in_words` gives for a value."""
     for share, ending in ((0, ""), (0.5, ""), (1, " or more")):
-        canvas.key(f"{low + share * (high - low):.3g}{unit}{ending}", tuple(COLOUR_MAP[int(255 * share)].tolist()))
+        canvas.key(in_words(low + share * (high - low)) + ending, tuple(COLOUR_MAP[int(255 * share)].tolist()))
     return COLOUR_MAP[np.interp(values, (low, high), (0, 255)).astype(int)]
+
+
+def _per_length(maps: VesselMaps) -> Callable[[float], str]:
+    """Puts a value per pixel of the maps in words: per disc diameter if there is a disc, and otherwise per pixel."""
+    disc = maps.disc
+    if disc:
+        return lambda value: f"{value * disc.diameter:.2g} per DD"
+    return lambda value: f"{value / maps.scale:.2g} per px"
 
 
 def _shaded_lines(canvas: Canvas, lines: Skeleton | Courses, chosen: np.ndarray, shades: np.ndarray) -> None:
@@ -130,18 +148,19 @@ def _density(canvas: Canvas, subject: Subject) -> str:
     return "Density is the coloured area over the area inside the white outline."
 
 
-def _all_regions(canvas: Canvas, subject: Subject, regions: dict[str, np.ndarray], numbers: Numbers) -> str:
+def _all_regions(canvas: Canvas, subject: Subject, regions: dict[str, np.ndarray]) -> str:
     canvas.tint(canvas.shown(subject.tracing.maps.vessel), canvas.key("vessels", VESSEL), 0.5)
     for name, shown in regions.items():
         family = "rings" if name.startswith("ring") else "ETDRS grid" if name.startswith("etdrs") else "halves"
         colour = canvas.key(family, {"rings": KINDS[True], "ETDRS grid": WHITE, "halves": MARK}[family])
         canvas.outline(shown, colour)
-        if (density := numbers.at(f"measurements.regions.{name}.density")) is not None:
+        density = subject.numbers.at(f"measurements.regions.{name}.density")
+        if density is not None:
             # The label goes to the point that lies deepest in the region, and outside the smaller regions.
-            inner = [mask for mask in regions.values() if mask.sum() < 0.7 * shown.sum()] * (family != "ETDRS grid")
-            own = shown & ~np.any(inner, 0)
+            smaller = [mask for mask in regions.values() if mask.sum() < 0.7 * shown.sum()]
+            own = shown if family == "ETDRS grid" else shown & ~np.any(smaller, 0)
             depth = cv2.distanceTransform(np.pad(own if own.any() else shown, 1).view(np.uint8), cv2.DIST_L2, 3)
-            canvas.label(f"{density:.3f}", canvas.in_picture(cv2.minMaxLoc(depth)[3]), colour)
+            canvas.label(f"{density:.1%}", canvas.in_picture(cv2.minMaxLoc(depth)[3]), colour)
     return "Each number is a region's vessel density. A region has none where under 80% of it is in view."
 
 
@@ -152,18 +171,22 @@ def _length_density(canvas: Canvas, subject: Subject) -> str:
 
 
 def _mean_calibre(canvas: Canvas, subject: Subject) -> str:
-    lines, scale = subject.tracing.extended, subject.tracing.maps.scale
-    shades = _shades(canvas, lines.widths[lines.layout.owner] * scale, 0, round(6 * scale) * 2 or 1, " px")
+    lines = subject.tracing.extended
+    scale = subject.tracing.maps.scale
+    shades = _shades(canvas, lines.widths[lines.layout.owner] * scale, 0, WIDEST * scale, subject.numbers.length)
     _shaded_lines(canvas, lines, subject.part.extended & lines.is_clear, shades)
     return "Each segment is coloured by its width in the mask. The mean is weighted by length, and skips the junctions."
 
 
 def _tortuosity(canvas: Canvas, subject: Subject) -> str:
-    lines, chosen = subject.tracing.skeleton, subject.part.skeleton
-    is_used, ratios = counts_for_tortuosity(lines)[lines.layout.owner], lines.arcs / lines.chords.clip(min=1)
+    lines = subject.tracing.skeleton
+    chosen = subject.part.skeleton
+    is_used = counts_for_tortuosity(lines)[lines.layout.owner]
+    ratios = lines.arcs / lines.chords.clip(min=1)
     for rows in _runs(lines, chosen & is_used):
         canvas.line(lines.points[lines.layout.ends[lines.layout.owner[rows[0]]]] + 0.5, WHITE, 1)
-    _shaded_lines(canvas, lines, chosen & is_used, _shades(canvas, ratios[lines.layout.owner], 1, 1.2))
+    shades = _shades(canvas, ratios[lines.layout.owner], 1, 1.2, "{:g}".format)
+    _shaded_lines(canvas, lines, chosen & is_used, shades)
     canvas.key("chord", WHITE)
     for rows in _runs(lines, chosen & ~is_used):
         canvas.line(lines.points[rows] + 0.5, canvas.key("left out", GREY), 1)
@@ -171,22 +194,24 @@ def _tortuosity(canvas: Canvas, subject: Subject) -> str:
 
 
 def _curvature(canvas: Canvas, subject: Subject) -> str:
-    bends, scale = subject.tracing.bends, subject.tracing.maps.scale
-    shades = _shades(canvas, bends.turns / bends.lengths.clip(min=0.5) / scale, 0, 0.04 / scale, " per px")
+    bends = subject.tracing.bends
+    shades = _shades(canvas, bends.turns / bends.lengths.clip(min=0.5), 0, 0.04, _per_length(subject.tracing.maps))
     _shaded_lines(canvas, subject.tracing.courses, subject.part.courses, shades)
-    return "Whole vessels are coloured by their curvature. The mean is weighted by length and width."
+    return "Whole vessels are coloured by their curvature, in radians. The mean is weighted by length and width."
 
 
 def _inflections(canvas: Canvas, subject: Subject) -> str:
-    courses, chosen = subject.tracing.courses, subject.part.courses
+    courses = subject.tracing.courses
+    chosen = subject.part.courses
     _centre_lines(canvas, subject, courses, chosen)
     canvas.dots(courses.points[subject.tracing.bends.inflections & chosen] + 0.5, canvas.key("inflection", MARK), 3)
     return "At each dot, a bend of 15 degrees or more follows a bend to the other side. Wide vessels count for more."
 
 
 def _tortuosity_density(canvas: Canvas, subject: Subject) -> str:
-    courses, bends, scale = subject.tracing.courses, subject.tracing.bends, subject.tracing.maps.scale
-    shades = _shades(canvas, bends.densities / scale, 0, 0.002 / scale, " per px")
+    courses = subject.tracing.courses
+    bends = subject.tracing.bends
+    shades = _shades(canvas, bends.densities, 0, 0.002, _per_length(subject.tracing.maps))
     _shaded_lines(canvas, courses, subject.part.courses, shades)
     cuts = bends.turn_starts & subject.part.courses & (courses.layout.position > 0)
     canvas.dots(courses.points[cuts] + 0.5, canvas.key("between two turns", WHITE), 2)
@@ -196,7 +221,8 @@ def _tortuosity_density(canvas: Canvas, subject: Subject) -> str:
 
 
 def _fractal_dimension(canvas: Canvas, subject: Subject) -> str:
-    if not len(pixels := subject.tracing.centre_pixels(subject.is_artery)):
+    pixels = subject.tracing.centre_pixels(subject.is_artery)
+    if not len(pixels):
         return ""
     for corner in np.unique(pixels // SHOWN_BOX, axis=0):
         box = (corner + np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])) * SHOWN_BOX
@@ -209,7 +235,7 @@ def _fractal_dimension(canvas: Canvas, subject: Subject) -> str:
 def _branch_points(canvas: Canvas, subject: Subject) -> str:
     _centre_lines(canvas, subject, subject.tracing.extended, subject.part.extended)
     canvas.dots(subject.tracing.branch_points(subject.is_artery) + 0.5, canvas.key("branch point", MARK), 3)
-    crossings = " A crossing counts too, usually twice." * (subject.is_artery is None)
+    crossings = " A crossing counts too, usually twice." if subject.is_artery is None else ""
     return f"At each dot, three or more of these segments meet.{crossings}"
 
 
@@ -220,7 +246,8 @@ def _bifurcations(canvas: Canvas, subject: Subject) -> str:
         return "The angles need the disc, which tells each bifurcation's trunk from its branches."
     found = find_bifurcations(tracing.skeleton, tracing.junctions, tracing.maps.disc)
     for k in np.flatnonzero((found.is_artery == subject.is_artery) | (subject.is_artery is None)):
-        place, (one, other) = found.places[k] + 0.5, found.branches[k] * ARM / canvas.zoom
+        place = found.places[k] + 0.5
+        one, other = found.branches[k] * ARM / canvas.zoom
         canvas.line([place + one, place, place + other], canvas.key("the two branches", MARK), 2, is_edged=True)
         canvas.label(f"{found.angles[k]:.0f}", place + 0.9 * (one + other))
     return "Each angle is in degrees. The mean is weighted by the thinner branch's width. Crossings are left out."
@@ -231,7 +258,7 @@ def _sparsity(canvas: Canvas, subject: Subject) -> str:
     distances, retina = vessel_distances(maps)
     shown = canvas.shown(retina & ~maps.vessel)
     values = canvas.view.cut(distances, SIDE, cv2.INTER_LINEAR)[shown] * maps.scale
-    canvas.tint(shown, _shades(canvas, values, 0, round(20 * maps.scale / canvas.zoom) * 2 or 1, " px"))
+    canvas.tint(shown, _shades(canvas, values, 0, FARTHEST * maps.scale / canvas.zoom, subject.numbers.length))
     return "The retina is coloured by its distance to the nearest vessel. Sparsity is the mean of the coloured part."
 
 

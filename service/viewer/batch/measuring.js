@@ -2,6 +2,7 @@
 // never wait for the slow vessel measures.
 
 import { masksToSend } from "../outlines/masks.js";
+import { pause } from "../page/dom.js";
 import { MEASUREMENTS, isMeasuring, measurementRequest } from "../review/measurements.js";
 import { measure, remeasure } from "../server/api.js";
 import { NOT_SENT, plainError } from "../server/problems.js";
@@ -10,7 +11,6 @@ import { items, selected, update } from "./items.js";
 const PAUSE_MS = { measured: 150, remeasured: 600 }; // Several edits in a row are measured once.
 const running = new Map(); // The request under way, by the name of its measurement.
 
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const dueItems = (name) => [selected, ...items].filter((item) => items.has(item) && isMeasuring(item, name));
 
 function fail(item, name, key, error) {
@@ -18,7 +18,7 @@ function fail(item, name, key, error) {
 }
 
 async function send(item, name) {
-  const { key, outlines, query, needsPhotograph } = measurementRequest(item, name);
+  const { key, outlines, query } = measurementRequest(item, name);
   const controller = new AbortController();
   const { signal } = controller;
   running.set(name, { item, key, controller });
@@ -26,7 +26,7 @@ async function send(item, name) {
     if (item === selected) await pause(PAUSE_MS[name]);
     signal.throwIfAborted();
     const masks = await masksToSend(outlines, item.result.numbers.image);
-    const numbers = needsPhotograph
+    const numbers = name === "remeasured"
       ? await remeasure(item.file, masks, query, signal)
       : await measure(masks, query, signal);
     update(item, { [name]: { key, numbers }, measureErrors: { ...item.measureErrors, [name]: undefined } });
@@ -43,10 +43,13 @@ async function send(item, name) {
 /** Runs after every change to the batch. It also stops a request whose outlines are out of date. */
 export function startMeasuring() {
   for (const name of MEASUREMENTS) {
-    const { item, key, controller } = running.get(name) ?? {};
-    if (item && (!items.has(item) || measurementRequest(item, name)?.key !== key)) controller.abort();
-    const [next] = item ? [] : dueItems(name);
-    if (next) send(next, name).then(startMeasuring);
+    if (running.has(name)) {
+      const { item, key, controller } = running.get(name);
+      if (!items.has(item) || measurementRequest(item, name)?.key !== key) controller.abort();
+    } else {
+      const [next] = dueItems(name);
+      if (next) send(next, name).then(startMeasuring);
+    }
   }
 }
 

@@ -1,4 +1,5 @@
-// Brings a photograph that the viewer of 0.3.0 saved up to today's fields. The database itself has not changed.
+// Brings a photograph that the viewer of 0.3.0 saved up to today's fields. The database itself has not changed, and
+// what 0.4.0 saved needs no upgrade.
 
 import { measurementRequest } from "../review/measurements.js";
 import { sourceOf } from "../review/review.js";
@@ -9,7 +10,9 @@ const LEAST_WIDTH = 0.5; // In pixels, as on the server.
 
 /** The server of 0.3.0 let a rim of no width satisfy the ISNT, IST and IS rules. */
 function mendRules(rim) {
-  for (const [rule, sector] of Object.entries(RULE_SECTORS)) if (rim?.[rule]) rim[rule] = rim[sector].px >= LEAST_WIDTH;
+  for (const [rule, sector] of Object.entries(RULE_SECTORS)) {
+    if (rim?.[rule]) rim[rule] = rim[sector].px >= LEAST_WIDTH;
+  }
 }
 
 /** In 0.3.0 a review held its own measurement, which was that of earlier outlines while the review was `pending`. */

@@ -4,6 +4,7 @@ import { element } from "../page/dom.js";
 import { NONE, fixed, spaced } from "../page/format.js";
 import { rimPlot } from "../panel/rim.js";
 import { banner, heading, note, table } from "../panel/tables.js";
+import { messageOf } from "../server/warnings.js";
 
 // Each measure's label in the table, and its name in a sentence.
 const MEASURES = {
@@ -99,7 +100,7 @@ export function findingsOf(reply, names, eye) {
   const otherWarnings = reply.warnings.filter(({ code }) => code !== "change_not_judged");
   return [
     element("p", { id: "compare-verdict" }, verdict(reply)),
-    otherWarnings.map(({ message }) => banner(message)),
+    otherWarnings.map((warning) => banner(messageOf(warning))),
     reply.same_eye && [
       obstacles(reply, names),
       table(["Earlier", "Later", "Change", "Limit"], Object.keys(MEASURES).map((measure) => changeRow(measure, reply))),

@@ -6,25 +6,40 @@ import { measureAgain, whenMeasured } from "../batch/measuring.js";
 import { relativePaths, resultNames } from "../batch/names.js";
 import { LEVELS, maskOf } from "../outlines/masks.js";
 import { isUnmeasured, measureErrorOf } from "../review/measurements.js";
-import { numbersOf } from "../review/numbers.js";
+import { hasOlderMeasures, numbersOf } from "../review/numbers.js";
 import { gradersOutlines, hasOwnNumbers } from "../review/review.js";
 import { table } from "../server/api.js";
 import { plainError } from "../server/problems.js";
+import { OLDER_MEASURES } from "../server/warnings.js";
 import { correctionsTable } from "./corrections.js";
 import { zip } from "./zip.js";
 
 const NOT_SEGMENTED = { code: "not_segmented", message: "It was still waiting for its turn." };
 
-// The viewer's own warnings, by code: each one's message, and the test of whether it applies to a photograph.
-const VIEWER_WARNINGS = {
-  earlier_result: ["Its last segmentation is waiting, failed or was cancelled.", (item) => item.waiting || item.error],
-  corrected: ["A grader corrected the disc or the cup.", (item) => item.review?.verdict === "corrected"],
-  accepted_earlier: [
-    "A grader accepted these outlines from an earlier segmentation.",
-    (item) => item.review?.verdict === "accepted" && hasOwnNumbers(item),
-  ],
-  not_measured: ["The server has not measured the grader's outlines.", (item) => isUnmeasured(item)],
-};
+// The viewer's own warnings. Each has the test of whether it applies to a photograph.
+const VIEWER_WARNINGS = [
+  {
+    code: "earlier_result",
+    message: "Its last segmentation is waiting, failed or was cancelled.",
+    applies: (item) => item.waiting || item.error,
+  },
+  {
+    code: "corrected",
+    message: "A grader corrected the disc or the cup.",
+    applies: (item) => item.review?.verdict === "corrected",
+  },
+  {
+    code: "accepted_earlier",
+    message: "A grader accepted these outlines from an earlier segmentation.",
+    applies: (item) => item.review?.verdict === "accepted" && hasOwnNumbers(item),
+  },
+  {
+    code: "not_measured",
+    message: "The server has not measured the grader's outlines.",
+    applies: (item) => isUnmeasured(item),
+  },
+  { ...OLDER_MEASURES, applies: hasOlderMeasures },
+];
 
 /** Returns the masks by kind. Beside a grader's disc and cup, the model's are `model-disc` and `model-cup`. */
 export async function masksOf(item) {
@@ -41,8 +56,7 @@ export async function masksOf(item) {
 }
 
 function taskReplies(item) {
-  const marks = Object.entries(VIEWER_WARNINGS).filter(([, [, applies]]) => applies(item))
-    .map(([code, [message]]) => ({ code, message }));
+  const marks = VIEWER_WARNINGS.filter(({ applies }) => applies(item)).map(({ code, message }) => ({ code, message }));
   const marked = (reply) => reply && { ...reply, warnings: [...marks, ...reply.warnings] };
   const { vessel, disc_cup: discCup } = numbersOf(item);
   return { vessel: marked(vessel), disc_cup: marked(discCup) };

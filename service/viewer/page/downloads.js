@@ -7,6 +7,7 @@ import { correctionsArchive } from "../files/corrections.js";
 import { masksOf, measuredCopies, measurementsFile, resultsArchive } from "../files/results.js";
 import { overlay } from "../picture/overlay.js";
 import { isUnmeasured } from "../review/measurements.js";
+import { hasOlderMeasures } from "../review/numbers.js";
 import { gradersOutlines } from "../review/review.js";
 import { describe } from "../server/problems.js";
 import { serverState } from "../server/request.js";
@@ -31,6 +32,10 @@ const EARLIER_RESULT = {
 const UNMEASURED = {
   applies: (item) => isUnmeasured(item),
   words: (count) => `lacks numbers for ${counted(count, "review")}, not yet measured`,
+};
+const OLDER_MEASURES = {
+  applies: hasOlderMeasures,
+  words: (count) => `has an earlier release's vessel measures for ${counted(count, "photograph")}`,
 };
 const NO_FILE = {
   applies: (item) => item.review && isFileMissing(item),
@@ -126,7 +131,7 @@ serverState.addEventListener("change", showNotes);
 onPress("save-results", () => download("saving", "results.zip", [...items], {
   copy: measuredCopies,
   build: resultsArchive,
-  gaps: [NO_RESULT_YET, NO_RESULT, EARLIER_RESULT, UNMEASURED, CUP_IN_DOUBT],
+  gaps: [NO_RESULT_YET, NO_RESULT, EARLIER_RESULT, UNMEASURED, OLDER_MEASURES, CUP_IN_DOUBT],
 }));
 onPress("save-corrections", () => download("saving", "corrections.zip", [...items], {
   copy: (all) => measuredCopies(all, MAX_WAIT_MS),

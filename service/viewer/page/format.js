@@ -1,6 +1,6 @@
 // Writes numbers, codes and states as the page shows them.
 
-import { isMeasuring, measureErrorOf } from "../review/measurements.js";
+import { isMeasuring, isUnmeasured } from "../review/measurements.js";
 import { isLocked, isSlow } from "../server/request.js";
 
 export const NONE = "–";
@@ -25,8 +25,8 @@ export function segmentingState({ waiting, segmenting }) {
 
 /** `name` picks one of the two measurements of a review. Returns undefined if no measurement is missing. */
 export function measuringState(item, name) {
-  if (measureErrorOf(item, name)) return "Not measured";
-  return isMeasuring(item, name) ? `${activity("Measuring")}…` : undefined;
+  if (isMeasuring(item, name)) return `${activity("Measuring")}…`;
+  return isUnmeasured(item, name) ? "Not measured" : undefined;
 }
 
 /** The vertical CDR of one reply, or the word that stands for it. A doubtful one has a question mark. */

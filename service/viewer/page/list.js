@@ -1,11 +1,12 @@
 // Shows the batch as a list. A row is built once, and is touched again only when its photograph changes.
 
-import { items, putBack, remove, select, selected } from "../batch/items.js";
+import { isFileMissing, items, putBack, remove, select, selected } from "../batch/items.js";
 import { measureAgain } from "../batch/measuring.js";
 import { isRanked, isUnseen, neighbour, order, orderName, setOrder } from "../batch/order.js";
 import { canSegmentAgain, cancel, enqueue, startSegmenting, waitingItems } from "../batch/segmenting.js";
 import { measureErrorOf } from "../review/measurements.js";
-import { numbersOf } from "../review/numbers.js";
+import { hasOlderMeasures, numbersOf } from "../review/numbers.js";
+import { OLDER_MEASURES } from "../server/warnings.js";
 import { $, element, enable, onPress, oncePerDoubleClick, setChildren, setText } from "./dom.js";
 import { cdrText, counted, segmentingState, spaced } from "./format.js";
 
@@ -53,7 +54,8 @@ function drawRow(item, row) {
   const grade = numbers?.quality?.grade;
   const state = segmentingState(item);
   const failures = [item.error, measureErrorOf(item) && { code: "not_measured" }].filter(Boolean);
-  const codes = [...failures, ...numbers?.warnings ?? []].map(({ code }) => spaced(code)).join(", ");
+  const marks = hasOlderMeasures(item) ? [OLDER_MEASURES] : [];
+  const codes = [...failures, ...marks, ...numbers?.warnings ?? []].map(({ code }) => spaced(code)).join(", ");
   setChildren(row.firstChild,
     element("span", { class: "name" }, element("bdi", {}, item.name)),
     numbers && element("b", { class: "cdr" }, element("small", {}, " CDR "), cdrText(numbers.disc_cup)),
@@ -83,6 +85,15 @@ function showSummary() {
   enable($("retry-all"), order.some(canRetry));
 }
 
+const itemsToRenew = () => order.filter((item) => hasOlderMeasures(item) && !item.waiting && !isFileMissing(item));
+
+function showOlderMeasures() {
+  const count = itemsToRenew().length;
+  $("older").hidden = !count;
+  setText($("older-count"), `An earlier release measured the vessels of ${counted(count, "photograph")} with another `
+    + "ruler, so those numbers can't be compared with newer ones.");
+}
+
 /** Puts each row that may be moved in front of the row that follows it in the order. */
 function placeRows(mayMove) {
   let next = null;
@@ -107,6 +118,7 @@ export function showList(changed) {
   placeRows((item) => changed.has(item)); // This usually puts the whole list in order, and moves few rows.
   placeRows(() => true);
   showSummary();
+  showOlderMeasures();
 }
 
 /** Scrolls only the list, so that on a phone the page stays on the picture. */
@@ -126,6 +138,7 @@ $("list").onkeydown = (event) => {
   rows.get(selected).firstChild.focus();
 };
 onPress("retry-all", () => order.filter(canRetry).forEach(retry));
+onPress("renew", () => itemsToRenew().forEach((item) => enqueue(item)));
 onPress("cancel-all", () => waitingItems().forEach((item) => cancel(item)));
 onPress("put-back", oncePerDoubleClick(() => {
   const item = removed.pop();

@@ -4,9 +4,10 @@ import { selected } from "../batch/items.js";
 import { $, element, setChildren } from "../page/dom.js";
 import { NONE, cdrText, fixed, measuringState, spaced } from "../page/format.js";
 import { closeExplanation, explainedName, openExplanation } from "../picture/explanation.js";
-import { isMeasuring } from "../review/measurements.js";
-import { numbersOf } from "../review/numbers.js";
+import { hasOwnDisc, isMeasuring } from "../review/measurements.js";
+import { hasOlderMeasures, numbersOf } from "../review/numbers.js";
 import { gradersOutlines, hasOwnNumbers, withholdingWarnings } from "../review/review.js";
+import { OLDER_MEASURES, messageOf } from "../server/warnings.js";
 import {
   DISC_MEASURES, FOVEA_MEASURES, TREES, TREE_MEASURES, VERTICAL_CDR, VESSEL_MEASURES, textOf, valueAt,
 } from "./measures.js";
@@ -14,20 +15,10 @@ import { rimPlot } from "./rim.js";
 import { banner, facts, heading, note, table } from "./tables.js";
 
 const EYE_SOURCES = { caller: "as given", dicom: "from DICOM", photograph: "from the picture" };
-// The server's own messages for these codes tell a program which parameter to set, or deny numbers that a grader gets.
-const VIEWER_MESSAGES = {
-  eye_unknown: "It is not known which eye this is, so nasal and temporal are unknown. Choose the eye under Settings.",
-  axial_length_unused: "The axial length only corrects micrometres and millimetres. Enter the pixel size as well.",
-  not_a_photograph: "The networks give this kind of picture no cup-to-disc ratio, no arteries and veins, and no disc "
-    + "to measure from. Use a colour photograph for those.",
-  unfamiliar_picture: "The picture is unlike those that the networks were checked on, so its numbers can't be trusted. "
-    + "Use an ordinary fundus photograph, or check the masks and choose “Show doubtful numbers too”.",
-};
 const CUP_IN_DOUBT = "The dashed cup is still the model's. Your correction holds only the disc until you draw or "
   + "correct the cup.";
 const SECTORS = ["inferior", "superior", "nasal", "temporal"];
 
-const messageOf = ({ code, message }) => VIEWER_MESSAGES[code] ?? message;
 const tag = (word, attributes) => element("span", { class: `tag ${word}`, ...attributes }, word);
 
 /** `usesCup` says whether the measure comes from the outlines. Vessel measures depend only on the disc's place. */
@@ -61,9 +52,9 @@ function modelsOwnCdr(model) {
 }
 
 function headline(item, discCup) {
-  const state = measuringState(item, "measured");
+  const state = discCup && !discCup.disc ? measuringState(item) : undefined; // The outlines are not measured yet.
   const withheld = isWithheld(discCup, "cdr.vertical");
-  const word = withheld ? "Withheld" : !discCup && "No disc";
+  const word = discCup ? withheld && "Withheld" : "No disc";
   const percentile = discCup?.cdr_percentile;
   // A result that 0.3.0 saved has no `withheld`, and its interval is for one style.
   const coversEveryStyle = discCup?.cdr_interval && discCup.cup_style && discCup.withheld
@@ -131,6 +122,14 @@ function discSection(item, discCup) {
   ];
 }
 
+/** A measure that needs the disc is withheld with the model's disc, or is doubtful with it. */
+function discDoubtBanner(item) {
+  const { numbers: { disc_cup: model }, settings } = item.result;
+  if (!model?.withheld?.length || hasOwnDisc(item) || hasOlderMeasures(item)) return undefined;
+  const state = settings.keep_doubtful ? "doubtful" : "withheld";
+  return banner(`The measures that need the disc, such as CRAE, are ${state}: ${codes(model)}.`);
+}
+
 function vesselSection(item, vessel) {
   const { measurements } = vessel;
   if (isWithheld(item.result.numbers.vessel, "measurements")) {
@@ -139,11 +138,13 @@ function vesselSection(item, vessel) {
   }
   const { experimental = [] } = measurements ?? item.result.numbers.vessel.measurements ?? {};
   const marked = (label, key) => label + (experimental.some((name) => `${key}.`.startsWith(`${name}.`)) ? " *" : "");
-  const state = measuringState(item, "remeasured");
+  const state = hasOwnDisc(item) && measuringState(item, "remeasured");
   const notColour = !measurements?.arteries && vessel.warnings.find(({ code }) => code === "not_a_photograph");
   return [
     heading("Vessels"),
+    hasOlderMeasures(item) && banner(OLDER_MEASURES.message),
     state && banner(`These measures depend on the disc, which has changed. ${state}`),
+    discDoubtBanner(item),
     isDoubtful(vessel, "measurements") && banner("These measures are doubtful: ", codes(vessel), "."),
     notColour && banner(messageOf(notColour)),
     table(Object.keys(TREES), TREE_MEASURES.map(

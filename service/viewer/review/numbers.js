@@ -1,5 +1,9 @@
-// Joins the model's result and the grader's measurements into the numbers that the page shows and the downloads hold.
+// The numbers that the page shows and the downloads hold, in the form of the reply of /analyse.
+//
+// For a grader's outlines they are the reply of /remeasure. Until that arrives, and where a corrected cup makes it
+// needless, `quickReply` stands in for it.
 
+import { WARNING_SOURCES } from "../limits.js";
 import { eyeOf, hasOwnDisc, measurementOf } from "./measurements.js";
 import { cupDoubts, hasOwnNumbers } from "./review.js";
 
@@ -7,35 +11,35 @@ const NO_CDR = { vertical: null, horizontal: null, area: null };
 const NO_DISC = { code: "disc_not_found", message: "The review marks no disc, so nothing that needs one is given." };
 const NO_CUP = { code: "no_cup", message: "The review marks no cup, so there are no ratios and no rim." };
 
-// These warnings describe the model's outlines, and say nothing about a grader's.
-const ABOUT_MODEL_OUTLINES = ["disc_not_found", "disc_uncertain", "disc_unreadable", "no_cup", "no_cdr_interval",
-  "no_cup_style", "eye_unknown"];
-// These warnings depend on where the disc is, so the server gives them anew for a grader's disc.
-const ABOUT_THE_DISC = ["disc_at_edge", "too_few_vessels", "too_few_arteries", "too_few_veins",
-  "implausible_pixel_size"];
-
-const without = (warnings = [], codes) => warnings.filter(({ code }) => !codes.includes(code));
-
-function reviewedWarnings(item) {
-  const { disc, cup } = item.review.outlines;
-  const ownWarnings = (name) => without(measurementOf(item, name)?.warnings, ["no_cup", "disc_not_found"]);
-  const all = [
-    ...cupDoubts(item),
-    ...(!disc ? [NO_DISC] : cup ? [] : [NO_CUP]),
-    ...without(item.result.numbers.warnings, [...ABOUT_MODEL_OUTLINES, ...(hasOwnDisc(item) ? ABOUT_THE_DISC : [])]),
-    ...without(ownWarnings("measured"), ["disc_unreadable"]),
-    ...without(ownWarnings("remeasured"), ABOUT_MODEL_OUTLINES),
-  ];
-  return all.filter(({ code }, at) => all.findIndex((other) => other.code === code) === at);
+/** The grader's ratios and rim, beside those of the model's numbers and warnings that the outlines leave true. */
+function quickReply(item) {
+  const { vessel, disc_fovea, warnings } = item.result.numbers;
+  const measured = measurementOf(item, "measured");
+  const outdatedSources = hasOwnDisc(item) ? ["outlines", "measuring"] : ["outlines"];
+  const keptWarnings = warnings.filter(({ code }) => !outdatedSources.includes(WARNING_SOURCES[code]));
+  return {
+    ...measured,
+    disc_fovea: hasOwnDisc(item) ? null : disc_fovea,
+    measurements: hasOwnDisc(item) ? null : vessel.measurements,
+    warnings: [...keptWarnings, ...measured?.warnings ?? []],
+  };
 }
 
+/** An outline is missing because the grader said so, and not because it wasn't found. The warnings say that. */
+function reviewedWarnings(item, reply) {
+  const { disc, cup } = item.review.outlines;
+  const others = reply.warnings.filter(({ code }) => code !== NO_DISC.code && code !== NO_CUP.code);
+  if (!disc) return [NO_DISC, ...others];
+  return cup ? others : [NO_CUP, ...others];
+}
+
+const onePerCode = (warnings) => [...new Map(warnings.map((warning) => [warning.code, warning])).values()];
+
 /** The interval and the percentile are calibrated on the model's cups, so a grader's cup has neither. */
-function reviewedDiscCup(item, shared) {
+function reviewedDiscCup(item, reply) {
   const { verdict, source } = item.review;
-  const measured = measurementOf(item, "measured") ?? {};
-  const { cdr = NO_CDR, disc = null, cup = null, rim = null, disc_shape = null } = measured;
+  const { cdr = NO_CDR, disc = null, cup = null, rim = null, disc_shape = null } = reply;
   return {
-    ...shared,
     ...eyeOf(item),
     model: source.model,
     cup_style: verdict === "accepted" ? source.cup_style : null,
@@ -45,19 +49,28 @@ function reviewedDiscCup(item, shared) {
   };
 }
 
-/** Returns numbers in the form of the reply of /analyse. A number that has not been measured yet is null. */
+/** A number that has not been measured yet is null. */
 export function numbersOf(item) {
   if (!hasOwnNumbers(item)) return item?.result?.numbers;
   const { vessel, disc_cup: _, ...overview } = item.result.numbers;
-  const { disc_fovea = null, measurements = null } = hasOwnDisc(item)
-    ? measurementOf(item, "remeasured") ?? {}
-    : { disc_fovea: overview.disc_fovea, measurements: vessel.measurements };
-  const revised = { disc_fovea, warnings: reviewedWarnings(item) };
+  const reply = measurementOf(item, "remeasured") ?? quickReply(item);
+  const shared = {
+    disc_fovea: reply.disc_fovea ?? null,
+    warnings: onePerCode([...cupDoubts(item), ...reviewedWarnings(item, reply)]),
+  };
+  const measurements = vessel.measurements && (reply.measurements ?? null); // Withheld measures stay withheld.
+  const ownRuler = hasOwnDisc(item) ? { disc: reply.disc ?? null, disc_model: null } : {};
   return {
     ...overview,
-    ...revised,
-    // A corrected disc does not make doubtful vessels any more trustworthy, so withheld measures stay withheld.
-    vessel: { ...vessel, ...revised, measurements: vessel.measurements && measurements },
-    disc_cup: item.review.outlines.disc ? reviewedDiscCup(item, { ...overview, ...revised }) : null,
+    ...shared,
+    vessel: { ...vessel, ...shared, ...ownRuler, measurements },
+    disc_cup: item.review.outlines.disc ? { ...overview, ...shared, ...reviewedDiscCup(item, reply) } : null,
   };
+}
+
+/** Whether the vessel measures on show are those of 0.4.0 or earlier, whose replies name no `disc_model`. */
+export function hasOlderMeasures(item) {
+  const vessel = item.result?.numbers.vessel;
+  if (!vessel?.measurements || "disc_model" in vessel) return false;
+  return !hasOwnDisc(item) && !measurementOf(item, "remeasured");
 }

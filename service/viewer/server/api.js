@@ -75,9 +75,11 @@ export async function remeasure(file, masks, values, signal) {
   return json(`remeasure?${query(values)}`, { body: form({ file: await content(file), ...masks }), signal });
 }
 
-/** Returns the picture that shows how the measure `values.name` was computed. */
+/** Returns the `picture` that shows how the measure `values.name` was computed, as a blob, and the words for it. */
 export async function explain(file, masks, values, signal) {
-  return request(`explain?${query(values)}`, { body: form({ file: await content(file), ...masks }), signal });
+  const body = form({ file: await content(file), ...masks });
+  const reply = await json(`explanation?${query(values)}`, { body, signal });
+  return { ...reply, picture: decoded(reply.picture, "image/png") };
 }
 
 /** Returns the reply, with its three pictures as blobs. `warped` is null unless the photographs were aligned. */

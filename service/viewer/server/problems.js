@@ -27,7 +27,9 @@ const GRADERS_MESSAGES = {
   overloaded: "The server is busy. Try again in a moment.",
   worker_failed: "The server failed while it worked on this. Try again.",
 };
-const WHICH_PHOTOGRAPH = /^The (earlier|later) photograph: /; // A comparison's refusal starts with this.
+
+/** The words with which a comparison's message names the photograph that it is about, or nothing. */
+export const whichPhotograph = (message) => message.match(/^The (earlier|later) photograph: /)?.[0] ?? "";
 
 function proxyMessage({ status, ok }) {
   const who = "A proxy in front of the server";
@@ -57,8 +59,8 @@ export function plainError(error) {
     if (error instanceof Error) console.error(error);
     return BROWSER_ERROR;
   }
-  const which = message.match(WHICH_PHOTOGRAPH)?.[0] ?? "";
-  return { code, message: code in GRADERS_MESSAGES ? which + GRADERS_MESSAGES[code] : message, requestId };
+  if (!(code in GRADERS_MESSAGES)) return { code, message, requestId };
+  return { code, message: whichPhotograph(message) + GRADERS_MESSAGES[code], requestId };
 }
 
 export function describe(error) {

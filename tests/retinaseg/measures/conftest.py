@@ -1,6 +1,7 @@
 import pytest
 
 import retinaseg
+from retinaseg.measures.explanations import Explanation
 from retinaseg.measures.explanations.canvas import Canvas
 from tests.support.pictures import fundus
 
@@ -13,11 +14,19 @@ def analysed():
 @pytest.fixture
 def written(monkeypatch):
     """All the text of the pictures that are drawn."""
-    texts, finish = [], Canvas.finish
+    texts, captioned, label = [], Explanation.captioned, Canvas.label
+    labels = []
 
-    def spy(canvas, title, caption):
-        texts.extend([title, caption, *(label[0] for label in canvas._labels)])
-        return finish(canvas, title, caption)
+    def note_label(canvas, text, *rest):
+        labels.append(text)
+        label(canvas, text, *rest)
 
-    monkeypatch.setattr(Canvas, "finish", spy)
+    def note_footer(explanation):
+        sentences = [*(warning.message for warning in explanation.warnings), explanation.caption]
+        texts.extend([explanation.title, " ".join(sentences).strip(), *labels])
+        labels.clear()
+        return captioned(explanation)
+
+    monkeypatch.setattr(Canvas, "label", note_label)
+    monkeypatch.setattr(Explanation, "captioned", note_footer)
     return texts

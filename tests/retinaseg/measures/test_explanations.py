@@ -10,7 +10,7 @@ from model_store.imaging.overlay import ARTERY
 from retinaseg.catalogue.columns import dictionary
 from retinaseg.catalogue.records import VesselMeasures
 from retinaseg.measures.explanations.canvas import MARK, SIDE
-from retinaseg.measures.explanations.names import path_of
+from retinaseg.measures.explanations.names import label_of, path_of, paths_by_name
 from retinaseg.measures.explanations.vessels import PICTURES
 from tests.support.vessels import DISC, X, Y, bar, spokes
 
@@ -43,7 +43,25 @@ def test_each_family_of_measures_has_a_picture_of_its_own(analysed, written):
     pictures = [analysed.explain(name) for name in sorted(PICTURES.keys() - {"bifurcations"}) + OTHERS]
     assert all(picture.dtype == np.uint8 and picture.shape[1:] == (SIDE, 3) for picture in pictures)
     assert len({picture[:SIDE].tobytes() for picture in pictures}) == len(pictures)
-    assert [text for text in written if not text.isascii() or "not given" in text] == []
+    assert [text for text in written if "not given" in text]
+    assert {letter for letter in "".join(written) if not letter.isascii()} <= set("µ²°") == []
+
+
+def test_titles_are_plain_words_and_every_length_is_in_micrometres(analysed):
+    measures = analysed.measurements
+    titles = {
+        "crve_px": f"CRVE: {measures.crve.value.um:.0f} µm",
+        "artery_calibre_px": f"Mean calibre, arteries: {measures.arteries.mean_calibre.um:.0f} µm",
+        "ring_near_density": f"Density, near ring: {measures.regions.ring_near.density:.1%}",
+        "rim_inferior_px": f"Inferior rim: {analysed.disc_cup.numbers.rim.inferior.um:.0f} µm",
+        "cdr_vertical": f"Vertical CDR: {analysed.cdr.vertical:.2f}",
+        "disc_fovea_angle": f"Disc-to-fovea angle: {analysed.overview.disc_fovea.angle:.0f}°",
+    }
+    for name, title in titles.items():
+        explanation = analysed.explanation(name)
+        assert explanation.title == title
+        assert " px" not in " ".join([explanation.caption, *explanation.legend])
+    assert [path for path in paths_by_name().values() if {"_", "."} & set(label_of(path))] == []
 
 
 def test_the_picture_of_crae_marks_the_six_widest_arteries_with_their_widths(written):
@@ -54,7 +72,7 @@ def test_the_picture_of_crae_marks_the_six_widest_arteries_with_their_widths(wri
     directions = np.degrees(np.arctan2(y, x))[off_the_circle] % 360
     assert set(((directions - 7) / 50).round()) == set(range(6))
     assert written[2:] == [f"{width:.1f}" for width in found.measurements.crae.widths_px]
-    assert written[0].startswith(f"crae: {found.measurements.crae.value.px:.4g} px")
+    assert written[0] == f"CRAE: {found.measurements.crae.value.px:.1f} px"
 
 
 def test_the_picture_of_a_bifurcation_marks_its_place_and_angle(written):
@@ -72,7 +90,7 @@ def test_a_measure_that_is_not_given_has_a_picture_that_says_so(masks, written):
     for name in ("crae", "avr", "sparsity", "tortuosity", "fractal_dimension", "regions", "cdr", "rim", "disc_fovea"):
         written.clear()
         found.explain(name)
-        assert written[0] == f"{name}: not given for this photograph"
+        assert written[0].endswith(": not given for this photograph")
         assert len(written) == 2
         assert all(warning.message in written[1] for warning in found.warnings)
 

@@ -45,7 +45,7 @@ def test_a_stretched_picture_is_explained_as_it_was_measured(stretched, analysed
         assert end(marked(stretched), 0) == pytest.approx(end(marked(analysed), 0), abs=12)
     assert "shown round" in written[1]
     stretched.explain("disc_height")
-    assert f"{stretched.disc_cup.numbers.disc.height} px" in written
+    assert f"{stretched.disc_cup.numbers.disc.height:.1f}" in written
 
 
 def test_a_graders_outlines_on_a_stretched_picture_are_measured_round(stretched, analysed):
@@ -70,7 +70,8 @@ def test_withheld_numbers_stay_out_of_pictures_and_tables_but_a_graders_are_give
     for name in ("cdr", "rim", "disc_shape", "crae", "vessel_density"):
         written.clear()
         result.explain(name)
-        assert written == [f"{name}: withheld", warning("unfamiliar_picture").message]
+        assert written[0].endswith(": withheld")
+        assert written[1:] == [warning("unfamiliar_picture").message]
     found = retinaseg.remeasure(result, **OUTLINES)
     assert result.segments().num_rows == found.segments().num_rows == 0
     assert found.cdr.vertical == pytest.approx(40 / 95, abs=0.02)
@@ -99,5 +100,5 @@ def test_a_wide_fields_rings_are_drawn_as_large_as_an_ordinary_fields(wide, monk
     monkeypatch.setattr(Canvas, "label", lambda canvas, text, place, colour: places.update({text: place}))
     rings = np.argwhere((wide.explain("regions")[:SIDE] == ARTERY).all(2))
     assert np.ptp(rings, axis=0) == pytest.approx((5 * 180, 5 * 180), abs=6)
-    place = places[f"{wide.measurements.regions.ring_near.density:.3f}"]
+    place = places[f"{wide.measurements.regions.ring_near.density:.1%}"]
     assert np.hypot(*(place - 768.7)) == pytest.approx(1.25 * 180, abs=10)

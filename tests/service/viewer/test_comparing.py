@@ -80,7 +80,7 @@ def test_different_eyes_get_no_changes_and_no_flicker(chromium, canned):
     canned.answers["/compare"] = problem(503, "overloaded")
     chromium.add({"left": jpeg(), "right": saved(fundus()[:, ::-1], "JPEG", quality=95)})
     chromium.click("#compare")
-    chromium.wait_for("#compare-status", "The cause is overloaded")
+    chromium.wait_for("#compare-status", "The server is busy")
     canned.answers["/compare"] = None
     chromium.click("#compare-retry")
     chromium.wait_for("#compare-verdict", "different eyes")

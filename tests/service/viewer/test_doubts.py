@@ -88,6 +88,7 @@ def test_only_a_graders_own_cup_brings_withheld_ratios_back(tab, canned, reply):
 
 def test_a_graders_cdr_in_an_angiogram_is_not_denied_beside_it(chromium, canned, reply):
     canned.answers["/analyse"] = withholding(reply, "disc_cup", "not_a_photograph", "It gets no ratio.")
+    canned.answers["/remeasure"] = reply["disc_cup"] | {"warnings": canned.answers["/analyse"]["warnings"]}
     chromium.add(["eye.jpg"])
     chromium.click("#correct")
     chromium.click("#cup-larger")

@@ -24,6 +24,30 @@ from tests.support.viewer.actions import (
 
 AXE = Path(__file__).parents[3] / ".tools/node_modules/axe-core/axe.min.js"
 
+# Lists each text that leaves the window or its control, and each pair of texts that touch.
+CRAMPED_TEXTS = """(selector) => {
+    const walker = document.createTreeWalker(document.querySelector(selector), NodeFilter.SHOW_TEXT);
+    const [texts, faults] = [[], []];
+    while (walker.nextNode()) {
+        const node = walker.currentNode, parent = node.parentElement, text = node.data.trim();
+        if (!text || !parent.checkVisibility() || parent.closest("option, #list")) continue;
+        const range = new Range();
+        range.selectNodeContents(node);
+        const cell = parent.closest("td, th, dd, dt, button");
+        const frame = parent.closest("button, svg, .stage")?.getBoundingClientRect() ?? { left: 0, right: 360 };
+        for (const box of range.getClientRects()) {
+            if (box.left < Math.max(frame.left, 0) - 1 || box.right > Math.min(frame.right, 360) + 1) faults.push(text);
+            if (cell) texts.push({ text, cell, box });
+        }
+    }
+    const touch = (a, b) => Math.abs(a.y - b.y) < a.height / 2 && a.left < b.right + 4 && b.left < a.right + 4;
+    texts.forEach((one, at) => texts.slice(at + 1).forEach((other) => {
+        const areApart = !one.cell.contains(other.cell) && !other.cell.contains(one.cell);
+        if (areApart && touch(one.box, other.box)) faults.push(`${one.text} | ${other.text}`);
+    }));
+    return faults;
+}"""
+
 
 def width(page):
     return page.locator("#layers").bounding_box()["width"]
@@ -189,6 +213,31 @@ def test_on_a_phone_one_finger_scrolls_and_two_zoom(loaded):
     swipe(loaded, ((x, y + 80), (x, y - 80)))
     until(lambda: loaded.evaluate("scrollY") > before + 80)
     assert loaded.locator("#layers").get_attribute("style") == place
+
+
+@pytest.mark.parametrize("page", ["phone"], indirect=True)
+def test_large_text_on_a_phone_is_neither_cut_off_nor_run_together(empty, tmp_path):
+    page = empty
+
+    def assert_readable(name, selector="body"):
+        for size in (16, 21, 32):
+            page.evaluate("(size) => { document.documentElement.style.fontSize = `${size}px`; }", size)
+            assert page.evaluate(CRAMPED_TEXTS, selector) == [], (name, size)
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, (name, size)
+        page.screenshot(path=tmp_path / f"{name}.png", full_page=True)
+
+    upload(page, ["left_eye_of_a_long_name_2024.jpg", "other.jpg"])
+    finished(page, 2)
+    press(page, "Correct outlines")
+    press(page, "Cup larger")
+    corrected_cdr(page)
+    assert_readable("correcting")
+    page.click("#number-rim_inferior_px")
+    expect(page.locator("#explanation-caption")).to_contain_text("Each sector's width")
+    assert_readable("explaining")
+    press(page, "Compare")
+    expect(page.locator("#compare-findings .rim")).to_be_visible()
+    assert_readable("comparing", "#comparison")
 
 
 @pytest.mark.parametrize("page", ["desktop", "phone"], indirect=True)

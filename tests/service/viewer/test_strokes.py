@@ -22,6 +22,12 @@ def saved_mask(tab):
     return opened(tab.archive("corrections")["masks/eye.png"])
 
 
+def shows_cup(tab):
+    """Only the cup's outline and handles are green."""
+    red, green, _ = opened(tab.page.locator("#stage").screenshot())[..., :3].transpose(2, 0, 1)
+    return np.count_nonzero((red < 90) & (green > 200)) > 50
+
+
 def draw_cup(tab, points):
     if tab.has("#cup-draw[aria-pressed=false]"):
         tab.click("#cup-draw")
@@ -112,9 +118,9 @@ def test_a_cup_that_the_disc_cuts_in_two_is_saved_as_it_is_measured(correcting):
 def test_nothing_is_edited_while_its_layer_is_hidden(correcting):
     for button in ("#cup-draw", "#cup-move", "#cup-larger", "#undo"):
         correcting.click("#switches [name=cup]")
-        assert not correcting.has("#drawing [data-layer=cup] path")
+        assert not shows_cup(correcting)
         correcting.click(button)
-        assert correcting.has("#drawing [data-layer=cup] path")
+        assert shows_cup(correcting)
 
     correcting.click("#cup-draw")
     correcting.click("#switches [name=cup]")
