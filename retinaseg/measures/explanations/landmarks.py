@@ -5,11 +5,10 @@ import numpy as np
 from model_store.imaging.geometry import Square
 from model_store.imaging.overlay import DISC, VESSEL
 from retinaseg.measures.angles import ARCADE_REACH, arcade_directions
-from retinaseg.measures.calibre.knudtson import MOST_VESSELS, REACH, disc_distances, find_crossings
+from retinaseg.measures.calibre.knudtson import EQUIVALENT_RINGS, REACH, disc_distances, find_crossings
 from retinaseg.measures.explanations.canvas import GREY, KINDS, MARK, WHITE, Canvas, backdrop
 from retinaseg.measures.explanations.numbers import Numbers
 from retinaseg.measures.maps import VesselMaps
-from retinaseg.measures.regions import RINGS
 from retinaseg.measures.retina import Retina
 from retinaseg.measures.tracing.skeleton import trace
 
@@ -57,19 +56,20 @@ def draw_arcades(canvas: Canvas, maps: VesselMaps) -> str:
 
 
 def draw_equivalents(picture: np.ndarray, maps: VesselMaps, name: str, numbers: Numbers) -> tuple[Canvas, str]:
-    """`name` is that of CRAE, CRVE or AVR in either ring. The maps have a disc."""
+    """`name` is that of CRAE, CRVE or AVR in any of their rings. The maps have a disc."""
     assert maps.disc is not None
     disc = maps.disc
     skeleton = trace(maps.vessel, maps.artery)
-    suffix = "_wide" if name.endswith("_wide") else ""
-    ring = "ring_wide" if suffix else "ring_near"
-    canvas = Canvas(picture, Square.around(disc.x, disc.y, 2 * (RINGS[ring][1] + REACH) * disc.diameter))
+    suffix = next((ending for ending in ("_wide", "_temporal") if name.endswith(ending)), "")
+    ring = f"ring{suffix or '_near'}"
+    radii = EQUIVALENT_RINGS[ring].radii
+    canvas = Canvas(picture, Square.around(disc.x, disc.y, 2 * (radii[1] + REACH) * disc.diameter))
     canvas.circle(disc.x, disc.y, disc.diameter / 2, GREY)
-    for radius in RINGS[ring]:
+    for radius in radii:
         canvas.circle(disc.x, disc.y, radius * disc.diameter, canvas.key("ring", WHITE))
     distances = disc_distances(skeleton.points, disc)
     tangents = skeleton.layout.difference(skeleton.points, 3)
-    sentences = []
+    sentences = ["Only the vessels on the side of the fovea count."] if EQUIVALENT_RINGS[ring].is_temporal else []
     for found, is_artery in zip(find_crossings(skeleton, maps, disc)[ring], (True, False), strict=True):
         equivalent, kind = ("crae", "arteries") if is_artery else ("crve", "veins")
         widths = numbers.at(f"measurements.{equivalent}{suffix}.widths_px")
@@ -82,7 +82,7 @@ def draw_equivalents(picture: np.ndarray, maps: VesselMaps, name: str, numbers: 
             offsets = np.abs(distances[rows] - min(found.radius, distances[rows].max()))
             crossing = rows[offsets.argmin()]
             measured_part = skeleton.points[rows[offsets <= max(REACH, offsets.min())]] + 0.5
-            if rank >= min(MOST_VESSELS, len(widths)):
+            if rank >= len(widths):
                 canvas.line(measured_part, canvas.key("narrower, not used", GREY))
                 continue
             place = skeleton.points[crossing] + 0.5

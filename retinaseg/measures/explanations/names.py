@@ -9,8 +9,8 @@ from typing import get_args
 from pydantic import BaseModel
 
 from retinaseg.catalogue.fields import inputs_of
-from retinaseg.catalogue.records import REGIONS, DiscCupNumbers, VesselNumbers
-from retinaseg.catalogue.row import COLUMNS, LENGTHS, PER_LENGTHS, SHARED_COLUMNS
+from retinaseg.catalogue.records import DiscCupNumbers, VesselNumbers
+from retinaseg.catalogue.row import COLUMNS, LENGTHS, PER_LENGTHS, SHARED_COLUMNS, measure_at
 from retinaseg.catalogue.warnings import Input
 from retinaseg.errors import InvalidParameter
 
@@ -21,19 +21,7 @@ UNIT = re.compile(rf"[._]({'|'.join(PER_LENGTHS + LENGTHS)})$")
 ENDINGS = tuple(f".{unit}" for unit in PER_LENGTHS + LENGTHS)
 OTHER_NAMES = {"calibre": "measurements.vessels.mean_calibre", "etdrs": "measurements.regions"}
 EXAMPLES = "crae, avr, tortuosity, bifurcation_angle, arcade_angle, regions, rim, cdr or disc_shape"
-
-UNSAID = ("measurements", "vessels", "regions", "value", *LENGTHS, *PER_LENGTHS)  # steps that a label leaves out
-ADJECTIVES = ("vertical", "horizontal", "inferior", "superior", "nasal", "temporal")
-WORDS = {name: name.upper() for name in ("cdr", "crae", "crve", "avr", "etdrs")} | {
-    **{name: f"{name.upper()} rule" for name in ("isnt", "ist", "is")},
-    "area_mm2": "area",
-    "disc_diameter_px": "disc diameter",
-    "disc_fovea": "disc-to-fovea",
-    "disc_shape": "disc",
-    "ring_near": "near ring",
-    "ring_wide": "wide ring",
-    "wide": "in the wide ring",
-}
+ABBREVIATIONS = "cdr", "crae", "crve", "avr", "etdrs"
 
 
 def _fields(record: type[BaseModel]) -> Iterator[tuple[str, set[Input]]]:
@@ -55,19 +43,13 @@ def needs_disc(path: str) -> bool:
 
 
 def label_of(path: str) -> str:
-    """A measure's name in plain words, such as "Mean calibre, arteries" for `measurements.arteries.mean_calibre.px`."""
-    steps = [step for step in path.split(".") if step not in UNSAID]
-    if len(steps) > 1 and steps[0] in ("arteries", "veins", *REGIONS):
-        place, *steps = steps
-        return f"{label_of('.'.join(steps))}, {_in_words(place)}"
-    if steps[:1] in (["cdr"], ["rim"]) and steps[-1] in ADJECTIVES:
-        steps.reverse()
-    words = " ".join(map(_in_words, steps)) or path.rpartition(".")[2]
-    return words[0].upper() + words[1:]
-
-
-def _in_words(step: str) -> str:
-    return WORDS.get(step) or " ".join(WORDS.get(word, word) for word in step.split("_"))
+    """A measure's label in the catalogue. A group of measures, or a field that is no column, gets its path in words."""
+    measure = measure_at(path) or measure_at(f"{path}.value")
+    if measure:
+        return measure.label
+    words = re.split(r"[._]", UNIT.sub("", path).removeprefix("measurements."))
+    label = " ".join(word.upper() if word in ABBREVIATIONS else word for word in words)
+    return label[0].upper() + label[1:]
 
 
 @cache

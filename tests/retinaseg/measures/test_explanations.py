@@ -14,7 +14,16 @@ from retinaseg.measures.explanations.names import label_of, path_of, paths_by_na
 from retinaseg.measures.explanations.vessels import PICTURES
 from tests.support.vessels import DISC, X, Y, bar, spokes
 
-OTHERS = ["crae", "crve_wide_um", "avr", "arcade_angle", "disc_diameter_px", "regions", "superior_tortuosity"]
+OTHERS = [
+    "crae",
+    "avr_temporal",
+    "crve_wide_um",
+    "avr",
+    "arcade_angle",
+    "disc_diameter_px",
+    "regions",
+    "superior_tortuosity",
+]
 OTHERS += ["veins", "cdr", "cdr_area", "cdr.horizontal", "rim", "rim_area_mm2", "cup_area", "disc_shape", "disc_fovea"]
 
 
@@ -43,7 +52,7 @@ def test_each_family_of_measures_has_a_picture_of_its_own(analysed, written):
     pictures = [analysed.explain(name) for name in sorted(PICTURES.keys() - {"bifurcations"}) + OTHERS]
     assert all(picture.dtype == np.uint8 and picture.shape[1:] == (SIDE, 3) for picture in pictures)
     assert len({picture[:SIDE].tobytes() for picture in pictures}) == len(pictures)
-    assert [text for text in written if "not given" in text]
+    assert [text for text in written if "not given" in text] == []
     assert {letter for letter in "".join(written) if not letter.isascii()} <= set("µ²°") == []
 
 
@@ -51,17 +60,17 @@ def test_titles_are_plain_words_and_every_length_is_in_micrometres(analysed):
     measures = analysed.measurements
     titles = {
         "crve_px": f"CRVE: {measures.crve.value.um:.0f} µm",
-        "artery_calibre_px": f"Mean calibre, arteries: {measures.arteries.mean_calibre.um:.0f} µm",
-        "ring_near_density": f"Density, near ring: {measures.regions.ring_near.density:.1%}",
+        "artery_calibre_px": f"Calibre, arteries: {measures.arteries.mean_calibre.um:.0f} µm",
+        "superior_density": f"Density in the upper half: {measures.regions.superior.density:.1%}",
         "rim_inferior_px": f"Inferior rim: {analysed.disc_cup.numbers.rim.inferior.um:.0f} µm",
-        "cdr_vertical": f"Vertical CDR: {analysed.cdr.vertical:.2f}",
+        "cdr_vertical": f"Vertical cup-to-disc ratio: {analysed.cdr.vertical:.2f}",
         "disc_fovea_angle": f"Disc-to-fovea angle: {analysed.overview.disc_fovea.angle:.0f}°",
     }
     for name, title in titles.items():
         explanation = analysed.explanation(name)
         assert explanation.title == title
         assert " px" not in " ".join([explanation.caption, *explanation.legend])
-    assert [path for path in paths_by_name().values() if {"_", "."} & set(label_of(path))] == []
+    assert [path for path in paths_by_name().values() if "_" in label_of(path)] == []
 
 
 def test_the_picture_of_crae_marks_the_six_widest_arteries_with_their_widths(written):

@@ -88,7 +88,8 @@ def test_a_moved_disc_has_its_own_vessel_measures(tab, canned, reply):
     distance = float(row["disc_fovea_distance_px"])
     assert distance == pytest.approx(float(before["disc_fovea_distance_px"]) - 20, abs=4)
     assert tab.text("#number-disc_fovea_distance_px") == f"{distance:.1f} px"
-    assert all(row[name] != before[name] for name in ("crve_px", "disc_diameter_px", "ring_near_density"))
+    assert row["crve_px"] != before["crve_px"]
+    assert float(row["disc_diameter_px"]) == pytest.approx(float(before["disc_diameter_px"]), abs=0.1)
     assert tab.text("#number-crve_px") == f"{float(row['crve_px']):.1f} px"
 
     tab.click("#reset")

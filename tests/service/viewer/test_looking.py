@@ -216,7 +216,7 @@ def test_on_a_phone_one_finger_scrolls_and_two_zoom(loaded):
 
 
 @pytest.mark.parametrize("page", ["phone"], indirect=True)
-def test_large_text_on_a_phone_is_neither_cut_off_nor_run_together(empty, tmp_path):
+def test_large_text_on_a_phone_is_neither_cut_off_nor_run_together(empty):
     page = empty
 
     def assert_readable(name, selector="body"):
@@ -224,7 +224,6 @@ def test_large_text_on_a_phone_is_neither_cut_off_nor_run_together(empty, tmp_pa
             page.evaluate("(size) => { document.documentElement.style.fontSize = `${size}px`; }", size)
             assert page.evaluate(CRAMPED_TEXTS, selector) == [], (name, size)
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, (name, size)
-        page.screenshot(path=tmp_path / f"{name}.png", full_page=True)
 
     upload(page, ["left_eye_of_a_long_name_2024.jpg", "other.jpg"])
     finished(page, 2)
