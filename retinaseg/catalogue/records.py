@@ -13,7 +13,6 @@ from model_store.pipelines.quality import Grade
 from model_store.pipelines.scene import Centring
 from retinaseg.catalogue.disc import Cdr, CdrInterval, DiscShape, Region, Rim
 from retinaseg.catalogue.fields import LENGTHS, Concept, Length, Measure, Number, means
-from retinaseg.catalogue.vessels import REGIONS as REGIONS
 from retinaseg.catalogue.vessels import VesselMeasures
 from retinaseg.catalogue.warnings import listed_codes
 

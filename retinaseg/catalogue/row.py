@@ -6,8 +6,6 @@ from typing import Any
 from model_store.errors import Refusal
 from model_store.manifest import Task
 from retinaseg.catalogue.disc import DISC_MEASURES
-from retinaseg.catalogue.fields import LENGTHS as LENGTHS
-from retinaseg.catalogue.fields import PER_LENGTHS as PER_LENGTHS
 from retinaseg.catalogue.fields import Measure
 from retinaseg.catalogue.records import GIVEN_FACTS, PHOTOGRAPH_MEASURES, DiscCupNumbers, VesselNumbers
 from retinaseg.catalogue.vessels import VESSEL_MEASURES

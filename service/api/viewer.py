@@ -1,6 +1,7 @@
 """Serves the viewer's files, and writes the server's limits as one more of its JavaScript modules."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from fastapi import Response
@@ -8,7 +9,11 @@ from fastapi.staticfiles import StaticFiles
 
 from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER
 from model_store.imaging.decoding import SUFFIXES
+from retinaseg.catalogue.disc import DISC_MEASURES
+from retinaseg.catalogue.fields import PER_LENGTHS, Measure
 from retinaseg.catalogue.options import MeasureOptions
+from retinaseg.catalogue.records import PHOTOGRAPH_MEASURES
+from retinaseg.catalogue.vessels import VESSEL_MEASURES
 from retinaseg.catalogue.warnings import WARNINGS
 from retinaseg.errors import MAX_FILE_BYTES
 from retinaseg.files.photographs import SYSTEM
@@ -30,6 +35,23 @@ def _allowed_range(option: str) -> list[float]:
     return [schema["minimum"], schema["maximum"]]
 
 
+def _listed(measures: Iterable[Measure]) -> list[dict[str, Any]]:
+    """The measures that the viewer's panel shows. A rate is shown per disc diameter, and a length in any unit."""
+    listed = []
+    for measure in measures:
+        if measure.shown is None:
+            continue
+        name = measure.first_column
+        path = "vessels.density" if name == "vessel_density" else measure.path.removeprefix("measurements.")
+        if measure.units == PER_LENGTHS:
+            name = f"{measure.column}_per_disc_diameter"
+            path += ".per_disc_diameter"
+        listed.append(
+            {"name": name, "path": path, "label": measure.label, "shown": measure.shown, "row": measure.table_row}
+        )
+    return listed
+
+
 def limits_module(settings: Settings) -> Response:
     limits = {
         "REQUEST_SECONDS": settings.request_timeout,
@@ -39,6 +61,11 @@ def limits_module(settings: Settings) -> Response:
         "AXIAL_LENGTHS": _allowed_range("axial_length_mm"),
         "CUP_POWERS": [LEAST_POWER, MOST_POWER],
         "WARNING_SOURCES": {code: entry.source for code, entry in WARNINGS.items()},
+        "MEASURES": {
+            "disc": _listed(DISC_MEASURES),
+            "photograph": _listed(PHOTOGRAPH_MEASURES),
+            "vessel": _listed(VESSEL_MEASURES),
+        },
         "SUFFIXES": sorted(SUFFIXES),
         "SYSTEM_NAMES": sorted(SYSTEM),
     }

@@ -8,9 +8,9 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from retinaseg.catalogue.fields import inputs_of
+from retinaseg.catalogue.fields import LENGTHS, PER_LENGTHS, inputs_of
 from retinaseg.catalogue.records import DiscCupNumbers, VesselNumbers
-from retinaseg.catalogue.row import COLUMNS, LENGTHS, PER_LENGTHS, SHARED_COLUMNS, measure_at
+from retinaseg.catalogue.row import COLUMNS, SHARED_COLUMNS, measure_at
 from retinaseg.catalogue.warnings import Input
 from retinaseg.errors import InvalidParameter
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from model_store.imaging.geometry import Square
 from model_store.imaging.overlay import DISC, VESSEL, Colour
-from retinaseg.catalogue.records import REGIONS
+from retinaseg.catalogue.vessels import REGIONS
 from retinaseg.measures.angles import find_bifurcations
 from retinaseg.measures.coverage import BOXES, box_counts, vessel_distances
 from retinaseg.measures.explanations.canvas import GREY, KINDS, MARK, SIDE, WHITE, Canvas, backdrop

@@ -10,11 +10,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from retinaseg.catalogue.row import Row
 from retinaseg.cohort.folder.files import CHANGES, EXTRAS, TABLE, set_aside
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.settings import MODEL_SETTINGS
 from retinaseg.cohort.folder.stamps import Stamp, file_digest
-from retinaseg.result.row import Row
 
 EARLIER_OUTPUTS = {
     TABLE: rb"^\xef\xbb\xbfpath,subject,visit,eye,eye_source,error,warnings,",
