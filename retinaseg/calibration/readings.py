@@ -47,8 +47,10 @@ def read(
         result = analyser.analyse(contents.picture(graded.file), task="disc-cup", force=force)
     except Refusal as refusal:
         return Reading(graded, problem=refusal.detail, needs_review=refusal.code in NEEDS_REVIEW)
+    disc, cup = result.disc_mask, result.cup_mask
     assert result.disc_cup
-    disc, cup = result.disc_cup.disc_mask, result.disc_cup.cup_mask
+    assert disc is not None
+    assert cup is not None
     numbers = result.disc_cup.numbers
     reading = Reading(graded, needs_review=any(warning.code in NEEDS_REVIEW for warning in numbers.warnings))
     if graded.shape and graded.shape != disc.shape:

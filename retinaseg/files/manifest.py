@@ -159,9 +159,5 @@ def _entry(line: int, cells: list[str], header: list[str], columns: dict[str, in
     )
 
 
-def manifest_lines(file: Path, say: Callable[[str], object]) -> Iterator[Entry]:
-    return iter(read_manifest(file, say))
-
-
 def read_manifest(file: Path, say: Callable[[str], object] = lambda _: None) -> list[Entry]:
     return entries_of(read_table(file), say)

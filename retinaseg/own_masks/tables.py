@@ -1,7 +1,7 @@
 """Mask files to their measurements: one set, or many as a table with a cohort's columns."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,7 +51,7 @@ def measure_files(files: Mapping[str, Path], options: MeasureOptions, fovea: Fov
     return measure(**masks, **options.model_dump(), fovea=fovea)
 
 
-def _read(manifest: Path, say: Callable[[str], object]) -> Iterator[Entry]:
+def _read(manifest: Path, say: Callable[[str], object]) -> list[Entry]:
     """A cohort's manifest, which may also have the two columns of `FOVEA`."""
     table = read_table(manifest)
     taken = [

@@ -60,7 +60,7 @@ def test_grades_that_the_style_in_use_meets_give_no_gain(calibrate, corrected, t
 
 
 def test_a_photograph_with_no_cup_is_left_out(analyser, corrected, monkeypatch, tmp_path):
-    cupless = replace(corrected, disc_cup=replace(corrected.disc_cup, cup_mask=np.zeros_like(corrected.cup_mask)))
+    cupless = replace(corrected, retina=replace(corrected.retina, cup=np.zeros_like(corrected.cup_mask)))
     monkeypatch.setattr(analyser, "analyse", lambda *_, **__: cupless)
     assert "No cup was found" in read(Graded("a", tmp_path, 0.3), Contents(tmp_path), analyser).problem
 
@@ -104,9 +104,9 @@ def clinic(corrected, monkeypatch, tmp_path):
         radius = 20 if text == "dark" else int(text)
         changes = {"cdr": corrected.cdr.model_copy(update={"vertical": radius / 50}), "cdr_percentile": 2.0 * radius}
         changes |= {"withheld": [warning.code], "warnings": [warning]} if text == "dark" else {}
-        masks = {"disc_mask": disc, "cup_mask": ellipse(disc.shape, (60, 60), (radius, radius))}
-        part = replace(corrected.disc_cup, numbers=corrected.disc_cup.numbers.model_copy(update=changes), **masks)
-        return replace(corrected, disc_cup=part)
+        masks = {"disc": disc, "cup": ellipse(disc.shape, (60, 60), (radius, radius))}
+        part = replace(corrected.disc_cup, numbers=corrected.disc_cup.numbers.model_copy(update=changes))
+        return replace(corrected, disc_cup=part, retina=replace(corrected.retina, **masks))
 
     monkeypatch.setattr(retinaseg.Analyser, "analyse", analyse)
     eyes = [*((r, 1) for r in (22, 30, 32, 34, 36, "dark")), *((r, 0) for r in (10, 12, 14, 16, 24, "torn")), (9, "")]
