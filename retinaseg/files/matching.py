@@ -10,7 +10,7 @@ from pathlib import Path
 
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry, tidy
-from retinaseg.files.photographs import Source
+from retinaseg.files.photographs import PhotographFile
 
 
 def _parts(path: str) -> tuple[str, ...]:
@@ -35,7 +35,7 @@ def _starting_with(index: Sequence[tuple[str, int]], prefix: str, most: int | No
 class Finder:
     """Looks for a path from the run's folder, then from the manifest's `folder`, then as the ending of any path."""
 
-    def __init__(self, sources: Iterable[Source], folder: Path) -> None:
+    def __init__(self, sources: Iterable[PhotographFile], folder: Path) -> None:
         self._folder = folder
         self._sources = list(sources)
         numbered = list(enumerate(self._sources))
@@ -47,7 +47,7 @@ class Finder:
             for path in {str(source.file), os.path.splitext(source.file)[0]}
         )
 
-    def find(self, written: str, most: int | None = None) -> list[Source]:
+    def find(self, written: str, most: int | None = None) -> list[PhotographFile]:
         """The photographs that a path may name, up to `most`. Two are enough to show that the path is ambiguous."""
         return [self._sources[index] for index in sorted(self._indices(written.replace("\\", "/"), most))]
 
@@ -74,9 +74,9 @@ class Finder:
 
 def match(
     entries: Sequence[Entry],
-    sources: Sequence[Source],
+    sources: Sequence[PhotographFile],
     file: Path,
-    given: Sequence[Source] = (),
+    given: Sequence[PhotographFile] = (),
     may_match_none: bool = False,
 ) -> tuple[dict[str, Entry], list[Entry]]:
     """Returns the entries by their photographs' names, and the entries that name no photograph.

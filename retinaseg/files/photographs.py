@@ -23,7 +23,7 @@ OUTPUTS = ("masks", "overlays", MAPS, OBJECTS, CROPS, COMPARISONS, SEGMENTS)
 
 
 @dataclass(frozen=True)
-class Source:
+class PhotographFile:
     """A photograph on disk."""
 
     file: Path
@@ -79,11 +79,11 @@ def _photographs_in(folder: Path, out: Path) -> Iterator[Path]:
     yield from (Path(error.filename) for error in unreadable)  # each gets a row that says so
 
 
-def find_photographs(paths: Sequence[Path], out: Path) -> list[Source]:
+def find_photographs(paths: Sequence[Path], out: Path) -> list[PhotographFile]:
     given = [Path(os.path.abspath(path)) for path in paths]
     base = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
     found: set[Path] = set()
     for path in given:
         found.update(_photographs_in(path, out.resolve()) if path.is_dir() else [path])
     files = sorted(found, key=lambda file: file.as_posix().split("/"))
-    return [Source(file, printable(file.relative_to(base).as_posix())) for file in files]
+    return [PhotographFile(file, printable(file.relative_to(base).as_posix())) for file in files]

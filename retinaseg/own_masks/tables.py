@@ -19,7 +19,7 @@ from retinaseg.files.manifest import entries_of
 from retinaseg.files.mask_sets import MaskSet, mask_sets, name_and_kind, without_extension
 from retinaseg.files.masks import read_disc_and_cup
 from retinaseg.files.matching import Finder, match
-from retinaseg.files.photographs import Source
+from retinaseg.files.photographs import PhotographFile
 from retinaseg.files.tables import read_table
 from retinaseg.files.writing import write_table
 from retinaseg.own_masks.measuring import measure
@@ -68,7 +68,7 @@ def _read(manifest: Path, say: Callable[[str], object]) -> list[Entry]:
 
 def _entries(manifest: Path, sets: Sequence[MaskSet], say: Callable[[str], object]) -> Mapping[str, Entry]:
     """The manifest's line for each set of masks. A line may name the photograph, or one of its masks."""
-    sources = [Source(Path(f"{without_extension(each.name)}.png"), each.name) for each in sets]
+    sources = [PhotographFile(Path(f"{without_extension(each.name)}.png"), each.name) for each in sets]
     finder = Finder(sources, manifest.parent)
     entries = []
     for entry in _read(manifest, say):

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from retinaseg.catalogue.figures import Half
 from retinaseg.errors import UsageError
 from retinaseg.files.patients import patient_and_eye
-from retinaseg.files.photographs import Source
+from retinaseg.files.photographs import PhotographFile
 from retinaseg.repeatability.statistics import FEWEST
 
 NAMED = 5  # cases in a warning
@@ -31,9 +31,9 @@ def some_of(names: Sequence[str]) -> str:
     return f"{first}, and {len(names) - NAMED} more" if len(names) > NAMED else first
 
 
-def _by_eye(sources: Iterable[Source]) -> tuple[dict[str, dict[str, Source]], list[Source]]:
+def _by_eye(sources: Iterable[PhotographFile]) -> tuple[dict[str, dict[str, PhotographFile]], list[PhotographFile]]:
     """Returns each eye's photographs by their numbers, and the photographs that have no number."""
-    eyes: dict[str, dict[str, Source]] = defaultdict(dict)
+    eyes: dict[str, dict[str, PhotographFile]] = defaultdict(dict)
     unnumbered = []
     for source in sources:
         path = PurePosixPath(unicodedata.normalize("NFC", source.name).casefold())
@@ -48,7 +48,7 @@ def _by_eye(sources: Iterable[Source]) -> tuple[dict[str, dict[str, Source]], li
     return eyes, unnumbered
 
 
-def find_pairs(sources: Iterable[Source], say: Callable[[str], object], half: Half | None = None) -> list[Pair]:
+def find_pairs(sources: Iterable[PhotographFile], say: Callable[[str], object], half: Half | None = None) -> list[Pair]:
     """`say` gets the warnings. A subject is a pair's name without its side."""
     eyes, alone = _by_eye(sources)
     pairs = []

@@ -16,7 +16,7 @@ from retinaseg.cohort.identity.names import folders_above, name_missing_lines, n
 from retinaseg.cohort.identity.recognising import FoundFile, follow_moved_folders, recognise
 from retinaseg.cohort.identity.waiting_lines import give_waiting_lines
 from retinaseg.files.entry import Entry
-from retinaseg.files.photographs import Source
+from retinaseg.files.photographs import PhotographFile
 
 # A file with one of these errors gave no picture, so it counts as a photograph that has not arrived yet.
 UNREAD = {"corrupt_image", "unsupported_format", "image_too_large", "image_too_small", "file_too_large"}
@@ -113,7 +113,7 @@ def warn_of_reused_files(journal: Journal, say: Callable[[str], object]) -> None
 def enter_run(
     journal: Journal,
     paths: Sequence[Path],
-    given: Sequence[Source],
+    given: Sequence[PhotographFile],
     asked: FolderSettings,
     lines: Sequence[Entry],
     permissions: Permissions,
@@ -130,7 +130,7 @@ def enter_run(
     if replaced:
         say(f"Replaced the results of {counted(replaced, 'photograph')}, because the photograph has changed.")
 
-    sources = [Source(found.file, str(found.row)) for found in files]
+    sources = [PhotographFile(found.file, str(found.row)) for found in files]
     renamed = Examples(repr(new.name) for new, old in zip(sources, given, strict=True) if new.name != old.name)
     if renamed:
         say(f"Named to fit the rows that this folder has: {renamed}.")

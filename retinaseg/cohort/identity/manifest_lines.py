@@ -14,7 +14,7 @@ from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
 from retinaseg.files.manifest import read_manifest
 from retinaseg.files.matching import Finder, match
-from retinaseg.files.photographs import Source
+from retinaseg.files.photographs import PhotographFile
 
 REFUSED = (
     "these lines name photographs that this folder already has under other subjects or visits, or from another batch: "
@@ -24,8 +24,8 @@ REFUSED = (
 
 @dataclass(frozen=True)
 class RunPhotographs:
-    sources: Sequence[Source]  # under their names in the table
-    given: Sequence[Source]  # the same, under the names that they would have in a new folder
+    sources: Sequence[PhotographFile]  # under their names in the table
+    given: Sequence[PhotographFile]  # the same, under the names that they would have in a new folder
     deleted: set[str]  # the rows whose photographs this run has found to be deleted
 
 
@@ -89,7 +89,7 @@ def _claims(
     repeated_numbers = {line.line for line in repeated.values()}
     other_lines = [line for line in lines if line.line not in repeated_numbers]
     outside_the_run = [
-        Source(state.place.file or Path(state.name), state.name)
+        PhotographFile(state.place.file or Path(state.name), state.name)
         for state in journal.states()
         if not state.in_run and not _has_left_its_path(state, run)
     ]
@@ -142,7 +142,7 @@ def _give_line(journal: Journal, state: State, line: Entry, batch: Batch, is_giv
 
 def _names_file(line: Entry, state: State) -> bool:
     assert state.place.file
-    return bool(Finder([Source(state.place.file, state.name)], Path()).find(line.path, 1))
+    return bool(Finder([PhotographFile(state.place.file, state.name)], Path()).find(line.path, 1))
 
 
 def _leave_without_line(journal: Journal, state: State, is_removed: bool, is_given: bool, notes: _Notes) -> None:

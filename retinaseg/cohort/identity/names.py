@@ -14,10 +14,10 @@ from retinaseg.cohort.folder.files import file_name
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.stamps import digest
 from retinaseg.cohort.identity.recognising import FoundFile, root_of
-from retinaseg.files.photographs import Source, printable
+from retinaseg.files.photographs import PhotographFile, printable
 
 
-def folders_above(source: Source) -> list[Path]:
+def folders_above(source: PhotographFile) -> list[Path]:
     """The folder that the run's photographs share, and then the folders above it."""
     shared = root_of(source.file, source.name) or source.file.parent
     return [shared, *shared.parents]

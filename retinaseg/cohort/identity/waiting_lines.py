@@ -9,7 +9,7 @@ from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.records import AbsentLine, Batch
 from retinaseg.files.entry import Entry
 from retinaseg.files.matching import Finder
-from retinaseg.files.photographs import Source
+from retinaseg.files.photographs import PhotographFile
 
 
 def _base_folder(file: Path, written_path: str) -> Path:
@@ -43,7 +43,7 @@ def _is_late_arrival(file: Path, line: AbsentLine, expected: dict[Batch, set[Pat
 
 
 def give_waiting_lines(
-    journal: Journal, sources: Sequence[Source], given: Sequence[Source], say: Callable[[str], object]
+    journal: Journal, sources: Sequence[PhotographFile], given: Sequence[PhotographFile], say: Callable[[str], object]
 ) -> None:
     """Where no manifest was given, a new photograph may take a line that has named no photograph so far."""
     new = {state.name for state in journal.states() if state.in_run and not state.place.entry}

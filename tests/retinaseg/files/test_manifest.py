@@ -6,11 +6,11 @@ from retinaseg.errors import UsageError
 from retinaseg.files.entry import Entry
 from retinaseg.files.manifest import read_manifest
 from retinaseg.files.matching import match
-from retinaseg.files.photographs import Source
+from retinaseg.files.photographs import PhotographFile
 from retinaseg.files.writing import cell
 
 CLEAN = 'path,subject,visit,eye,pixel_size_um,note\né/a.jpg,007,1,right,6.5,"x, y"\nb.jpg,8,,,,\n'
-SOURCES = [Source(Path("/study", name), name) for name in ("é/a.jpg", "b.jpg", "x/c.jpg", "y/c.jpg", "y/b.jpg")]
+SOURCES = [PhotographFile(Path("/study", name), name) for name in ("é/a.jpg", "b.jpg", "x/c.jpg", "y/c.jpg", "y/b.jpg")]
 
 
 def read(tmp_path, content):
