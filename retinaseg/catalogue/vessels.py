@@ -73,7 +73,7 @@ class Equivalent(BaseModel):
     """CRAE or CRVE."""
 
     value: Length | None = means(
-        "By Knudtson's formula. Null with too few vessels, or with under 70% of its ring in view."
+        "By Knudtson's formula, and null with too few vessels or with under 70% of its ring in view."
     )
     count: int = means("The vessels that cross its ring.", "count")
     widths_px: list[Number] = means("The widths used, widest first, in pixels.", "px")

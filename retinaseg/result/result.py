@@ -125,12 +125,14 @@ class Result:
 
     @property
     def vessel_mask(self) -> np.ndarray | None:
-        return self.retina.vessel
+        return self.retina.vessel if self.vessel else None
 
     @cached_property
     def artery_mask(self) -> np.ndarray | None:
         """An analysis that measured nothing has not needed this mask, so it is restored here on first use."""
-        output = self.vessel.output if self.vessel else None
+        if self.vessel is None:
+            return None
+        output = self.vessel.output
         if self.retina.artery is not None or output is None:
             return self.retina.artery
         artery = output.artery()
@@ -142,11 +144,12 @@ class Result:
 
     @property
     def disc_mask(self) -> np.ndarray | None:
+        """None for a result of the vessels alone, even where a disc served as their ruler."""
         return self.retina.disc if self.disc_cup else None
 
     @property
     def cup_mask(self) -> np.ndarray | None:
-        return self.retina.cup
+        return self.retina.cup if self.disc_cup else None
 
     def probability(self, name: str) -> np.ndarray | None:
         """Of `vessel`; of `artery` rather than vein; of `disc`; or of `cup`, in the network's own style."""

@@ -64,7 +64,7 @@ def test_a_mask_that_its_colours_do_not_show(tmp_path, image, name):
 
 
 def test_either_kind_alone_tells_the_ring_in_view():
-    rows = (retinaseg.measure(disc=DISC, field=DISC | True, **{kind: LINE}).row() for kind in ("artery", "vein"))
+    rows = (retinaseg.measure(disc=CUP, field=DISC | True, **{kind: LINE}).row() for kind in ("artery", "vein"))
     assert [row["ring_in_view"] for row in rows] == [1, 1]
 
 

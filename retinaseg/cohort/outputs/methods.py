@@ -11,6 +11,7 @@ from retinaseg.catalogue.options import USUAL_AXIAL_LENGTH
 from retinaseg.catalogue.records import GIVEN_FACTS, PHOTOGRAPH_MEASURES, ModelEntry
 from retinaseg.catalogue.row import RULER_COLUMN
 from retinaseg.catalogue.vessels import VESSEL_MEASURES
+from retinaseg.cohort.examples import counted
 from retinaseg.cohort.outputs.followed_eyes import ChangeCounts
 from retinaseg.cohort.outputs.labels import label
 from retinaseg.cohort.outputs.summary import Summary, listed_kinds, listed_marks
@@ -45,10 +46,6 @@ def listed(names: Iterable[str]) -> str:
     return " and ".join(sorted(names))
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def _checkpoints(names: Iterable[str], entries: dict[str, ModelEntry]) -> str:
     def described(name: str) -> str:
         entry = entries.get(name)
@@ -68,20 +65,20 @@ def _definitions(measures: Iterable[Measure], summary: Summary) -> Iterator[str]
 def _photographs(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
     seen = summary.values
     yield (
-        f"We analysed {_counted(summary.photographs, 'fundus photograph')} with retinaseg "
+        f"We analysed {counted(summary.photographs, 'fundus photograph')} with retinaseg "
         f"{listed(seen['retinaseg_version'] or [__version__])}, which is research software and not a medical device."
     )
-    eyes = _counted(summary.eyes, "eye")
-    participants = _counted(summary.participants, "participant")
+    eyes = counted(summary.eyes, "eye")
+    participants = counted(summary.participants, "participant")
     if summary.participants and summary.unassigned:
         yield (
             f"They came from {participants}. The participant or the side was unknown for "
-            f"{_counted(summary.unassigned, 'photograph')}, and the others showed {eyes}."
+            f"{counted(summary.unassigned, 'photograph')}, and the others showed {eyes}."
         )
     elif summary.participants:
         yield f"They showed {eyes} of {participants}."
     if missing := summary.outcomes["missing"]:
-        yield f"Besides these, {_counted(missing, 'listed photograph')} could not be found."
+        yield f"Besides these, {counted(missing, 'listed photograph')} could not be found."
     if seen["locator"]:
         yield f"The field and the optic disc were located by {_checkpoints(seen['locator'], entries)}."
     if seen["run_precision"]:
@@ -96,7 +93,7 @@ def _quality(summary: Summary) -> Iterator[str]:
         yield "The disc was graded separately, and the whole photograph's grade excluded no disc measure."
     for task, own in summary.tasks.items():
         given = own.trusted + own.doubtful
-        yield f"{TASK_NAMES[task]} were obtained from {_counted(given, 'photograph')}."
+        yield f"{TASK_NAMES[task]} were obtained from {counted(given, 'photograph')}."
         if own.doubtful:
             yield f"They include {own.doubtful:,} that the software marked as doubtful."
 
@@ -133,7 +130,7 @@ def _vessels(summary: Summary, entries: dict[str, ModelEntry]) -> Iterator[str]:
         yield from _ruler(summary)
         ratios = summary.filled["avr"]
         if 0 < ratios < summary.filled["vessel_density"]:
-            yield f"The artery-to-vein ratio could be computed in {_counted(ratios, 'photograph')}."
+            yield f"The artery-to-vein ratio could be computed in {counted(ratios, 'photograph')}."
 
 
 def _ruler(summary: Summary) -> Iterator[str]:
@@ -142,7 +139,7 @@ def _ruler(summary: Summary) -> Iterator[str]:
         yield "Measures that refer to the disc used its segmented outline, and were withheld where it was unreadable."
     if older := summary.filled["vessel_model"] - current:
         yield (
-            f"In {_counted(older, 'photograph')}, an earlier release took the locating network's circle for the disc. "
+            f"In {counted(older, 'photograph')}, an earlier release took the locating network's circle for the disc. "
             "It also scaled CRAE and CRVE up where their ring was partly out of view, and averaged sparsity over the "
             "whole field."
         )
@@ -163,7 +160,7 @@ def _kinds(summary: Summary) -> Iterator[str]:
             "disc nor the kind of vessel."
         )
     if stretched := summary.codes["stretched_picture"]:
-        yield f"The field was stretched in {_counted(stretched, 'photograph')}, and was made round before measuring."
+        yield f"The field was stretched in {counted(stretched, 'photograph')}, and was made round before measuring."
 
 
 def _scale(summary: Summary) -> Iterator[str]:
@@ -188,12 +185,12 @@ def _change(counts: ChangeCounts, own: Thresholds | None) -> Iterator[str]:
         "comparisons of an unchanged eye, over the four measures together."
     )
     yield (
-        f"We compared {_counted(counts.compared, 'follow-up photograph')} of {_counted(counts.eyes, 'eye')}. A change "
-        f"was found in {_counted(counts.changed_eyes, 'eye')}. The vessels showed "
-        f"{_counted(counts.mix_ups, 'suspected mix-up')}, and no change was computed between different eyes."
+        f"We compared {counted(counts.compared, 'follow-up photograph')} of {counted(counts.eyes, 'eye')}. A change "
+        f"was found in {counted(counts.changed_eyes, 'eye')}. The vessels showed "
+        f"{counted(counts.mix_ups, 'suspected mix-up')}, and no change was computed between different eyes."
     )
     if counts.unchecked_eyes:
-        yield f"A mix-up could not be ruled out in {_counted(counts.unchecked_eyes, 'eye')}."
+        yield f"A mix-up could not be ruled out in {counted(counts.unchecked_eyes, 'eye')}."
     if counts.not_judged:
         reasons = "; ".join(f"{label(code).lower()} ({count:,})" for code, count in counts.not_judged.most_common())
         yield f"Some comparisons were not judged, in whole or in part, for these reasons: {reasons}."

@@ -118,8 +118,8 @@ def test_each_segment_names_its_algorithm_and_lies_on_the_stored_pixels(result, 
 def test_no_cup_is_an_empty_segment_and_no_ratio(result):
     lost = dict.fromkeys(("cup", "rim", "cdr_interval", "cdr_percentile"))
     numbers = result.disc_cup.numbers.model_copy(update=lost | {"cdr": NO_CDR})
-    disc_cup = replace(result.disc_cup, numbers=numbers, cup_mask=np.zeros_like(result.cup_mask))
-    cupless = replace(result, vessel=None, disc_cup=disc_cup)
+    retina = replace(result.retina, cup=np.zeros_like(result.cup_mask))
+    cupless = replace(result, retina=retina, vessel=None, disc_cup=replace(result.disc_cup, numbers=numbers))
     masks = masks_in(dicom.segmentation(cupless, photograph()))
     assert {label: mask.any() for label, mask in masks.items()} == {"Optic disc": True, "Optic cup": False}
     names = numbers_in(dicom.report(cupless, photograph()))
