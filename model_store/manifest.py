@@ -2,9 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping
+from importlib.metadata import entry_points
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from model_store.upgrades import upgraded
 
@@ -12,7 +13,8 @@ FORMAT_VERSION = 4
 TERMS = "For research only, as the data sets that trained it require. Not a medical device."
 
 Task = Literal["vessel", "disc-cup", "locator"]
-Architecture = Literal["u-net", "m-net", "gf-net", "ag-net", "std-net", "linknet"]
+BUILT_IN_ARCHITECTURES = "u-net", "m-net", "gf-net", "ag-net", "std-net", "linknet"
+ARCHITECTURE_GROUP = "retinaseg.architectures"  # the entry points by which installed packages add their own
 Precision = Literal["auto", "float32"]
 Levelling = Literal["none", "global", "local", "contrast"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
@@ -50,7 +52,7 @@ class StrictModel(BaseModel):
 class Network(StrictModel):
     """An architecture and its arguments. The defaults are the shipped size."""
 
-    architecture: Architecture
+    architecture: str  # only ever a name to look up, so that no checkpoint can have code imported
     width: int = Field(16, ge=1, le=128)
     finest_width: int | None = Field(None, ge=1, le=256)  # of level 0, in place of `width`
     norm: Literal["batch", "group"] = "batch"
@@ -63,6 +65,17 @@ class Network(StrictModel):
     flaws: bool = False  # LinkNet only: how strong each of `FLAWS` is
     kinds: bool = False  # LinkNet only: which of `CLASSES` the picture is, and how far it is from each of `FAMILIAR`
     findings: bool = False  # with `kinds`: which of `FINDINGS` the picture shows
+
+    @field_validator("architecture")
+    @classmethod
+    def _installed(cls, name: str) -> str:
+        if name.strip().lower() in BUILT_IN_ARCHITECTURES:
+            return name.strip().lower()
+        registered = entry_points(group=ARCHITECTURE_GROUP).names
+        if name not in registered:
+            names = ", ".join(map(repr, (*BUILT_IN_ARCHITECTURES, *sorted(registered))))
+            raise ValueError(f"{name[:64]!r} is unknown. Install the package that provides it, or use one of {names}")
+        return name
 
     @model_validator(mode="after")
     def _buildable(self) -> Self:

@@ -27,6 +27,7 @@ app = typer.Typer(
     add_completion=False,
 )
 app.callback()(version_flag)
+MAINTAINERS = "For retinaseg's maintainers"  # the help's second list of commands
 Data = Annotated[Path, typer.Option(exists=True, help="Public sets by name, or your own: a folder or a zip file.")]
 Named = Annotated[str, typer.Argument(help="A name, name:version or checkpoint folder.")]
 OwnStore = Annotated[Path | None, typer.Option(exists=True, file_okay=False, help="Your own store.")]
@@ -60,15 +61,25 @@ def fit(
     store: Annotated[Path, typer.Option(file_okay=False, help="Where the checkpoint is published.")],
     start: Annotated[str | None, typer.Option(help="Starting weights, in place of the recipe's.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Training steps, in place of the recipe's.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, help="In place of the recipe's seed.")] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    threads: Annotated[int | None, typer.Option(min=1, help="Threads to compute with. Default: one a core.")] = None,
+    allow_worse: Annotated[
+        bool, typer.Option("--allow-worse", help="Publish even if validation is worse than with the start.")
+    ] = False,
 ) -> None:
     """Train a recipe and publish its checkpoint. After a kill, the same command resumes."""
     with plain_errors(), folder_or_archive(data) as data:
         parsed = read_recipe(recipe)
-        from training.fitting import run
+        from training.fitting import processes, run
 
-        schedule = parsed.train.model_copy(update={"steps": steps or parsed.train.steps})
+        if threads:
+            processes.use_threads(threads)
+        given = {name: value for name, value in {"steps": steps, "seed": seed}.items() if value is not None}
+        schedule = parsed.train.model_copy(update=given)
         parsed = parsed.model_copy(update={"start": start or parsed.start, "train": schedule})
-        if checkpoint := run.fit(parsed, data, store):
+        checkpoint = run.fit(parsed, data, store, device, allow_worse)
+        if checkpoint:
             typer.echo(f"Published {checkpoint.manifest.reference} in {checkpoint.folder}")
 
 
@@ -180,7 +191,7 @@ def compare(
             write_page(study, data, page)
 
 
-@app.command()
+@app.command(rich_help_panel=MAINTAINERS)
 def ship(
     checkpoint: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The checkpoint's folder.")],
     data: Data,
@@ -191,9 +202,8 @@ def ship(
     from training.publishing import shipping
 
     with plain_errors(), folder_or_archive(data) as data:
-        typer.echo(
-            f"Published {shipping.ship(checkpoint, data, store, read_recipe(recipe) if recipe else None).folder}"
-        )
+        shipped = shipping.ship(checkpoint, data, store, read_recipe(recipe) if recipe else None)
+        typer.echo(f"Published {shipped.folder}")
 
 
 @app.command()
@@ -211,7 +221,7 @@ def export(
         typer.echo(f"Wrote {out} and {write(found, out)}")
 
 
-app.command()(visits)
+app.command(rich_help_panel=MAINTAINERS)(visits)
 
 if __name__ == "__main__":
     app()

@@ -9,6 +9,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from model_store.engines.hardware import has_fast_floats, has_fast_integers
 from model_store.engines.int8 import has_int8, quantise
+from model_store.networks.external import ExternalNetwork
 from model_store.networks.linknet import LinkNet
 
 SMALL = 400 * 400  # pixels: a network with a smaller input, as the locator and the disc's are, has small layers
@@ -34,6 +35,8 @@ def precision_of(network: nn.Module, device: torch.device, shape: tuple[int, int
 
     It is a rule and not a trial of both, so that one machine always gives the same digits.
     """
+    if isinstance(network, ExternalNetwork):  # we can't know which of its layers bear rounding
+        return "float32"
     usual = precision(device)
     is_small = device.type == "cpu" and shape is not None and math.prod(shape) < SMALL
     if usual == "bfloat16" and is_small and has_fast_floats():
@@ -41,6 +44,11 @@ def precision_of(network: nn.Module, device: torch.device, shape: tuple[int, int
     if usual == "int8" and isinstance(network, LinkNet):
         return "float32"
     return usual
+
+
+def memory_format(network: nn.Module) -> torch.memory_format:
+    """Channels last is faster, but another package's network may rely on PyTorch's usual layout."""
+    return torch.contiguous_format if isinstance(network, ExternalNetwork) else torch.channels_last
 
 
 def _fold_batch_norm(network: nn.Module) -> None:
@@ -57,9 +65,10 @@ def _fold_batch_norm(network: nn.Module) -> None:
 def tuned(network: nn.Module, device: torch.device, shape: tuple[int, int] | None = None) -> nn.Module:
     """A fast copy of the network on the device, for inputs with `shape` rows and columns."""
     network = copy.deepcopy(network).eval()
-    _fold_batch_norm(network)
+    if not isinstance(network, ExternalNetwork):
+        _fold_batch_norm(network)
     chosen = precision_of(network, device, shape)
     if chosen == "int8":
         quantise(network)
     dtype = torch.float32 if chosen == "float32" else fast_dtype(device)
-    return network.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(device, dtype, memory_format=memory_format(network))  # type: ignore[call-overload]

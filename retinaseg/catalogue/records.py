@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from model_store.errors import ResultWarning
 from model_store.imaging.cup_style import CupStyle
 from model_store.imaging.photograph import Eye
-from model_store.manifest import Architecture, Task
+from model_store.manifest import Task
 from model_store.pipelines.kinds import Kind
 from model_store.pipelines.quality import Grade
 from model_store.pipelines.scene import Centring
@@ -28,7 +28,7 @@ class Locator(BaseModel):
 
 
 class ModelUsed(Locator):
-    architecture: Architecture = means("The network's design.")
+    architecture: str = means("The network's design, such as ag-net.")
 
 
 class Size(BaseModel):

@@ -46,13 +46,13 @@ def parts(root: Path) -> list[tuple[Path, Split]]:
     return within if any(child(part, "images") for part, _ in within) else [(root, "train")]
 
 
-def pairs(part: Path, kinds: Collection[str]) -> list[Pair]:
+def pairs(part: Path, kinds: Collection[str], mask_folders: Collection[str] = ("masks", "labels")) -> list[Pair]:
     """Each photograph of images/, in name order, with its mask if masks/ has one.
 
     A mask has its photograph's name, with or without the extension. It may end in one of `kinds`, as `eye_vessel` does.
     """
     images = child(part, "images")
-    masks = child(part, "masks", "labels")
+    masks = child(part, *mask_folders)
     if images is None or masks is None:
         raise InvalidParameter(f"{part} needs the folders images/ and masks/")
     photographs = {path: path.relative_to(images).with_suffix("") for path in pictures(images)}

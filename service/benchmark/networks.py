@@ -10,12 +10,12 @@ from model_store.engines.allocator import keep_freed_memory
 from model_store.engines.hardware import device_name
 from model_store.engines.runtime import Engine
 from model_store.engines.tuning import precision
-from model_store.manifest import Architecture, Network
+from model_store.manifest import Network
 from model_store.networks import build
 from model_store.store import RESERVED, Checkpoint, Store
 from service.benchmark.results import NetworkTimes, Pass
 
-COMPARED: tuple[Architecture, ...] = ("m-net", "ag-net", "std-net")
+COMPARED = ("m-net", "ag-net", "std-net")
 
 
 def seconds_per_image(engine: Engine, shape: tuple[int, int], passes: int) -> float:
@@ -30,7 +30,7 @@ def seconds_per_image(engine: Engine, shape: tuple[int, int], passes: int) -> fl
     return statistics.median(times[1:])
 
 
-def paper_seconds(architecture: Architecture, device: torch.device, passes: int) -> float:
+def paper_seconds(architecture: str, device: torch.device, passes: int) -> float:
     """At the papers' size, in eager float32. The weights are random, which costs the same."""
     spec = Network(architecture=architecture, width=32, norm="group", decoder_convolutions=3, patch=1, levelling="none")
     return seconds_per_image(Engine(build(spec), device, tune=False), (512, 512), passes)
@@ -40,12 +40,12 @@ def reference_seconds(device: torch.device, graphs: bool = True) -> dict[tuple[s
     """Each compared architecture at the papers' size, and at the shipped size as it is served."""
     seconds = {}
     for architecture in COMPARED:
-        seconds[str(architecture), "paper"] = paper_seconds(architecture, device, 1)
+        seconds[architecture, "paper"] = paper_seconds(architecture, device, 1)
         engine = Engine(build(Network(architecture=architecture, levelling="local")), device)
         if graphs:
             engine.capture_graphs((1024, 1024), 1)
         engine.warm_up((1024, 1024), graphs=False)
-        seconds[str(architecture), "shipped"] = seconds_per_image(engine, (1024, 1024), 1)
+        seconds[architecture, "shipped"] = seconds_per_image(engine, (1024, 1024), 1)
     return seconds
 
 
@@ -66,7 +66,7 @@ def network_times(device_text: str) -> NetworkTimes:
             engine.warm_up(shape)
         return 1000 * seconds_per_image(engine, shape, 7)
 
-    paper = {str(architecture): 1000 * paper_seconds(architecture, device, 3) for architecture in COMPARED}
+    paper = {architecture: 1000 * paper_seconds(architecture, device, 3) for architecture in COMPARED}
     eager = {checkpoint: milliseconds(checkpoint, tune=False) for checkpoint in checkpoints}
     keep_freed_memory()
     shipped = {c.manifest.name: Pass(eager_ms=eager[c], tuned_ms=milliseconds(c, tune=True)) for c in checkpoints}

@@ -43,7 +43,7 @@ def test_the_total_error_is_the_sum_of_disc_and_cup(tmp_path, store):
     study.store.mkdir()
     for rank, row in enumerate(ROWS["ORIGA"]):
         case = {"disc_overlap_error": 0.1 - rank / 50, "cup_overlap_error": 0.2 + rank / 100, "network_seconds": 1}
-        sets = {"ORIGA": SetReport(size="", summary={}, cases={"a": case})}
+        sets = {"ORIGA": SetReport(size="", summary={}, cases={"a": case, "b": case})}
         report = Report(checkpoint=store.find("disc-cup-ag-net").manifest, split="test", device="", sets=sets)
         for name in study.names(row):
             (study.store / f"{name}.json").write_text(report.model_dump_json())

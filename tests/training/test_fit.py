@@ -151,7 +151,7 @@ def test_fine_tuning_never_publishes_worse_than_its_start(tmp_path, store, capsy
     write_pairs(tmp_path / "train", fundus(), disc_mask())
     write_pairs(tmp_path / "validation", fundus(), disc_mask(), range(validated))
     ruinous = {"steps": 3, "batch": 2, "rate": 0.02, "warm_up": 0, "average": 0, "mixed_precision": False}
-    recipe = changed(read_recipe(Path("own-disc-cup")), train=ruinous, input={"second_look": False})
+    recipe = changed(read_recipe(Path("own-disc-cup")), train=ruinous)
     checkpoint, said = fit(recipe, tmp_path, tmp_path / "store"), " ".join(capsys.readouterr().err.split())
     assert checkpoint.manifest.provenance.chosen_step == 0
     assert "starting weights are published" in said

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from model_store.errors import Refusal
 from model_store.imaging.decoding import read_photograph
 from model_store.imaging.photograph import Photograph
@@ -37,23 +39,28 @@ def read_unlabelled(data: Path, name: str, task: Task) -> list[Sample]:
     root = data / name
     if not root.is_dir() or (root.resolve().name if name == "." else name) in READERS:
         return read_set(data, name, task)
-    if not (samples := read_photographs(root)):
+    samples = read_photographs(root)
+    if not samples:
         raise TrainingError(f"No photographs were found in {root}")
     return with_validation(samples)
 
 
 def with_validation(samples: list[Sample]) -> list[Sample]:
-    """Where a set has no validation split: every tenth training patient in name order, or the last of fewer."""
+    """Gives a set that has no validation split one: every tenth training patient, or the last of fewer than ten."""
     patients: dict[object, list[Sample]] = {}
     for sample in samples:
         patients.setdefault(sample.patient or sample.image, []).append(sample)
-    if parted := [group for group in patients.values() if len({sample.split for sample in group}) > 1]:
+    parted = [group for group in patients.values() if len({sample.split for sample in group}) > 1]
+    if parted:
         names = "; ".join(" and ".join(str(sample.image) for sample in group) for group in parted)
         raise TrainingError(f"One patient's photographs are in different splits. Move them together: {names}")
     if any(sample.split == "validation" for sample in samples):
         return samples
     training = [group for group in patients.values() if group[0].split == "train"]
-    held = {sample for group in training[9::10] or training[1:][-1:] for sample in group}
+    held_patients = training[9::10]
+    if not held_patients and len(training) > 1:
+        held_patients = training[-1:]
+    held = {sample for group in held_patients for sample in group}
     return [replace(sample, split="validation") if sample in held else sample for sample in samples]
 
 
@@ -70,7 +77,7 @@ def spread(samples: list[Sample], limit: int) -> list[Sample]:
 
 
 def unseen_first(samples: list[Sample], limit: int) -> list[Sample]:
-    """Validation photographs, and training ones where those are too few. A network reads the latter too well."""
+    """Validation photographs, and training ones where those are too few. A network does too well on the latter."""
     held = spread([sample for sample in samples if sample.split == "validation"], max(limit, 1))[:limit]
     rest = [sample for sample in samples if sample.split == "train"]
     return held + (spread(rest, limit - len(held)) if len(held) < limit else [])
@@ -93,13 +100,21 @@ def load(sample: Sample, task: Task | None) -> tuple[Photograph, Labels]:
         labels = sample.labels() if task else Labels()
     except (Refusal, TrainingError, OSError, ValueError) as error:
         raise TrainingError(f"{sample.image}: {error}") from error
-    for name in NEEDED[task] if task and sample.fundus else ():
-        mask = getattr(labels, name)
+    needed = NEEDED[task] if task and sample.fundus else ()
+    for name in needed:
         if name in sample.lacks:
             continue
+        mask = getattr(labels, name)
         if mask is None or not mask.any():
             raise TrainingError(f"{sample.image}: its {name} label is empty")
-        if mask.shape != photograph.shape:
-            sizes = (" x ".join(map(str, shape[::-1])) for shape in (photograph.shape, mask.shape))
-            raise TrainingError("{}: it is {} pixels, but its mask is {}".format(sample.image, *sizes))
+        require_size(sample, photograph, mask, "mask")
+    if needed and labels.artery is not None:
+        require_size(sample, photograph, labels.artery, "mask of arteries and veins")
     return photograph, labels
+
+
+def require_size(sample: Sample, photograph: Photograph, mask: np.ndarray, what: str) -> None:
+    if mask.shape != photograph.shape:
+        height, width = photograph.shape
+        mask_size = f"{mask.shape[1]} x {mask.shape[0]}"
+        raise TrainingError(f"{sample.image}: it is {width} x {height} pixels, but its {what} is {mask_size}")

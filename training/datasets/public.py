@@ -20,7 +20,8 @@ from retinaseg.files.masks import decode_mask, read_disc_and_cup, read_mask
 from retinaseg.files.patients import EYES, patient_and_eye
 from retinaseg.files.photographs import pictures
 from retinaseg.files.tables import read_table
-from training.datasets.folders import existing, read_folders
+from training.datasets.folders import read_folders
+from training.datasets.labels import existing
 from training.datasets.sample import Labels, Sample
 from training.errors import TrainingError
 
@@ -40,7 +41,7 @@ def _disc_and_cup(mask: Path | None, fovea: tuple[float, float] | None = None) -
 
 
 def _rows(root: Path, name: str) -> list[dict[str, str]]:
-    """Of every table of that name."""
+    """The rows of every table of that name under the root."""
     return [row for table in sorted(root.rglob(name)) for row in read_table(table).records()]
 
 
@@ -73,7 +74,9 @@ def chase(root: Path) -> list[Sample]:
     samples = []
     for stem, image in _index(root, r"image_\d\d[lr]").items():
         number = int(stem[6:8])
-        split: Split = "train" if number < 10 else "validation" if number == 10 else "test"
+        split: Split = "train" if number < 10 else "test"
+        if number == 10:
+            split = "validation"
         samples.append(Sample(image, split, partial(_vessels, files.get(f"{stem}_1stho")), *patient_and_eye(stem)))
     return samples
 
@@ -146,6 +149,7 @@ def refuge(root: Path) -> list[Sample]:
 
 
 def _three_of_four(disc: Path | None, cup: Path | None) -> Labels:
+    """Drishti-GS's soft maps give the share of four experts who marked each pixel. Three make a label."""
     return Labels(disc=decode_mask(existing(disc))[0] >= 190, cup=decode_mask(existing(cup))[0] >= 190)
 
 
@@ -244,10 +248,11 @@ def odir(root: Path) -> list[Sample]:
 def eyeq(root: Path) -> list[Sample]:
     """It has no test split: its grades are cross-validated. Some cameras invert the picture, so names tell no eye."""
     images = _index(root)
+    grades = [(Path(row["image"]).stem.lower(), row["quality"]) for row in _rows(root, "quality.csv")]
     return [
-        Sample(images[stem], "train", Labels, stem.split("_")[0], lacks=("disc", "cup"), grade=row["quality"])
-        for row in _rows(root, "quality.csv")
-        if (stem := Path(row["image"]).stem.lower()) in images
+        Sample(images[stem], "train", Labels, stem.split("_")[0], lacks=("disc", "cup"), grade=grade)
+        for stem, grade in grades
+        if stem in images
     ]
 
 

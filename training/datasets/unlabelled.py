@@ -9,24 +9,28 @@ from retinaseg.files.patients import patients_and_eyes
 from retinaseg.files.photographs import UNREAD_PICTURES, find_photographs
 from training.datasets.sample import Labels, Sample
 
-DRAWN = {"masks", "labels", "overlays"}
+NOT_PHOTOGRAPHS = {"masks", "labels", "av", "overlays"}  # folders
 
 
 def _files(root: Path) -> list[Path]:
-    """As a cohort finds them, in a labelled folder's order."""
+    """The photographs, found as a cohort finds them, and sorted as a labelled folder's are."""
     names = (source.file.relative_to(os.path.abspath(root)) for source in find_photographs([root], root))
-    kept = (name for name in names if DRAWN.isdisjoint(map(str.lower, name.parent.parts)))
+    kept = (name for name in names if NOT_PHOTOGRAPHS.isdisjoint(map(str.lower, name.parent.parts)))
     files = (root / name for name in kept if name.suffix.lower() not in UNREAD_PICTURES)
     return sorted(filter(Path.is_file, files), key=lambda file: (file.name, file))
 
 
 def _unwrapped(root: Path, files: list[Path]) -> Path:
-    """Zipping often puts one more folder around the others. A lone folder of files stays: it may name their patient."""
+    """The root, without the folders that zipping wraps around the others.
+
+    A lone folder that holds only files is kept, since its name may be their patient's.
+    """
     names = [file.relative_to(root).parts for file in files]
     tops = {name[0] for name in names}
-    if len(tops) != 1 or max(map(len, names)) < 3 or (top := tops.pop()).lower() == "images":
+    if len(tops) != 1 or max(map(len, names)) < 3:
         return root
-    return _unwrapped(root / top, files)
+    top = tops.pop()
+    return root if top.lower() == "images" else _unwrapped(root / top, files)
 
 
 def _part(file: Path, root: Path, top: Path) -> tuple[Path, Split]:
@@ -38,7 +42,7 @@ def _part(file: Path, root: Path, top: Path) -> tuple[Path, Split]:
 
 
 def read_photographs(root: Path) -> list[Sample]:
-    """Where the root or a split has `images/`, only that is taken of it."""
+    """The folder's photographs. Where the root or a split has `images/`, only that folder is read."""
     files = _files(root)
     top = _unwrapped(root, files)
     parts: dict[tuple[Path, Split], list[Path]] = {}

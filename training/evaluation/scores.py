@@ -50,6 +50,15 @@ def centre_line_scores(found: np.ndarray, truth: np.ndarray, *regions: np.ndarra
     return scores
 
 
+def artery_vein_accuracy(
+    found: np.ndarray, artery: np.ndarray, vein: np.ndarray, true_artery: np.ndarray, true_vein: np.ndarray
+) -> float:
+    """Of the found vessel pixels that are labelled artery or vein, the share that is given the correct kind."""
+    known = found & (true_artery | true_vein)
+    is_correct = np.where(true_artery[known], artery[known], vein[known])
+    return float(np.mean(is_correct)) if known.any() else 0.0
+
+
 def vertical_cdr(disc: np.ndarray, cup: np.ndarray) -> float:
     """For scoring, no cup is a ratio of 0."""
     outer, inner = extent(disc), extent(cup)

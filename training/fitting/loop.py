@@ -22,14 +22,14 @@ from training.fitting.validation import Validation
 
 
 def batches(examples: Examples, trainer: Trainer) -> DataLoader[tuple[Tensor, Tensor]]:
-    """On a CPU the cores are the network's. A GPU needs helper processes to keep it fed.
+    """On a CPU the cores are the network's. A GPU needs worker processes to keep it fed.
 
-    The helpers are forked, so that they share the prepared photographs. Python 3.14 would otherwise start them afresh.
+    The workers are forked, so that they share the prepared photographs. Python 3.14 would otherwise start them afresh.
     """
-    helpers = min(8, (os.cpu_count() or 1) // torch.cuda.device_count()) if trainer.device.type == "cuda" else 0
+    workers = min(8, (os.cpu_count() or 1) // torch.cuda.device_count()) if trainer.device.type == "cuda" else 0
     steps = range(trainer.step, trainer.recipe.train.steps)
-    context = "fork" if helpers else None
-    return DataLoader(examples, batch_size=None, sampler=steps, num_workers=helpers, multiprocessing_context=context)
+    context = "fork" if workers else None
+    return DataLoader(examples, batch_size=None, sampler=steps, num_workers=workers, multiprocessing_context=context)
 
 
 def train(
@@ -63,6 +63,7 @@ def _clock(device: torch.device) -> float:
 
 
 def _overlays(pictures: Tensor, targets: Tensor, logits: Tensor) -> Tensor:
+    """The batch's first four pictures for TensorBoard, with the label in blue and the prediction in green."""
     images = pictures[:4].permute(0, 3, 1, 2) / 255 * 0.6
     channels = 1 if targets.shape[-1] > 2 else 2
     found = F.interpolate(logits[:4, :channels].float().cpu().sigmoid(), images.shape[2:])
@@ -79,18 +80,24 @@ def _is_chosen(trainer: Trainer, score: float, history: History) -> bool:
     return schedule.choose == "last" or score > history.score
 
 
-def validate(trainer: Trainer, validation: Validation, history: History, curves: SummaryWriter) -> dict[str, float]:
+def validate(trainer: Trainer, validation: Validation, history: History, curves: SummaryWriter) -> None:
+    """Scores this step's weights, and keeps them in the history if they are chosen."""
     candidate = trainer.candidate()
     validation.use(candidate)
     scores = validation.scores()
     score = validation.overall(scores)
     for name, value in (scores | {"overall": score}).items():
         curves.add_scalar(f"validation/{name}", value, trainer.step)
-    by_set = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
-    console.print(f"Step {trainer.step}: validation {score:.4f}" + f" ({by_set})" * (len(scores) > 1))
+    line = f"Step {trainer.step}: validation {score:.4f}"
+    if len(scores) > 1:
+        by_set = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
+        line += f" ({by_set})"
+    console.print(line)
     if _is_chosen(trainer, score, history):
         history.weights = serialise(candidate.state_dict())
         history.step = trainer.step
         history.score = score
         history.scores = scores
-    return scores
+    if trainer.step == 0:
+        history.start_weights = history.weights
+        history.start_scores = scores

@@ -13,6 +13,7 @@ from training.recipe import Loss
 
 
 def dice_loss(logits: Tensor, target: Tensor, dims: tuple[int, ...], known: Tensor | float = 1) -> Tensor:
+    """One minus the soft Dice over `dims`. `known` is 0 for an example or a channel that has no label."""
     p = logits.sigmoid()
     return (known * (1 - (2 * (p * target).sum(dims) + 1) / ((p + target).sum(dims) + 1))).mean()
 
@@ -45,6 +46,7 @@ def _heads(output: Segmentation, target: Tensor, weights: Loss) -> list[tuple[fl
 
 
 def _demixing(output: Segmentation, weights: Loss) -> dict[str, Tensor]:
+    """STD-Net's structure and texture losses, where the network and the recipe have them."""
     terms = {}
     if output.structure is not None and weights.structure:
         terms["structure"] = weights.structure * structure_loss(output.structure)
@@ -68,7 +70,7 @@ def vessel_losses(output: Segmentation, target: Tensor, weights: Loss) -> dict[s
 
 
 def _artery_loss(logits: Tensor, target: Tensor) -> Tensor:
-    """Only where the label says artery or vein."""
+    """The cross-entropy of artery against vein, over the pixels that are labelled as one of them."""
     known = target[:, 1:2] + target[:, 2:3]
     return cross_entropy(logits, target[:, 1:2] / (known + 1e-6), known, reduction="sum") / (known.sum() + 100)
 
@@ -88,6 +90,7 @@ def disc_cup_losses(output: Segmentation, target: Tensor, weights: Loss) -> dict
 
 def locator_losses(output: Location, target: Tensor, weights: Loss) -> dict[str, Tensor]:
     planes = dict(zip(PLANES, target.split(1, 1), strict=False))
+    # A label of the whole picture, such as which eye it shows, is stored as a plane of one value.
     flat = {name: plane[..., 0, 0] for name, plane in planes.items()}
     disc = F.avg_pool2d(planes["disc"], 2)
     logits = output.logits.float()

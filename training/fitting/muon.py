@@ -13,7 +13,7 @@ LARGEST = 160_000  # weights. Larger kernels cost more to orthogonalise than the
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """With every singular value near 1, by five Newton-Schulz steps."""
+    """The matrix with every singular value brought near 1, by five Newton-Schulz steps."""
     if len(matrix) > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     x = matrix / (matrix.norm() + 1e-7)
@@ -35,11 +35,12 @@ class Muon(torch.optim.AdamW):
                 if kernel.grad is None or kernel.shape[2:] != (3, 3) or kernel.numel() > LARGEST:
                     continue
                 state = self.state[kernel]
-                momentum = state.setdefault("momentum", torch.zeros_like(kernel)).lerp_(kernel.grad, 1 - MOMENTUM)
+                momentum = state.setdefault("momentum", torch.zeros_like(kernel))
+                momentum.lerp_(kernel.grad, 1 - MOMENTUM)
                 state.setdefault("step", torch.zeros(()))  # AdamW looks for one when it loads a state
                 update = orthogonalised(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
                 size = 0.2 * max(update.shape) ** 0.5
                 kernel.mul_(1 - group["lr"] * group["weight_decay"])
                 kernel.sub_(update.reshape(kernel.shape), alpha=group["lr"] * size)
-                kernel.grad = None
+                kernel.grad = None  # so that AdamW passes over it
         return super().step(closure)

@@ -19,12 +19,14 @@ def can_refold(old: Network, new: Network) -> bool:
 def refolded(weights: dict[str, Tensor], old: Network, new: Network) -> dict[str, Tensor]:
     """Each new channel copies an old one, and the layers that read the copies share out the old weight among them."""
     width = old.finest_width or old.width
-    copies = (new.finest_width or new.width) // (old.finest_width or old.width)
+    copies = (new.finest_width or new.width) // width
+    # Each of these holds, for every new channel, the index of the old channel that it copies.
     finest = torch.arange(width).repeat_interleave(copies)
     within = torch.arange(old.patch).repeat_interleave(new.patch // old.patch)
     pixels = (within[:, None] * old.patch + within).flatten()
 
     def folded(channels: int) -> Tensor:
+        """The same for a picture of so many channels, after each patch is folded into channels."""
         return (torch.arange(channels)[:, None] * old.patch**2 + pixels).flatten()
 
     side = torch.arange(2 * old.width)
@@ -42,14 +44,18 @@ def refolded(weights: dict[str, Tensor], old: Network, new: Network) -> dict[str
             value = value[folded(old.outputs)]
         elif value.ndim and (in_finest or layer == "skips.0"):
             value = value.index_select(int(name == "skips.0.weight"), finest)  # a transposed convolution's are second
-        usual = folded(3) if name.startswith("inputs") else finest if in_finest or layer == "heads.0" else None
-        if value.ndim == 4 and (sources := reads.get(layer, usual)) is not None:
+        sources = reads.get(layer)
+        if sources is None and name.startswith("inputs"):
+            sources = folded(3)
+        elif sources is None and (in_finest or layer == "heads.0"):
+            sources = finest
+        if value.ndim == 4 and sources is not None:
             value = value[:, sources] * _shares(sources, len(value))[..., None, None]
         result[name] = value
     return result
 
 
 def _shares(sources: Tensor, readers: int) -> Tensor:
-    """Uneven, or the copies would all learn the same."""
+    """Random shares that add up to 1 over the copies of each old channel. With even shares, all would learn alike."""
     shares = torch.rand(readers, len(sources)) + 0.3
     return shares / torch.zeros(readers, int(sources.max()) + 1).index_add_(1, sources, shares)[:, sources]

@@ -12,17 +12,19 @@ from torch import distributed
 from torch.utils.tensorboard import SummaryWriter
 
 from model_store.engines.runtime import Runtime
+from model_store.manifest import Manifest
 from model_store.networks import build
 from model_store.networks.guided_filter import SIDE
 from model_store.networks.mnet import LEVELS
 from model_store.store import RESERVED, Checkpoint, Store
 from training.console import console
 from training.errors import TrainingError
-from training.evaluation.paired import lost_interval, score_difference
+from training.evaluation.paired import lost_interval
 from training.examples import Examples
+from training.fitting.guard import no_worse_than_start, trained_candidate
 from training.fitting.history import resume
 from training.fitting.loop import batches, train, validate
-from training.fitting.manifests import draft_manifest, publish_chosen, sets_fingerprint
+from training.fitting.manifests import draft_manifest, publish_candidate, sets_fingerprint
 from training.fitting.processes import process_group
 from training.fitting.starting import find_checkpoint, take_weights, warn_of_other_levelling
 from training.fitting.trainer import Trainer
@@ -34,76 +36,102 @@ FIRST_STAGE = "first-stage-"  # shipped recipes whose weights are not shipped
 FEWEST_TO_CHOOSE = 10  # validation photographs
 
 
-def fit(recipe: Recipe, data: Path, store: Path) -> Checkpoint | None:
-    """Returns the published checkpoint; under torchrun, only in the first process."""
+def fit(
+    recipe: Recipe, data: Path, store: Path, device_name: str = "auto", allow_worse: bool = False
+) -> Checkpoint | None:
+    """Returns the published checkpoint; under torchrun, only in the first process.
+
+    A checkpoint that is worse than its start is published only with `allow_worse`.
+    """
     if recipe.name.lower().startswith(RESERVED) and not is_shipped(recipe):
         raise TrainingError(f"Names that begin with {RESERVED} are kept for shipped checkpoints. Set another `name`.")
-    with process_group() as (rank, device):
+    with process_group(device_name) as (rank, device):
         console.quiet = rank > 0
-        return _fit(recipe, data, store, rank, device)
+        return _fit(recipe, data, store, rank, device, allow_worse)
 
 
-def _fit(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.device) -> Checkpoint | None:
-    known = Store(store)
-    stage = shipped_recipe(recipe.start) if recipe.start and recipe.start.startswith(FIRST_STAGE) else None
-    if stage and all(checkpoint.manifest.name != stage.name for checkpoint in known.checkpoints):
-        console.print(f"Training {stage.name} first, which {recipe.name} starts from")
-        _fit(stage, data, store, rank, device)
-        if distributed.is_initialized():
-            distributed.barrier()
-        known.refresh()
-    start = find_checkpoint(recipe.start, known) if recipe.start else None
-    locator = None if recipe.task == "locator" else known.find(recipe.locator, "locator")
+def _train_first_stage(recipe: Recipe, data: Path, store: Path, rank: int, device: torch.device) -> None:
+    """Trains the shipped recipe that this one starts from, unless the store has its checkpoint."""
+    if not (recipe.start and recipe.start.startswith(FIRST_STAGE)):
+        return
+    stage = shipped_recipe(recipe.start)
+    if stage is None or any(checkpoint.manifest.name == stage.name for checkpoint in Store(store).checkpoints):
+        return
+    console.print(f"Training {stage.name} first, which {recipe.name} starts from")
+    _fit(stage, data, store, rank, device, allow_worse=True)
+    if distributed.is_initialized():
+        distributed.barrier()
+
+
+def _teacher(recipe: Recipe, start: Checkpoint | None, known: Store) -> Checkpoint | None:
     teacher = find_checkpoint(recipe.teacher, known) if recipe.teacher else start
     teaches = recipe.teacher or recipe.data.model_labelled or recipe.data.blend
     if teacher and teaches and teacher.manifest.task != recipe.task:
         raise TrainingError(f"{recipe.teacher or recipe.start} is no {recipe.task} checkpoint, so it can't teach one")
+    return teacher
+
+
+def _run_folder(store: Path, manifest: Manifest) -> Path:
+    """The draft manifest holds the recipe, the start and the data's digest, so a change in any starts a new run."""
+    identity = manifest.model_dump_json() + os.environ.get("WORLD_SIZE", "1")
+    return store / ".runs" / f"{manifest.name}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+
+
+def _fit(
+    recipe: Recipe, data: Path, store: Path, rank: int, device: torch.device, allow_worse: bool
+) -> Checkpoint | None:
+    _train_first_stage(recipe, data, store, rank, device)
+    known = Store(store)
+    start = find_checkpoint(recipe.start, known) if recipe.start else None
+    locator = None if recipe.task == "locator" else known.find(recipe.locator, "locator")
+    teacher = _teacher(recipe, start, known)
+    # A shipped recipe may change its start on purpose, and give up a little Dice for speed or for steadiness.
+    makes_shipped = recipe.name.startswith((RESERVED, FIRST_STAGE)) and is_shipped(recipe)
     _warn_of_small_crops(recipe)
-    if start and not recipe.name.startswith((RESERVED, FIRST_STAGE)):
+    if start and not makes_shipped:
         warn_of_other_levelling(recipe.network, start)
+
     with console.status("Reading and checking the data"):
         examples = Examples(recipe, data, teacher, Runtime(device), rank, known, store / ".runs" / "labels")
         manifest = draft_manifest(recipe, examples, start, teacher, locator, sets_fingerprint(data, recipe))
-    recipe = _choosing(examples)
+    recipe = _with_safe_choice(examples)
     torch.manual_seed(recipe.train.seed)
     network = build(recipe.network)
     new_layers = take_weights(network, start) if start else set(network.state_dict())
     trainer = Trainer(recipe, network, new_layers, device)
-    validation = Validation(recipe, examples.validation, manifest, locator, device)
+    tells_arteries = recipe.network.outputs == 2 and (start is None or start.manifest.network.outputs == 2)
+    validation = Validation(recipe, examples.validation, manifest, locator, device, tells_arteries)
 
-    identity = manifest.model_dump_json() + os.environ.get("WORLD_SIZE", "1")
-    folder = store / ".runs" / f"{recipe.name}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+    folder = _run_folder(store, manifest)
     history = resume(trainer, folder / "state.pt")
     if rank > 0:
         for batch in batches(examples, trainer):
             trainer.train(*batch)
         return None
     with SummaryWriter(str(folder), purge_step=trainer.step + 1) as curves:
-        if start and not new_layers and trainer.step == 0:  # so that fine-tuning never gets worse unnoticed
-            history.start_scores = validate(trainer, validation, history, curves)
+        if start and not new_layers and trainer.step == 0:  # so that the starting weights can be chosen too
+            validate(trainer, validation, history, curves)
         train(trainer, examples, validation, history, curves, folder / "state.pt")
-    if history.start_scores and history.score < (before := validation.overall(history.start_scores)):
-        console.print(f"Warning: validation fell from {before:.4f} at the start to {history.score:.4f}.")
-    if history.step == 0:
-        console.print("Training did not improve on the start, so the starting weights are published unchanged.")
-    checkpoint = publish_chosen(
-        store, data, trainer, validation, history, start, record_of(recipe, data, [start, teacher])
-    )
+
+    if start and start.manifest.task == recipe.task:
+        candidate = no_worse_than_start(validation, history, start, known, allow_worse or makes_shipped)
+    else:
+        candidate = trained_candidate(validation, history)
+    record = record_of(recipe, data, [start, teacher])
+    checkpoint = publish_candidate(store, data, candidate, validation, history, start, record)
     (folder / "state.pt").unlink()
     if start and start.manifest.task == recipe.task:
-        _compare_with_start(checkpoint, start, validation)
+        _warn_of_lost_interval(checkpoint, start)
     return checkpoint
 
 
-def _compare_with_start(checkpoint: Checkpoint, start: Checkpoint, validation: Validation) -> None:
-    before, after = (validation.cases_of(each) for each in (start, checkpoint))
-    console.print(f"Against {start.manifest.reference}: {score_difference(before, after)}")
+def _warn_of_lost_interval(checkpoint: Checkpoint, start: Checkpoint) -> None:
     if lost := lost_interval(checkpoint.manifest, start.manifest):
         console.print(f"Warning: {lost}")
 
 
-def _choosing(examples: Examples) -> Recipe:
-    """The best of several steps on a few photographs is mostly luck."""
+def _with_safe_choice(examples: Examples) -> Recipe:
+    """The recipe, but choosing the last step where validation is small: the best step there is mostly luck."""
     recipe = examples.recipe
     count = sum(map(len, examples.validation.values()))
     if recipe.train.choose != "best" or count >= FEWEST_TO_CHOOSE:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import safetensors.torch
-from torch import nn
+from torch import Tensor, nn
 
 from model_store.manifest import Network
 from model_store.networks.mnet import MNet
@@ -17,6 +17,11 @@ def find_checkpoint(reference: str, store: Store) -> Checkpoint:
     return read_checkpoint(Path(reference)) if Path(reference, "manifest.json").is_file() else store.find(reference)
 
 
+def _with_first_output(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The weights of a network with two outputs, less the second. The first half of each head makes the first."""
+    return {name: value[: len(value) // 2] if name.startswith("heads.") else value for name, value in weights.items()}
+
+
 def take_weights(network: nn.Module, start: Checkpoint) -> set[str]:
     """Loads what fits by name and shape, and returns the names of the rest."""
     own = network.state_dict()
@@ -24,6 +29,8 @@ def take_weights(network: nn.Module, start: Checkpoint) -> set[str]:
     theirs = start.manifest.network
     if isinstance(network, MNet) and can_refold(theirs, network.spec):
         offered = refolded(offered, theirs, network.spec)
+    if isinstance(network, MNet) and (theirs.outputs, network.spec.outputs) == (2, 1):
+        offered = _with_first_output(offered)
     fitting = {name: value for name, value in offered.items() if name in own and own[name].shape == value.shape}
     share = sum(value.numel() for value in fitting.values()) / sum(value.numel() for value in own.values())
     if share < 0.5:
@@ -37,7 +44,8 @@ def take_weights(network: nn.Module, start: Checkpoint) -> set[str]:
 
 
 def warn_of_other_levelling(network: Network, start: Checkpoint) -> None:
-    if network.levelling != (theirs := start.manifest.network.levelling):
+    theirs = start.manifest.network.levelling
+    if network.levelling != theirs:
         console.print(
             f"Warning: {start.manifest.reference} learnt with another levelling of the light, and has to learn "
             f'`{network.levelling}`. To go on as it is, set network.levelling = "{theirs}".'
@@ -45,6 +53,7 @@ def warn_of_other_levelling(network: Network, start: Checkpoint) -> None:
 
 
 def lineage(start: Checkpoint | None) -> tuple[str, ...]:
+    """One line for each checkpoint that a run descends from, oldest first."""
     if start is None:
         return ()
     manifest = start.manifest

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from model_store.engines.tuning import fast_dtype
+from model_store.engines.tuning import fast_dtype, memory_format
 from model_store.manifest import Task
 from training.fitting import losses
 from training.fitting.muon import Muon
@@ -23,6 +23,7 @@ LOSSES: dict[Task, Callable[..., dict[str, Tensor]]] = {
 
 
 def rate_factor(step: int, schedule: Schedule) -> float:
+    """The learning rate's share at this step: a linear warm-up, then a cosine decay to 1% if the recipe asks."""
     decay = 0.01 + 0.99 * (1 + math.cos(math.pi * step / schedule.steps)) / 2 if schedule.cosine else 1
     return min(1, (step + 1) / (schedule.warm_up + 1)) * decay
 
@@ -33,7 +34,7 @@ class Trainer:
         self.device = device
         self.step = 0
         schedule = recipe.train
-        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.network = network.to(device, memory_format=memory_format(network)).train()  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(self.network) if schedule.average else self.network
         kept = network.state_dict().items() if schedule.keep_start else ()
         self._start = {name: value.clone() for name, value in kept if name not in new_layers}
@@ -45,13 +46,13 @@ class Trainer:
             self._forward = DistributedDataParallel(self.network, find_unused_parameters=not recipe.loss.side_outputs)
 
         self._rates = schedule.rate, schedule.new_layer_rate or schedule.rate
-        groups = [
+        groups = [  # the start's layers, and then the new ones: each has its own rate
             {"params": [value for name, value in network.named_parameters() if (name in new_layers) == new]}
             for new in (False, True)
         ]
         decay = 0 if schedule.optimiser == "adam" else schedule.weight_decay  # without decay, AdamW is Adam
-        muon = schedule.optimiser == "muon"
-        self.optimiser = (Muon if muon else torch.optim.AdamW)(groups, weight_decay=decay, fused=True)
+        optimiser_class = Muon if schedule.optimiser == "muon" else torch.optim.AdamW
+        self.optimiser = optimiser_class(groups, weight_decay=decay, fused=True)
         self._dtype = fast_dtype(device) if schedule.mixed_precision else torch.float32
         self.scaler = torch.amp.GradScaler(device.type, enabled=self._dtype == torch.float16)
 
@@ -76,6 +77,7 @@ class Trainer:
 
     @torch.no_grad()
     def _average(self) -> None:
+        """Moves the running average towards the weights. It follows them faster in the first steps."""
         decay = min(self.recipe.train.average, self.step / (self.step + 9))
         for old, new in zip(self.averaged.state_dict().values(), self.network.state_dict().values(), strict=True):
             if old.is_floating_point():

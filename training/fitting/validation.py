@@ -9,6 +9,7 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import nn
 
@@ -16,6 +17,7 @@ from model_store.engines.runtime import Engine, Runtime
 from model_store.errors import DiscNotFound
 from model_store.imaging.cup_style import POWERS, nearest_style, power_of
 from model_store.manifest import Interval, Manifest
+from model_store.networks import build
 from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
 from model_store.pipelines.locate import locate
 from model_store.pipelines.network import named_logits
@@ -23,20 +25,22 @@ from model_store.pipelines.scene import Scene
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels, Sample, load
+from training.datasets.public import READERS
 from training.evaluation.degradations import DEGRADATIONS, degraded_copy
-from training.evaluation.scores import dice, vertical_cdr
+from training.evaluation.scores import artery_vein_accuracy, dice, vertical_cdr
 from training.examples import locator
 from training.recipe import Recipe
 
 THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6)
 LOCATOR_VIEWS = 3
-FEWEST_CASES = 9  # that can vouch for 90%
+FEWEST_CASES = 9  # fewer photographs can't give a 90% interval
 
 
 class Validation:
     """Scores weights in training through the served pipeline. Sets count by their shares in the recipe.
 
-    Without labelled sets, the labels are the teacher's, which the start may match already. So the copies are degraded.
+    Without labelled sets, the labels are the teacher's, which the start may match already. So the photographs are
+    degraded. With `scores_arteries`, a user's own labels of arteries and veins count too.
     """
 
     def __init__(
@@ -46,7 +50,9 @@ class Validation:
         manifest: Manifest,
         locator_checkpoint: Checkpoint | None,
         device: torch.device,
+        scores_arteries: bool = False,
     ) -> None:
+        self.scores_arteries = scores_arteries
         self.recipe = recipe
         self.samples = samples
         self.locator = locator_checkpoint
@@ -55,7 +61,13 @@ class Validation:
         self._scenes: dict[Sample, tuple[Scene, Labels]] = {}
 
     def use(self, network: nn.Module) -> None:
-        self.runtime.engines[self.draft] = Engine(network, self.runtime.device)
+        """Makes this the network that is scored."""
+        self.runtime.engines[self.draft] = Engine(network, self.runtime.device, shape=self.draft.manifest.input.shape)
+
+    def use_weights(self, weights: bytes) -> None:
+        network = build(self.recipe.network)
+        network.load_state_dict(safetensors.torch.load(weights))
+        self.use(network)
 
     def scenes(self, name: str) -> Iterator[tuple[Scene, Labels]]:
         assert self.locator is not None
@@ -76,20 +88,39 @@ class Validation:
         score = {"vessel": self._vessels, "disc-cup": self._disc_cup, "locator": self._locator}[self.recipe.task]
         return {name: list(score(name)) for name in self.samples}
 
-    def cases_of(self, checkpoint: Checkpoint) -> list[float]:
-        """Every photograph's score with a published checkpoint, which has its own threshold."""
+    def cases_of(self, checkpoint: Checkpoint, own_locator: Checkpoint | None) -> dict[str, list[float]]:
+        """As `cases`, for another checkpoint with its own settings."""
         other = copy(self)
         other.draft = checkpoint
-        return [score for cases in other.cases().values() for score in cases]
+        if own_locator is not self.locator:
+            other.locator = own_locator
+            other._scenes = {}
+        return other.cases()
+
+    def cases_with(self, manifest: Manifest) -> dict[str, list[float]]:
+        """As `cases`, for the network in use with this manifest's thresholds."""
+        checkpoint = Checkpoint(Path(), manifest)
+        self.runtime.engines[checkpoint] = self.runtime.engines[self.draft]
+        return self.cases_of(checkpoint, self.locator)
+
+    def overall_of(self, cases: dict[str, list[float]]) -> float:
+        return self.overall({name: float(np.mean(scores)) for name, scores in cases.items()})
 
     def overall(self, scores: dict[str, float]) -> float:
         shares = self.recipe.data.sets or self.recipe.data.model_labelled
         return float(np.average(list(scores.values()), weights=[shares[name] for name in scores]))
 
     def _vessels(self, name: str) -> Iterator[float]:
+        """Dice or, with a user's arteries and veins, its mean with their accuracy. Public sets use Dice alone."""
         for scene, labels in self.scenes(name):
             assert labels.vessel is not None
-            yield dice(segment_vessels(scene, self.draft, self.runtime).mask(), labels.vessel)
+            vessels = segment_vessels(scene, self.draft, self.runtime)
+            mask = vessels.mask()
+            score = dice(mask, labels.vessel)
+            artery = vessels.artery() if self.scores_arteries and name not in READERS else None
+            if artery is not None and labels.artery is not None and labels.vein is not None:
+                score = (score + artery_vein_accuracy(mask, artery, ~artery, labels.artery, labels.vein)) / 2
+            yield score
 
     def _discs(self, name: str) -> Iterator[tuple[DiscCup | None, Labels]]:
         for scene, labels in self.scenes(name):
@@ -99,11 +130,15 @@ class Validation:
                 yield None, labels
 
     def _disc_cup(self, name: str) -> Iterator[float]:
-        """In the set's own style, and by the disc alone where it has no cups."""
+        """The mean Dice of the disc and the cup, in the set's own style. A set without cups is scored on the disc."""
         for found, labels in self._discs(name):
-            found = found and found.in_style(1 / self.recipe.data.cup_styles.get(name, 1))
-            pairs = [(found.disc, labels.disc), (found.cup, labels.cup)] if found else []
-            yield float(np.mean([dice(ours, theirs) for ours, theirs in pairs if theirs is not None] or 0))
+            if found is None:
+                yield 0.0
+                continue
+            styled = found.in_style(1 / self.recipe.data.cup_styles.get(name, 1))
+            pairs = (styled.disc, labels.disc), (styled.cup, labels.cup)
+            scores = [dice(ours, theirs) for ours, theirs in pairs if theirs is not None]
+            yield float(np.mean(scores)) if scores else 0.0
 
     def _locator(self, name: str) -> Iterator[float]:
         """Fixed random views, since whole photographs are too easy: the mean of disc Dice and both verdicts."""
@@ -114,16 +149,20 @@ class Validation:
             for _ in range(LOCATOR_VIEWS):
                 picture, target = locator.draw(self.recipe, source, rng)
                 logits = named_logits(self.draft, picture, self.runtime)
-                flat = dict(zip(locator.PLANES, target[0, 0] > 0, strict=True))
-                marks = [dice(logits["disc"] > 0, target[::2, ::2, 0] > 127), (logits["fundus"] > 0) == flat["fundus"]]
-                marks += [(logits["right_eye"] > 0) == flat["right_eye"]] * int(flat["eye_known"])
-                views.append(np.mean(marks))
+                truth = dict(zip(locator.PLANES, target[0, 0] > 0, strict=True))
+                scores = [
+                    dice(logits["disc"] > 0, target[::2, ::2, 0] > 127),
+                    (logits["fundus"] > 0) == truth["fundus"],
+                ]
+                if truth["eye_known"]:
+                    scores.append((logits["right_eye"] > 0) == truth["right_eye"])
+                views.append(np.mean(scores))
             yield float(np.mean(views))
 
     def calibrated(self) -> Manifest:
         """The manifest with the vessel threshold, or the CDR's interval, that suits the weights in use."""
         manifest = self.draft.manifest
-        if not self.recipe.data.sets:  # a teacher's labels vouch for neither
+        if not self.recipe.data.sets:  # a teacher's labels can calibrate neither
             return manifest
         if manifest.task == "vessel":
             return self._with_best_threshold(manifest)
@@ -132,20 +171,28 @@ class Validation:
         return manifest
 
     def _intervals(self) -> dict[str, Interval | None]:
-        """A style's interval covers each set that is drawn in it, and the pool of all sets turned into it."""
-        styled = self.draft.manifest.cup_style
-        own = self.recipe.data.cup_styles
-        styles = {"cdr_interval": 1.0} | ({"wide_cdr_interval": power_of("wide")} if styled else {})
-        errors: dict[str, dict[str, list[tuple[float, float]]]] = {key: defaultdict(list) for key in styles}
+        """The manifest's fields for the CDR's interval in each cup style.
+
+        A style's interval covers each set that is drawn in that style, and the pool of all sets converted to it.
+        """
+        has_styles = self.draft.manifest.cup_style is not None
+        powers = {"cdr_interval": 1.0}
+        if has_styles:
+            powers["wide_cdr_interval"] = power_of("wide")
+        # Rows of (error, doubt) for each field. The sets that are drawn in another style go under the name "".
+        errors: dict[str, dict[str, list[tuple[float, float]]]] = {key: defaultdict(list) for key in powers}
         for name in self.samples:
+            to_narrow = self.recipe.data.cup_styles.get(name, 1)
             for found, labels in self._discs(name):
-                for key, power in styles.items():
-                    ours = found and found.in_style(power)
-                    theirs = labels.restyled(own.get(name, 1) * power)
-                    if ours and ours.cdr and theirs.disc is not None and theirs.cup is not None:
-                        is_own = not styled or POWERS[nearest_style(1 / own.get(name, 1))] == power
+                if found is None:
+                    continue
+                for key, power in powers.items():
+                    ours = found.in_style(power)
+                    theirs = labels.restyled(to_narrow * power)
+                    if ours.cdr and theirs.disc is not None and theirs.cup is not None:
+                        is_drawn_so = not has_styles or POWERS[nearest_style(1 / to_narrow)] == power
                         error = abs(ours.cdr.vertical - vertical_cdr(theirs.disc, theirs.cup))
-                        errors[key][name if is_own else ""].append((error, ours.doubt))
+                        errors[key][name if is_drawn_so else ""].append((error, ours.doubt))
         return {
             key: fit_interval([np.array(rows) for name, rows in sets.items() if name], np.array(sets.get("", [])))
             for key, sets in errors.items()
@@ -164,6 +211,7 @@ class Validation:
 
 
 def _conformal(ratios: np.ndarray) -> float:
+    """The 90% quantile with the correction for a finite sample that split conformal prediction uses."""
     return float(np.sort(ratios)[math.ceil(0.9 * (len(ratios) + 1)) - 1])
 
 
