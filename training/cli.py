@@ -5,20 +5,20 @@ from contextlib import contextmanager
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic import BaseModel
 
-from model_store.imaging.cup_style import CupStyle, parse_style
-from model_store.store import Checkpoint, Store
+from model_store.store import MANIFEST, Checkpoint, Store
 from retinaseg.files.archive import folder_or_archive
 from retinaseg.version_flag import version_flag
-from training.console import console, plain_errors
+from training.console import plain_errors
 from training.errors import NoSuchSplit, TrainingError
 from training.recipe import read_recipe
 from training.visits.command import visits
+
+if TYPE_CHECKING:
+    from training.evaluation.command import Contender
 
 app = typer.Typer(
     help="Train and evaluate retinaseg's checkpoints. For research; not a medical device.",
@@ -40,13 +40,25 @@ class Part(StrEnum):
     all = "all"
 
 
+class MaskTask(StrEnum):
+    vessel = "vessel"
+    disc_cup = "disc-cup"
+
+
+class Size(StrEnum):
+    narrow = "narrow"
+    paper = "paper"
+
+
 def _checkpoint(reference: str, store: Path | None) -> tuple[Checkpoint, Store]:
-    """By its folder, or as `name`, `name:version` or `name@locator`."""
+    """A checkpoint by its folder, or as `name`, `name:version` or `name@locator`, and the store of its locator."""
     from training.fitting.starting import find_checkpoint
 
-    beside = Path(reference).resolve().parent.parent if Path(reference, "manifest.json").is_file() else None
-    known = Store(store or beside)
-    name, _, locator = (reference, "", "") if beside else reference.partition("@")
+    if Path(reference, MANIFEST).is_file():
+        known = Store(store or Path(reference).resolve().parent.parent)
+        return find_checkpoint(reference, known), known
+    known = Store(store)
+    name, _, locator = reference.partition("@")
     found = find_checkpoint(name, known)
     if locator and found.manifest.locator:
         pinned = known.find(locator, "locator").manifest.reference
@@ -85,7 +97,9 @@ def fit(
 
 @app.command()
 def evaluate(
-    checkpoint: Named,
+    checkpoint: Annotated[
+        str, typer.Argument(help="A name, name:version or checkpoint folder, or a folder of predicted masks.")
+    ],
     data: Data,
     store: OwnStore = None,
     sets: Annotated[list[str] | None, typer.Option("--set", help="A set to score. Default: all found.")] = None,
@@ -93,50 +107,59 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="For JSON and pictures. Default: evaluation/NAME.")] = None,
     cup_style: Annotated[str | None, typer.Option(help="narrow, wide or a power. Default: each set's own.")] = None,
     small_cups: Annotated[bool, typer.Option("--small-cups", help="Warp each cup to a CDR of 0.1 to 0.3.")] = False,
-    against: Annotated[str | None, typer.Option(help="A checkpoint to compare with, photograph by photograph.")] = None,
+    against: Annotated[
+        str | None, typer.Option(help="A checkpoint or a folder of masks to compare with, photograph by photograph.")
+    ] = None,
+    task: Annotated[MaskTask | None, typer.Option(help="What predicted masks show, if no checkpoint tells.")] = None,
     degraded: Annotated[bool, typer.Option("--degraded", help="Give the drift of degraded copies instead.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="With --degraded: photographs a set.")] = 10,
 ) -> None:
-    """Score a checkpoint through the served pipeline, and draw its best and worst cases."""
-    from training import evaluation
-    from training.evaluation import drift, paired, printing
-    from training.trained_on import training_photographs
+    """Score a checkpoint, or another tool's masks, and draw the best and worst cases."""
+    from training.evaluation.command import report_drift, report_scores
 
     with plain_errors(), folder_or_archive(data) as data, _advice_on_splits():
         if degraded and (against or cup_style or small_cups):
             raise TrainingError("--degraded can't go with --against, --cup-style or --small-cups.")
-        found, known = _checkpoint(checkpoint, store)
-        other = _checkpoint(against, store) if against else None
-        if other and other[0].manifest.task != found.manifest.task:
-            raise TrainingError(f"--against needs a {found.manifest.task} checkpoint, and {against} is none.")
-        style = _style(cup_style, [found, *(other[:1] if other else ())])
+        contenders = _contenders([checkpoint, against] if against else [checkpoint], store, task)
+        first = contenders[0]
+        second = contenders[1] if against else None
         chosen: Any = None if split == Part.all else split.value
-        out = out or Path("evaluation", found.manifest.name)
-        names = sets or evaluation.sets_in(data, found.manifest.task)
-        with _results_in(out, drift.DRIFT if degraded else evaluation.SCORES) as scratch:
-            if degraded:
-                moved = drift.measure_drift(found, known, data, names, chosen, limit)
-                _write(moved, scratch / drift.DRIFT)
-                return printing.print_drift(moved)
-            report = evaluation.evaluate(found, known, data, names, chosen, scratch, style, small_cups)
-            _write(report, scratch / evaluation.SCORES)
-            printing.print_scores(report)
-            if other:
-                theirs = evaluation.evaluate(*other, data, names, chosen, None, style, small_cups)
-                seen = {name: training_photographs([found, other[0]], data, name) for name in names}
-                _write(comparison := paired.compare_reports(report, theirs, seen), scratch / evaluation.AGAINST)
-                printing.print_comparison(comparison)
+        out = out or Path("evaluation", first.name)
+        if degraded:
+            report_drift(first, data, sets or (), chosen, out, limit)
+        else:
+            report_scores(first, second, data, sets or (), chosen, out, cup_style, small_cups)
 
 
-def _style(asked: str | None, checkpoints: list[Checkpoint]) -> CupStyle | None:
-    if asked and not any(checkpoint.manifest.cup_style for checkpoint in checkpoints):
-        raise TrainingError(
-            f"{checkpoints[0].manifest.reference} learnt no single cup style, so leave out --cup-style."
-        )
-    try:
-        return parse_style(asked) if asked else None
-    except ValueError as error:
-        raise TrainingError(f"--cup-style: {error}") from None
+def _is_folder_of_masks(reference: str, store: Store) -> bool:
+    """A checkpoint's name wins over a folder of that name, which can be given as `./name`."""
+    folder = Path(reference)
+    if not folder.is_dir() or (folder / MANIFEST).exists() or any(folder.glob(f"*/{MANIFEST}")):
+        return False
+    return all(checkpoint.manifest.name != reference for checkpoint in store.checkpoints)
+
+
+def _contenders(references: list[str], store: Path | None, task: MaskTask | None) -> list["Contender"]:
+    """Each reference as a checkpoint or a folder of masks. All must be of one task."""
+    from training.evaluation.command import Contender
+    from training.evaluation.predicted import PredictedMasks
+
+    known = Store(store)
+    checkpoints = {each: _checkpoint(each, store) for each in references if not _is_folder_of_masks(each, known)}
+    tasks: list[Any] = [task.value] if task else []
+    tasks += [checkpoint.manifest.task for checkpoint, _ in checkpoints.values()]
+    if not tasks:
+        raise TrainingError("Say what the predicted masks show, with --task vessel or --task disc-cup.")
+    for reference, (checkpoint, _) in checkpoints.items():
+        if checkpoint.manifest.task != tasks[0]:
+            flag = "--task" if task else "--against"
+            raise TrainingError(f"{flag} needs a {tasks[0]} checkpoint, and {reference} is none.")
+    if tasks[0] == "locator" and any(each not in checkpoints for each in references):
+        raise TrainingError("A locator can't be compared with a folder of masks.")
+    return [
+        Contender(*checkpoints[each]) if each in checkpoints else Contender(PredictedMasks(Path(each), tasks[0]), known)
+        for each in references
+    ]
 
 
 @contextmanager
@@ -147,44 +170,26 @@ def _advice_on_splits() -> Iterator[None]:
         raise TrainingError(f"{error} Choose another with --split, such as all.") from None
 
 
-@contextmanager
-def _results_in(out: Path, name: str) -> Iterator[Path]:
-    """A scratch folder, whose files replace the earlier evaluation's only once all are written."""
-    from training.evaluation import set_aside
-
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out, prefix=".") as scratch:
-        yield Path(scratch)
-        if kept := set_aside(out, name):
-            console.print(f"The earlier {name} is now in {kept}")
-        written = [file.replace(out / file.name).name for file in sorted(Path(scratch).iterdir())]
-    console.print(f"Wrote {', '.join(written)} in {out}")
-
-
-def _write(record: BaseModel, file: Path) -> None:
-    file.write_text(record.model_dump_json(indent=1), encoding="utf-8")
-
-
 @app.command()
 def compare(
     data: Data,
     out: Annotated[Path, typer.Option(help="For the runs' weights and JSON.")] = Path("runs/comparison"),
     page: Annotated[Path | None, typer.Option(exists=True, help="The page whose tables to rewrite.")] = None,
     only: Annotated[list[str] | None, typer.Option(help="Just this row, such as drive-m-net.")] = None,
+    size: Annotated[Size, typer.Option(help="narrow takes minutes a network on a CPU, and paper hours.")] = Size.narrow,
+    steps: Annotated[int | None, typer.Option(min=1, help="Training steps, in place of each recipe's.")] = None,
 ) -> None:
-    """Run the papers' comparisons: at their size on a GPU, narrow on a CPU. Finished runs are kept."""
-    from model_store.engines.runtime import default_device
-    from training.comparison.runs import ROWS, Study
+    """Run the papers' comparisons on the sets in --data. Finished runs are kept."""
+    from training.comparison.runs import Study, chosen_rows
 
-    study = Study(out, default_device().type == "cuda")
-    rows = {row.recipe: row for rows in ROWS.values() for row in rows}
+    study = Study(out, paper_size=size == Size.paper, steps=steps)
     with plain_errors(), folder_or_archive(data) as data:
-        if unknown := set(only or ()) - set(rows):
-            raise TrainingError(f"There is no row {unknown.pop()}. The rows are {', '.join(rows)}.")
         if only and page:
             raise TrainingError("--page needs every row, so leave out --only.")
-        for name in only or rows:
-            study.run(rows[name], data)
+        if page and not (data / "DRIVE").is_dir():
+            raise TrainingError(f"--page draws its pictures with DRIVE's networks, and {data} has no DRIVE.")
+        for row in chosen_rows(data, only or ()):
+            study.run(row, data)
         if page:
             from training.comparison.page import write_page
 

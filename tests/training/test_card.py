@@ -1,14 +1,20 @@
+import numpy as np
 import pytest
 
-from training.evaluation.report import Estimate, Report, SetReport
+from training.evaluation.report import Report, SetReport, bootstrap
 from training.publishing.card import SHOWN_SCORES, model_card
+
+
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch):
+    monkeypatch.setattr("training.evaluation.report.RESAMPLES", 5)
 
 
 def card_of(manifest, count):
     """A card with the manifest's own test scores."""
     sets = {}
     for name, scores in manifest.scores["test"].items():
-        summary = {key: Estimate(value=value, low=0, high=1, count=count) for key, value in scores.items()}
+        summary = {key: bootstrap(np.full(count, value)) for key, value in scores.items()}
         sets[name] = SetReport(size="9 x 9", summary=summary, cases={str(k): {} for k in range(count)})
     return model_card(manifest, Report(checkpoint=manifest, split="test", device="a CPU", sets=sets))
 
@@ -24,5 +30,5 @@ def test_a_card_has_a_row_for_each_set_and_only_the_main_scores(store, task):
 def test_one_photograph_gets_no_interval_on_a_card(store):
     manifest = store.default("vessel").manifest
     dice = manifest.scores["test"]["DRIVE"]["dice"]
-    assert f"| DRIVE | 2 at 9 x 9 | {dice:.3f} (0.000 to 1.000) |" in card_of(manifest, 2)
+    assert f"| DRIVE | 2 at 9 x 9 | {dice:.3f} ({dice:.3f} to {dice:.3f}) |" in card_of(manifest, 2)
     assert f"| DRIVE | 1 at 9 x 9 | {dice:.3f} |" in card_of(manifest, 1)

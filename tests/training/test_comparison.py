@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from tests.support.drawn import write_recipe, write_set
-from training.comparison.runs import ROWS, Row, Study, vessel_test_sets
+from training.cli import app
+from training.comparison.runs import ROWS, Row, Study, chosen_rows, vessel_test_sets
 from training.comparison.tables import VESSEL_COLUMNS, SetResults, set_tables
 from training.errors import TrainingError
+from training.evaluation.markdown import replace_block
 from training.evaluation.report import Report, SetReport
-from training.publishing.markdown import replace_block
 
 
 @pytest.mark.parametrize(
@@ -42,14 +44,14 @@ def test_the_total_error_is_the_sum_of_disc_and_cup(tmp_path, store):
     study = Study(tmp_path, paper_size=False)
     study.store.mkdir()
     for rank, row in enumerate(ROWS["ORIGA"]):
-        case = {"disc_overlap_error": 0.1 - rank / 50, "cup_overlap_error": 0.2 + rank / 100, "network_seconds": 1}
+        case = {"disc_overlap_error": 0.2 - rank / 50, "cup_overlap_error": 0.1 + rank / 100, "network_seconds": 1}
         sets = {"ORIGA": SetReport(size="", summary={}, cases={"a": case, "b": case})}
         report = Report(checkpoint=store.find("disc-cup-ag-net").manifest, split="test", device="", sets=sets)
         for name in study.names(row):
             (study.store / f"{name}.json").write_text(report.model_dump_json())
     text = set_tables(study, "ORIGA")
     assert "0.3000 (0.3000 to 0.3000)<br>*0.301* |" in text
-    assert "- Here: STD-Net + PT*; AG-Net + PT*;" in text
+    assert "- Here: STD-Net + PT*; BLST;" in text
     assert "seeds ±0.0000: worse | -0.0100 (-0.0100 to -0.0100)<br>seeds ±0.0000: better |" in text
 
 
@@ -89,6 +91,25 @@ def test_a_finished_run_is_kept_until_its_recipe_or_its_data_changes(tmp_path, m
     study.run(row, data)
     assert {report.checkpoint.version for report in study.reports(row)} == {3}
     assert len({report.checkpoint.sha256 for report in study.reports(row)}) == 3
+
+
+@pytest.mark.parametrize(
+    ("flags", "width", "steps", "folder"),
+    [([], 16, 2000, "narrow"), (["--size", "paper"], 32, 2000, "paper"), (["--steps", "7"], 16, 7, "narrow-7-steps")],
+)
+def test_the_options_set_the_size_and_the_steps(tmp_path, monkeypatch, flags, width, steps, folder):
+    runs = []
+    monkeypatch.setattr(Study, "run", lambda study, row, data: runs.append((study.recipe(row), study.store)))
+    CliRunner().invoke(app, ["compare", "--data", str(tmp_path), "--only", "drive-m-net", *flags])
+    ((recipe, store),) = runs
+    assert (recipe.network.width, recipe.train.steps, store.name) == (width, steps, folder)
+
+
+def test_the_sets_at_hand_are_compared(tmp_path):
+    with pytest.raises(TrainingError, match="none of the papers' sets"):
+        chosen_rows(tmp_path, ())
+    (tmp_path / "REFUGE").mkdir()
+    assert chosen_rows(tmp_path, ()) == list(ROWS["REFUGE"])
 
 
 def test_only_the_named_block_is_rewritten(tmp_path):

@@ -18,7 +18,7 @@ def report(manifest, name="clinic", summary=False, **columns):
 
 @pytest.fixture
 def start(store):
-    return store.find("retinaseg-disc-cup").manifest
+    return store.find("retinaseg-disc-cup:2").manifest
 
 
 def test_pairing_tells_a_gain_that_is_small_beside_the_spread():
@@ -75,7 +75,8 @@ def test_photographs_are_paired_by_name_and_a_rare_measure_has_its_own_count(sta
     for each, value in ((old, 0.1), (new, 0.9)):
         each.sets["."].cases["3.jpg"]["pathological_disc_dice"] = value
     found = compare_reports(new, old)
-    assert [(d.change.count, d.change.high) for d in found.sets["."]] == [(40, 0), (1, pytest.approx(0.8))]
+    assert [(d.change.count, d.change.high) for d in found.sets["."]] == [(40, 0), (1, None)]
+    assert found.sets["."][1].change.value == pytest.approx(0.8)
     assert found.verdicts() == ["retinaseg-disc-cup:2 against retinaseg-disc-cup:2: no clear difference."]
 
 

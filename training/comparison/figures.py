@@ -21,11 +21,12 @@ from training.evaluation.panels import save_panels
 from training.fitting.losses import structure_loss
 
 PANEL = 360
-NEAR_DISC = (0.02, 0.2, 0.4)
-THIN_VESSELS = (0.42, 0.27, 0.2)  # left, top and side, in fields
+# The patches that are shown: left, top and side, as shares of the field's width.
+NEAR_DISC = 0.02, 0.2, 0.4
+THIN_VESSELS = 0.42, 0.27, 0.2
 
 
-def _shown(checkpoint: Checkpoint) -> np.ndarray:
+def _network_input(checkpoint: Checkpoint) -> np.ndarray:
     pixels = retina()
     geometry = checkpoint.manifest.input
     field = find_field(pixels)
@@ -52,7 +53,7 @@ def demixing(checkpoints: dict[str, Checkpoint], file: Path) -> None:
     for label, checkpoint in checkpoints.items():
         network = load_network(checkpoint)
         spec = checkpoint.manifest.network
-        picture = _shown(checkpoint)
+        picture = _network_input(checkpoint)
         levelled = level(_tensor(picture), spec.levelling)
         folded, features = network.get_submodule("demixer")(F.pixel_unshuffle(levelled, spec.patch))
         green = levelled[0, 1] - levelled[0, 1].median()
@@ -70,8 +71,9 @@ def demixing(checkpoints: dict[str, Checkpoint], file: Path) -> None:
 
 @torch.no_grad()
 def attention(checkpoint: Checkpoint, file: Path) -> None:
+    """Draws an AG-Net's attention map at each level, beside the photograph."""
     network = load_network(checkpoint)
-    picture = _shown(checkpoint)
+    picture = _network_input(checkpoint)
     maps: list[np.ndarray] = []
     for block in (module for module in network.modules() if isinstance(module, AttentionBlock)):
         block.register_forward_hook(lambda _, __, output: maps.insert(0, output[0, 0].numpy()))
@@ -84,10 +86,12 @@ def attention(checkpoint: Checkpoint, file: Path) -> None:
 
 
 def thin_vessels(checkpoints: dict[str, Checkpoint], file: Path) -> None:
+    """Draws each checkpoint's mask of one patch of thin vessels."""
     run = Runtime()
     panels: list[tuple[str, np.ndarray]] = []
     for label, checkpoint in checkpoints.items():
-        found = probability(run(checkpoint, picture := _shown(checkpoint))[0][0])
+        picture = _network_input(checkpoint)
+        found = probability(run(checkpoint, picture)[0][0])
         mask = _patch(found, THIN_VESSELS) > checkpoint.manifest.thresholds["vessel"]
         panels.append((label, mask * np.uint8(255)))
     green = _patch(picture[..., 1], THIN_VESSELS)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from model_store.store import Store
 from training.comparison import figures, tables
-from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Study, vessel_test_sets
-from training.publishing.markdown import replace_block
+from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Study, sets_at_hand, vessel_test_sets
+from training.evaluation.markdown import replace_block
 
 CAPTIONS = {
     "demixing": "Structure and texture in the green channel, with the demixing losses (STD-Net) and without (BL).",
@@ -16,8 +16,11 @@ CAPTIONS = {
 
 def write_page(study: Study, data: Path, page: Path) -> None:
     study.score(SHIPPED_DEFAULT, data, vessel_test_sets(data))
-    blocks = {name: tables.set_tables(study, name) for name in ROWS}
-    for name, text in (blocks | {"budget": tables.budget(study), "cameras": tables.other_cameras(study)}).items():
+    sets = sets_at_hand(data)
+    blocks = {name: tables.set_tables(study, name) for name in sets}
+    blocks["budget"] = tables.budget(study, sets)
+    blocks["cameras"] = tables.other_cameras(study)
+    for name, text in blocks.items():
         replace_block(page, name, text)
 
     store = Store(study.store)

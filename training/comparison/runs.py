@@ -1,11 +1,13 @@
 """Trains each row of the papers' tables from scratch, and scores it. What is already done is not done again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from model_store.store import Store
 from training.datasets import fingerprint, read_set
 from training.datasets.public import VESSEL_SETS
+from training.errors import TrainingError
 from training.evaluation import evaluate
 from training.evaluation.report import Report
 from training.fitting.manifests import sets_fingerprint
@@ -51,9 +53,35 @@ ROWS = {
         Row("origa-ag-net-cartesian", "AG-Net, Cartesian", (0.069, 0.227)),
         Row("origa-ag-net-fixed", "AG-Net + PT", (0.067, 0.217)),
         Row("origa-ag-net", "AG-Net + PT*", (0.061, 0.212)),
+        Row("origa-bl", "BL", (0.065, 0.217)),
+        Row("origa-bl-ls", "BL + Ls", (0.063, 0.211)),
+        Row("origa-bl-lt", "BL + Lt", (0.064, 0.213)),
+        Row("origa-blst", "BLST", (0.063, 0.210)),
         Row("origa-std-net", "STD-Net + PT*", (0.063, 0.208)),
     ),
+    "REFUGE": (
+        Row("refuge-u-net", "U-Net", (0.171, 0.257)),
+        Row("refuge-m-net", "M-Net", (0.204, 0.231)),
+        Row("refuge-ag-net", "AG-Net", (0.178, 0.220)),
+        Row("refuge-std-net", "STD-Net", (0.168, 0.217)),
+    ),
 }
+
+
+def sets_at_hand(data: Path) -> list[str]:
+    return [name for name in ROWS if (data / name).is_dir()]
+
+
+def chosen_rows(data: Path, names: Sequence[str]) -> list[Row]:
+    """The rows with these recipes or, with no names, those of every set that the folder holds."""
+    if not names:
+        if not sets_at_hand(data):
+            raise TrainingError(f"{data} holds none of the papers' sets: {', '.join(ROWS)}.")
+        return [row for name in sets_at_hand(data) for row in ROWS[name]]
+    by_recipe = {row.recipe: row for rows in ROWS.values() for row in rows}
+    if unknown := set(names) - set(by_recipe):
+        raise TrainingError(f"There is no row {unknown.pop()}. The rows are {', '.join(by_recipe)}.")
+    return [by_recipe[name] for name in names]
 
 
 def narrowed(recipe: Recipe) -> Recipe:
@@ -92,10 +120,20 @@ class Study:
 
     folder: Path
     paper_size: bool
+    steps: int | None = None  # in place of each recipe's
 
     @property
     def store(self) -> Path:
-        return self.folder / ("paper" if self.paper_size else "narrow")
+        size = "paper" if self.paper_size else "narrow"
+        return self.folder / (f"{size}-{self.steps}-steps" if self.steps else size)
+
+    def recipe(self, row: Row) -> Recipe:
+        recipe = read_recipe(Path("paper", row.recipe))
+        if not self.paper_size:
+            recipe = narrowed(recipe)
+        if self.steps:
+            recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"steps": self.steps})})
+        return recipe
 
     def names(self, row: Row) -> list[str]:
         """A run for each seed. M-Net always has three, which show how far the seed alone moves a score."""
@@ -108,20 +146,23 @@ class Study:
         return [self.report(name) for name in self.names(row)]
 
     def score(self, name: str, data: Path, sets: list[str]) -> None:
+        """Scores a run on the sets' test splits, unless its kept report is of the same weights and data."""
         file = self.store / f"{name}.json"
         store = Store(self.store)
         checkpoint = store.find(name)
-        kept = self.report(name) if file.exists() else None
-        task = checkpoint.manifest.task
-        tested = {s: fingerprint(x for x in read_set(data, s, task) if x.split == "test") for s in sets}
-        scored = kept and (kept.checkpoint.sha256, {s: result.data_sha256 for s, result in kept.sets.items()})
-        if scored != (checkpoint.manifest.sha256, tested):
-            file.with_suffix(".part").write_text(evaluate(checkpoint, store, data, sets).model_dump_json())
-            file.with_suffix(".part").replace(file)
+        if file.exists():
+            kept = self.report(name)
+            task = checkpoint.manifest.task
+            data_now = {s: fingerprint(x for x in read_set(data, s, task) if x.split == "test") for s in sets}
+            data_then = {s: result.data_sha256 for s, result in kept.sets.items()}
+            if kept.checkpoint.sha256 == checkpoint.manifest.sha256 and data_then == data_now:
+                return
+        draft = file.with_suffix(".part")
+        draft.write_text(evaluate(checkpoint, store, data, sets).model_dump_json())
+        draft.replace(file)
 
     def run(self, row: Row, data: Path) -> None:
-        recipe = read_recipe(Path("paper", row.recipe))
-        recipe = recipe if self.paper_size else narrowed(recipe)
+        recipe = self.recipe(row)
         for seed, name in enumerate(self.names(row)):
             seeded = recipe.model_copy(update={"name": name, "train": recipe.train.model_copy(update={"seed": seed})})
             if not self._trained(seeded, data):
@@ -129,7 +170,10 @@ class Study:
             self.score(name, data, vessel_test_sets(data) if row.other_cameras else list(recipe.data.sets))
 
     def _trained(self, recipe: Recipe, data: Path) -> bool:
-        """A kept run of another recipe or other data doesn't count: it would put two studies in one table."""
+        """Whether the store has this run. One of another recipe or other data would put two studies in one table."""
         kept = [c.manifest for c in Store(self.store).checkpoints if c.manifest.name == recipe.name]
-        made = kept and (Recipe.model_validate(kept[-1].provenance.recipe), kept[-1].provenance.data_sha256)
-        return made == (recipe, sets_fingerprint(data, recipe))
+        if not kept:
+            return False
+        provenance = kept[-1].provenance
+        has_same_recipe = Recipe.model_validate(provenance.recipe) == recipe
+        return has_same_recipe and provenance.data_sha256 == sets_fingerprint(data, recipe)

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import stats
 
 from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Row, Study
+from training.datasets.public import DISC_CUP_SETS
+from training.evaluation.markdown import table, with_interval
 from training.evaluation.report import Estimate, Report, bootstrap
-from training.publishing.markdown import table, with_interval
 
 VESSEL_COLUMNS = {"Acc": "accuracy", "AUC": "auc", "Sen": "sensitivity", "Spe": "specificity", "IOU": "iou"}
 DISC_COLUMNS = {"Disc error": "disc_overlap_error", "Cup error": "cup_overlap_error"}
@@ -25,7 +26,7 @@ def values(reports: Sequence[Report], name: str, measure: str) -> np.ndarray:
 
 def verdict(difference: Estimate, lower_is_better: bool, seed_noise: float = 0) -> str:
     """Noise is what another choice of photographs, or another seed, could give."""
-    if difference.low <= 0 <= difference.high or abs(difference.value) <= seed_noise:
+    if not difference.excludes_zero or abs(difference.value) <= seed_noise:
         return "within the noise"
     return "better" if (difference.value < 0) == lower_is_better else "worse"
 
@@ -39,15 +40,16 @@ class SetResults:
 
     @property
     def is_disc(self) -> bool:
-        return self.name == "ORIGA"
+        return self.name in DISC_CUP_SETS
 
     @property
     def columns(self) -> dict[str, str]:
-        """The last one decides the order."""
+        """Each column's measure, by its title. The last column decides the networks' order."""
         return DISC_COLUMNS | {"Total error": TOTAL} if self.is_disc else VESSEL_COLUMNS
 
     @property
     def deciding(self) -> dict[str, str]:
+        """The columns in which each network is tested against M-Net."""
         return self.columns if self.is_disc else {"IOU": "iou"}
 
     @property
@@ -58,10 +60,11 @@ class SetResults:
         return values(self.reports[row], self.name, measure)
 
     def printed(self, row: Row) -> tuple[float, ...]:
+        """The row's figures in the paper."""
         return (*row.paper, sum(row.paper)) if self.is_disc else row.paper
 
     def seed_noise(self, row: Row, measure: str) -> float:
-        """How far from M-Net's mean the seeds alone put this row's, 95 times in 100: Student's t, variances pooled."""
+        """The 95% range of the difference from M-Net that the seeds alone could cause, by Student's pooled t."""
         groups = [[values([r], self.name, measure).mean() for r in self.reports[each]] for each in (self.m_net, row)]
         freedom = sum(len(group) - 1 for group in groups)
         variance = sum(len(group) * np.var(group) for group in groups) / freedom
@@ -69,9 +72,11 @@ class SetResults:
 
 
 def _beside_the_papers(results: SetResults) -> str:
+    digits = 3 if results.is_disc else 4  # as the papers print them
+
     def cells(row: Row) -> Iterator[str]:
         for measure, paper in zip(results.columns.values(), results.printed(row), strict=True):
-            yield f"{with_interval(bootstrap(results.scores(row, measure)))}<br>*{paper:.{4 - results.is_disc}f}*"
+            yield f"{with_interval(bootstrap(results.scores(row, measure)))}<br>*{paper:.{digits}f}*"
 
     return table(["Network", *results.columns], ([row.label, *cells(row)] for row in results.reports))
 
@@ -140,7 +145,7 @@ def other_cameras(study: Study) -> str:
     )
 
 
-def budget(study: Study) -> str:
+def budget(study: Study, sets: Sequence[str]) -> str:
     def line(name: str) -> list[object]:
         report = study.reports(ROWS[name][0])[0]
         manifest = report.checkpoint
@@ -151,4 +156,4 @@ def budget(study: Study) -> str:
         seeds = "3" if study.paper_size else "1; 3 for M-Net"
         return [name, manifest.network.width, manifest.input.size, steps, seeds, report.device]
 
-    return table(["Set", "Width", "Input", "Steps", "Seeds", "Device"], map(line, ROWS))
+    return table(["Set", "Width", "Input", "Steps", "Seeds", "Device"], map(line, sets))

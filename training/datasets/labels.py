@@ -79,14 +79,21 @@ def _count_classes(mask: Path) -> int:
     return int(np.count_nonzero(~repeats_earlier))
 
 
-def disc_cup_labels(mask: Path | None) -> Labels:
+def read_disc_cup(mask: Path | None) -> Labels:
+    """A mask of at most three colours."""
     mask = existing(mask)
     classes = _count_classes(mask)
     if classes > 3:
         raise TrainingError(f"its mask has {classes} colours. Give three: for the background, the rim and the cup.")
     disc, cup = read_disc_and_cup(mask)
-    if disc.any():
-        hull_area = cv2.contourArea(cv2.convexHull(cv2.findNonZero(disc.view(np.uint8))))
-        if np.count_nonzero(disc) < LEAST_SOLIDITY * hull_area:
-            raise TrainingError("its mask is not shaped like an optic disc. It may be a mask of vessels.")
     return Labels(disc=disc, cup=cup)
+
+
+def disc_cup_labels(mask: Path | None) -> Labels:
+    """As `read_disc_cup`, for a grader's mask. Unlike a network's, its disc always has a disc's shape."""
+    labels = read_disc_cup(mask)
+    if labels.disc is not None and labels.disc.any():
+        hull_area = cv2.contourArea(cv2.convexHull(cv2.findNonZero(labels.disc.view(np.uint8))))
+        if np.count_nonzero(labels.disc) < LEAST_SOLIDITY * hull_area:
+            raise TrainingError("its mask is not shaped like an optic disc. It may be a mask of vessels.")
+    return labels

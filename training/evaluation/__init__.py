@@ -1,11 +1,10 @@
-"""`evaluate`: a checkpoint's scores on the data sets in a folder."""
+"""`evaluate`: the scores of a checkpoint, or of another tool's masks, on the data sets in a folder."""
 
-import json
 import re
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import count
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,30 +18,82 @@ from model_store.pipelines.locate import locate_unstretched
 from model_store.pipelines.scene import Scene
 from model_store.store import Checkpoint, Store
 from training.console import console
-from training.datasets import Labels, Sample, Split, fingerprint, load, read_set
+from training.datasets import Labels, Sample, Split, fingerprint, load, read_set, require_size
 from training.datasets.public import CUP_STYLES, DISC_CUP_SETS, DISC_SETS, READERS, VESSEL_SETS
-from training.errors import NoSuchSplit
-from training.evaluation.cases import Case, disc_cup_case, locator_case, vessel_case
+from training.errors import NoSuchSplit, TrainingError
+from training.evaluation.cases import (
+    Case,
+    disc_cup_case,
+    locator_case,
+    scored_disc_and_cup,
+    scored_vessels,
+    vessel_case,
+)
 from training.evaluation.panels import save_panels
-from training.evaluation.report import Report, SetReport, summarise
+from training.evaluation.predicted import PredictedMasks, match_masks, read_predicted
+from training.evaluation.report import MasksReport, Report, SetReport, summarise
 from training.evaluation.small_cups import with_small_cup
 
 CASES: dict[Task, Callable[..., Case]] = {"vessel": vessel_case, "disc-cup": disc_cup_case, "locator": locator_case}
-SHOWN = 3
-SCORES, AGAINST = "scores.json", "against.json"
+SHOWN = 3  # of a set's best cases, and of its worst
 
 
-def sets_in(data: Path, task: Task) -> list[str]:
-    """The task's public sets that the folder holds or, with none, the folder itself. EyeQ has no test split."""
-    known = {
-        "vessel": [*VESSEL_SETS, "IDRiD-lesions"],
-        "disc-cup": [*DISC_CUP_SETS, *DISC_SETS, "ODIR"],
-        "locator": list(READERS),
-    }[task]
-    return [name for name in known if (data / name).is_dir() and name != "EyeQ"] or ["."]
+def sets_in(data: Path, task: Task, masks_only: bool = False) -> list[str]:
+    """The task's public sets that the folder holds or, with none, the folder itself.
+
+    `masks_only` leaves out the sets that have diagnoses or lesions in place of the task's masks.
+    """
+    if task == "vessel":
+        known = [*VESSEL_SETS] if masks_only else [*VESSEL_SETS, "IDRiD-lesions"]
+    elif task == "disc-cup":
+        known = [*DISC_CUP_SETS, *DISC_SETS] if masks_only else [*DISC_CUP_SETS, *DISC_SETS, "ODIR"]
+    else:
+        known = [name for name in READERS if name != "EyeQ"]  # it has no test split
+    return [name for name in known if (data / name).is_dir()] or ["."]
+
+
+def _samples(data: Path, name: str, task: Task, split: Split | None) -> list[Sample]:
+    samples = [sample for sample in read_set(data, name, task) if split in (None, sample.split)]
+    if task == "disc-cup":
+        samples = [sample for sample in samples if sample.diagnoses or "disc" not in sample.lacks]
+    if not samples:
+        raise NoSuchSplit(f"{data / name} has no {split} split.")
+    return samples
+
+
+def _score_set(
+    data: Path, name: str, samples: list[Sample], score: Callable[[Sample], Case], pictures: Path | None
+) -> SetReport:
+    """`score` must note each photograph's size, with `_with_size`."""
+    cases = {}
+    merits = {}
+    sizes: Counter[str] = Counter()
+    for sample in track(samples, name, console=console, transient=True):
+        case = score(sample)
+        sizes[f"{case.scores.pop('width')} x {case.scores.pop('height')}"] += 1
+        cases[sample.image.relative_to(data / name).as_posix()] = case.scores
+        merits[sample] = case.merit
+    if pictures:
+        ranked = sorted(samples, key=merits.__getitem__)
+        rows = [
+            [(f"{end}: {s.image.name}  {merits[s]:.3f}", score(s).draw()) for s in chosen[:SHOWN]]
+            for end, chosen in (("best", ranked[::-1]), ("worst", ranked))
+        ]
+        save_panels(rows, pictures / picture_name(name))
+    commonest_size = sizes.most_common(1)[0][0]
+    summary = summarise(list(cases.values()))
+    return SetReport(size=commonest_size, summary=summary, cases=cases, data_sha256=fingerprint(samples))
+
+
+def _with_size(case: Case, scene: Scene) -> Case:
+    height, width = scene.photograph.shape
+    case.scores.update(width=width, height=height)
+    return case
 
 
 class Evaluator:
+    """Runs one checkpoint through the served pipeline."""
+
     def __init__(
         self,
         checkpoint: Checkpoint,
@@ -51,8 +102,11 @@ class Evaluator:
         cup_style: CupStyle | None = None,
         small_cups: bool = False,
     ) -> None:
-        self.cup_style, self.small_cups = cup_style, small_cups
-        self.checkpoint, self.runtime, self.task = checkpoint, runtime, checkpoint.manifest.task
+        self.cup_style = cup_style
+        self.small_cups = small_cups
+        self.checkpoint = checkpoint
+        self.runtime = runtime
+        self.task = checkpoint.manifest.task
         self.locator = checkpoint if self.task == "locator" else store.paired(checkpoint).locator
         runtime(checkpoint, np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8))  # the first pass is slow
 
@@ -60,15 +114,16 @@ class Evaluator:
         labelled = not (self.task == "locator" and name in VESSEL_SETS) and sample.haemorrhages is None
         photograph, labels = load(sample, self.task if labelled else None)
         if self.small_cups:
-            photograph, labels = with_small_cup(
-                photograph, labels, np.random.default_rng([*sample.image.name.encode()])
-            )
+            rng = np.random.default_rng([*sample.image.name.encode()])
+            photograph, labels = with_small_cup(photograph, labels, rng)
         scene = locate_unstretched(photograph, self.locator, self.runtime)
         return scene, labels.rounded(scene.transform)
 
     def style(self, name: str) -> CupStyle | None:
-        """The one asked for, else the set's own. None from a checkpoint without styles."""
-        return self.checkpoint.manifest.cup_style and (self.cup_style or CUP_STYLES.get(name, "narrow"))
+        """The cup style that was asked for, or else the set's own. None for a checkpoint without styles."""
+        if not self.checkpoint.manifest.cup_style:
+            return None
+        return self.cup_style or CUP_STYLES.get(name, "narrow")
 
     def case(self, sample: Sample, name: str) -> Case:
         clock = time.process_time if self.runtime.device.type == "cpu" else time.perf_counter
@@ -81,37 +136,17 @@ class Evaluator:
             return outputs
 
         scene, labels = self.scene(sample, name)
-        styled = {"cup_style": style} if (style := self.style(name)) else {}
-        case = CASES[self.task](sample, scene, labels, self.checkpoint, timed, **styled)
-        height, width = scene.photograph.shape
-        case.scores.update({"width": width, "height": height} | ({"network_seconds": seconds[0]} if seconds else {}))
-        return case
+        style = self.style(name)
+        options = {"cup_style": style} if style else {}
+        case = CASES[self.task](sample, scene, labels, self.checkpoint, timed, **options)
+        if seconds:
+            case.scores["network_seconds"] = seconds[0]
+        return _with_size(case, scene)
 
     def score_set(self, data: Path, name: str, split: Split | None, pictures: Path | None) -> SetReport:
-        samples = [sample for sample in read_set(data, name, self.task) if split in (None, sample.split)]
-        if self.task == "disc-cup":
-            samples = [sample for sample in samples if sample.diagnoses or "disc" not in sample.lacks]
-        if not samples:
-            raise NoSuchSplit(f"{data / name} has no {split} split.")
-        cases, merits = {}, {}
-        for sample in track(samples, name, console=console, transient=True):
-            case = self.case(sample, name)
-            cases[sample.image.relative_to(data / name).as_posix()], merits[sample] = case.scores, case.merit
-        size = Counter(f"{scores.pop('width')} x {scores.pop('height')}" for scores in cases.values())
-        if pictures:
-            ranked = sorted(samples, key=merits.__getitem__)
-            rows = [
-                [(f"{end}: {s.image.name}  {merits[s]:.3f}", self.case(s, name).draw()) for s in chosen[:SHOWN]]
-                for end, chosen in (("best", ranked[::-1]), ("worst", ranked))
-            ]
-            save_panels(rows, pictures / _picture_name(name))
-        return SetReport(
-            size=size.most_common(1)[0][0],
-            summary=summarise(list(cases.values())),
-            cases=cases,
-            cup_style=self.style(name),
-            data_sha256=fingerprint(samples),
-        )
+        samples = _samples(data, name, self.task, split)
+        scored = _score_set(data, name, samples, partial(self.case, name=name), pictures)
+        return scored.model_copy(update={"cup_style": self.style(name)})
 
 
 def evaluate(
@@ -135,19 +170,45 @@ def evaluate(
     )
 
 
-def set_aside(out: Path, name: str = SCORES) -> Path | None:
-    """Moves a folder's scores and their pictures to `earlier/N/`, so that the next evaluation overwrites nothing."""
-    if not (out / name).exists():
-        return None
-    kept = next(folder for n in count(1) if not (folder := out / "earlier" / str(n)).exists())
-    files = [out / name]
-    if name == SCORES:
-        files += [out / AGAINST, *(out / _picture_name(each) for each in json.loads(files[0].read_bytes())["sets"])]
-    kept.mkdir(parents=True)
-    for file in filter(Path.exists, files):
-        file.rename(kept / file.name)
-    return kept
+def evaluate_masks(
+    masks: PredictedMasks,
+    store: Store,
+    data: Path,
+    sets: Sequence[str],
+    split: Split | None = "test",
+    pictures: Path | None = None,
+) -> MasksReport:
+    """As `evaluate`. The default locator finds the field and undoes a stretch, as it does for a checkpoint."""
+    task = masks.task
+    samples = {name: _samples(data, name, task, split) for name in sets}
+    wanted = [sample for of_set in samples.values() for sample in of_set]
+    if any(sample.haemorrhages or sample.diagnoses for sample in wanted):
+        raise TrainingError(f"Predicted masks need sets with {task} masks to be scored against. Choose with --set.")
+    files = match_masks(masks, data, wanted, [sample for name in sets for sample in read_set(data, name, task)])
+    runtime = Runtime()
+
+    def score(sample: Sample) -> Case:
+        photograph, labels = load(sample, task)
+        predicted = read_predicted(files[sample.image], task)
+        for mask in vars(predicted).values():
+            if mask is not None:
+                require_size(sample, photograph, mask, f"mask in {masks.folder}")
+        scene = locate_unstretched(photograph, store.default("locator"), runtime)
+        labels = labels.rounded(scene.transform)
+        predicted = predicted.rounded(scene.transform)
+        if task == "vessel":
+            return _with_size(scored_vessels(scene, labels, predicted), scene)
+        return _with_size(scored_disc_and_cup(sample, scene, labels, predicted), scene)
+
+    return MasksReport(
+        name=masks.name,
+        task=task,
+        split=split or "all",
+        device=device_name(str(runtime.device)),
+        sets={name: _score_set(data, name, samples[name], score, pictures) for name in sets},
+    )
 
 
-def _picture_name(name: str) -> str:
+def picture_name(name: str) -> str:
+    """The file of a set's best and worst cases."""
     return f"{re.sub(r'[^A-Za-z0-9_]+', '-', name).strip('-') or 'data'}.jpg"

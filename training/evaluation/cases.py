@@ -19,10 +19,19 @@ from model_store.store import Checkpoint
 from retinaseg.result.doubts import withholds_disc
 from training.datasets import Labels, Sample
 from training.evaluation.diseased import diagnosed_disc_scores, finding_scores
-from training.evaluation.scores import centre_line_scores, dice, disc_cup_scores, iou, pixel_scores
+from training.evaluation.scores import (
+    artery_vein_accuracy,
+    centre_line_scores,
+    dice,
+    disc_cup_scores,
+    iou,
+    pixel_scores,
+)
 
-LARGE_CUP, SMALL_CUP = 0.7, 0.4
+LARGE_CUP = 0.7
+SMALL_CUP = 0.4
 PANEL = 480
+FIELD_SIZE = 1024  # where a set has no mask of the field, ours is drawn this wide and then resized
 
 
 @dataclass(frozen=True)
@@ -36,24 +45,36 @@ def vessel_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkp
     vessels = segment_vessels(scene, checkpoint, run)
     if sample.haemorrhages:
         return _haemorrhage_case(scene, vessels.mask(), sample.haemorrhages())
+    artery = None if labels.artery is None else vessels.artery()
+    found = Labels(vessels.mask(), artery, None if artery is None else ~artery)
+    return scored_vessels(scene, labels, found, vessels.probability())
+
+
+def _field_mask(scene: Scene) -> np.ndarray:
+    square = scene.field.square
+    return square.paste(scene.field.mask(square, FIELD_SIZE), scene.photograph.shape) > 127
+
+
+def scored_vessels(scene: Scene, labels: Labels, predicted: Labels, probability: np.ndarray | None = None) -> Case:
+    """Scores vessel masks from any source: over the whole frame, and again inside the field."""
     truth = labels.vessel
+    found = predicted.vessel
     assert truth is not None
-    found, probability, inside = vessels.mask(), vessels.probability(), labels.field
-    if inside is None:
-        square, size = scene.field.square, len(vessels.vessel)
-        inside = square.paste(scene.field.mask(square, size), truth.shape) > 127
-    frame, field = (
-        pixel_scores(found, probability, truth),
-        pixel_scores(found[inside], probability[inside], truth[inside]),
-    )
+    assert found is not None
+    inside = _field_mask(scene) if labels.field is None else labels.field
     frame_lines, field_lines = centre_line_scores(found, truth, True, inside)
-    scores = frame | frame_lines | {f"field_{name}": value for name, value in (field | field_lines).items()}
-    if labels.artery is not None and labels.vein is not None and (artery := vessels.artery()) is not None:
-        known = found & (labels.artery | labels.vein)
-        scores["artery_vein_accuracy"] = float(np.mean(artery[known] == labels.artery[known])) if known.any() else 0.0
+    scores = pixel_scores(found, probability, truth) | frame_lines
+    in_field = pixel_scores(found[inside], None if probability is None else probability[inside], truth[inside])
+    scores |= {f"field_{name}": value for name, value in (in_field | field_lines).items()}
+    if labels.artery is not None and predicted.artery is not None:
+        assert labels.vein is not None
+        assert predicted.vein is not None
+        scores["artery_vein_accuracy"] = artery_vein_accuracy(
+            found, predicted.artery, predicted.vein, labels.artery, labels.vein
+        )
 
     def draw() -> np.ndarray:
-        """White is right, yellow is missed, blue is found where there is none."""
+        """White is correct, yellow is missed, and blue is found where there is no vessel."""
         picture = scene.photograph.pixels // 2
         for mask, colour in ((truth, overlay.ARTERY), (found, overlay.VESSEL), (found & truth, (255, 255, 255))):
             overlay.fill(picture, mask, colour)
@@ -79,30 +100,19 @@ def _diagnosed_case(sample: Sample, scene: Scene, found: DiscCup | None) -> Case
     return Case(diagnosed_disc_scores(sample, scene, found), merit, lambda: _outlined(scene, square, (), masks))
 
 
-def disc_cup_case(
-    sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run, cup_style: CupStyle = "narrow"
-) -> Case:
-    try:
-        found = segment_disc_cup(scene, checkpoint, run, cup_style) if scene.is_fundus else None
-    except DiscNotFound:
-        found = None
-    true_disc, true_cup = labels.disc, labels.cup
-    if true_disc is None:
-        return _diagnosed_case(sample, scene, found)
-    disc, cup = (found.disc, found.cup) if found else (np.zeros_like(true_disc),) * 2
-    scores = {"disc_overlap_error": 1 - iou(disc, true_disc), "disc_dice": dice(disc, true_disc)}
-    if true_cup is not None:
-        scores = disc_cup_scores(disc, cup, true_disc, true_cup)
-        scores |= _about_cdr(scores, found, bool(checkpoint.manifest.cdr_interval))
-    scores |= {"disc_found": float(disc.any()), "disc_uncertain": float(bool(found and found.uncertain))}
-    if checkpoint.manifest.grading:
-        scores["disc_graded_good"] = float(bool(found and found.quality and found.quality.grade == "good"))
-        scores["cdr_withheld"] = float(found is None or withholds_disc(scene, found))
-        if sample.glaucoma is not None:
-            scores[f"{'case' if sample.glaucoma else 'control'}_cdr_withheld"] = scores["cdr_withheld"]
-    if sample.glaucoma is False and found and found.percentile is not None:
-        scores["control_percentile"] = found.percentile
-        scores["control_above_90th_percentile"] = float(found.percentile > 90)
+def scored_disc_and_cup(sample: Sample, scene: Scene, labels: Labels, predicted: Labels) -> Case:
+    """Scores a disc and a cup from any source. One that is missing is scored as an empty mask."""
+    true_disc = labels.disc
+    assert true_disc is not None
+    disc, cup = (np.zeros_like(true_disc) if mask is None else mask for mask in (predicted.disc, predicted.cup))
+    if labels.cup is None:
+        truth: tuple[np.ndarray, ...] = (true_disc,)
+        scores = {"disc_overlap_error": 1 - iou(disc, true_disc), "disc_dice": dice(disc, true_disc)}
+    else:
+        truth = true_disc, labels.cup
+        scores = disc_cup_scores(disc, cup, true_disc, labels.cup)
+        scores |= _by_cup_size({"cdr_bias": scores["cdr_bias"]}, scores["true_cdr"])
+    scores["disc_found"] = float(disc.any())
     if sample.pathological:
         scores["pathological_disc_dice"] = scores["disc_dice"]
     if sample.glaucoma is not None:
@@ -110,31 +120,68 @@ def disc_cup_case(
 
     def draw() -> np.ndarray:
         circle = Circle.of(true_disc)
-        square = Square.around(circle.x, circle.y, 1.8 * circle.diameter)
-        return _outlined(scene, square, (true_disc,) if true_cup is None else (true_disc, true_cup), (disc, cup))
+        return _outlined(scene, Square.around(circle.x, circle.y, 1.8 * circle.diameter), truth, (disc, cup))
 
-    return Case(scores, (scores["disc_dice"] + scores.get("cup_dice", scores["disc_dice"])) / 2, draw)
+    merit = (scores["disc_dice"] + scores.get("cup_dice", scores["disc_dice"])) / 2
+    return Case(scores, merit, draw)
 
 
-def _about_cdr(scores: dict[str, float], found: DiscCup | None, calibrated: bool) -> dict[str, float]:
-    """Both intervals' coverage and width, and the bias and the coverage again if the cup is large or small.
+def disc_cup_case(
+    sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run, cup_style: CupStyle = "narrow"
+) -> Case:
+    """The masks' scores, and those of the intervals, grades and percentiles that only a checkpoint gives."""
+    try:
+        found = segment_disc_cup(scene, checkpoint, run, cup_style) if scene.is_fundus else None
+    except DiscNotFound:
+        found = None
+    if labels.disc is None:
+        return _diagnosed_case(sample, scene, found)
+    case = scored_disc_and_cup(sample, scene, labels, Labels(disc=found.disc, cup=found.cup) if found else Labels())
+    scores = case.scores
+    if labels.cup is not None:
+        scores |= _interval_scores(scores["true_cdr"], found, bool(checkpoint.manifest.cdr_interval))
+    scores["disc_uncertain"] = float(bool(found and found.uncertain))
+    if checkpoint.manifest.grading:
+        scores["disc_graded_good"] = float(bool(found and found.quality and found.quality.grade == "good"))
+        scores["cdr_withheld"] = float(found is None or withholds_disc(scene, found))
+        if sample.glaucoma is not None:
+            scores["case_cdr_withheld" if sample.glaucoma else "control_cdr_withheld"] = scores["cdr_withheld"]
+    if sample.glaucoma is False and found and found.percentile is not None:
+        scores["control_percentile"] = found.percentile
+        scores["control_above_90th_percentile"] = float(found.percentile > 90)
+    return case
+
+
+def _by_cup_size(scores: dict[str, float], true_cdr: float) -> dict[str, float]:
+    """The same scores under a second name if the true cup is large or small, so that those get means of their own."""
+    if SMALL_CUP < true_cdr < LARGE_CUP:
+        return {}
+    size = "large" if true_cdr >= LARGE_CUP else "small"
+    return {f"{size}_cup_{name}": value for name, value in scores.items()}
+
+
+def _interval_scores(true_cdr: float, found: DiscCup | None, calibrated: bool) -> dict[str, float]:
+    """The coverage and the width of both intervals of the CDR.
 
     `interval` is the one for the style that is scored. `default_interval` is what a caller gets who names no style.
     """
-    truth, about, widths = scores["true_cdr"], {"cdr_bias": scores["cdr_bias"]}, {}
-    in_style, default = (found.cdr_interval, found.any_style_interval) if found else (None, None)
-    for name, interval in {"interval": in_style, "default_interval": default}.items():
+    intervals = {
+        "interval": found.cdr_interval if found else None,
+        "default_interval": found.any_style_interval if found else None,
+    }
+    coverage = {}
+    widths = {}
+    for name, interval in intervals.items():
         if calibrated:
-            about[f"{name}_coverage"] = float(interval is not None and interval[0] <= truth <= interval[1])
+            coverage[f"{name}_coverage"] = float(interval is not None and interval[0] <= true_cdr <= interval[1])
         if interval:
             widths[f"{name}_width"] = interval[1] - interval[0]
-    if not SMALL_CUP < truth < LARGE_CUP:
-        about |= {f"{'large' if truth >= LARGE_CUP else 'small'}_cup_{name}": value for name, value in about.items()}
-    return about | widths
+    return coverage | _by_cup_size(coverage, true_cdr) | widths
 
 
 def locator_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run) -> Case:
-    scores, frame = {"taken_for_fundus": float(scene.is_fundus)}, scene.photograph.shape
+    scores = {"taken_for_fundus": float(scene.is_fundus)}
+    frame = scene.photograph.shape
     merit = scene.fundus if sample.fundus else 1 - scene.fundus
     found = [scene.disc.mask(frame) if scene.disc else np.zeros(frame, bool)]
     truth = [] if labels.disc is None else [labels.disc]
@@ -148,20 +195,23 @@ def locator_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Check
     if sample.fundus and checkpoint.manifest.network.kinds:
         scores |= finding_scores(sample, scene)
     if labels.disc is not None:
-        scores["circle_dice"] = merit = dice(found[0], labels.disc)
+        merit = dice(found[0], labels.disc)
+        scores["circle_dice"] = merit
     if labels.fovea and checkpoint.manifest.network.fovea:
         radius = _disc_diameter(labels) / 2
         miss = math.dist(scene.fovea, labels.fovea) / radius if scene.fovea else math.inf
-        scores["fovea_within_disc_radius"], merit = float(miss <= 1), 1 / (1 + miss)
+        scores["fovea_within_disc_radius"] = float(miss <= 1)
+        merit = 1 / (1 + miss)
         truth.append(Circle(*labels.fovea, radius).mask(frame))
-        found += [Circle(*scene.fovea, radius).mask(frame)] if scene.fovea else []
+        if scene.fovea:
+            found.append(Circle(*scene.fovea, radius).mask(frame))
     if sample.eye:
         scores["eye_accuracy"] = float(scene.eye == sample.eye)
     return Case(scores, merit, lambda: _outlined(scene, scene.field.square, tuple(truth), tuple(found)))
 
 
 def _disc_diameter(labels: Labels) -> float:
-    """Where only the centres are marked, by their usual distance."""
+    """From the disc's mask or, where only centres are marked, from the usual distance of the fovea from the disc."""
     if labels.disc is not None:
         return Circle.of(labels.disc).diameter
     assert labels.fovea

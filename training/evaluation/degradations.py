@@ -96,9 +96,11 @@ DEGRADATIONS: dict[str, Degradation] = {
 
 def degraded_copy(photograph: Photograph, degrade: Degradation, disc: Circle | None = None) -> Photograph:
     """The same every time. What is outside the field stays as it is. Give `disc` for one of `DISC_DEGRADATIONS`."""
-    pixels, field = photograph.pixels, find_field(photograph.pixels)
+    pixels = photograph.pixels
+    field = find_field(photograph.pixels)
     square = Square.around(disc.x, disc.y, disc.diameter) if disc else field.square
-    (middle_x, middle_y), half = square.centre, square.side / 2
+    middle_x, middle_y = square.centre
+    half = square.side / 2
     y, x = (np.arange(side, dtype=np.float32) for side in photograph.shape)
     copy = degrade(
         pixels.astype(np.float32), (x[None, :, None] - middle_x) / half, (y[:, None, None] - middle_y) / half

@@ -28,9 +28,9 @@ from training.errors import NoSuchSplit, TrainingError
 from training.evaluation.degradations import DEGRADATIONS, DISC_DEGRADATIONS, degraded_copy
 from training.evaluation.scores import dice
 
-DRIFT = "drift.json"
 MASKS: dict[str, Task] = {"vessel": "vessel", "disc": "disc-cup", "cup": "disc-cup"}
-PATCH, RIM = 0.2, 0.005  # in fields: the painted patch's diameter, and how far the rim reaches each way
+PATCH = 0.2
+RIM = 0.005  # in fields: the painted patch's diameter, and how far the rim reaches each way
 
 
 class Copy(BaseModel):
@@ -50,7 +50,7 @@ class Copy(BaseModel):
 
 
 class Spread(BaseModel):
-    """Of a measure's relative change. All but `bias`, the signed median, are of its size."""
+    """The spread of a measure's relative change. `bias` is the signed median, and the rest ignore the sign."""
 
     bias: float
     median: float
@@ -88,7 +88,9 @@ def _models(checkpoint: Checkpoint, store: Store) -> dict[Task, Model]:
 
 
 def _compared(clear: Result, copy: Result | None) -> dict[str, object]:
-    before, after = clear.row(), copy.row() if copy else {}
+    """The fields of a `Copy` that compare it with the clear photograph. `copy` is None if it was refused."""
+    before = clear.row()
+    after = copy.row() if copy else {}
     withheld = [task for task in _given(clear) if task not in _given(copy)]
     left_out = {*SIGNED, *(name for task in COLUMNS if task not in _given(copy) for name in COLUMNS[task])}
     measures = (name for name, column in dictionary().items() if column.is_measure and name not in left_out)
@@ -119,12 +121,16 @@ def _copies(photograph: Photograph, clear: Result) -> Iterator[tuple[str, Photog
 
 
 def _emptiness(photograph: Photograph, models: Mapping[Task, Model], runtime: Runtime) -> Emptiness:
-    """The patch lies on the upper arcade, so that vessels run up to it."""
-    field, frame = find_field(photograph.pixels), photograph.shape
-    (x, y), side, pixels = field.square.centre, field.square.side, photograph.pixels.copy()
+    """Paints a patch over, and counts what is still marked as vessel. Vessels run up to it, on the upper arcade."""
+    field = find_field(photograph.pixels)
+    frame = photograph.shape
+    x, y = field.square.centre
+    side = field.square.side
+    pixels = photograph.pixels.copy()
     patch = Circle(x, y - 0.2 * side, PATCH * side)
     pixels[patch.mask(frame)] = np.median(pixels[patch.mask(frame)], 0)
-    painted, options = replace(photograph, pixels=pixels), Options(force=True)
+    painted = replace(photograph, pixels=pixels)
+    options = Options(force=True)
     mask = analyse_photograph(painted, "", {"vessel": models["vessel"]}, options, runtime, measure=False).vessel_mask
     assert mask is not None
     outer, inner = (
@@ -135,7 +141,8 @@ def _emptiness(photograph: Photograph, models: Mapping[Task, Model], runtime: Ru
 
 
 def spreads(copies: Sequence[Copy]) -> dict[str, Spread]:
-    kept, found = [copy.changes for copy in copies], {}
+    kept = [copy.changes for copy in copies]
+    found = {}
     for name in dict.fromkeys(name for changes in kept for name in changes):
         given = [changes[name] for changes in kept if name in changes]
         if moves := [change for change in given if change is not None]:
@@ -148,9 +155,12 @@ def spreads(copies: Sequence[Copy]) -> dict[str, Spread]:
 def measure_drift(
     checkpoint: Checkpoint, store: Store, data: Path, sets: Sequence[str], split: Split | None, limit: int
 ) -> DriftReport:
-    """On up to `limit` photographs of each set, spread over it. Withheld numbers are no yardstick."""
-    models, runtime = _models(checkpoint, store), Runtime()
-    copies, emptiness, unreadable = [], {}, []
+    """Measures up to `limit` photographs from all over each set. One whose own numbers are withheld is skipped."""
+    models = _models(checkpoint, store)
+    runtime = Runtime()
+    copies = []
+    emptiness = {}
+    unreadable = []
 
     def analysed(photograph: Photograph) -> Result | None:
         try:
@@ -169,7 +179,8 @@ def measure_drift(
             except TrainingError:
                 unreadable.append(f"{name}/{path}")
                 continue
-            if (clear := analysed(photograph)) is None or not _given(clear):
+            clear = analysed(photograph)
+            if clear is None or not _given(clear):
                 continue
             for kind, copy in _copies(photograph, clear):
                 about = {"set": name, "photograph": path, "degradation": kind}

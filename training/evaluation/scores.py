@@ -20,16 +20,19 @@ def iou(found: np.ndarray, truth: np.ndarray) -> float:
 
 
 def pixel_auc(probability: np.ndarray, truth: np.ndarray) -> float:
-    """Over a histogram of the probabilities' leading 19 bits, which spares sorting millions of pixels."""
+    """The AUC from a histogram of the probabilities' leading 19 bits, which spares sorting millions of pixels."""
     bins = probability.astype(np.float32).view(np.uint32) >> 13
     negative, positive = (np.bincount(bins[side], minlength=1 << 17) for side in (~truth, truth))
-    return float((positive * (negative.cumsum() - negative / 2)).sum() / (positive.sum() * negative.sum()))
+    negatives_below = negative.cumsum() - negative / 2  # those in the same bin count half
+    return float((positive * negatives_below).sum() / (positive.sum() * negative.sum()))
 
 
-def pixel_scores(found: np.ndarray, probability: np.ndarray, truth: np.ndarray) -> dict[str, float]:
-    return {
-        "accuracy": _share(np.count_nonzero(found == truth), truth.size),
-        "auc": pixel_auc(probability, truth),
+def pixel_scores(found: np.ndarray, probability: np.ndarray | None, truth: np.ndarray) -> dict[str, float]:
+    """A mask that comes without probabilities has no AUC."""
+    scores = {"accuracy": _share(np.count_nonzero(found == truth), truth.size)}
+    if probability is not None:
+        scores["auc"] = pixel_auc(probability, truth)
+    return scores | {
         "sensitivity": _share(np.count_nonzero(found & truth), np.count_nonzero(truth)),
         "specificity": _share(np.count_nonzero(~found & ~truth), np.count_nonzero(~truth)),
         "iou": iou(found, truth),
@@ -39,12 +42,12 @@ def pixel_scores(found: np.ndarray, probability: np.ndarray, truth: np.ndarray) 
 
 def centre_line_scores(found: np.ndarray, truth: np.ndarray, *regions: np.ndarray | bool) -> list[dict[str, float]]:
     """Within each region, how much of each mask's skeleton lies in the other mask, and clDice (Shit et al. 2021)."""
-    skeletons, scores = (skeletonize(found), skeletonize(truth)), []
+    found_lines = skeletonize(found)
+    true_lines = skeletonize(truth)
+    scores = []
     for region in regions:
-        precision, recall = (
-            _share(np.count_nonzero(line & region & other), np.count_nonzero(line & region))
-            for line, other in zip(skeletons, (truth, found), strict=True)
-        )
+        precision = _share(np.count_nonzero(found_lines & region & truth), np.count_nonzero(found_lines & region))
+        recall = _share(np.count_nonzero(true_lines & region & found), np.count_nonzero(true_lines & region))
         both = 2 * precision * recall / (precision + recall) if precision + recall else 0.0
         scores.append({"centre_line_dice": both, "centre_line_sensitivity": recall})
     return scores
@@ -61,12 +64,14 @@ def artery_vein_accuracy(
 
 def vertical_cdr(disc: np.ndarray, cup: np.ndarray) -> float:
     """For scoring, no cup is a ratio of 0."""
-    outer, inner = extent(disc), extent(cup)
+    outer = extent(disc)
+    inner = extent(cup)
     return inner.height / outer.height if outer and inner else 0.0
 
 
 def disc_cup_scores(disc: np.ndarray, cup: np.ndarray, true_disc: np.ndarray, true_cup: np.ndarray) -> dict[str, float]:
-    cdr, true_cdr = vertical_cdr(disc, cup), vertical_cdr(true_disc, true_cup)
+    cdr = vertical_cdr(disc, cup)
+    true_cdr = vertical_cdr(true_disc, true_cup)
     return {
         "disc_overlap_error": 1 - iou(disc, true_disc),
         "cup_overlap_error": 1 - iou(cup, true_cup),

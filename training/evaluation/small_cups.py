@@ -17,13 +17,17 @@ CDRS = 0.1, 0.3
 
 def with_small_cup(photograph: Photograph, labels: Labels, rng: np.random.Generator) -> tuple[Photograph, Labels]:
     """Picture and label warped within the disc, so that the vertical CDR is about a value drawn from `CDRS`."""
-    if labels.disc is None or labels.cup is None or (cdr := vertical_cdr(labels.disc, labels.cup)) >= 0.95:
+    if labels.disc is None or labels.cup is None:
+        return photograph, labels
+    cdr = vertical_cdr(labels.disc, labels.cup)
+    if cdr >= 0.95:  # too little rim is left to stretch
         return photograph, labels
     whole = Circle.of(labels.disc)
     square = Square.around(whole.x, whole.y, 2 * whole.diameter)
     disc, cup = (square.cut(mask * np.uint8(255), square.side) for mask in (labels.disc, labels.cup))
     centre = Circle.of(labels.cup).into(square, 2)
-    centre, power = replace(centre, x=centre.x - 1, y=centre.y - 1), np.log(rng.uniform(*CDRS)) / np.log(cdr)
+    centre = replace(centre, x=centre.x - 1, y=centre.y - 1)
+    power = np.log(rng.uniform(*CDRS)) / np.log(cdr)
     points = powered(polar.square_points(4 * square.side), disc, centre, power)  # finer, so that squeezing averages
 
     def warped(part: np.ndarray) -> np.ndarray:

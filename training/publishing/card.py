@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from model_store.manifest import Manifest, Task
 from model_store.store import RESERVED
 from training.datasets.public import CREDITS
+from training.evaluation.markdown import table, with_interval
 from training.evaluation.report import Report, SetReport
-from training.publishing.markdown import table, with_interval
 
 USES: dict[Task, str] = {
     "vessel": "Marks the vessels in a fundus photograph, and tells arteries from veins.",

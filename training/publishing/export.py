@@ -44,8 +44,8 @@ MEANINGS |= {
 }
 
 
-class Named(nn.Module):
-    """One output for each channel, in the order of the manifest's names."""
+class SplitOutputs(nn.Module):
+    """The network, with one output for each channel, in the order of the manifest's names."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
@@ -57,6 +57,10 @@ class Named(nn.Module):
 
 
 def describe(manifest: Manifest, shapes: dict[str, list[Any]]) -> dict[str, Any]:
+    """The content of the JSON file. `shapes` has each output's shape, without the batch."""
+    input_values = "RGB from 0 to 1"
+    if manifest.input.gamma != 1:
+        input_values += f", to the power 1 / {manifest.input.gamma}"
     return {
         "checkpoint": str(manifest.reference),
         "weights_sha256": manifest.sha256,
@@ -66,7 +70,7 @@ def describe(manifest: Manifest, shapes: dict[str, list[Any]]) -> dict[str, Any]
             "name": INPUT,
             "type": "float32",
             "shape": ["batch", 3, *manifest.input.shape],
-            "values": "RGB from 0 to 1" + f", to the power 1 / {manifest.input.gamma}" * (manifest.input.gamma != 1),
+            "values": input_values,
             "preparation": PREPARATIONS[manifest.task],
             "geometry": manifest.input.model_dump(),
         },
@@ -86,13 +90,13 @@ def describe(manifest: Manifest, shapes: dict[str, list[Any]]) -> dict[str, Any]
 
 
 def export(checkpoint: Checkpoint, file: Path) -> Path:
-    """Writes the file, and the description as JSON beside it, whose path it returns. The file holds that too."""
+    """Writes the ONNX file and, beside it, its description as JSON. Returns the description's path."""
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise TrainingError("Export needs an extra: pip install 'retinaseg[onnx]'")
     if file.suffix.lower() != ".onnx":
         raise TrainingError(f"{file} must end in .onnx")
     manifest = checkpoint.manifest
-    network = Named(load_network(checkpoint)).eval()
+    network = SplitOutputs(load_network(checkpoint)).eval()
     names = output_names(manifest.task, manifest.network)
     example = torch.zeros(2, 3, *manifest.input.shape)  # a batch of one would be taken for a constant
     program = torch.onnx.export(

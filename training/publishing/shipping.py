@@ -16,11 +16,14 @@ from training.publishing.card import DEMIXING, model_card, shows_demixing
 from training.recipe import Recipe
 from training.trained_on import copied_record
 
-AFTER_TRAINING = "quality", "kinds", "disc_quality", "healthy_eyes", "thresholds"  # a recipe's tables
+AFTER_TRAINING = "quality", "kinds", "findings", "disc_quality", "healthy_eyes", "thresholds"  # a recipe's tables
 
 
 def ship(folder: Path, data: Path, store: Path, recipe: Recipe | None = None) -> Checkpoint:
-    """With a `recipe`, what is fitted after training is fitted again, by its tables."""
+    """Publishes the checkpoint again, with the latest locator, its test scores and its model card.
+
+    With a `recipe`, whatever is fitted after training is fitted again, by that recipe's tables.
+    """
     checkpoint = read_checkpoint(folder)
     known = Store(store)
     runtime = Runtime()
@@ -56,7 +59,7 @@ def ship(folder: Path, data: Path, store: Path, recipe: Recipe | None = None) ->
 def _with_latest_locator(
     checkpoint: Checkpoint, manifest: Manifest, recipe: Recipe, data: Path, known: Store
 ) -> Manifest:
-    """The validation scores, the threshold and the CDR's interval depend on the locator, so they are taken again."""
+    """Pairs the manifest with its locator's latest version, and validates and calibrates it again with that."""
     assert manifest.locator is not None
     locator = known.find(manifest.locator.name)
     samples = {

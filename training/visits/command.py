@@ -26,7 +26,7 @@ def visits(
     from retinaseg.files.photographs import find_photographs
     from retinaseg.repeatability.pairing import find_pairs
     from retinaseg.visits import fit_thresholds, read_thresholds
-    from training.publishing.markdown import replace_block
+    from training.evaluation.markdown import replace_block
     from training.visits.study import UNCHANGED, Study
     from training.visits.tables import as_markdown
 

@@ -36,14 +36,17 @@ def narrowed(pixels: np.ndarray, vessel: np.ndarray, share: float = 0.1) -> np.n
 
 def with_larger_cup(pixels: np.ndarray, disc: np.ndarray, cup: np.ndarray, growth: float = 0.1) -> np.ndarray:
     """The cup is enlarged about its centre until the vertical CDR is higher by `growth`. The disc's edge stays."""
-    disc_box, cup_box, centre = extent(disc), extent(cup), Circle.of(cup)
+    disc_box = extent(disc)
+    cup_box = extent(cup)
+    centre = Circle.of(cup)
     assert disc_box is not None
     assert cup_box is not None
     outer, inner = (radii(mask * np.uint8(255), centre.x, centre.y) for mask in (disc, cup))
     grown = np.minimum(inner * (1 + growth * disc_box.height / cup_box.height), outer * (1 - THINNEST_RIM))
     y, x = np.indices(disc.shape) + 0.5
     dx, dy = x - centre.x, y - centre.y
-    radius, (edge, old, new) = np.hypot(dx, dy), (at_angles(values, dx, dy) for values in (outer, inner, grown))
+    radius = np.hypot(dx, dy)
+    edge, old, new = (at_angles(values, dx, dy) for values in (outer, inner, grown))
     source = np.where(radius < new, radius * old / new, old + (radius - new) * (edge - old) / (edge - new))
     gain = np.where(radius < edge, source / np.maximum(radius, 1e-6) - 1, 0)
     return _moved(pixels, gain * dx, gain * dy)

@@ -20,8 +20,12 @@ from retinaseg.visits.visit import View
 from training.evaluation.degradations import DEGRADATIONS, degraded_copy
 from training.visits import known_changes
 
-UNCHANGED, DIFFERENT, FELLOW = "Unchanged", "Another person's eye", "The fellow eye, mirrored"
-NARROWER, LARGER, PALER = "Arteries 10% narrower", "Cup 0.1 larger", "Only the cup's pallor 0.1 larger"
+UNCHANGED = "Unchanged"
+DIFFERENT = "Another person's eye"
+FELLOW = "The fellow eye, mirrored"
+NARROWER = "Arteries 10% narrower"
+LARGER = "Cup 0.1 larger"
+PALER = "Only the cup's pallor 0.1 larger"
 
 
 @dataclass
@@ -59,7 +63,8 @@ class Study:
 
     def add_different_eyes(self, one: int, other: int) -> None:
         """A right and a left eye are made more alike by mirroring the later one. Only the alignment is run."""
-        (subject, earlier, _), (other_subject, _, later) = self.eyes[one], self.eyes[other]
+        subject, earlier, _ = self.eyes[one]
+        other_subject, _, later = self.eyes[other]
         is_mirrored = subject == other_subject or earlier.eye != later.eye
         same_eye = register(self._vessel_map(earlier, False), self._vessel_map(later, is_mirrored))[0]
         self.cases[FELLOW if subject == other_subject else DIFFERENT].append(ComparisonNumbers(same_eye=same_eye))

@@ -7,7 +7,7 @@ import numpy as np
 from retinaseg.repeatability.statistics import smallest_change
 from retinaseg.visits import MEASURES, ComparisonNumbers
 from retinaseg.visits.records import CALIBRES, Measure
-from training.publishing.markdown import table
+from training.evaluation.markdown import table
 from training.visits.study import LARGER, NARROWER, PALER, UNCHANGED, Study
 
 HEADINGS = "CDR", "Narrowest rim", "Arteries", "Veins"

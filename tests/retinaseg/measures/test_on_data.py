@@ -11,7 +11,7 @@ from model_store.pipelines.disc_cup import segment_disc_cup
 from model_store.pipelines.locate import locate
 from retinaseg.measures.rim import measure_rim
 from training.datasets import load, read_set
-from training.publishing.markdown import table
+from training.evaluation.markdown import table
 
 MEASURES = {
     "density": "vessels.density",

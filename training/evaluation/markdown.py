@@ -17,7 +17,7 @@ def with_interval(estimate: Estimate | None, digits: int = 4, signed: bool = Fal
     if estimate is None:
         return ""
     style = f"+.{digits}f" if signed else f".{digits}f"
-    if estimate.count == 1:
+    if estimate.low is None:
         return f"{estimate.value:{style}}"
     return f"{estimate.value:{style}} ({estimate.low:{style}} to {estimate.high:{style}})"
 
