@@ -45,7 +45,10 @@ def copied_record(checkpoint: Checkpoint) -> dict[str, bytes]:
 
 
 def _may_know_training_split(checkpoint: Checkpoint, root: Path, name: str) -> bool:
-    """For the photographs that no record covers: those of shipped ancestors, and of checkpoints from before 0.4."""
+    """Whether the set's training split may have trained the checkpoint, although no record lists those photographs.
+
+    No record covers what trained a shipped ancestor, or a checkpoint from before 0.4.
+    """
     manifest = checkpoint.manifest
     if root.resolve().name in READERS and manifest.terms == TERMS:  # the terms mark whatever learnt from public sets
         return True

@@ -9,8 +9,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-WIDTHS, DEPTHS = (40, 80, 160, 320), (2, 2, 6, 2)
-MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of ImageNet's pixels
+WIDTHS = (40, 80, 160, 320)
+DEPTHS = (2, 2, 6, 2)
+# Of ImageNet's pixels, by channel.
+MEAN = 0.485, 0.456, 0.406
+DEVIATION = 0.229, 0.224, 0.225
 
 
 class ChannelNorm(nn.LayerNorm):
@@ -42,7 +45,9 @@ class ConvNeXt(nn.Module):
         self.stem = nn.Sequential(nn.Conv2d(3, WIDTHS[0], 4, 4), ChannelNorm(WIDTHS[0]))
         self.stages = nn.ModuleList()
         for before, width, depth in zip((None, *WIDTHS), WIDTHS, DEPTHS, strict=False):
-            downsample = nn.Sequential(*([ChannelNorm(before), nn.Conv2d(before, width, 2, 2)] if before else []))
+            downsample = nn.Sequential()
+            if before:  # the stem has already done it for the first stage
+                downsample.extend([ChannelNorm(before), nn.Conv2d(before, width, 2, 2)])
             blocks = nn.Sequential(*(Block(width) for _ in range(depth)))
             self.stages.append(nn.Sequential(OrderedDict(downsample=downsample, blocks=blocks)))
         for name, values in (("mean", MEAN), ("deviation", DEVIATION)):

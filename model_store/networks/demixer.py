@@ -16,7 +16,8 @@ class Demixer(nn.Module):
             convolution = nn.Conv2d(width if index else channels, width, 3, padding=1)
             nn.init.kaiming_normal_(convolution.weight, SLOPE)
             with torch.no_grad():
-                convolution.weight.mul_(0.05)[:, :, 1, 1] += centre
+                convolution.weight.mul_(0.05)
+                convolution.weight[:, :, 1, 1] += centre
                 convolution.get_parameter("bias").zero_()
             self.features.extend([convolution, nn.LeakyReLU(SLOPE, inplace=True)])
         self.texture = nn.Conv2d(width, channels, 3, padding=1)
@@ -35,7 +36,8 @@ def _linear_start(channels: int, width: int, layers: int) -> list[Tensor]:
     Texture is the picture's finest detail, which nine random layers this narrow scramble beyond recovery. So channels
     come in pairs, x and -x, and the next layer takes their difference: f(x) - f(-x) = (1 + SLOPE) x.
     """
-    pair, sign = torch.arange(width) // 2, 1 - 2 * (torch.arange(width) % 2)
+    pair = torch.arange(width) // 2
+    sign = 1 - 2 * (torch.arange(width) % 2)
     first = nn.init.orthogonal_(torch.empty((width + 1) // 2, channels))[pair] * sign[:, None]
     onward = (pair[:, None] == pair) * sign[:, None] * sign / (1 + SLOPE)
     return [first, *[onward] * (layers - 1)]

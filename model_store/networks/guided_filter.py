@@ -33,8 +33,10 @@ def coefficients(small: Tensor, coarse: Tensor, attention: Tensor) -> tuple[Tens
     The slope is Eq. 2 uncentred, mean(T²IO) / (mean(T²I²) + lambda): docs/architecture.md says why.
     """
     mean = WindowMean.apply
+    # All in float32, because nearly equal window sums are subtracted.
     t = (attention.float().square() + 1e-4).sqrt()
-    ti, to = small.float() * t, coarse.float() * t  # float32: the window sums cancel
+    ti = small.float() * t
+    to = coarse.float() * t
     inside = mean(torch.ones_like(t))  # the share of each window that lies in the picture
     a = mean(ti * to).div_(mean(ti * ti).add_(LAMBDA * inside))
     b = mean(to).addcmul_(a, mean(ti), value=-1).div_(mean(t))

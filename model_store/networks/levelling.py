@@ -14,14 +14,14 @@ def level_and_fold(image: Tensor, kind: Levelling, patch: int) -> Tensor:
     """The levelled picture, with each patch x patch block of pixels folded into channels."""
     if kind != "contrast":
         return F.pixel_unshuffle(level(image, kind), patch)
-    slope, offset = (_along_rows(x, patch) for x in _restoring(image))
+    slope, offset = (_along_rows(x, patch) for x in _slope_and_offset(image))
     pixels = image.permute(0, 2, 3, 1)
     rows = torch.addcmul(offset, pixels.flatten(2).unflatten(1, (-1, patch)), slope)
     return _folded(_tanh_of_half(rows).reshape_as(pixels).permute(0, 3, 1, 2), patch)
 
 
 def _along_rows(blocks: Tensor, patch: int) -> Tensor:
-    """A value a patch, laid out as one row of its pixels is in memory, so that arithmetic runs along whole rows."""
+    """Interpolates the blocks' values to each patch, laid out as a row of pixels is in memory, which is faster."""
     repeated = blocks.repeat(1, patch, 1, 1).contiguous(memory_format=torch.channels_last)
     return F.interpolate(repeated, scale_factor=16 // patch, mode="bilinear").permute(0, 2, 3, 1).flatten(2)[:, :, None]
 
@@ -33,25 +33,27 @@ def _folded(image: Tensor, patch: int) -> Tensor:
 
 
 def _tanh_of_half(x: Tensor) -> Tensor:
-    """In place, at a third of `tanh`'s cost."""
+    """tanh(x / 2), in place, at a third of `tanh`'s cost."""
     return x.sigmoid_().mul_(2).sub_(1)
 
 
-def _restoring(image: Tensor) -> tuple[Tensor, Tensor]:
-    """For each 16 x 16 block, the line that levels it as `local` does, and raises faint contrast to the usual.
+def _slope_and_offset(image: Tensor) -> tuple[Tensor, Tensor]:
+    """For each 16 x 16 block, the linear map that levels it as `local` does and raises faint contrast to the usual.
 
-    Haze scales all detail down alike, so a network that is shown this has little of it left to learn.
+    Haze lowers the contrast of all detail alike, so this undoes most of it before the network sees the picture.
     """
     sample = image[..., 1::4, 1::4].float().contiguous()
     weight = sample.mean(1, keepdim=True) + 1e-3
 
-    def around(x: Tensor, side: int) -> Tensor:
+    def local_mean(x: Tensor, side: int) -> Tensor:
         sums = F.avg_pool2d(F.avg_pool2d(torch.cat([x * weight, weight], 1), 4), side, 1, side // 2)
         return sums[:, :-1] / sums[:, -1:]
 
-    mean = around(sample, 3)
+    mean = local_mean(sample, 3)
     green = F.interpolate(mean[:, 1:2], scale_factor=4, mode="bilinear")
-    contrast = around(((sample[:, 1:2] - green).abs() / (green + 0.05)).clamp(max=0.08), 9)  # or the rim would lead it
+    # Clamped, or the field's rim would dominate the contrast near it.
+    deviation = ((sample[:, 1:2] - green).abs() / (green + 0.05)).clamp(max=0.08)
+    contrast = local_mean(deviation, 9)
     slope = 10 * (USUAL_CONTRAST / (contrast + 1e-4)).clamp(1, LARGEST_GAIN) / (mean + 0.05)
     return slope, -slope * mean
 
@@ -71,10 +73,10 @@ def level(image: Tensor, kind: Levelling) -> Tensor:
         mean = (image * weight).sum((2, 3), keepdim=True) / weight.sum((2, 3), keepdim=True)
         return (image - mean) / (mean + 0.05)
 
-    def around(x: Tensor) -> Tensor:
+    def local_mean(x: Tensor) -> Tensor:
         blocks = x.unflatten(2, (-1, 16)).mean(3).unflatten(3, (-1, 16)).mean(4)  # much faster than avg_pool2d
         return F.avg_pool2d(blocks, 3, 1, 1)
 
-    mean = F.interpolate(around(image * weight) / around(weight), scale_factor=16, mode="bilinear")
+    mean = F.interpolate(local_mean(image * weight) / local_mean(weight), scale_factor=16, mode="bilinear")
     contrast = (image - mean).div_(mean.add_(0.05))
     return _tanh_of_half(contrast.mul_(10))

@@ -1,4 +1,4 @@
-"""What crosses between a pipeline and a network."""
+"""The pictures that a pipeline gives a network, and the logits that it gets back."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from scipy.special import expit
 from model_store.manifest import Geometry, output_names
 from model_store.store import Checkpoint
 
-# A rows x columns x RGB uint8 picture to the network's float16 logits.
+# Runs a checkpoint's network on a picture of rows x columns x RGB in uint8, and returns its float16 logits.
 Run = Callable[[Checkpoint, np.ndarray], tuple[np.ndarray, ...]]
 
 with np.errstate(invalid="ignore"):

@@ -6,10 +6,11 @@ import numpy as np
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import Square
 
-DEPTH = 0.05  # all in fields
-SHORTEST = 0.1
+# These lengths are shares of the field's width.
+DEPTH = 0.05  # of the strip along the rim that is searched
+SHORTEST = 0.1  # a shorter arc is kept
 STRAIGHT = 0.16  # a longer side of the outline is the frame's edge, along which a vessel may well run
-GLANCE = 8  # pixels
+QUICK_STEP = 8  # pixels between the places that a first, quick search looks at
 
 
 def _runs(strip: np.ndarray, length: int) -> np.ndarray:
@@ -19,9 +20,13 @@ def _runs(strip: np.ndarray, length: int) -> np.ndarray:
 
 
 def erase_rim_arcs(vessel: np.ndarray, picture: np.ndarray, field: Field, square: Square) -> None:
-    """`vessel` and `picture` show `square`. What follows the rim for long, beside a reflection, is set to 0."""
+    """Sets `vessel` to 0, in place, along long lines that follow the field's rim beside a reflection.
+
+    `vessel` and `picture` show `square`. The rim is unrolled into a strip, in which such a line is a run of columns.
+    """
     scale = len(vessel) / square.side
-    across, centre = field.square.side * scale, (np.array(field.square.centre) - (square.left, square.top)) * scale
+    across = field.square.side * scale
+    centre = (np.array(field.square.centre) - (square.left, square.top)) * scale
     corners = (np.vstack([field.outline, field.outline[:1]]) - field.square.centre) * scale
     sides = np.hypot(*np.diff(corners, axis=0).T)
     ends = np.concatenate([[0], sides.cumsum()])
@@ -35,9 +40,9 @@ def erase_rim_arcs(vessel: np.ndarray, picture: np.ndarray, field: Field, square
         """The x and the y of the strip along the rim, at every so many pixels of its length."""
         return [np.outer(inwards, axis[::step]) + np.float32(at - 0.5) for axis, at in zip(rim, centre, strict=True)]
 
-    # Most photographs have no arc, which a glance at a few places shows.
-    x, y = places(GLANCE)
-    if not _runs(cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > 0.3, max(1, length // GLANCE - 1)).any():
+    # Most photographs have no arc, which a look at a few places shows.
+    x, y = places(QUICK_STEP)
+    if not _runs(cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > 0.3, max(1, length // QUICK_STEP - 1)).any():
         return
     x, y = places(1)
 
@@ -49,5 +54,6 @@ def erase_rim_arcs(vessel: np.ndarray, picture: np.ndarray, field: Field, square
         # With their tapering ends, and the shorter pieces at the same depth nearby.
         near = cv2.dilate(arcs, np.ones((9, length), np.uint8))[:, length:-length].view(bool)
         erased = np.zeros(vessel.shape, np.uint8)
-        erased[tuple(axis[near].round().astype(np.intp).clip(0, len(vessel) - 1) for axis in (y, x))] = 1
+        rows, columns = (axis[near].round().astype(np.intp).clip(0, len(vessel) - 1) for axis in (y, x))
+        erased[rows, columns] = 1
         vessel[cv2.dilate(erased, np.ones((3, 3), np.uint8)).view(bool)] = 0

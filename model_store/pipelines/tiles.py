@@ -22,17 +22,21 @@ def _starts(first: int, length: int, side: int, size: int) -> list[int]:
 
 def tiled_logits(checkpoint: Checkpoint, picture: np.ndarray, run: Run) -> dict[str, np.ndarray]:
     """As `named_logits`, for a square picture. Where tiles overlap, they are cross-faded. Black tiles are skipped."""
-    side, size = checkpoint.manifest.input.size, len(picture)
+    side = checkpoint.manifest.input.size
+    size = len(picture)
     if size == side:
         return named_logits(checkpoint, picture, run)
     left, top, width, height = cv2.boundingRect(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
     ramp = np.minimum(np.arange(side, dtype=np.float32), np.arange(side, dtype=np.float32)[::-1]) + 1
-    fade, weights = np.outer(ramp, ramp), np.full((size, size), 1e-3, np.float32)
+    fade = np.outer(ramp, ramp)
+    weights = np.full((size, size), 1e-3, np.float32)
     sums = {name: np.zeros_like(weights) for name in checkpoint.manifest.thresholds}
     for y, x in product(_starts(top, height, side, size), _starts(left, width, side, size)):
-        if (tile := picture[y : y + side, x : x + side]).any():
-            weights[y : y + side, x : x + side] += fade
+        window = np.s_[y : y + side, x : x + side]
+        tile = picture[window]
+        if tile.any():
+            weights[window] += fade
             for name, logits in named_logits(checkpoint, np.ascontiguousarray(tile), run).items():
-                sums[name][y : y + side, x : x + side] += fade * logits
+                sums[name][window] += fade * logits
     sums["vessel"][weights < 1] = -1  # outside every tile
     return {name: (total / weights).astype(np.float16) for name, total in sums.items()}

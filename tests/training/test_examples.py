@@ -48,7 +48,7 @@ def test_without_artery_labels_the_start_teaches_them_or_the_output_is_dropped(t
 def test_drawn_lesions_cover_vessels_too(monkeypatch):
     monkeypatch.setattr(vessels, "photometric", lambda _, picture, **__: picture)
     recipe, rng = recipe_of("own-vessel", input={"size": 256}, data={"crop": 64}), np.random.default_rng(0)
-    all_vessel = vessels.Source(np.full((256, 256, 3), 100, np.uint8), np.full((256, 256, 4), 255, np.uint8))
+    all_vessel = vessels.VesselField(np.full((256, 256, 3), 100, np.uint8), np.full((256, 256, 4), 255, np.uint8))
     drawn = [vessels.draw(recipe, all_vessel, rng) for _ in range(150)]
     assert any(np.ptp(picture[..., 1]) > 25 for picture, target in drawn if target.min() == 255 and picture.min() > 30)
 

@@ -1,5 +1,7 @@
 """`fit` never publishes a checkpoint that is worse than its start, whatever the recipe changes."""
 
+from pathlib import Path
+
 import cv2
 import pytest
 import torch
@@ -61,6 +63,14 @@ def test_dropping_the_artery_output_keeps_the_starts_vessels(trained, tmp_path, 
     assert manifest.provenance.chosen_step == 0
     assert manifest.scores["validation"]["."]["score"] > 0.6
     assert "starting weights are published" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["own-vessel", "own-camera", "own-disc-cup"])
+def test_the_fine_tuning_recipes_keep_their_starts_form_so_its_weights_can_stand_in(store, name):
+    recipe = read_recipe(Path(name))
+    start = store.find(recipe.start).manifest
+    assert recipe.network == start.network
+    assert recipe.input == start.input
 
 
 def test_allow_worse_publishes_the_refused_run_without_training_again(trained, tmp_path):

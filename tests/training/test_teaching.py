@@ -48,7 +48,7 @@ def test_a_teachers_labels_are_made_once(tmp_path, store):
 def test_degraded_copies_keep_the_clear_copys_labels(monkeypatch):
     monkeypatch.setattr(vessels, "PAINTED", 0)
     picture, mask = drawn_vessels(0, 128)
-    source = vessels.Source(picture, np.dstack([mask] * 4))
+    source = vessels.VesselField(picture, np.dstack([mask] * 4))
     recipe = changed(read_recipe(Path("own-vessel")), input={"size": 128}, data={"crop": 128, "augment": False})
     clear, degrading = (changed(recipe, data={"degraded": share}) for share in (0, 1))
     for seed in range(20):

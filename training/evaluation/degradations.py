@@ -19,7 +19,7 @@ GAMMA = 2.2
 
 
 def _defocused(picture: np.ndarray, x: np.ndarray, radius: float) -> np.ndarray:
-    """By a circle of confusion of that radius, as a share of the field's or the disc's diameter."""
+    """Blurs by a circle of confusion. `radius` is a share of the field's diameter, or of the disc's."""
     pixels = 2 * radius / float(x[0, 1, 0] - x[0, 0, 0])
     offsets = np.arange(-int(pixels) - 1, int(pixels) + 2)
     disc = np.clip(pixels + 0.5 - np.hypot(offsets, offsets[:, None]), 0, 1).astype(np.float32)
@@ -41,18 +41,18 @@ def blur(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def shadow(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Over one side, down to a fifth of the level."""
+    """A shadow over one side, down to a fifth of the brightness."""
     return _grainy(picture * (0.6 - 0.4 * np.tanh(3 * (0.6 * x + 0.8 * y - 0.1))), 0.8)
 
 
 def glare(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Stray light, added as light adds."""
+    """A patch of stray light, which is added in linear light and not in gamma-coded values."""
     stray = 0.35 / (1 + ((x + 0.3) ** 2 + (y + 0.35) ** 2) / 0.1) ** 2
     return 255 * ((picture / 255) ** GAMMA + stray) ** (1 / GAMMA)
 
 
 def dark(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Three stops less, with the photons' noise."""
+    """Three stops less exposure, with the photons' noise."""
     dim = picture * 0.125 ** (1 / GAMMA)
     return _grainy(dim, 0.5 + 0.1 * np.sqrt(dim))
 

@@ -29,8 +29,9 @@ from training.evaluation.degradations import DEGRADATIONS, DISC_DEGRADATIONS, de
 from training.evaluation.scores import dice
 
 MASKS: dict[str, Task] = {"vessel": "vessel", "disc": "disc-cup", "cup": "disc-cup"}
-PATCH = 0.2
-RIM = 0.005  # in fields: the painted patch's diameter, and how far the rim reaches each way
+# As shares of the field's width:
+PATCH = 0.2  # the painted patch's diameter
+RIM = 0.005  # how far the band along the rim reaches each way
 
 
 class Copy(BaseModel):
@@ -145,7 +146,8 @@ def spreads(copies: Sequence[Copy]) -> dict[str, Spread]:
     found = {}
     for name in dict.fromkeys(name for changes in kept for name in changes):
         given = [changes[name] for changes in kept if name in changes]
-        if moves := [change for change in given if change is not None]:
+        moves = [change for change in given if change is not None]
+        if moves:
             median, p90, largest = np.percentile(np.abs(moves), [50, 90, 100]).round(4)
             counts = {"count": len(moves), "lost": len(given) - len(moves)}
             found[name] = Spread(bias=np.median(moves).round(4), median=median, p90=p90, largest=largest, **counts)

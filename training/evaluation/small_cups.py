@@ -26,7 +26,7 @@ def with_small_cup(photograph: Photograph, labels: Labels, rng: np.random.Genera
     square = Square.around(whole.x, whole.y, 2 * whole.diameter)
     disc, cup = (square.cut(mask * np.uint8(255), square.side) for mask in (labels.disc, labels.cup))
     centre = Circle.of(labels.cup).into(square, 2)
-    centre = replace(centre, x=centre.x - 1, y=centre.y - 1)
+    centre = replace(centre, x=centre.x - 1, y=centre.y - 1)  # the square runs from -1 to 1
     power = np.log(rng.uniform(*CDRS)) / np.log(cdr)
     points = powered(polar.square_points(4 * square.side), disc, centre, power)  # finer, so that squeezing averages
 

@@ -1,4 +1,4 @@
-"""Training examples. Each task's module prepares a photograph once, as a `Source`, and draws examples from that."""
+"""Training examples. Each task's module prepares a photograph once, as a source, and draws examples from that."""
 
 from dataclasses import replace
 from functools import partial
@@ -79,14 +79,14 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         for name in recipe.data.model_labelled:
             self._take_unlabelled(data, name)
         if recipe.task == "vessel" and recipe.network.outputs == 2:
-            self._keep_arteries_true()
+            self._teach_or_drop_arteries()
         shares = np.array([*recipe.data.sets.values(), *recipe.data.model_labelled.values()])
         self._shares = shares / shares.sum()
 
     def _scene(self, photograph: Photograph) -> Scene:
         return locate(photograph, self._store.find(self.recipe.locator, "locator"), self._runtime)
 
-    def _taught(self, source: vessels.Source, share: float) -> vessels.Source:
+    def _taught(self, source: vessels.VesselField, share: float) -> vessels.VesselField:
         assert self._teacher is not None
         teacher = Teacher(self._teacher, self._runtime, self.recipe.teaching, self._kept_labels)
         return vessels.blended(self.recipe, source, teacher, share)
@@ -103,19 +103,20 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         return MAKERS[recipe.task].prepare(recipe, sample, photograph, styled)
 
     def _take_unlabelled(self, data: Path, name: str) -> None:
-        """With no labels at all, the teacher's masks of the held-out photographs are what validation compares with."""
+        """Has the teacher label a set. Without any labelled set, its masks also serve for validation."""
         recipe = self.recipe
         samples = read_unlabelled(data, name, self.recipe.task)
         allowed = [s for s in samples if s.split == "train" and s.image.name not in recipe.data.leave_out]
         chosen = spread(allowed, recipe.data.model_labelled_limit)
-        sources = self.sources[f"{name} (model-labelled)"] = list(filter(None, map(self._model_labelled, chosen)))
+        sources = list(filter(None, map(self._model_labelled, chosen)))
+        self.sources[f"{name} (model-labelled)"] = sources
         why = f"unreadable, no fundus, or graded worse than `{recipe.data.model_labelled_grade}`"
         if len(sources) < len(chosen):
             console.print(f"{len(chosen) - len(sources)} of {len(chosen)} photographs in {name} are left out: {why}.")
         if not recipe.data.sets:
             held = spread([sample for sample in samples if sample.split == "validation"], MOST_HELD_OUT)
             self.validation[name] = list(filter(None, map(self._with_teachers_masks, held)))
-        if not sources or not self.validation.get(name, [name]):
+        if not sources or self.validation.get(name) == []:
             raise TrainingError(f"{data / name} needs photographs of two patients or more that are not {why}.")
 
     def _teachable(self, sample: Sample) -> Scene | None:
@@ -134,14 +135,15 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
         assert teacher is not None
         if recipe.task == "locator":
             return locator.model_labelled(recipe, sample, load(sample, None)[0], teacher, run)
-        if (scene := self._teachable(sample)) is None:
+        scene = self._teachable(sample)
+        if scene is None:
             return None
         if recipe.task == "vessel":
             return self._model_labelled_vessels(sample, scene) if scene.is_fundus else None
         scene = locate(scene.photograph, self._store.paired(teacher).locator, run)
         return disc_cup.model_labelled(recipe, sample, scene, teacher, run)
 
-    def _model_labelled_vessels(self, sample: Sample, scene: Scene) -> vessels.Source:
+    def _model_labelled_vessels(self, sample: Sample, scene: Scene) -> vessels.VesselField:
         source = self._taught(vessels.prepare(self.recipe, scene, Labels()), 1)
         if sample.haemorrhages is None:
             return source
@@ -149,13 +151,14 @@ class Examples(Dataset[tuple[Tensor, Tensor]]):
 
     def _with_teachers_masks(self, sample: Sample) -> Sample | None:
         assert self._teacher is not None
-        if (scene := self._teachable(sample)) is None or not scene.is_fundus:
+        scene = self._teachable(sample)
+        if scene is None or not scene.is_fundus:
             return None
         masks = teacher_masks(scene, self._teacher, self._runtime)
         return replace(sample, labels=partial(replace, masks), lacks=()) if masks else None
 
-    def _keep_arteries_true(self) -> None:
-        """An output that nothing trains drifts. With no labels for it, the start teaches it, or it is dropped."""
+    def _teach_or_drop_arteries(self) -> None:
+        """Without artery labels, the teacher makes them or the output is dropped. Left untrained, it would drift."""
         recipe = self.recipe
         teacher = self._teacher
         labelled = any(source.target[..., 1:3].any() for sources in self.sources.values() for source in sources)

@@ -19,7 +19,8 @@ def smooth_noise(rng: Generator, cells: int, shape: tuple[int, ...], channels: i
 
 def turned(rng: Generator, turn: float, mirror: bool) -> np.ndarray:
     """A 2 x 2 matrix: rotated by up to `turn`, a little stretched, and mirrored if asked."""
-    angle, aspect = rng.uniform(-turn, turn), math.exp(rng.uniform(-0.08, 0.08))
+    angle = rng.uniform(-turn, turn)
+    aspect = math.exp(rng.uniform(-0.08, 0.08))
     rotation = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     return rotation @ np.diag([-aspect if mirror else aspect, 1 / aspect])
 
@@ -32,7 +33,7 @@ def warp(picture: np.ndarray, matrix: np.ndarray, centre: np.ndarray, size: int,
 
 
 def compressed(rng: Generator, picture: np.ndarray, qualities: tuple[int, int] = (68, 97)) -> np.ndarray:
-    """As a JPEG of some quality. A network that sees one compression a set takes it for that set's mark."""
+    """The picture as a JPEG of random quality, so that a network can't tell the data sets by their compression."""
     sampling = cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444 if rng.random() < 0.33 else cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420
     options = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(*qualities)), cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling]
     _, stream = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)
@@ -42,7 +43,10 @@ def compressed(rng: Generator, picture: np.ndarray, qualities: tuple[int, int] =
 
 
 def with_lesions(rng: Generator, picture: np.ndarray, spared: np.ndarray | None, cells: int) -> np.ndarray:
-    """Blotches like exudates or haemorrhages, anywhere but on `spared` (0 to 255). Sparing a label gives it away."""
+    """Draws blotches like exudates or haemorrhages, anywhere but on `spared` (0 to 255).
+
+    Don't spare the label's own pixels: the network would learn to find the label by where the blotches stop.
+    """
     noise = 0.6 * smooth_noise(rng, cells, picture.shape) + smooth_noise(rng, max(3, cells // 4), picture.shape)
     cover = np.clip(3 * (noise - rng.uniform(1.4, 2.4)), 0, 1) * rng.uniform(0.3, 0.9)
     if spared is not None:
@@ -54,8 +58,9 @@ def with_lesions(rng: Generator, picture: np.ndarray, spared: np.ndarray | None,
 def photometric(
     rng: Generator, picture: np.ndarray, max_blur: float, red_free: float = 0.08, clear: bool = False
 ) -> np.ndarray:
-    """Another exposure, colour and light and, unless it is to stay `clear`, at times haze or blur."""
-    strength, shape = rng.uniform(0.2, 1.0), picture.shape
+    """Changes the exposure, the colour and the lighting. Unless it is to stay `clear`, it may add haze or blur."""
+    strength = rng.uniform(0.2, 1.0)
+    shape = picture.shape
     lit = np.maximum(picture[..., :1], picture[..., 1:2]) > 8
     gamma = np.exp(strength * (rng.uniform(-0.5, 0.5) + rng.uniform(-0.2, 0.2, 3)))
     x: np.ndarray = cv2.LUT(picture, (np.linspace(0, 1, 256)[:, None, None] ** gamma).astype(np.float32))
@@ -67,10 +72,12 @@ def photometric(
     x = x * cv2.resize(np.exp(strength * light).astype(np.float32), (shape[1], shape[0]))
     if not clear and rng.random() < 0.25:
         haze = np.clip(rng.uniform(0, 0.5) * (1 + 0.3 * smooth_noise(rng, 3, shape)), 0, 0.7) * lit
-        x += haze * (np.array(cv2.mean(x)[:3], np.float32) + np.float32(rng.uniform(0, 0.2)) - x)
+        veil = np.array(cv2.mean(x)[:3], np.float32) + np.float32(rng.uniform(0, 0.2))
+        x += haze * (veil - x)
     if not clear and rng.random() < 0.35:
         amount = min(rng.uniform(-1, 2), 1)  # below 0 sharpens
-        x = cv2.addWeighted(x, 1 - amount, cv2.GaussianBlur(x, (0, 0), rng.uniform(0.5, max(0.6, max_blur))), amount, 0)
+        blurred = cv2.GaussianBlur(x, (0, 0), rng.uniform(0.5, max(0.6, max_blur)))
+        x = cv2.addWeighted(x, 1 - amount, blurred, amount, 0)
     if rng.random() < red_free:
         weights = [(0, 1, 0), (0.3, 0.59, 0.11), (1 / 3, 1 / 3, 1 / 3)][rng.integers(3)]
         x = cv2.transform(x, np.array([weights] * 3, np.float32))

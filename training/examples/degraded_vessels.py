@@ -9,16 +9,21 @@ from training.examples.degrade import brightened, degraded
 
 # Each flaw's chance, and its greatest strength. Past that the vessels are gone, and their labels would teach guessing.
 FLAWS = {"haze": (0.42, 0.75), "blur": (0.18, 0.3), "shadow": (0.16, 0.9), "glare": (0.1, 0.8), "dark": (0.14, 0.55)}
-RED_FREE, HEAVY_COMPRESSION = 0.25, 0.15
+RED_FREE = 0.25
+HEAVY_COMPRESSION = 0.15
 SHOWS_THROUGH = 0.12  # of the retina, under the deepest shadow or glare
 
 
 def degraded_crop(rng: Generator, picture: np.ndarray, field: float) -> np.ndarray:
     """One flaw or two, red-free light or heavy compression, as `Field.cut` would show it to a network."""
-    red_free, heavy = rng.random() < RED_FREE, rng.random() < HEAVY_COMPRESSION
-    count = int(rng.random() < 0.3) + (not (red_free or heavy))
+    red_free = rng.random() < RED_FREE
+    heavy = rng.random() < HEAVY_COMPRESSION
+    count = 0 if red_free or heavy else 1  # of flaws
+    if rng.random() < 0.3:
+        count += 1
     chances = [chance for chance, _ in FLAWS.values()]
-    kinds, most = rng.choice(list(FLAWS), count, False, chances), 0.75 if count + heavy > 1 else 1
+    kinds = rng.choice(list(FLAWS), count, replace=False, p=chances)
+    most = 0.75 if count + int(heavy) > 1 else 1  # several at once are each milder
     strengths = {kind: FLAWS[kind][1] * rng.uniform(0.1, most) for kind in kinds}
     if red_free:
         picture = cv2.cvtColor(cv2.extractChannel(picture, 1), cv2.COLOR_GRAY2RGB)
@@ -33,15 +38,16 @@ def degraded_crop(rng: Generator, picture: np.ndarray, field: float) -> np.ndarr
 
 
 def _grainy(rng: Generator, picture: np.ndarray, grey: bool) -> np.ndarray:
-    """The sensor's noise comes after the eye's flaws, which don't soften it."""
+    """Adds the sensor's noise. It arises after the eye's flaws, so they don't blur it."""
     noise = rng.standard_normal((*picture.shape[:2], 1 if grey else 3), np.float32) * np.float32(rng.uniform(0.3, 2))
     noise *= picture[..., :1] > 6
     return cv2.convertScaleAbs(picture + noise)
 
 
 def painted_over(rng: Generator, picture: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An oval or an oblong of the retina's colour, in which there is no vessel to be found."""
-    side, patch = len(picture), np.zeros(picture.shape[:2], np.uint8)
+    """Paints an oval or a rectangle in the retina's colour, and clears the target there."""
+    side = len(picture)
+    patch = np.zeros(picture.shape[:2], np.uint8)
     box = tuple(side * rng.uniform(0.1, 0.9, 2)), tuple(side * rng.uniform(0.2, 0.8, 2)), rng.uniform(0, 180)
     if rng.random() < 0.6:
         cv2.ellipse(patch, box, (1,), -1)

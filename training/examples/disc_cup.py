@@ -28,7 +28,7 @@ ROOM = 1.4  # a source reaches this far past the served crop, for scaling and sh
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class DiscCrop:
     """A square about the disc. The circles are in its own coordinates, from -1 to 1. A disc-only label has no cup."""
 
     picture: np.ndarray
@@ -41,9 +41,10 @@ class Source:
         return Circle((circle.x + 1) * half, (circle.y + 1) * half, circle.diameter * half)
 
 
-def prepare(recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labels) -> Source:
+def prepare(recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labels) -> DiscCrop:
     assert labels.disc is not None
-    field, size = find_field(photograph.pixels), round(ROOM * crop_size(recipe.input))
+    field = find_field(photograph.pixels)
+    size = round(ROOM * crop_size(recipe.input))
     served = disc_square(Circle.of(labels.disc), field, recipe.input)
     square = Square.around(*served.centre, ROOM * served.side)
 
@@ -54,28 +55,29 @@ def prepare(recipe: Recipe, sample: Sample, photograph: Photograph, labels: Labe
     cup = np.zeros_like(labels.disc) if labels.cup is None else labels.cup
     masks = [square.cut(mask * np.uint8(255), size, cv2.INTER_LINEAR) for mask in (labels.disc, cup)]
     picture = field.cut(photograph.pixels, square, size)
-    return Source(picture, np.dstack(masks), circle(labels.disc), circle(cup) if cup.any() else None)
+    return DiscCrop(picture, np.dstack(masks), circle(labels.disc), circle(cup) if cup.any() else None)
 
 
-def model_labelled(recipe: Recipe, sample: Sample, scene: Scene, teacher: Checkpoint, run: Run) -> Source | None:
-    """The teacher's outlines, with a second look, of a clear photograph where it is sure of them."""
+def model_labelled(recipe: Recipe, sample: Sample, scene: Scene, teacher: Checkpoint, run: Run) -> DiscCrop | None:
+    """A crop that the teacher has labelled, with a second look. None for a poor photograph or an unsure teacher."""
     if sample.grade not in (None, "good") or scene.disc is None:
         return None
-    careful = teacher.manifest.input.model_copy(update={"second_look": True})
-    twice = Checkpoint(teacher.folder, teacher.manifest.model_copy(update={"input": careful}))
+    geometry = teacher.manifest.input.model_copy(update={"second_look": True})
+    careful_teacher = Checkpoint(teacher.folder, teacher.manifest.model_copy(update={"input": geometry}))
     try:
-        found = segment_disc_cup(scene, twice, lambda _, picture: run(teacher, picture))
+        found = segment_disc_cup(scene, careful_teacher, lambda _, picture: run(teacher, picture))
     except DiscNotFound:
         return None
-    return (
-        None if found.uncertain else prepare(recipe, sample, scene.photograph, Labels(disc=found.disc, cup=found.cup))
-    )
+    if found.uncertain:
+        return None
+    return prepare(recipe, sample, scene.photograph, Labels(disc=found.disc, cup=found.cup))
 
 
-def _with_other_cup(source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The vessels move with the cup, so that their bends still mark its edge where the pallor does not."""
+def _with_other_cup(source: DiscCrop, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Warps the cup smaller or larger. The vessels move with it, so their bends still mark its edge."""
     assert source.cup is not None
-    disc, picture = np.ascontiguousarray(source.target[..., 0]), source.picture
+    disc = np.ascontiguousarray(source.target[..., 0])
+    picture = source.picture
     powers = drawn_powers(rng, source.cup.diameter / source.disc.diameter)
     points = powered(polar.square_points(len(picture)), disc, source.cup, powers)
     if rng.random() < 0.5:
@@ -83,11 +85,16 @@ def _with_other_cup(source: Source, rng: Generator) -> tuple[np.ndarray, np.ndar
     return polar.sample(picture, points), polar.sample(source.target, points)
 
 
-def _hardened(source: Source, picture: np.ndarray, target: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """With drawn disease, by another camera, degraded or overexposed."""
-    disc, mask = source.in_pixels(source.disc), np.ascontiguousarray(target[..., 0])
-    if source.cup and rng.random() < 0.05 and (rim := (mask > 127) & (target[..., 1] < 128)).any():
-        picture, target = with_swelling(rng, picture, rim, disc, rng.random() < 0.5), np.dstack([mask, 0 * mask])
+def _as_hard_case(
+    source: DiscCrop, picture: np.ndarray, target: np.ndarray, rng: Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """At random, draws disease, degrades the picture, changes the camera's colours, or overexposes the disc."""
+    disc = source.in_pixels(source.disc)
+    mask = np.ascontiguousarray(target[..., 0])
+    rim = (mask > 127) & (target[..., 1] < 128)
+    if source.cup and rng.random() < 0.05 and rim.any():
+        picture = with_swelling(rng, picture, rim, disc, rng.random() < 0.5)
+        target = np.dstack([mask, 0 * mask])
     elif source.cup and rng.random() < 0.16:
         picture = with_atrophy(rng, picture, mask, disc)
     if rng.random() < 0.12:
@@ -97,20 +104,26 @@ def _hardened(source: Source, picture: np.ndarray, target: np.ndarray, rng: Gene
         picture = other_camera(rng, picture)
     if rng.random() < 0.12:
         picture = overexposed(rng, picture, mask, rng.uniform(0, 0.6))
-    return equalised(rng, picture) if rng.random() < 0.05 else picture, target
+    if rng.random() < 0.05:
+        picture = equalised(rng, picture)
+    return picture, target
 
 
-def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    points, picture, target = polar.view_points(recipe.input) / ROOM, source.picture, source.target
+def draw(recipe: Recipe, source: DiscCrop, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    points = polar.view_points(recipe.input) / ROOM
+    picture = source.picture
+    target = source.target
     if source.cup and rng.random() < recipe.data.cup_warp:
         picture, target = _with_other_cup(source, rng)
     if recipe.data.hard_cases:
-        picture, target = _hardened(source, picture, target, rng)
+        picture, target = _as_hard_case(source, picture, target, rng)
     if recipe.data.augment:
         turn = math.pi if rng.random() < 0.15 else 0.3
-        astray = 2.2 if recipe.data.hard_cases and rng.random() < (0.15 if source.cup else 0.5) else 1  # the locator
-        matrix = turned(rng, turn, rng.random() < 0.5) * log_uniform(rng, 0.86, 1.16) ** astray
-        points = cv2.transform(points, np.column_stack([matrix, rng.normal(0, 0.025 * astray, 2)]))
+        # At times the crop is shifted and scaled much more, as when the locator misplaces the disc.
+        is_misplaced = recipe.data.hard_cases and rng.random() < (0.15 if source.cup else 0.5)
+        jitter = 2.2 if is_misplaced else 1
+        matrix = turned(rng, turn, rng.random() < 0.5) * log_uniform(rng, 0.86, 1.16) ** jitter
+        points = cv2.transform(points, np.column_stack([matrix, rng.normal(0, 0.025 * jitter, 2)]))
         if rng.random() < 0.25:
             small = round(len(picture) * rng.uniform(0.3, 1))
             picture = resize(compressed(rng, resize(picture, (small, small))), picture.shape, cv2.INTER_CUBIC)
@@ -121,4 +134,5 @@ def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np
             kept = picture[edge : len(picture) - edge, edge : len(picture) - edge]
             picture = cv2.copyMakeBorder(kept, edge, edge, edge, edge, cv2.BORDER_CONSTANT)
     masks = polar.sample(target, points)
-    return polar.sample(picture, points), np.dstack([masks, np.full_like(masks[..., 0], 255 * bool(source.cup))])
+    cup_known = np.full_like(masks[..., 0], 255 if source.cup else 0)
+    return polar.sample(picture, points), np.dstack([masks, cup_known])

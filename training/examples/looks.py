@@ -8,7 +8,7 @@ from training.examples.augment import log_uniform
 
 
 def other_camera(rng: Generator, picture: np.ndarray) -> np.ndarray:
-    """Its own white balance, crosstalk, tone curve and sharpening. The brightest channel may burn out."""
+    """Another white balance, crosstalk, tone curve and sharpening. The brightest channel may saturate."""
     lit = (picture.max(2) > 6).view(np.uint8)
     mean = np.array(cv2.mean(picture, mask=lit)[:3]) + 2
     wanted = rng.uniform(85, 195) * np.cumprod([1, rng.uniform(0.38, 0.8), rng.uniform(0.3, 0.95)])
@@ -25,7 +25,8 @@ def other_camera(rng: Generator, picture: np.ndarray) -> np.ndarray:
 def equalised(rng: Generator, picture: np.ndarray) -> np.ndarray:
     """CLAHE on the green channel alone, on each channel, or on lightness."""
     tiles = int(rng.integers(2, 10))
-    clahe, kind = cv2.createCLAHE(rng.uniform(1, 5), (tiles, tiles)), rng.integers(3)
+    clahe = cv2.createCLAHE(rng.uniform(1, 5), (tiles, tiles))
+    kind = rng.integers(3)
     if kind == 0:
         x = cv2.cvtColor(clahe.apply(cv2.extractChannel(picture, 1)), cv2.COLOR_GRAY2RGB)
     elif kind == 1:
@@ -39,8 +40,7 @@ def equalised(rng: Generator, picture: np.ndarray) -> np.ndarray:
 def local_mean_removed(rng: Generator, picture: np.ndarray) -> np.ndarray:
     """Graham's preprocessing (2015). It takes the cup's pallor away, so the locator learns to ask for the original."""
     gain = rng.uniform(3, 5)
-    x = cv2.addWeighted(
-        picture, gain, cv2.GaussianBlur(picture, (0, 0), len(picture) / rng.uniform(25, 70)), -gain, 128
-    )
+    local_mean = cv2.GaussianBlur(picture, (0, 0), len(picture) / rng.uniform(25, 70))
+    x = cv2.addWeighted(picture, gain, local_mean, -gain, 128)
     x[picture.max(2) == 0] = 128 * rng.integers(2)
     return x

@@ -13,7 +13,7 @@ SHAPE = (SIZE, SIZE)
 
 
 def _colour(rng: Generator) -> tuple[int, ...]:
-    """Often a fundus's orange, so that colour alone tells nothing."""
+    """A random colour. It is often a fundus's orange, so that a network can't go by colour alone."""
     if rng.random() < 0.3:
         return tuple(int(rng.uniform(120, 255) * share) for share in (1, rng.uniform(0.3, 0.6), rng.uniform(0, 0.3)))
     return tuple(rng.integers(0, 256, 3).tolist())
@@ -25,10 +25,13 @@ def _point(rng: Generator, size: int = SIZE) -> tuple[int, int]:
 
 def _paper(rng: Generator, size: int) -> tuple[np.ndarray, tuple[int, ...]]:
     """A page and an ink that shows on it."""
-    ground = [(255,) * 3, (int(rng.integers(200, 256)),) * 3, (int(rng.integers(40)),) * 3, _colour(rng)][
-        rng.integers(4)
-    ]
-    ink = _colour(rng) if rng.random() < 0.3 else (0, 0, 0) if sum(ground) > 300 else (240, 240, 240)
+    light_grey = (int(rng.integers(200, 256)),) * 3
+    dark_grey = (int(rng.integers(40)),) * 3
+    grounds = [(255, 255, 255), light_grey, dark_grey, _colour(rng)]
+    ground = grounds[rng.integers(4)]
+    ink: tuple[int, ...] = (0, 0, 0) if sum(ground) > 300 else (240, 240, 240)
+    if rng.random() < 0.3:
+        ink = _colour(rng)
     return np.full((size, size, 3), ground, np.uint8), ink
 
 
@@ -39,7 +42,8 @@ def _write(rng: Generator, page: np.ndarray, at: tuple[int, int], scale: float, 
 
 def document(rng: Generator) -> np.ndarray:
     page, ink = _paper(rng, 2 * SIZE)
-    scale, left = rng.uniform(0.25, 1.3), int(rng.integers(80))
+    scale = rng.uniform(0.25, 1.3)
+    left = int(rng.integers(80))
     for y in range(int(rng.integers(20, 120)), int(rng.integers(200, 512)), int(scale * rng.uniform(28, 60))):
         _write(rng, page, (left, y), scale, ink, int(rng.uniform(8, 28) / scale))
     return cv2.resize(page, SHAPE, interpolation=cv2.INTER_AREA)
@@ -47,21 +51,21 @@ def document(rng: Generator) -> np.ndarray:
 
 def chart(rng: Generator) -> np.ndarray:
     page, ink = _paper(rng, SIZE)
-    kind = rng.integers(5)
+    kind = ("bars", "lines", "pie", "bubbles", "boxes")[rng.integers(5)]
     if rng.random() < 0.6:
         for at in range(24, SIZE, int(rng.integers(12, 230))):
             cv2.line(page, (at, 10), (at, SIZE - 24), ink)
             cv2.line(page, (24, SIZE - at), (SIZE - 10, SIZE - at), ink)
     for k in range(int(rng.integers(2, 10))):
         colour = _colour(rng)
-        if kind == 0:
+        if kind == "bars":
             cv2.rectangle(page, (30 + 24 * k, int(rng.integers(20, 220))), (48 + 24 * k, 232), colour, -1)
-        elif kind == 1:
+        elif kind == "lines":
             walk = np.column_stack([np.linspace(24, 246, 30), rng.uniform(40, 220) + rng.normal(0, 7, 30).cumsum()])
             cv2.polylines(page, [walk.astype(np.int32)], False, colour, int(rng.integers(1, 3)), cv2.LINE_AA)
-        elif kind == 2:
+        elif kind == "pie":
             cv2.ellipse(page, (128, 128), (105, 105), 0, 0, 360 / (k + 1), colour, -1, cv2.LINE_AA)
-        elif kind == 3:
+        elif kind == "bubbles":
             cv2.circle(page, _point(rng), int(rng.integers(3, 60)), colour, -1, cv2.LINE_AA)
         else:
             cv2.rectangle(page, _point(rng), _point(rng), colour, -1)
@@ -117,10 +121,12 @@ def section_scan(rng: Generator) -> np.ndarray:
     cv2.ellipse(grey, (128, 128), axes.tolist(), 0, 0, 360, (rng.uniform(60, 255),), -1)
     cv2.ellipse(grey, (128, 128), (axes - rng.integers(3, 14)).tolist(), 0, 0, 360, (rng.uniform(50, 170),), -1)
     for _ in range(int(rng.integers(2, 10))):
-        centre, oval = rng.integers(65, 190, 2).tolist(), rng.integers(5, 55, 2).tolist()
-        cv2.ellipse(
-            grey, centre, oval, rng.uniform(0, 180), 0, 360, (rng.uniform(0, 255),), int(rng.choice([-1, -1, 5]))
-        )
+        centre = rng.integers(65, 190, 2).tolist()
+        oval = rng.integers(5, 55, 2).tolist()
+        angle = rng.uniform(0, 180)
+        level = rng.uniform(0, 255)
+        thickness = int(rng.choice([-1, -1, 5]))  # -1 fills it
+        cv2.ellipse(grey, centre, oval, angle, 0, 360, (level,), thickness)
     folds = np.tanh(3 * smooth_noise(rng, int(rng.integers(6, 36)), SHAPE)[..., 0])
     return _speckled(rng, grey * (1 + np.float32(rng.uniform(0, 0.4)) * folds))
 
@@ -129,7 +135,8 @@ def slide(rng: Generator) -> np.ndarray:
     """Cells on stained tissue or, as in fluorescence, on black."""
     ground = np.array([(232, 170, 200), (235, 225, 215), (200, 150, 110), (8, 8, 8), _colour(rng)][rng.integers(5)])
     tissue = 1 + rng.uniform(0, 0.2) * smooth_noise(rng, int(rng.integers(8, 70)), SHAPE)
-    picture, stain = cv2.convertScaleAbs(tissue * ground), np.array(_colour(rng))
+    picture = cv2.convertScaleAbs(tissue * ground)
+    stain = np.array(_colour(rng))
     radius = int(rng.integers(2, 22))
     for _ in range(int(rng.integers(3, 8 + 700 // radius))):
         oval = (radius * rng.uniform(0.6, 1.3, 2) + 1).astype(int).tolist()

@@ -24,15 +24,15 @@ PAINTED = 0.15  # examples with a patch painted over, for each degraded one
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """The field's square. The picture is never enlarged, so that it can be compressed as a camera would."""
+class VesselField:
+    """The field's square and its target. The picture is never enlarged, so it can be compressed as a camera would."""
 
     picture: np.ndarray
     target: np.ndarray
 
 
-def prepare(recipe: Recipe, scene: Scene, labels: Labels) -> Source:
-    """A close crop and a wide field get the scale that they are served at."""
+def prepare(recipe: Recipe, scene: Scene, labels: Labels) -> VesselField:
+    """Cuts the picture and its labels as serving would, so a close crop or a wide field gets its served scale."""
     square, size = vessel_view(scene, recipe.input.size)
     vessel, artery, vein = (
         np.zeros((size, size), np.uint8) if mask is None else square.cut(mask * np.uint8(255), size, cv2.INTER_LINEAR)
@@ -40,37 +40,37 @@ def prepare(recipe: Recipe, scene: Scene, labels: Labels) -> Source:
     )
     centre_line = skeletonize(vessel > 127) * np.uint8(255) if recipe.loss.centre_line else np.zeros_like(vessel)
     picture = scene.field.cut(scene.photograph.pixels, square, min(size, square.side))
-    return Source(picture, np.dstack([vessel, artery, vein, centre_line]))
+    return VesselField(picture, np.dstack([vessel, artery, vein, centre_line]))
 
 
-def _taught(recipe: Recipe, source: Source, teacher: Teacher) -> np.ndarray:
+def _taught(recipe: Recipe, source: VesselField, teacher: Teacher) -> np.ndarray:
     return resize(teacher.labels(source.picture, len(source.target) / recipe.input.size), source.target.shape)
 
 
-def blended(recipe: Recipe, source: Source, teacher: Teacher, share: float) -> Source:
-    """With the teacher's soft labels mixed in, which are steadier than a person's outline, and so quicker to learn."""
+def blended(recipe: Recipe, source: VesselField, teacher: Teacher, share: float) -> VesselField:
+    """Mixes the teacher's soft labels in. They are steadier than a person's outline, and so quicker to learn."""
     target = source.target.copy()
     target[..., :3] = cv2.addWeighted(_taught(recipe, source, teacher), share, target[..., :3], 1 - share, 0)
-    return Source(source.picture, target)
+    return VesselField(source.picture, target)
 
 
-def without_haemorrhages(recipe: Recipe, source: Source, scene: Scene, haemorrhage: np.ndarray) -> Source:
+def without_haemorrhages(recipe: Recipe, source: VesselField, scene: Scene, haemorrhage: np.ndarray) -> VesselField:
     """A teacher takes some haemorrhages for vessels. Where graders have outlined them, the labels lose those."""
     square, size = vessel_view(scene, recipe.input.size)
     is_clear = square.cut(haemorrhage * np.uint8(255), size, cv2.INTER_LINEAR) < 128
-    return Source(source.picture, source.target * is_clear[..., None])
+    return VesselField(source.picture, source.target * is_clear[..., None])
 
 
-def with_taught_kinds(recipe: Recipe, source: Source, teacher: Checkpoint, run: Run) -> Source:
+def with_taught_kinds(recipe: Recipe, source: VesselField, teacher: Checkpoint, run: Run) -> VesselField:
     """Artery or vein by the teacher, where both it and the label see a vessel."""
     target = source.target.copy()
-    target[..., 1:3] = _taught(recipe, source, Teacher(teacher, run, recipe.teaching))[..., 1:3] * (
-        target[..., :1] / 255
-    )
-    return Source(source.picture, target)
+    taught = _taught(recipe, source, Teacher(teacher, run, recipe.teaching))
+    target[..., 1:3] = taught[..., 1:3] * (target[..., :1] / 255)
+    return VesselField(source.picture, target)
 
 
-def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+def draw(recipe: Recipe, source: VesselField, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """One random example: a crop of the source, turned, scaled and altered as the recipe says, and its target."""
     size = len(source.target)
     usual = recipe.input.size
     augment = recipe.data.augment
@@ -90,7 +90,8 @@ def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np
     high = np.maximum(centre + reach, low + 16).astype(int)
     picture = source.picture[low[1] : high[1], low[0] : high[0]]
     share = recipe.data.degraded
-    if degrade := share > 0 and rng.random() < share:
+    is_degraded = share > 0 and rng.random() < share
+    if is_degraded:
         picture = degraded_crop(rng, picture, field * usual / size)
     elif augment and rng.random() < (0.45 if share else 0.55):  # degraded copies are often compressed already
         picture = compressed(rng, picture)
@@ -101,6 +102,9 @@ def draw(recipe: Recipe, source: Source, rng: Generator) -> tuple[np.ndarray, np
         picture, target = distracted(rng, picture, target, usual)
     if share and rng.random() < PAINTED * share:
         picture, target = painted_over(rng, picture, target)
-    if augment and rng.random() < (0.3 if degrade else 0.6 if share else 0.7):
+    photometric_share = 0.6 if share else 0.7
+    if is_degraded:
+        photometric_share = 0.3
+    if augment and rng.random() < photometric_share:
         picture = photometric(rng, picture, max_blur=2 * usual / 1024, clear=share > 0)
     return picture, target

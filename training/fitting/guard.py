@@ -14,6 +14,8 @@ from training.evaluation.paired import score_difference
 from training.fitting.history import History
 from training.fitting.validation import Validation
 
+ROUNDING = 0.0005  # the same weights may score this much lower in a network with one output less
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -74,8 +76,8 @@ def no_worse_than_start(
         elif history.start_weights and validation.recipe.train.choose != "last":
             candidate = _starting_candidate(validation, history, start)
             cases = validation.cases_with(candidate.manifest)
-            if validation.overall_of(cases) < start_score:  # the recipe's input or locator doesn't suit them
-                raise refusal
+            if validation.overall_of(cases) < start_score - ROUNDING:
+                raise refusal  # the recipe's input or locator doesn't suit the starting weights
         else:
             raise refusal
 

@@ -72,7 +72,8 @@ def shows_demixing(manifest: Manifest) -> bool:
 
 
 def _fitted_after_training(manifest: Manifest) -> Iterator[str]:
-    if kinds := (manifest.provenance.recipe or {}).get("kinds"):
+    recipe = manifest.provenance.recipe or {}
+    if kinds := recipe.get("kinds"):
         sets = [*kinds["photographs"], kinds["wide_field"], kinds["other_kinds"], kinds["not_retina"]]
         yield (
             f"The kind of picture is read from the frozen features of `{kinds['backbone']}`. The classifier and the "
@@ -80,13 +81,14 @@ def _fitted_after_training(manifest: Manifest) -> Iterator[str]:
             "and angiograms that were drawn from their colour photographs:"
         )
         yield table(["Data", "Credit"], [(name, CREDITS.get(name, "")) for name in sets])
-    if findings := (manifest.provenance.recipe or {}).get("findings"):
+    if findings := recipe.get("findings"):
         yield (
             f"Its findings are read from the same features. They were fitted to the diagnoses or outlined lesions of "
             f"{', '.join(findings['diagnosed'])}, to healthy eyes of {', '.join(findings['healthy']) or 'those sets'}, "
             "and to drawn vein occlusions. They are no diagnosis."
         )
-    if real := ((manifest.provenance.recipe or {}).get("disc_quality") or {}).get("real"):
+    disc_quality = recipe.get("disc_quality") or {}
+    if real := disc_quality.get("real"):
         credits = "; ".join(f"{name} ({CREDITS.get(name, 'no credit known')})" for name in real)
         yield f"The disc's grade was fitted to model-labelled copies of clear discs, and to real discs of {credits}."
     if eyes := manifest.healthy_eyes:

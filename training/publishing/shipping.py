@@ -75,5 +75,6 @@ def _with_latest_locator(
 
 def _demixing(checkpoint: Checkpoint) -> bytes:
     with TemporaryDirectory() as scratch:
-        demixing({"Photograph": checkpoint}, file := Path(scratch, DEMIXING))
+        file = Path(scratch, DEMIXING)
+        demixing({"Photograph": checkpoint}, file)
         return file.read_bytes()

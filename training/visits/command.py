@@ -43,6 +43,7 @@ def visits(
             return console.print(f"Wrote {fit}. Pairs for each measure: {fitted.pairs}")
         for one, other in track(study.different_eyes(different), "Other eyes", console=console, transient=True):
             study.add_different_eyes(one, other)
-        typer.echo(figures := as_markdown(study))
+        figures = as_markdown(study)
+        typer.echo(figures)
         if page:
             replace_block(page, "figures", figures)

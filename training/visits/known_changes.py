@@ -19,7 +19,7 @@ NARROW_FIELD = 2 / 3  # of the whole field's width, as 30 degrees are of 45
 
 
 def _moved(pixels: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
-    """Each pixel takes the colour found so far away."""
+    """Each pixel takes the colour that lies at its own place plus (dx, dy)."""
     y, x = np.indices(pixels.shape[:2], np.float32)
     return cv2.remap(pixels, (x + dx).astype(np.float32), (y + dy).astype(np.float32), cv2.INTER_CUBIC)
 
@@ -47,7 +47,10 @@ def with_larger_cup(pixels: np.ndarray, disc: np.ndarray, cup: np.ndarray, growt
     dx, dy = x - centre.x, y - centre.y
     radius = np.hypot(dx, dy)
     edge, old, new = (at_angles(values, dx, dy) for values in (outer, inner, grown))
-    source = np.where(radius < new, radius * old / new, old + (radius - new) * (edge - old) / (edge - new))
+    # The radius from which each pixel takes its colour: the cup is stretched, and the rim is squeezed.
+    in_cup = radius * old / new
+    in_rim = old + (radius - new) * (edge - old) / (edge - new)
+    source = np.where(radius < new, in_cup, in_rim)
     gain = np.where(radius < edge, source / np.maximum(radius, 1e-6) - 1, 0)
     return _moved(pixels, gain * dx, gain * dy)
 

@@ -20,6 +20,7 @@ def _values(comparisons: Sequence[ComparisonNumbers], measure: Measure, field: s
 
 
 def _counts(comparisons: Sequence[ComparisonNumbers]) -> list[str]:
+    """One row's cells: the pairs, each verdict on the eye, the pairs with any flag, and each measure's flags."""
     verdicts = [sum(numbers.same_eye is verdict for numbers in comparisons) for verdict in (True, False, None)]
     cells = [str(count) for count in (len(comparisons), *verdicts, sum(bool(one.changed) for one in comparisons))]
     for measure in MEASURES:
