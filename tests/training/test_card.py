@@ -23,7 +23,10 @@ def card_of(manifest, count):
 def test_a_card_has_a_row_for_each_set_and_only_the_main_scores(store, task):
     manifest = store.default(task).manifest
     rows = [line for line in card_of(manifest, 2).partition("## Scores")[2].splitlines() if line.startswith("|")]
-    assert rows[0] == f"| Test set | Photographs | {' | '.join(SHOWN_SCORES[task].values())} |"
+    measured = {measure for scores in manifest.scores["test"].values() for measure in scores}
+    headings = [heading for measure, heading in SHOWN_SCORES[task].items() if measure in measured]
+    assert rows[0] == f"| Test set | Photographs | {' | '.join(headings)} |"
+    assert 5 <= len(headings) < len(measured)
     assert [row.split(" | ")[0] for row in rows[2:]] == [f"| {name}" for name in manifest.scores["test"]]
 
 

@@ -85,7 +85,11 @@ def rings(*radii):
         ("vessel", {"masks/{}.png": MASK, "masks/{}_vein.png": VEIN}, "only one of them"),
         ("disc-cup", {"masks/{}.png": rings(40, 28, 14)}, "has 4 colours"),
         ("disc-cup", {"masks/{}.png": 80 * rings(40, 28, 14)}, "has 4 colours"),
-        ("disc-cup", {"masks/{}.png": np.eye(96, dtype=bool) | (np.arange(96) == 48)}, "not shaped like an optic disc"),
+        (
+            "disc-cup",
+            {"masks/{}.png": (np.arange(96)[:, None] // 4 == 12) | (np.arange(96) // 4 == 12)},
+            "not shaped like an optic disc",
+        ),
     ],
 )
 def test_a_mask_that_the_task_cannot_use_is_refused(tmp_path, task, files, said):
