@@ -13,13 +13,25 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from model_store.errors import Refusal
     from retinaseg import columns, dicom
-    from retinaseg.analyser import Analyser, analyse, compare
+    from retinaseg.analyser import Analyser, analyse, compare, screen
     from retinaseg.client import Client
     from retinaseg.own_masks.measuring import measure
     from retinaseg.own_masks.remeasuring import remeasure
     from retinaseg.result.result import Result
 
-__all__ = ["Analyser", "Client", "Refusal", "Result", "analyse", "columns", "compare", "dicom", "measure", "remeasure"]
+__all__ = [
+    "Analyser",
+    "Client",
+    "Refusal",
+    "Result",
+    "analyse",
+    "columns",
+    "compare",
+    "dicom",
+    "measure",
+    "remeasure",
+    "screen",
+]
 __version__ = metadata.version("retinaseg")
 
 NOTICE = "For research only. Not a medical device."
@@ -27,6 +39,7 @@ _HOMES = {
     "Analyser": "analyser",
     "analyse": "analyser",
     "compare": "analyser",
+    "screen": "analyser",
     "Client": "client",
     "measure": "own_masks.measuring",
     "remeasure": "own_masks.remeasuring",

@@ -1,6 +1,7 @@
 """Analysis in this process. PyTorch is loaded when the first `Analyser` is made."""
 
 import threading
+from collections.abc import Iterable
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,8 @@ from retinaseg.catalogue.options import Keywords, Options, SegmentKeywords, Segm
 from retinaseg.errors import InvalidParameter
 from retinaseg.files.inputs import Picture, decoded, file_or_array, sha256
 from retinaseg.result.result import Result
+from retinaseg.screening.person import screen_person
+from retinaseg.screening.records import Screening, ScreenKeywords, ScreenOptions
 from retinaseg.visits.comparing import Comparable, compare_photographs
 from retinaseg.visits.comparison import Comparison
 from retinaseg.visits.thresholds import ThresholdsOrPath
@@ -84,6 +87,10 @@ class Analyser:
         """Aligns two photographs of one eye, or their results, and says what has changed."""
         return compare_photographs(earlier, later, self.analyse, thresholds, SegmentOptions.checked(**options))
 
+    def screen(self, photographs: Picture | Iterable[Picture], **options: Unpack[ScreenKeywords]) -> Screening:
+        """Marks one person, and each of their eyes, from up to eight photographs and a cut-off."""
+        return screen_person(photographs, self.analyse, ScreenOptions.checked(**options))
+
 
 @cache
 def _shared(*arguments: Any) -> Analyser:
@@ -114,3 +121,11 @@ def compare(
 ) -> Comparison:
     """As `Analyser.compare`, by the default checkpoints. Two results are compared without loading a network."""
     return compare_photographs(earlier, later, analyse, thresholds, SegmentOptions.checked(**options))
+
+
+def screen(photographs: Picture | Iterable[Picture], **options: Unpack[ScreenKeywords]) -> Screening:
+    """Marks one person, and each of their eyes, `refer`, `review`, `retake` or `pass`, with the default checkpoints.
+
+    Give up to eight photographs, and `refer_cdr` or `refer_percentile`. A file that can't be read is a `retake`.
+    """
+    return screen_person(photographs, analyse, ScreenOptions.checked(**options))

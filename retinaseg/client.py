@@ -4,7 +4,7 @@ import base64
 import ipaddress
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, Unpack
 
 import httpx
@@ -22,6 +22,8 @@ from retinaseg.files.inputs import Picture, decoded, file_or_array
 from retinaseg.measures.retina import Retina
 from retinaseg.result.packed import PREFERENCE, PackedRetina, mask_of
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
+from retinaseg.screening.person import screen_person
+from retinaseg.screening.records import Screening, ScreenKeywords, ScreenOptions
 from retinaseg.visits.comparing import Comparable, compare_photographs
 from retinaseg.visits.comparison import Comparison
 from retinaseg.visits.thresholds import ThresholdsOrPath
@@ -108,6 +110,10 @@ class Client:
     ) -> Comparison:
         """As `Analyser.compare`. The server analyses each photograph, and this process compares the results."""
         return compare_photographs(earlier, later, self.analyse, thresholds, SegmentOptions.checked(**options))
+
+    def screen(self, photographs: Picture | Iterable[Picture], **options: Unpack[ScreenKeywords]) -> Screening:
+        """As `Analyser.screen`. Each photograph is sent on its own, so they may exceed 64 MiB together."""
+        return screen_person(photographs, self.analyse, ScreenOptions.checked(**options))
 
     def models(self) -> Models:
         try:

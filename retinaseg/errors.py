@@ -36,6 +36,11 @@ class UsageError(Exception):
     """A command can't do what it was asked. The message names the cause and the remedy."""
 
 
+def is_fault_of_the_file(error: Refusal) -> bool:
+    """Whether the file itself was refused, so that a second try would be refused too, but another file might not."""
+    return getattr(error, "status", None) in (400, 413, 415, 422) and not isinstance(error, InvalidParameter)
+
+
 def refusal(code: str, detail: str) -> Refusal:
     """Of the class that has the code, so that a server's refusal is caught as a local one is."""
     kind = next((kind for kind in Refusal.__subclasses__() if getattr(kind, "code", None) == code), Refusal)

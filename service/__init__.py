@@ -1,6 +1,6 @@
 """The server and the commands around it. Only worker processes and the benchmark import torch.
 
-A request's way: `api` admits it, a thread takes it through the library's analysis, `workers` run the networks, and
+`api` admits a request, a thread takes it through the library's analysis, `workers` run the networks, and
 `api.replies` turns the result into a reply.
 """
 

@@ -4,22 +4,27 @@ from model_store.errors import Refusal
 
 
 class Unauthorized(Refusal):
-    code, status = "unauthorized", 401
+    code = "unauthorized"
+    status = 401
 
 
 class ClientGone(Refusal):
     """Seen only in the log and the metrics."""
 
-    code, status = "client_gone", 499
+    code = "client_gone"
+    status = 499
 
 
 class Overloaded(Refusal):
-    code, status = "overloaded", 503
+    code = "overloaded"
+    status = 503
 
 
 class WorkerFailed(Refusal):
-    code, status = "worker_failed", 503
+    code = "worker_failed"
+    status = 503
 
 
 class Timeout(Refusal):
-    code, status = "timeout", 504
+    code = "timeout"
+    status = 504

@@ -11,7 +11,7 @@ from model_store.pipelines.quality import Grade
 from model_store.store import Model
 from retinaseg.catalogue.warnings import CODES
 from retinaseg.result.result import Result
-from service.workers.ticket import Ticket
+from service.workers.progress import RequestProgress
 
 PAPER_SECONDS = {"m-net": 0.0691, "ag-net": 0.0158}  # Table 3 of the AG-Net paper, on a Titan X
 SECONDS = (*(round(step * 10.0**power, 6) for power in range(-3, 1) for step in (1, 1.5, 2, 3, 5, 7)), 10, 20, 40, 90)
@@ -77,20 +77,21 @@ class Metrics:
     def cdr_of(self, manifest: Manifest) -> Histogram:
         return self.model_cdr.labels(manifest.name, manifest.version)
 
-    def served(self, manifest: Manifest, ticket: Ticket) -> None:
-        self.inference_of(manifest, ticket.device).observe(ticket.seconds["inference"])
-        for stage, seconds in ticket.seconds.items():
-            self.stage.labels(manifest.task, stage).observe(seconds)
-
-    def analysed(self, result: Result, models: Mapping[Task, Model], ticket: Ticket) -> None:
+    def record_times(self, result: Result, models: Mapping[Task, Model], progress: RequestProgress) -> None:
+        """With one task, all the networks' time is that task's. With both, each has its own and the locator's."""
         if len(models) == 1:
-            self.served(next(iter(models.values())).manifest, ticket)
+            [model] = models.values()
+            route: str = model.manifest.task
+            self.inference_of(model.manifest, progress.device).observe(progress.seconds["inference"])
         else:
+            route = "analyse"
             for task in result.numbers:
-                seconds = ticket.by_task[task] + ticket.by_task["locator"]
-                self.inference_of(models[task].manifest, ticket.device).observe(seconds)
-            for stage, seconds in ticket.seconds.items():
-                self.stage.labels("analyse", stage).observe(seconds)
+                seconds = progress.by_task[task] + progress.by_task["locator"]
+                self.inference_of(models[task].manifest, progress.device).observe(seconds)
+        for stage, seconds in progress.seconds.items():
+            self.stage.labels(route, stage).observe(seconds)
+
+    def record_result(self, result: Result, models: Mapping[Task, Model]) -> None:
         if result.vessel_density is not None:
             self.density.observe(result.vessel_density)
         cdr = result.cdr.vertical

@@ -20,6 +20,13 @@ STYLE_SCHEMA = {
         {"type": "number", "minimum": LEAST_POWER, "maximum": MOST_POWER},
     ]
 }
+CupStyleOption = Annotated[
+    Annotated[CupStyle, BeforeValidator(parse_style), WithJsonSchema(STYLE_SCHEMA)] | None,
+    means(
+        "Where the cup ends: `narrow` (the default, as REFUGE's graders), `wide` (as ORIGA's), or the power to which "
+        "its radius over the disc's is raised."
+    ),
+]
 
 
 class BaseOptions(BaseModel):
@@ -59,11 +66,7 @@ class SegmentOptions(BaseOptions):
 
     force: bool = means("Segment even what doesn't look like a fundus, with a warning.", default=False)
     keep_doubtful: bool = means("Give the numbers that would be withheld too, with the same warnings.", default=False)
-    cup_style: Annotated[CupStyle, BeforeValidator(parse_style), WithJsonSchema(STYLE_SCHEMA)] | None = means(
-        "Where the cup ends: `narrow` (the default, as REFUGE's graders), `wide` (as ORIGA's), or the power to which "
-        "its radius over the disc's is raised.",
-        default=None,
-    )
+    cup_style: CupStyleOption = None
 
 
 class Options(SegmentOptions, MeasureOptions):

@@ -65,5 +65,6 @@ def answer_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def no_route(request: Request, error: HTTPException) -> Response:
-        code, detail = HTTPStatus(error.status_code).name.lower(), f"{error.detail}. /docs lists the routes."
+        code = HTTPStatus(error.status_code).name.lower()
+        detail = f"{error.detail}. /docs lists the routes."
         return problem(request.scope, error.status_code, code, detail, error.headers)

@@ -28,7 +28,7 @@ from service.api.schemas import (
     VesselQuery,
     VesselReply,
 )
-from service.workers.ticket import Ticket
+from service.workers.progress import RequestProgress
 
 MOST_NAMED = 5  # a reply warns of at most this many unknown parameters
 LONGEST_NAME = 40  # and cuts each name to this length
@@ -96,24 +96,24 @@ def _extras(result: Result, with_preview: bool, with_retina: bool) -> dict[str, 
     return extras
 
 
-def timing(ticket: Ticket) -> dict[str, Any]:
+def timing(progress: RequestProgress) -> dict[str, Any]:
     """Stops the clock, so it comes last."""
-    ticket.lap("encode")
-    return {"timing_ms": ticket.milliseconds()}
+    progress.lap("encode")
+    return {"timing_ms": progress.milliseconds()}
 
 
-def task_reply(result: Result, options: SegmentQuery, with_retina: bool, ticket: Ticket) -> Reply:
+def task_reply(result: Result, options: SegmentQuery, with_retina: bool, progress: RequestProgress) -> Reply:
     extras = _extras(result, options.preview, with_retina)
     if result.vessel:
-        return VesselReply(**_task_fields(result, "vessel", options) | extras | timing(ticket))
-    return DiscCupReply(**_task_fields(result, "disc-cup", options) | extras | timing(ticket))
+        return VesselReply(**_task_fields(result, "vessel", options) | extras | timing(progress))
+    return DiscCupReply(**_task_fields(result, "disc-cup", options) | extras | timing(progress))
 
 
-def whole_reply(result: Result, options: AnalyseQuery, with_retina: bool, ticket: Ticket) -> AnalyseReply:
+def whole_reply(result: Result, options: AnalyseQuery, with_retina: bool, progress: RequestProgress) -> AnalyseReply:
     vessel = _task_fields(result, "vessel", options)
     disc_cup = _task_fields(result, "disc-cup", options) if result.disc_cup else None
     shared = _given(result.overview) | _extras(result, options.preview, with_retina)
-    clock = timing(ticket)
+    clock = timing(progress)
     parts = {"vessel": vessel | clock, "disc_cup": disc_cup | clock if disc_cup else None}
     return AnalyseReply.model_validate(shared | clock | parts)
 
@@ -129,7 +129,7 @@ def explanation_reply(explanation: Explanation) -> ExplanationReply:
     )
 
 
-def compare_reply(comparison: Comparison, with_preview: bool, ticket: Ticket) -> CompareReply:
+def compare_reply(comparison: Comparison, with_preview: bool, progress: RequestProgress) -> CompareReply:
     height, width = comparison.earlier.pixels.shape[:2]
     fields = dict(comparison.numbers) | {"image": {"width": width, "height": height}}
     if with_preview:
@@ -137,7 +137,7 @@ def compare_reply(comparison: Comparison, with_preview: bool, ticket: Ticket) ->
         pictures = {"later_preview": comparison.later.pixels} if warped is None else {"warped": warped}
         pictures["earlier_preview"] = comparison.earlier.pixels
         fields |= {name: text(encoding.jpeg(picture, encoding.PREVIEW_SIDE)) for name, picture in pictures.items()}
-    return CompareReply.model_validate(fields | timing(ticket))
+    return CompareReply.model_validate(fields | timing(progress))
 
 
 def as_json(reply: BaseModel) -> bytes:

@@ -14,10 +14,10 @@ from retinaseg import __version__
 from service.api.problems import problem, refusals
 from service.api.tracing import Tracing, caller_context, trace_id
 from service.metrics import Metrics
-from service.workers.ticket import Ticket
+from service.workers.progress import RequestProgress
 
 TASKS = {f"/segment/{task}{end}": task for task in ("vessel", "disc-cup") for end in ("", "/picture")}
-TASKS |= {f"/{name}": name for name in ("analyse", "measure", "remeasure", "explain", "compare")}
+TASKS |= {f"/{name}": name for name in ("analyse", "measure", "remeasure", "explain", "compare", "screen")}
 TASKS["/explanation"] = "explain"
 PLAIN_TOKEN = re.compile(r"[A-Za-z0-9._:-]{1,64}")
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
@@ -42,13 +42,13 @@ class RequestLog:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        ticket = Ticket()
+        progress = RequestProgress()
         headers = Headers(scope=scope)
         offered = headers.get("x-request-id", "")
         identity = offered if PLAIN_TOKEN.fullmatch(offered) else uuid.uuid4().hex
         method = scope["method"] if scope["method"] in METHODS else None
         line: dict[str, object] = {"request_id": identity, "method": method, "version": __version__}
-        scope.setdefault("state", {}).update(id=identity, ticket=ticket, log=line)
+        scope.setdefault("state", {}).update(id=identity, progress=progress, log=line)
 
         async def send_with_id(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -70,7 +70,7 @@ class RequestLog:
             if "status" not in line:
                 detail = "The server failed. Its log has the cause, under this request's id."
                 await problem(scope, 500, "internal_error", detail)(scope, receive, send_with_id)
-        seconds = time.perf_counter() - ticket.started
+        seconds = time.perf_counter() - progress.started
         route = getattr(scope.get("route"), "path", None)
         line |= {"route": route, "ms": round(1000 * seconds, 1)}
         caller = caller_context(headers)
@@ -78,7 +78,7 @@ class RequestLog:
             self.metrics.request.labels(TASKS[route], line["status"]).observe(seconds)
             if "code" in line:
                 self.metrics.refusals.labels(line["code"]).inc()
-            trace = self._tracing.record(caller, line, ticket)
+            trace = self._tracing.record(caller, line, progress)
         else:
             trace = trace_id(get_current_span(caller))
         if trace:

@@ -12,6 +12,7 @@ from pydantic import SecretStr
 from retinaseg.catalogue.records import Models
 from retinaseg.own_masks.measuring import MASKS
 from retinaseg.result.measured import Measured
+from retinaseg.screening.records import MAX_PHOTOGRAPHS, Screening
 from retinaseg.visits.comparing import VISITS
 from service.api import table
 from service.api.admission import Admission
@@ -30,6 +31,7 @@ from service.api.schemas import (
     MeasureQuery,
     PictureQuery,
     RemeasureQuery,
+    ScreenQuery,
     SegmentQuery,
     VesselQuery,
     VesselReply,
@@ -65,7 +67,8 @@ SEGMENTING: dict[str, Any] = {
 }
 ANALYSING: dict[str, Any] = SEGMENTING | {"responses": {200: {"content": _files(ANALYSE_FORMATS)}} | described()}
 # A generated client reads one kind of reply a route, and takes a picture only as octet-stream.
-PICTURES = {OCTET_STREAM: {"schema": BINARY}} | _files(PICTURE_FORMATS)
+# That type comes last, because /docs asks for the first one, and shows only a picture's own type as a picture.
+PICTURES = _files(PICTURE_FORMATS) | {OCTET_STREAM: {"schema": BINARY}}
 PICTURING: dict[str, Any] = SEGMENTING | {
     "responses": {200: {"content": PICTURES}} | described(),
     "response_class": Response,
@@ -86,13 +89,25 @@ def _outlines_form(*required: str) -> dict[str, Any]:
 
 
 REMEASURING = MEASURING | _outlines_form("file", "disc")
-PNG = {kind: {"schema": BINARY} for kind in ("application/octet-stream", "image/png")}
+PNG = {kind: {"schema": BINARY} for kind in ("image/png", OCTET_STREAM)}
 EXPLAINING: dict[str, Any] = PICTURING | _outlines_form("file") | {"responses": {200: {"content": PNG}} | described()}
 EXPLAINING_AS_TEXT = MEASURING | _outlines_form("file")
 VISIT_FIELDS = {name: BINARY | {"description": f"The {name} photograph."} for name in VISITS}
 VISIT_FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": VISIT_FIELDS, "required": VISITS}}}
 COMPARING: dict[str, Any] = MEASURING | {
     "openapi_extra": {"requestBody": {"description": "Up to 64 MiB together.", "required": True, "content": VISIT_FORM}}
+}
+PERSON_FILES = {"type": "array", "items": BINARY, "maxItems": MAX_PHOTOGRAPHS, "description": "The photographs."}
+PERSON_FORM = {"schema": {"type": "object", "properties": {"file": PERSON_FILES}, "required": ["file"]}}
+SCREENING: dict[str, Any] = SEGMENTING | {
+    "responses": {200: {"content": {"text/html": {"schema": {"type": "string"}}}}} | described(),
+    "openapi_extra": {
+        "requestBody": {
+            "description": "One person's photographs, of up to 64 MiB together.",
+            "required": True,
+            "content": {"multipart/form-data": PERSON_FORM},
+        }
+    },
 }
 TABULATING: dict[str, Any] = SEGMENTING | {
     "responses": {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}} | described(401, 413, 422, 503, 504),
@@ -124,22 +139,22 @@ def routes(pool: Pool, pixels: PixelPool, metrics: Metrics) -> APIRouter:
     @router.post("/segment/vessel", response_model=VesselReply, dependencies=locked, **SEGMENTING)
     async def segment_vessel(request: Request, options: Annotated[VesselQuery, Query()]) -> Response:
         """The vessel mask, at the photograph's size. `format=overlay` draws arteries yellow and veins blue."""
-        return await admission.handle(request, "vessel", options)
+        return await admission.segment(request, "vessel", options)
 
     @router.post("/segment/disc-cup", response_model=DiscCupReply, dependencies=locked, **SEGMENTING)
     async def segment_disc_cup(request: Request, options: Annotated[SegmentQuery, Query()]) -> Response:
         """The optic disc and cup, their ratios and the rim. `format=png` is 0 background, 128 rim and 255 cup."""
-        return await admission.handle(request, "disc-cup", options)
+        return await admission.segment(request, "disc-cup", options)
 
     @router.post("/segment/vessel/picture", dependencies=locked, **PICTURING)
     async def vessel_picture(request: Request, options: Annotated[PictureQuery, Query()]) -> Response:
         """`/segment/vessel` with a picture for its reply, for generated clients."""
-        return await admission.handle(request, "vessel", options)
+        return await admission.segment(request, "vessel", options)
 
     @router.post("/segment/disc-cup/picture", dependencies=locked, **PICTURING)
     async def disc_cup_picture(request: Request, options: Annotated[PictureQuery, Query()]) -> Response:
         """`/segment/disc-cup` with a picture for its reply, for generated clients."""
-        return await admission.handle(request, "disc-cup", options)
+        return await admission.segment(request, "disc-cup", options)
 
     @router.post("/analyse", response_model=AnalyseReply, dependencies=locked, **ANALYSING)
     async def analyse(request: Request, options: Annotated[AnalyseQuery, Query()]) -> Response:
@@ -170,6 +185,11 @@ def routes(pool: Pool, pixels: PixelPool, metrics: Metrics) -> APIRouter:
     async def compare(request: Request, options: Annotated[CompareQuery, Query()]) -> Response:
         """Aligns two photographs of one eye, and says what has changed."""
         return await admission.compare(request, options)
+
+    @router.post("/screen", response_model=Screening, dependencies=locked, **SCREENING)
+    async def screen(request: Request, options: Annotated[ScreenQuery, Query()]) -> Response:
+        """Marks one person, and each of their eyes, `refer`, `review`, `retake` or `pass`. Give one cut-off."""
+        return await admission.screen(request, options)
 
     @router.post("/table", dependencies=locked, **TABULATING)
     async def tabulate(request: Request) -> Response:

@@ -16,14 +16,26 @@ from retinaseg.catalogue.records import (
     VesselNumbers,
     means,
 )
+from retinaseg.measures.explanations.names import paths_by_name
+from retinaseg.screening.records import ScreenOptions
 from retinaseg.visits import ComparisonNumbers
-from service.api.formats import Format
+from service.api.formats import Format, ScreenFormat
 
 Png = Annotated[str, Field(json_schema_extra={"contentEncoding": "base64", "contentMediaType": "image/png"})]
 DICOM = "For a DICOM upload, `dicom-seg` is a Segmentation and `dicom-sr` a measurement report."
 MODEL = "`name` or `name:version`, then `@` and a locator's if not its own. Default: the task's."
 PREVIEW = "Add the photograph as a JPEG, for a browser that can't show the file."
 MASKS = "`false` leaves the masks out of a JSON reply. The numbers and the outlines of the disc and cup stay."
+
+
+def _main_measures() -> list[str]:
+    """The shortest name of each measure that has a picture, less its variants by unit, kind of vessel and region."""
+    names: dict[str, str] = {}
+    for name, path in sorted(paths_by_name().items(), key=lambda item: len(item[0])):
+        steps = path.removeprefix("measurements.").removeprefix("vessels.").split(".")
+        if len(steps) == 1 and "." not in name:
+            names.setdefault(path, name)
+    return sorted(names.values())
 
 
 class SegmentQuery(Options):
@@ -67,7 +79,11 @@ class RemeasureQuery(Options):
 
 
 class ExplainQuery(RemeasureQuery):
-    name: str = means("The measure: its field, such as `crae`, or its column in a cohort's table.", examples=["crae"])
+    name: str = means(
+        f"The measure: one of {', '.join(f'`{name}`' for name in _main_measures())}. "
+        "Any measure's column in a cohort's table works too, such as the one for arteries or for a region.",
+        examples=["crae"],
+    )
 
 
 class ExplanationQuery(ExplainQuery):
@@ -79,6 +95,13 @@ class CompareQuery(SegmentOptions):
     vessel_model: str | None = means(f"The vessel checkpoint's {MODEL}", default=None)
     disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
     preview: bool = means("Add the photographs as JPEGs, with the later one warped onto the earlier.", default=False)
+
+
+class ScreenQuery(ScreenOptions):
+    disc_cup_model: str | None = means(f"The disc-cup checkpoint's {MODEL}", default=None)
+    format: ScreenFormat | None = means(
+        "Default: what `Accept` names, else `json`. `html` is one page, which prints on one sheet.", default=None
+    )
 
 
 class MeasureQuery(MeasureOptions):

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 from service.errors import Overloaded, Timeout
 from service.workers.capacity import Budget
 
-HEADWAY_BYTES = 16_384  # less counts as no progress, so that a trickle is a stall too
+PROGRESS_BYTES = 16_384  # less counts as no progress, so that a trickle is a stall too
 STALL_SECONDS = 2
 
 
 @dataclass(eq=False)
 class Upload:
     deadline: asyncio.Timeout
-    moved: float = field(default_factory=time.monotonic)  # when it last made headway
-    ousted: bool = False
+    last_progress: float = field(default_factory=time.monotonic)
+    evicted: bool = False
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -33,7 +33,7 @@ class Uploads:
                 self._open.add(upload)
                 yield upload
         except TimeoutError:
-            if upload.ousted:
+            if upload.evicted:
                 raise Timeout("The upload stalled while other requests needed its room. Send it again.") from None
             raise Timeout(
                 f"The upload took more than {seconds:g} s. Send a smaller file, or use a faster line."
@@ -48,10 +48,10 @@ class Uploads:
             try:
                 return claims.enter_context(budget.claim(amount, held))
             except Overloaded:
-                slowest = min(self._open, key=lambda upload: upload.moved, default=None)
-                if slowest is None or time.monotonic() - slowest.moved < STALL_SECONDS:
+                slowest = min(self._open, key=lambda upload: upload.last_progress, default=None)
+                if slowest is None or time.monotonic() - slowest.last_progress < STALL_SECONDS:
                     raise
             if not slowest.deadline.expired():
-                slowest.ousted = True
+                slowest.evicted = True
                 slowest.deadline.reschedule(0)
             await slowest.ended.wait()

@@ -14,7 +14,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from retinaseg import __version__
 from retinaseg.errors import UsageError
-from service.workers.ticket import Ticket
+from service.workers.progress import RequestProgress
 
 ENDPOINT_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 # The fields of the log's line that a span gets, and their names there.
@@ -66,7 +66,7 @@ class Tracing:
         self._provider = _provider()
         self._tracer = self._provider.get_tracer("retinaseg", __version__) if self._provider else None
 
-    def record(self, caller: Context, line: Mapping[str, Any], ticket: Ticket) -> str | None:
+    def record(self, caller: Context, line: Mapping[str, Any], progress: RequestProgress) -> str | None:
         """Sends the spans of a request that has just ended, if a collector is named. Returns the trace's id."""
         if self._tracer is None:
             return trace_id(trace.get_current_span(caller))
@@ -77,12 +77,12 @@ class Tracing:
 
         attributes = {name: line[field] for field, name in ATTRIBUTES.items() if line.get(field)}
         request = self._tracer.start_span(
-            f"POST {line['route']}", caller, trace.SpanKind.SERVER, attributes, start_time=nanoseconds(ticket.started)
+            f"POST {line['route']}", caller, trace.SpanKind.SERVER, attributes, start_time=nanoseconds(progress.started)
         )
         if line["status"] >= 500:
             request.set_status(trace.StatusCode.ERROR)
         parent = trace.set_span_in_context(request)
-        for stage, start, end in list(ticket.intervals):
+        for stage, start, end in list(progress.intervals):
             self._tracer.start_span(stage, parent, start_time=nanoseconds(start)).end(nanoseconds(end))
         request.end()
         return trace_id(request)

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Collection
 from contextlib import ExitStack
+from pathlib import PureWindowsPath
+from typing import NamedTuple
 
 from fastapi import Request
 from python_multipart import FormParser
@@ -11,14 +13,22 @@ from starlette.requests import ClientDisconnect
 
 from model_store.errors import Refusal
 from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
-from service.api.schemas import AnalyseQuery, VesselQuery
-from service.api.stalls import HEADWAY_BYTES, Uploads
+from service.api.schemas import AnalyseQuery, ScreenQuery, VesselQuery
+from service.api.stalls import PROGRESS_BYTES, Uploads
 from service.errors import ClientGone
 from service.workers.capacity import Budget
 
 MAX_BODY_BYTES = MAX_FILE_BYTES + 16_384  # room for the multipart wrapping
 MAX_PARTS = 32
+LONGEST_FILE_NAME = 255
+QUERY_NAMES = {*VesselQuery.model_fields, *AnalyseQuery.model_fields, *ScreenQuery.model_fields}
 HOW = "Send the photograph as the multipart field `file`, or as the whole body."
+
+
+class Part(NamedTuple):
+    field: str
+    content: bytes
+    file_name: str | None = None
 
 
 async def read_body(
@@ -27,15 +37,18 @@ async def read_body(
     """The body's chunks. They are claimed as they arrive, since a declared size costs the sender nothing."""
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise FileTooLarge
-    size, claimed = 0, 0
+    size = 0
+    claimed = 0
     chunks: list[bytes] = []
     try:
         async with uploads.timed(seconds) as upload:
             async for chunk in request.stream():
-                if (size := size + len(chunk)) > MAX_BODY_BYTES:
+                size += len(chunk)
+                if size > MAX_BODY_BYTES:
                     raise FileTooLarge
                 if size > claimed:
-                    upload.moved, more = time.monotonic(), max(size - claimed, HEADWAY_BYTES)
+                    upload.last_progress = time.monotonic()
+                    more = max(size - claimed, PROGRESS_BYTES)
                     await uploads.claim(claims, budget, more, claimed)
                     claimed += more
                 chunks.append(chunk)
@@ -49,47 +62,69 @@ async def read_body(
 
 
 def take_file(chunks: list[bytes], content_type: str) -> bytes:
-    """Empties `chunks`, so that the upload is held once."""
-    kind, parameters = parse_options_header(content_type)
-    if kind.lower() == b"multipart/form-data" and parameters.get(b"boundary"):
-        content = _form_file(chunks, parameters[b"boundary"])
+    """Empties `chunks`, so that the upload is held once. So do the other two functions that take files."""
+    boundary = _form_boundary(content_type)
+    if boundary:
+        files = [part.content for part in _parts(chunks, boundary, HOW) if part.field == "file"]
     else:
-        content = b"".join(chunks)
+        files = [b"".join(chunks)]
     chunks.clear()
-    if not content:
+    if len(files) > 1:
+        raise InvalidParameter("The form has several fields named `file`. Send one photograph a request.")
+    if not files or not files[0]:
         raise MissingFile(f"The request holds no file, or an empty one. {HOW}")
-    if len(content) > MAX_FILE_BYTES:
+    if len(files[0]) > MAX_FILE_BYTES:
         raise FileTooLarge
-    return content
+    return files[0]
 
 
 def take_files(fields: tuple[str, ...], chunks: list[bytes], content_type: str) -> dict[str, bytes]:
-    kind, parameters = parse_options_header(content_type)
+    """A form in which each of these fields may come once."""
     how = f"Send each file as a multipart field: {', '.join(fields)}."
-    if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
+    boundary = _form_boundary(content_type)
+    if not boundary:
         raise MissingFile(f"The request is no form. {how}")
-    parts = _parts(chunks, parameters[b"boundary"], how, fields)
-    names = [name for name, _ in parts]
-    if wrong := [name for name in names if name not in fields or names.count(name) > 1]:
-        raise InvalidParameter(f"The field {wrong[0][:40]!r} is unknown, or comes twice. {how}")
-    return {name: content for name, content in parts if content}
+    parts = _parts(chunks, boundary, how, fields)
+    names = [part.field for part in parts]
+    for name in names:
+        if name not in fields or names.count(name) > 1:
+            raise InvalidParameter(f"The field {name[:40]!r} is unknown, or comes twice. {how}")
+    return {part.field: part.content for part in parts if part.content}
 
 
-def _form_file(chunks: list[bytes], boundary: bytes) -> bytes:
-    files = [value for name, value in _parts(chunks, boundary, HOW) if name == "file"]
-    if len(files) > 1:
-        raise InvalidParameter("The form has several fields named `file`. Send one photograph a request.")
-    return files[0] if files else b""
+def take_named_files(chunks: list[bytes], content_type: str) -> list[Part]:
+    """A form in which the field `file` is repeated. Any other field is refused, since it may hold an eye."""
+    how = "Send each photograph as a multipart field named `file`."
+    boundary = _form_boundary(content_type)
+    parts = _parts(chunks, boundary, how) if boundary else []
+    for part in parts:
+        if part.field != "file":
+            raise InvalidParameter(f"The field {part.field[:40]!r} is unknown. {how}")
+    files = [part for part in parts if part.content or part.file_name]  # a browser sends an unused input too
+    if not files:
+        raise MissingFile(f"The request holds no file. {how}")
+    return files
 
 
-def _parts(chunks: list[bytes], boundary: bytes, how: str, fields: Collection[str] = ()) -> list[tuple[str, bytes]]:
-    parts: list[tuple[str, bytes]] = []
+def _form_boundary(content_type: str) -> bytes | None:
+    kind, parameters = parse_options_header(content_type)
+    return parameters.get(b"boundary") if kind.lower() == b"multipart/form-data" else None
+
+
+def _parts(chunks: list[bytes], boundary: bytes, how: str, fields: Collection[str] = ()) -> list[Part]:
+    """`how` tells the caller what to send. `fields` may be form fields even if a query parameter has their name."""
+    parts: list[Part] = []
 
     def keep(part: Field | File) -> None:
         if len(parts) == MAX_PARTS:
             raise InvalidParameter(f"The form has more than {MAX_PARTS} parts. {how}")
-        value = part.value if isinstance(part, Field) else part.file_object.getvalue()  # type: ignore[union-attr]
-        parts.append(((part.field_name or b"").decode("latin-1"), value or b""))
+        field = (part.field_name or b"").decode("latin-1")
+        if isinstance(part, Field):
+            parts.append(Part(field, part.value or b""))
+            return
+        path = (part.file_name or b"").decode("utf-8", "replace")
+        name = PureWindowsPath(path).name[:LONGEST_FILE_NAME]  # which takes either kind of slash
+        parts.append(Part(field, part.file_object.getvalue(), name or None))  # type: ignore[union-attr]
 
     try:
         config = {"MAX_MEMORY_FILE_SIZE": 2 * MAX_BODY_BYTES}
@@ -99,7 +134,7 @@ def _parts(chunks: list[bytes], boundary: bytes, how: str, fields: Collection[st
         parser.finalize()
     except ValueError:
         raise MissingFile(f"The multipart body is malformed. {how}") from None
-    query = {*VesselQuery.model_fields, *AnalyseQuery.model_fields} - set(fields)  # `artery_vein` can be either
-    if misplaced := [name for name, _ in parts if name in query]:
-        raise InvalidParameter(f"`{misplaced[0]}` belongs in the query string, not in the form.")
+    for part in parts:
+        if part.field in QUERY_NAMES and part.field not in fields:
+            raise InvalidParameter(f"`{part.field}` belongs in the query string, not in the form.")
     return parts

@@ -1,4 +1,4 @@
-"""What a request's thread does with its upload: analyse a photograph, measure masks, or compare two photographs."""
+"""What a request's thread does with its upload: analyse a photograph, measure masks, compare or screen."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from model_store.manifest import Task
 from model_store.store import Model
 from retinaseg import dicom
 from retinaseg.analysis import analyse_photograph
-from retinaseg.catalogue.options import MeasureOptions, Options
+from retinaseg.catalogue.options import MeasureOptions, Options, chosen_tasks
 from retinaseg.catalogue.records import Overview
 from retinaseg.dicom.source import read_source
 from retinaseg.errors import MissingFile
@@ -23,10 +23,11 @@ from retinaseg.own_masks.measuring import measure
 from retinaseg.own_masks.remeasuring import remeasure, wrong_size
 from retinaseg.result.measured import Measured
 from retinaseg.result.result import DiscCupResult, Result, VesselResult
+from retinaseg.screening.person import check_count, screen_person
 from retinaseg.visits import ComparisonNumbers, Visit, compare_visits
 from retinaseg.visits.comparing import VISITS, naming
 from service.api import replies
-from service.api.formats import MEDIA_TYPES, Format
+from service.api.formats import FILE_NAMES, MEDIA_TYPES, Format, ScreenFormat
 from service.api.schemas import (
     AnalyseQuery,
     CompareQuery,
@@ -35,11 +36,14 @@ from service.api.schemas import (
     MeasureQuery,
     PictureQuery,
     RemeasureQuery,
+    ScreenQuery,
     SegmentQuery,
     VesselQuery,
 )
+from service.api.upload import Part
 from service.workers.segmenter import Segmenter
 
+PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 PhotographQuery = SegmentQuery | PictureQuery | AnalyseQuery
 
 
@@ -50,7 +54,7 @@ class Report:
     log: dict[str, Any]  # the request's line in the log
     answer: Response | Refusal = field(init=False)
     codes: tuple[str, ...] = ()  # of the reply's warnings
-    result: Result | None = None  # without its pictures
+    results: list[Result] = field(default_factory=list)  # without their pictures
 
 
 def perform(
@@ -74,7 +78,7 @@ class Work:
 
     def __init__(self, segmenter: Segmenter, report: Report, warnings: list[ResultWarning]) -> None:
         self._segmenter = segmenter
-        self._ticket = segmenter.ticket
+        self._progress = segmenter.progress
         self._warnings = warnings
         self._report = report
         self._log = report.log
@@ -103,15 +107,15 @@ class Work:
             )
             if form in dicom.FORMATS:
                 body = dicom.encoded(form, result, content, options.eye)
-                self._ticket.lap("encode")
+                self._progress.lap("encode")
             elif form != "json" or isinstance(options, PictureQuery):
                 body = replies.mask_png(result) if form == "png" else encoding.jpeg(result.overlay())
-                self._ticket.lap("encode")
+                self._progress.lap("encode")
             elif isinstance(options, AnalyseQuery):
-                body = replies.as_json(replies.whole_reply(result, options, with_retina, self._ticket))
+                body = replies.as_json(replies.whole_reply(result, options, with_retina, self._progress))
             else:
-                body = replies.as_json(replies.task_reply(result, options, with_retina, self._ticket))
-        self._report.result = _without_pictures(result)
+                body = replies.as_json(replies.task_reply(result, options, with_retina, self._progress))
+        self._report.results.append(_without_pictures(result))
         return self._response(body, form, result.overview, {"X-Model": self._log["model"]})
 
     def measure(self, masks: dict[str, bytes], options: MeasureOptions) -> Response:
@@ -121,13 +125,14 @@ class Work:
             given: dict[str, Any] = MeasureOptions.among(options).model_dump() | masks
             found = measure(**given, fovea=fovea)
         found.warnings += self._warnings
-        self._ticket.lap("encode")
+        self._progress.lap("encode")
         return self._response(replies.as_json(found), "json", found, {})
 
     def remeasure(self, files: dict[str, bytes], models: Mapping[Task, Model], options: RemeasureQuery) -> Response:
         """Analyses the photograph and applies the grader's outlines, if any. Replies with the numbers or a picture."""
         needed = ["file"] if isinstance(options, ExplainQuery) and "cup" not in files else ["file", "disc"]
-        if missing := [name for name in needed if name not in files]:
+        missing = [name for name in needed if name not in files]
+        if missing:
             how = "Send the photograph as `file`, and a grader's masks as `disc` and `cup`."
             raise MissingFile(f"The form has no field `{missing[0]}`. {how}")
         content = files.pop("file")
@@ -149,12 +154,13 @@ class Work:
                 response = self._response(picture, "png", about, headers)
             else:
                 response = self._response(replies.as_json(about), "json", about, headers)
-            self._ticket.lap("encode")
+            self._progress.lap("encode")
         return response
 
     def compare(self, files: dict[str, bytes], models: Mapping[Task, Model], options: CompareQuery) -> Response:
         """Both photographs are in memory at once, so room is claimed for the two together."""
-        if missing := [name for name in VISITS if name not in files]:
+        missing = [name for name in VISITS if name not in files]
+        if missing:
             raise MissingFile(f"The form has no field `{missing[0]}`. Send the photographs as `earlier` and `later`.")
         self._log["input_sha256"] = [sha256(files[name]) for name in VISITS]
         opened = {}
@@ -170,20 +176,64 @@ class Work:
                     visits.append(Visit.of(analyse_photograph(file.decode(), digest, models, each, run, False)))
             comparison = compare_visits(visits[0], visits[1], keep_doubtful=options.keep_doubtful)
             comparison.warnings.extend(self._warnings)
-            body = replies.compare_reply(comparison, options.preview, self._ticket).model_dump_json().encode()
+            body = replies.compare_reply(comparison, options.preview, self._progress).model_dump_json().encode()
         return self._response(body, "json", comparison.numbers, {"X-Model": self._log["model"]})
+
+    def screen(
+        self, files: list[Part], models: Mapping[Task, Model], options: ScreenQuery, form: ScreenFormat
+    ) -> Response:
+        """One photograph is in memory at a time, so room is claimed for the largest."""
+        check_count(len(files), options)
+        contents = [file.content for file in files]
+        self._log["input_sha256"] = list(map(sha256, contents))
+
+        def analyse(content: bytes, task: Task | None = None, **keywords: Any) -> Result:
+            chosen = {name: models[name] for name in chosen_tasks(task)}
+            photograph = open_file(content).decode()
+            result = analyse_photograph(
+                photograph, sha256(content), chosen, Options(**keywords), self._segmenter, False
+            )
+            self._progress.lap("encode")
+            self._report.results.append(_without_pictures(result))
+            return result
+
+        with self._segmenter.room(max(map(_pixel_count, contents))):
+            names = [file.file_name for file in files]
+            screening = screen_person(contents, analyse, options, names, with_thumbnails=form == "html")
+            screening.warnings += self._warnings
+            body = screening.html() if form == "html" else screening.model_dump_json()
+            self._progress.lap("encode")
+        warnings = [*screening.warnings, *(each for one in screening.photographs for each in one.warnings)]
+        headers = {"X-Model": self._log["model"], "Content-Security-Policy": PAGE_POLICY}
+        return self._response_with_warnings(body.encode(), form, warnings, headers)
 
     def _response(
         self, body: bytes, form: Format, about: Overview | Measured | ComparisonNumbers, headers: dict[str, str]
     ) -> Response:
-        headers |= {"Cache-Control": "no-store"}
         if not isinstance(about, ComparisonNumbers) and about.provenance:
             self._log |= about.provenance.model_dump()
             headers["X-Provenance"] = about.provenance.model_dump_json()
-        self._report.codes = tuple(dict.fromkeys(warning.code for warning in about.warnings))
+        if form in FILE_NAMES:
+            headers["Content-Disposition"] = f'attachment; filename="{FILE_NAMES[form]}"'
+        return self._response_with_warnings(body, form, about.warnings, headers)
+
+    def _response_with_warnings(
+        self, body: bytes, form: Format | ScreenFormat, warnings: list[ResultWarning], headers: dict[str, str]
+    ) -> Response:
+        headers["Cache-Control"] = "no-store"
+        self._report.codes = tuple(dict.fromkeys(warning.code for warning in warnings))
         if self._report.codes:
             headers["X-Warnings"] = ",".join(self._report.codes)
         return Response(body, headers=headers, media_type=MEDIA_TYPES[form])
+
+
+def _pixel_count(content: bytes) -> int:
+    """From the file's header. It is 0 for a file that will be refused."""
+    try:
+        file = open_file(content)
+    except Refusal:
+        return 0
+    return file.width * file.height
 
 
 def _needs_measures(options: PhotographQuery, form: Format) -> bool:

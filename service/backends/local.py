@@ -17,8 +17,8 @@ from service.metrics import Metrics
 from service.settings import Settings
 from service.workers.devices import worker_devices
 from service.workers.pool import Pool, cores
+from service.workers.progress import RequestProgress
 from service.workers.segmenter import LocalSegmenter, Resources
-from service.workers.ticket import Ticket
 
 
 class Local(AnalysingBackend):
@@ -32,7 +32,7 @@ class Local(AnalysingBackend):
     def analyse(self, content: bytes, models: Mapping[Task, str | None], options: Options) -> Result:
         chosen = {task: self._pool.store.model(task, name) for task, name in models.items()}
         ruler = self._pool.store.model("disc-cup")
-        run = LocalSegmenter(self._resources, Ticket())
+        run = LocalSegmenter(self._resources, RequestProgress())
         try:
             with run.opened(content) as photograph:
                 return analyse_photograph(photograph, sha256(content), chosen, options, run, ruler=ruler)

@@ -17,14 +17,13 @@ from model_store.errors import Refusal
 from model_store.imaging.decoding.quiet import quiet
 from retinaseg import dicom
 from retinaseg.dicom.source import read_source
-from retinaseg.errors import UsageError
+from retinaseg.errors import UsageError, is_fault_of_the_file
 from retinaseg.result.result import Result
 from service.pacs.archive import Archive, ArchiveError, Instance, Tags, text, values
 
 PHOTOGRAPH_MODALITIES = ("OP", "XC", "OT", "SC")  # the last two are those of secondary captures
 MAKERS = {"SEG": dicom.segmentation, "SR": dicom.report}  # by the modality of what they make
 UID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "retinaseg pacs")  # never change it, or every result is filed again
-FAULT_OF_THE_FILE = (400, 413, 415, 422)  # the statuses of refusals that a second try would repeat
 
 
 @dataclass(frozen=True)
@@ -141,7 +140,7 @@ class Filer:
         if refusal.code == "unknown_model":
             raise UsageError(refusal.detail)
         detail = f"{refusal.code}. {refusal.detail}"
-        if getattr(refusal, "status", None) not in FAULT_OF_THE_FILE:
+        if not is_fault_of_the_file(refusal):
             return Outcome("failed", str(photograph), detail)
         self._skipped.add(photograph)
         return Outcome("skipped", str(photograph), detail)

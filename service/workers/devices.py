@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def cuda_count() -> int:
-    """Asked of another process, so that this one never touches CUDA."""
+    """Counts the GPUs in another process, so that this one never touches CUDA."""
     program = "import os, torch; print(torch.cuda.device_count(), flush=True); os._exit(0)"
     done = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True)
     if done.returncode:
@@ -29,7 +29,7 @@ def cuda_count() -> int:
 
 
 def cuda_faults(gpus: set[str]) -> dict[str, str]:
-    """Those of the GPUs on which a small operation fails, and why. In another process too, which a driver may crash."""
+    """The GPUs on which a small operation fails, and why. It runs in another process, since a driver may crash."""
     done = subprocess.run([sys.executable, "-P", "-c", TRIAL, *gpus], capture_output=True, text=True)
     if done.returncode:
         return dict.fromkeys(
@@ -41,19 +41,24 @@ def cuda_faults(gpus: set[str]) -> dict[str, str]:
 def worker_devices(device: str, workers: int | None) -> list[str]:
     """`device` is auto, cpu, cuda, or a list such as cuda:0,cuda:2. The workers are dealt out over them in turn."""
     names = [name.strip().lower() for name in device.split(",")]
-    if unknown := [name for name in names if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name)]:
-        raise UsageError(f"There is no device {unknown[0]!r}. Use auto, cpu, cuda, or a list such as cuda:0,cuda:1.")
+    for name in names:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+            raise UsageError(f"There is no device {name!r}. Use auto, cpu, cuda, or a list such as cuda:0,cuda:1.")
     present = [] if set(names) == {"cpu"} else [f"cuda:{index}" for index in range(cuda_count())]
-    meaning = {"auto": present or ["cpu"], "cuda": present, "cpu": ["cpu"]} | {name: [name] for name in present}
-    if missing := [name for name in names if not meaning.get(name)]:
-        found = ", ".join(present) or "no CUDA device"
-        raise UsageError(f"The device {missing[0]} is not available: PyTorch finds {found}. Use --device auto or cpu.")
-    gpus = {found for name in names for found in meaning[name]} - {"cpu"}
+    devices_of = {"auto": present or ["cpu"], "cuda": present, "cpu": ["cpu"]} | {gpu: [gpu] for gpu in present}
+    for name in names:
+        if not devices_of.get(name):
+            found = ", ".join(present) or "no CUDA device"
+            raise UsageError(f"The device {name} is not available: PyTorch finds {found}. Use --device auto or cpu.")
+
+    gpus = {one for name in names for one in devices_of[name]} - {"cpu"}
     faults = cuda_faults(gpus) if gpus else {}
-    if named := [found for name in names if name != "auto" for found in meaning[name] if found in faults]:
-        raise UsageError(f"{faults[named[0]]} Use --device auto or cpu.")
-    meaning["auto"] = [gpu for gpu in present if gpu not in faults] or ["cpu"]
+    demanded = [one for name in names if name != "auto" for one in devices_of[name]]
+    for one in demanded:
+        if one in faults:
+            raise UsageError(f"{faults[one]} Use --device auto or cpu.")
+    devices_of["auto"] = [gpu for gpu in present if gpu not in faults] or ["cpu"]
     for fault in faults.values():
-        log.warning("Running on %s. %s", ", ".join(meaning["auto"]).replace("cpu", "the CPU"), fault)
-    devices = [found for name in names for found in meaning[name]]
+        log.warning("Running on %s. %s", ", ".join(devices_of["auto"]).replace("cpu", "the CPU"), fault)
+    devices = [one for name in names for one in devices_of[name]]
     return [devices[index % len(devices)] for index in range(workers or len(devices))]

@@ -30,6 +30,7 @@ def receive(connection: Connection) -> Any:
 
 def _move(transfer: Callable[[int, list[memoryview]], int], connection: Connection, rest: memoryview) -> None:
     while rest:
-        if not (moved := transfer(connection.fileno(), [rest])):
+        moved = transfer(connection.fileno(), [rest])
+        if not moved:
             raise EOFError
         rest = rest[moved:]

@@ -23,12 +23,12 @@ from service.settings import Settings
 from service.workers import pipe
 from service.workers.pixel_process import Finished, NeedsRoom, do_pixel_work
 from service.workers.pool import Pool, cores
+from service.workers.progress import RequestProgress
 from service.workers.segmenter import LocalSegmenter, Resources, Segmenter
-from service.workers.ticket import Ticket
 
-FOR_EACH_GPU = 8  # at most, by default: a container sees all of its host's cores, and each worker takes memory
-AT_ONCE = 2  # requests that compute in one pixel worker, so that a small one can pass a large one
-DYING = 2  # seconds at most between a killed worker's last connection closing and its end
+MOST_FOR_EACH_GPU = 8  # at most, by default: a container sees all of its host's cores, and each worker takes memory
+REQUESTS_AT_ONCE = 2  # requests that compute in one pixel worker, so that a small one can pass a large one
+EXIT_SECONDS = 2  # seconds at most between a killed worker's last connection closing and its end
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def pixel_worker_count(settings: Settings, devices: list[str]) -> int:
     """On a CPU the networks take most of the time, so pixel workers would only cost memory."""
     if settings.pixel_workers is not None:
         return settings.pixel_workers
-    return min(settings.threads or cores(), FOR_EACH_GPU * len(set(devices) - {"cpu"}))
+    return min(settings.threads or cores(), MOST_FOR_EACH_GPU * len(set(devices) - {"cpu"}))
 
 
 class PixelWorker:
@@ -48,15 +48,16 @@ class PixelWorker:
         self.process = context.Process(target=do_pixel_work, args=(theirs, module), daemon=True)
         with theirs:
             self.process.start()
-        self.requests, self.cores = 0, threading.Semaphore(AT_ONCE)
+        self.requests = 0
+        self.cores = threading.Semaphore(REQUESTS_AT_ONCE)
         self._handing_over = threading.Lock()
 
     @contextmanager
-    def connected(self, patience: float) -> Iterator[Connection]:
+    def connected(self, timeout: float) -> Iterator[Connection]:
         """A new connection, to a new thread of the worker. A worker that is silent for so many seconds is killed."""
         ours, theirs = socket.socketpair()
         for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
-            ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", math.ceil(patience), 0))
+            ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", math.ceil(timeout), 0))
         with Connection(ours.detach()) as connection:
             with theirs, self._handing_over:
                 send_handle(self._control, theirs.fileno(), self.process.pid)
@@ -75,7 +76,9 @@ class PixelPool:
     """`module` is where the work is defined. A worker that has died is replaced when the next request comes."""
 
     def __init__(self, pool: Pool, metrics: Metrics, module: str) -> None:
-        self._pool, self._resources, self._module = pool, Resources(pool), module
+        self._pool = pool
+        self._resources = Resources(pool)
+        self._module = module
         self._count = pixel_worker_count(pool.settings, [supervisor.device for supervisor in pool.supervisors])
         self._restarts = metrics.restarts.labels("pixels") if self._count else None
         self._workers: list[PixelWorker] = []
@@ -90,29 +93,31 @@ class PixelPool:
             while self._workers:
                 self._workers.pop().stop()
 
-    def run(self, work: Callable[[Segmenter], T], ticket: Ticket) -> T:
+    def run(self, work: Callable[[Segmenter], T], progress: RequestProgress) -> T:
         """Blocks until `work` is done. Both it and what it returns must pickle."""
         if not self._workers:
-            return work(LocalSegmenter(self._resources, ticket))
+            return work(LocalSegmenter(self._resources, progress))
         with self._least_busy() as worker:
             try:
                 with worker.connected(self._pool.settings.request_timeout) as connection:
-                    pipe.send(connection, (work, ticket))
-                    outcome = self._assist(worker, connection, ticket)
+                    pipe.send(connection, (work, progress))
+                    outcome = self._answer_requests(worker, connection, progress)
             except (EOFError, OSError):
-                worker.process.join(DYING)  # until it has ended, it would count as alive and get the next request
+                worker.process.join(
+                    EXIT_SECONDS
+                )  # until it has ended, it would count as alive and get the next request
                 raise WorkerFailed("The worker stopped, and is being replaced. Try again.") from None
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
-    def _assist(self, worker: PixelWorker, connection: Connection, ticket: Ticket) -> Any:
-        """Answers the worker's questions about one request, and returns that request's outcome."""
-        segmenter = LocalSegmenter(self._resources, ticket, worker.cores)
+    def _answer_requests(self, worker: PixelWorker, connection: Connection, progress: RequestProgress) -> Any:
+        """Gives the pixel worker the memory and the network passes that it asks for, and returns its outcome."""
+        segmenter = LocalSegmenter(self._resources, progress, worker.cores)
         with ExitStack() as claims:
             while True:
                 message, theirs = pipe.receive(connection)
-                ticket.follow(theirs)
+                progress.follow(theirs)
                 if isinstance(message, Finished):
                     return message.outcome
                 answer: object
@@ -120,14 +125,14 @@ class PixelPool:
                     if isinstance(message, NeedsRoom):
                         answer = claims.enter_context(segmenter.room(message.pixels))
                     else:
-                        answer = segmenter(self._own(message.checkpoint), message.picture)
+                        answer = segmenter(self._in_store(message.checkpoint), message.picture)
                 except Refusal as refusal:
                     answer = refusal.with_traceback(None)
-                pipe.send(connection, (answer, ticket))
+                pipe.send(connection, (answer, progress))
                 del message, answer
 
-    def _own(self, copy: Checkpoint) -> Checkpoint:
-        """The store's own object, since pictures are batched by it."""
+    def _in_store(self, copy: Checkpoint) -> Checkpoint:
+        """The store's own object for a checkpoint that was pickled, because pictures are batched by that object."""
         same = (c for c in self._pool.store.checkpoints if c.manifest.sha256 == copy.manifest.sha256)
         return next((checkpoint for checkpoint in same if checkpoint.folder == copy.folder), copy)
 

@@ -1,7 +1,7 @@
-"""A pixel worker's life: it does the pixel work of each request that it is handed, in a thread for each.
+"""A pixel worker process: it does the pixel work of each request that it is handed, in a thread for each.
 
 A request has a connection of its own, to its thread in the server. The server keeps every limit and every metric, so
-the pixel worker asks it for room and for each network's pass. The request's ticket travels with each message.
+the pixel worker asks it for room and for each network's pass. The request's progress travels with each message.
 """
 
 import gc
@@ -23,8 +23,8 @@ from model_store.store import Checkpoint
 from service.workers import pipe
 from service.workers.messages import Outputs
 from service.workers.process import detach, prepare_for_pixel_work
+from service.workers.progress import RequestProgress
 from service.workers.segmenter import Segmenter
-from service.workers.ticket import Ticket
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class Finished:
 class RemoteSegmenter(Segmenter):
     """The server holds the room until the work has finished."""
 
-    def __init__(self, connection: Connection, ticket: Ticket) -> None:
-        super().__init__(ticket)
+    def __init__(self, connection: Connection, progress: RequestProgress) -> None:
+        super().__init__(progress)
         self._connection = connection
 
     def room(self, pixels: int) -> AbstractContextManager[object]:
@@ -57,9 +57,9 @@ class RemoteSegmenter(Segmenter):
         return self._ask(NeedsPass(checkpoint, picture))
 
     def _ask(self, question: NeedsRoom | NeedsPass) -> Any:
-        pipe.send(self._connection, (question, self.ticket))
-        answer, ticket = pipe.receive(self._connection)
-        self.ticket.follow(ticket)
+        pipe.send(self._connection, (question, self.progress))
+        answer, progress = pipe.receive(self._connection)
+        self.progress.follow(progress)
         if isinstance(answer, Refusal):
             raise answer
         return answer
@@ -76,8 +76,8 @@ def _outcome(work: Callable[[Segmenter], Any], segmenter: Segmenter) -> Any:
 
 def _serve(connection: Connection) -> None:
     with connection, suppress(EOFError, OSError):
-        work, ticket = pipe.receive(connection)
-        pipe.send(connection, (Finished(_outcome(work, RemoteSegmenter(connection, ticket))), ticket))
+        work, progress = pipe.receive(connection)
+        pipe.send(connection, (Finished(_outcome(work, RemoteSegmenter(connection, progress))), progress))
 
 
 def do_pixel_work(control: Connection, module: str) -> None:

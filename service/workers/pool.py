@@ -17,9 +17,9 @@ from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings
 from service.workers.messages import Outputs, Ready, WorkerConfig, engine_key
+from service.workers.progress import RequestProgress
 from service.workers.queue import Job, JobQueue
 from service.workers.supervisor import Supervisor
-from service.workers.ticket import Ticket
 
 STORE_POLL_SECONDS = 1
 NO_WORKER = "No worker can start. Try again later; the server's log says why."
@@ -68,14 +68,16 @@ class Pool:
         """Whether every worker's last start failed. A request waits for a starting worker, but not for these."""
         return self._stopping.is_set() or all(supervisor.failures for supervisor in self.supervisors)
 
-    def infer(self, checkpoint: Checkpoint, picture: np.ndarray, ticket: Ticket) -> tuple[Outputs, float, str]:
+    def infer(
+        self, checkpoint: Checkpoint, picture: np.ndarray, progress: RequestProgress
+    ) -> tuple[Outputs, float, str]:
         """The network's outputs, the picture's share of the batch's seconds, and the device."""
-        job = Job(checkpoint, picture, ticket)
+        job = Job(checkpoint, picture, progress)
         self._queue.put(job)
         while True:
             if self.hopeless:
                 self._queue.fail_all(NO_WORKER)
-            if ticket.abandoned:
+            if progress.abandoned:
                 self._queue.drop_abandoned()
             with suppress(TimeoutError):
                 return job.result.result(0.25)

@@ -1,4 +1,4 @@
-"""A worker process's life: warm up, say so, then answer batches until the server goes."""
+"""A worker process: it warms up, reports that it is ready, then runs batches until the server ends."""
 
 import multiprocessing
 import os
@@ -25,13 +25,13 @@ def _die_with_parent() -> None:
 def _lower_priority() -> None:
     """The HTTP process shares these cores, and must answer its health checks.
 
-    By the process group, which holds only this worker: on Linux, `nice` acts on the calling thread alone.
+    It sets the priority of the worker's process group, because on Linux `nice` acts on the calling thread alone.
     """
     os.setpriority(os.PRIO_PGRP, 0, os.getpriority(os.PRIO_PROCESS, 0) + 5)
 
 
 def spare_idle_cores(spins: int = 10000) -> None:
-    """Before torch loads. Idle OpenMP threads otherwise spin on the cores that NNPACK and the HTTP process need."""
+    """Before torch loads. Idle OpenMP threads otherwise spin on the cores that the HTTP process needs."""
     os.environ.setdefault("GOMP_SPINCOUNT", str(spins))
 
 

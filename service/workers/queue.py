@@ -9,14 +9,14 @@ import numpy as np
 from model_store.store import Checkpoint
 from service.errors import ClientGone, WorkerFailed
 from service.workers.messages import Outputs
-from service.workers.ticket import Ticket
+from service.workers.progress import RequestProgress
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     checkpoint: Checkpoint
     picture: np.ndarray
-    ticket: Ticket
+    progress: RequestProgress
     result: Future[tuple[Outputs, float, str]] = field(default_factory=Future)  # outputs, seconds, device
 
 
@@ -34,18 +34,18 @@ class JobQueue:
             self._changed.notify()
 
     def take(self, limit: int, timeout: float) -> list[Job]:
-        """The oldest request's picture, with whatever else waits for its checkpoint. It never waits for company."""
+        """The oldest request's picture, with the others for its checkpoint. It never waits for a batch to fill."""
         with self._changed:
             self._changed.wait_for(lambda: self._jobs, timeout)
             self.drop_abandoned()
-            self._jobs.sort(key=lambda job: job.ticket.started)
+            self._jobs.sort(key=lambda job: job.progress.started)
             batch = [job for job in self._jobs if job.checkpoint is self._jobs[0].checkpoint][:limit]
             self._jobs = [job for job in self._jobs if job not in batch]
             return batch
 
     def drop_abandoned(self) -> None:
         with self._changed:
-            for job in [job for job in self._jobs if job.ticket.abandoned]:
+            for job in [job for job in self._jobs if job.progress.abandoned]:
                 self._jobs.remove(job)
                 job.result.set_exception(ClientGone("The client has gone."))
 

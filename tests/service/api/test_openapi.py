@@ -11,8 +11,10 @@ from playwright.sync_api import sync_playwright
 
 from model_store.imaging.cup_style import LEAST_POWER, MOST_POWER
 from retinaseg.catalogue.options import STYLE_SCHEMA
+from retinaseg.measures.explanations.names import path_of
 from service.api.formats import accepted_format
-from tests.support.objects import photograph
+from service.api.schemas import ExplainQuery
+from tests.support.objects import masks_in, photograph, read
 from tests.support.pictures import ellipse, fundus, jpeg, opened, saved
 from tests.support.serving import tool
 
@@ -73,11 +75,12 @@ def test_each_media_type_that_is_offered_is_delivered(client):
         kinds = methods["post"]["responses"]["200"]["content"] if "post" in methods else {}
         if len(kinds) > 1:
             for kind in kinds:
-                query = {"name": "cdr"} if path == "/explain" else {}
+                query = {"/explain": {"name": "cdr"}, "/screen": {"refer_cdr": 0.6}}.get(path, {})
                 response = client.post(path, files={"file": photograph()}, params=query, headers={"Accept": kind})
-                assert (path, response.status_code, response.headers["content-type"]) == (path, 200, kind)
+                media_type = response.headers["content-type"].partition(";")[0]
+                assert (path, response.status_code, media_type) == (path, 200, kind)
                 delivered.add(kind)
-    assert len(delivered) == 5
+    assert len(delivered) == 6
 
 
 @pytest.mark.slow
@@ -110,3 +113,24 @@ def test_the_docs_page_sends_a_numeric_cup_style_and_its_examples(server, tmp_pa
         form.locator('[data-property-name="disc"] input[type=file]').set_input_files(tmp_path / "disc.png")
         assert execute(form).json()["disc"]["area"] > 2000
         assert "eye.jpg" in execute(opened_form("/table")).text()
+
+        form = opened_form("/segment/disc-cup/picture")
+        form.locator("input[type=file]").set_input_files(tmp_path / "eye.jpg")
+        execute(form)
+        form.locator(".live-responses-table img").wait_for()
+
+        (tmp_path / "eye.dcm").write_bytes(photograph())
+        form = opened_form("/segment/vessel")
+        form.locator('[data-param-name="format"] select').select_option("dicom-seg")
+        form.locator("input[type=file]").set_input_files(tmp_path / "eye.dcm")
+        execute(form)
+        with page.expect_download() as saving:
+            form.get_by_role("link", name="Download file").click()
+        assert saving.value.suggested_filename == "segmentation.dcm"
+        assert masks_in(read(saving.value.path().read_bytes()))["Retinal vessels"].any()
+
+
+def test_the_names_that_explain_lists_all_have_a_picture():
+    names = re.findall(r"`(\w+)`", ExplainQuery.model_fields["name"].description)
+    assert {"crae", "cdr", "rim", "tortuosity"} <= set(names)
+    assert all(map(path_of, names))

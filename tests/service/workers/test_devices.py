@@ -14,7 +14,7 @@ from service.metrics import Metrics
 from service.settings import Settings
 from service.workers import devices
 from service.workers.pool import Pool
-from service.workers.ticket import Ticket
+from service.workers.progress import RequestProgress
 from tests.support.serving import until
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"
@@ -91,7 +91,9 @@ def test_a_failed_capture_restarts_the_worker_without_graphs(store, tmp_path, mo
     with Pool(Settings(threads=2), ["cpu"], store, Metrics()) as pool:
         until(lambda: pool.ready)
         failing.touch()
-        outputs, _, _ = pool.infer(checkpoint, np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8), Ticket())
+        outputs, _, _ = pool.infer(
+            checkpoint, np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8), RequestProgress()
+        )
         (supervisor,) = pool.supervisors
         assert outputs[0].shape[1:] == checkpoint.manifest.input.shape
         assert not supervisor.graphs

@@ -16,7 +16,7 @@ from service.metrics import Metrics
 from service.settings import Settings
 from service.workers.pixel_pool import PixelPool, pixel_worker_count
 from service.workers.pool import Pool
-from service.workers.ticket import Ticket
+from service.workers.progress import RequestProgress
 from tests.support.pictures import black_png, ellipse, jpeg, saved
 from tests.support.serving import assert_problem, is_gone, metric, until, worker
 
@@ -108,10 +108,10 @@ def process_id(_):
 def test_the_next_request_does_not_go_to_one_that_is_still_dying(store):
     settings, metrics = Settings(pixel_workers=1), Metrics()
     with PixelPool(Pool(settings, ["cpu"], store, metrics), metrics, __name__) as pixels:
-        victim = pixels.run(process_id, Ticket())
+        victim = pixels.run(process_id, RequestProgress())
         with pytest.raises(WorkerFailed):
-            pixels.run(die_slowly, Ticket())
-        assert pixels.run(process_id, Ticket()) != victim
+            pixels.run(die_slowly, RequestProgress())
+        assert pixels.run(process_id, RequestProgress()) != victim
 
 
 @pytest.mark.slow

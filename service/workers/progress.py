@@ -1,4 +1,4 @@
-"""One request's clock, and whether anyone still waits for its answer."""
+"""How long each stage of a request has taken, where its networks ran, and whether its client still waits."""
 
 import time
 from collections import defaultdict
@@ -8,7 +8,7 @@ from service.errors import ClientGone
 
 
 @dataclass(eq=False)
-class Ticket:
+class RequestProgress:
     started: float = field(default_factory=time.perf_counter)
     seconds: dict[str, float] = field(
         default_factory=lambda: dict.fromkeys(("decode", "queue", "inference", "encode"), 0.0)
@@ -16,7 +16,7 @@ class Ticket:
     device: str = ""
     precision: str = ""
     abandoned: bool = False
-    _mark: float = field(default_factory=time.perf_counter)
+    _lap_started: float = field(default_factory=time.perf_counter)
     by_task: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # the networks' seconds
     intervals: list[tuple[str, float, float]] = field(default_factory=list)  # each stage's turns, with start and end
 
@@ -33,14 +33,14 @@ class Ticket:
         self.precision = precision
 
     def _end_interval(self, stage: str | None, end: float) -> None:
-        start = self._mark
-        self._mark = end
+        start = self._lap_started
+        self._lap_started = end
         if stage:
             self.seconds[stage] += end - start
             self.intervals.append((stage, start, end))
 
-    def follow(self, copy: "Ticket") -> None:
-        """Takes over what another process has booked. Only the server knows whether the client has gone."""
+    def follow(self, copy: "RequestProgress") -> None:
+        """Takes over the times that another process has recorded. Only the server knows whether the client has gone."""
         vars(self).update({name: value for name, value in vars(copy).items() if name != "abandoned"})
 
     def milliseconds(self) -> dict[str, float]:
@@ -48,5 +48,6 @@ class Ticket:
         return {stage: round(1000 * seconds, 2) for stage, seconds in stages.items()}
 
     def check(self) -> None:
+        """Ends the work of a request that nobody waits for."""
         if self.abandoned:
             raise ClientGone("The client has gone.")
