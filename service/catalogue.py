@@ -39,4 +39,4 @@ def catalogue(store: Store) -> Models:
             "description": manifest.provenance.description,
         }
         entries.append(ModelEntry.model_validate(fields))
-    return Models(models=entries)
+    return Models(models=sorted(entries, key=lambda entry: not entry.current))

@@ -79,7 +79,7 @@ def models(store: OwnStore = None) -> None:
         entries = catalogue(open_store(settings_from(store=store))).models
     table = Table("name", "version", "task", "network", "status", caption=NOTICE)
     table.columns[0].overflow = "fold"
-    for entry in sorted(entries, key=lambda entry: not entry.current):
+    for entry in entries:
         status = "current" if entry.current else "for earlier studies"
         table.add_row(
             entry.name, str(entry.version), entry.task, entry.architecture, "default" if entry.default else status

@@ -86,6 +86,8 @@ def test_both_commands_give_the_version():
 
 def test_the_list_of_models_begins_with_the_current_ones_and_a_pinned_default_is_one():
     entries = catalogue(Store(defaults={"vessel": "retinaseg-vessel:1"})).models
+    marks = [entry.current for entry in entries]
+    assert marks == sorted(marks, reverse=True)
     current = {str(entry) for entry in entries if entry.current}
     assert "retinaseg-vessel:1" in current
     assert not current & {"retinaseg-disc-cup:1", "vessel-ag-net:1"}
