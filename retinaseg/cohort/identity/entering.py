@@ -41,7 +41,7 @@ def _forget_unread_file(journal: Journal, name: str) -> None:
     if place.entry and place.batch:
         journal.add_absent(AbsentLine(place.entry, place.batch, damaged_file=str(place.file)))
     erase_results(journal, name)
-    journal.put_place(name, Place(file=place.file, output_name=place.output_name))
+    journal.put_place(name, Place(file=place.file, output_name=place.output_name, successor_of=place.successor_of))
 
 
 def _undo_succession(journal: Journal, found: FoundFile) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from retinaseg.cohort.examples import Examples
 from retinaseg.cohort.folder.journal import Journal
-from retinaseg.cohort.folder.records import AbsentLine, Batch, State, is_known
+from retinaseg.cohort.folder.records import AbsentLine, Batch, Place, State, is_known
 from retinaseg.cohort.folder.stamps import file_digest, measuring_options
 from retinaseg.cohort.identity.revisions import Revisions, changes_owner, find_revisions, line_key
 from retinaseg.errors import UsageError
@@ -42,63 +42,82 @@ class _Notes:
 
 def _has_left_its_path(state: State, run: RunPhotographs) -> bool:
     place = state.place
-    return place.renamed or (not state.in_run and (place.archived or not place.listed or state.name in run.deleted))
+    return place.renamed or place.archived or not place.listed or state.name in run.deleted
+
+
+def _may_take_over(state: State, line: Entry, holder: Place, batch: Batch) -> bool:
+    """Whether a photograph of the run may take a line that is already the line of another row, the `holder`."""
+    if not is_known(line.subject):
+        return True
+    if state.place.entry and state.place.has_line:
+        return line_key(state.place.entry) == line_key(line) and not state.place.renamed
+    if state.place.successor_of:
+        return False
+    earlier = holder.batch
+    is_another_manifest = not earlier or (earlier.manifest != batch.manifest and earlier.sha256 != batch.sha256)
+    return is_another_manifest or not holder.listed
 
 
 def _repeated_lines(
-    journal: Journal, lines: Sequence[Entry], folder: Path, run: RunPhotographs, may_replace: bool
+    journal: Journal, lines: Sequence[Entry], batch: Batch, run: RunPhotographs, may_replace: bool
 ) -> dict[str, Entry]:
-    """The lines that repeat the line of a photograph that has left its path, by that photograph's row.
+    """The lines that repeat the line of a row that is renamed or outside the run, by that row.
 
-    Such a line stays with its photograph, and doesn't pass to whatever the path holds now.
+    Such a line stays with its photograph, and doesn't pass to whatever its path names now.
     """
     rows_by_line = {
         line_key(state.place.entry): state.name
         for state in journal.states()
-        if state.place.entry and _has_left_its_path(state, run)
+        if state.place.entry and (state.place.renamed or not state.in_run)
     }
     if not rows_by_line:
         return {}
-    finder = Finder(run.sources, folder)
-
-    def may_take(state: State, line: Entry) -> bool:
-        if may_replace or not is_known(line.subject):
-            return True
-        if state.place.entry and state.place.has_line:
-            return line_key(state.place.entry) == line_key(line) and not state.place.renamed
-        return not state.place.successor_of
-
+    finder = Finder(run.sources, Path(batch.manifest).parent)
     repeated = {}
     for line in lines:
         name = rows_by_line.pop(line_key(line), None)
         if not name:
             continue
-        place = journal.place(name)
-        if not any(may_take(journal.state(source.name), line) for source in finder.find(line.path, 2)):
+        holder = journal.place(name)
+        rivals = [journal.state(source.name) for source in finder.find(line.path, 2)]
+        if not any(may_replace or _may_take_over(rival, line, holder, batch) for rival in rivals):
             repeated[name] = line
-        elif place.entry and not place.listed:  # its photograph has been supplied again, so it is no longer missing
-            journal.update_place(name, entry=replace(place.entry, line=0))
+        elif holder.entry and not holder.listed:  # its photograph has been supplied again, so it is not missing
+            journal.update_place(name, entry=replace(holder.entry, line=0))
     return repeated
 
 
 def _claims(
-    journal: Journal, manifest: Path, lines: Sequence[Entry], run: RunPhotographs, may_replace: bool, is_given: bool
+    journal: Journal, batch: Batch, lines: Sequence[Entry], run: RunPhotographs, may_replace: bool, is_given: bool
 ) -> tuple[dict[str, Entry], list[Entry]]:
     """Returns the line that names each row, and the lines that name none."""
-    repeated = _repeated_lines(journal, lines, manifest.absolute().parent, run, may_replace)
-    repeated_numbers = {line.line for line in repeated.values()}
-    other_lines = [line for line in lines if line.line not in repeated_numbers]
+    manifest = Path(batch.manifest)
+    repeated = _repeated_lines(journal, lines, batch, run, may_replace)
+    settled = {line.line for line in repeated.values()}
     outside_the_run = [
         PhotographFile(state.place.file or Path(state.name), state.name)
         for state in journal.states()
-        if not state.in_run and not _has_left_its_path(state, run)
+        if not (state.in_run or state.name in repeated or _has_left_its_path(state, run))
     ]
+    missing = []
+    if outside_the_run:  # a photograph that was never exported may have namesakes from several earlier days
+        inside = Finder([*run.sources, *run.given], manifest.parent)
+        outside = Finder(outside_the_run, manifest.parent)
+        unsettled = (line for line in lines if line.line not in settled)
+        missing = [line for line in unsettled if not inside.find(line.path, 1) and outside.find(line.path, 2)[1:]]
+        settled.update(line.line for line in missing)
+    rest = [line for line in lines if line.line not in settled]
     sources = [*run.sources, *outside_the_run]
-    matched, missing = match(other_lines, sources, manifest, run.given, may_match_none=bool(repeated) or not is_given)
-    for name, line in matched.items():
-        if name in repeated:  # a renamed photograph, with one line for its old path and another for its new one
-            missing.append(line)
+    matched, unmatched = match(rest, sources, manifest, run.given, may_match_none=bool(settled) or not is_given)
+    # A renamed photograph may have one line for its old path and another for its new one.
+    missing += unmatched + [line for name, line in matched.items() if name in repeated]
     return matched | repeated, missing
+
+
+def _is_at_written_path(state: State, line: Entry, manifest: Path) -> bool:
+    """Whether the line's path leads from the manifest's folder to a file that still holds the row's photograph."""
+    file = Path(os.path.abspath(manifest.parent / line.path.replace("\\", "/")))
+    return file == state.place.file and (state.stamp.describes(file) if state.stamp else file.exists())
 
 
 def _may_take_line(state: State, line: Entry, manifest: Path, revisions: Revisions, may_replace: bool) -> bool:
@@ -108,13 +127,14 @@ def _may_take_line(state: State, line: Entry, manifest: Path, revisions: Revisio
     if state.in_run:
         return may_replace or is_revised or not changes_owner(old, line)
     # Outside the run, the line may mean a photograph of the same name that was never exported.
-    written_file = Path(os.path.abspath(manifest.parent / line.path.replace("\\", "/")))
-    is_exact = written_file == state.place.file and not state.place.archived
     if not old:
-        return is_exact
+        return _is_at_written_path(state, line, manifest)
+    if is_revised and old.path == line.path:
+        return True
     if changes_owner(old, line):
-        return is_revised and (is_exact or old.path == line.path)
-    return is_exact or is_known(old.subject) or not is_known(line.subject) or (is_revised and old.path == line.path)
+        return is_revised and _is_at_written_path(state, line, manifest)
+    gains_a_subject = is_known(line.subject) and not is_known(old.subject)
+    return not gains_a_subject or _is_at_written_path(state, line, manifest)
 
 
 def _give_line(journal: Journal, state: State, line: Entry, batch: Batch, is_given: bool, notes: _Notes) -> None:
@@ -183,7 +203,7 @@ def apply_manifest(
 ) -> None:
     """Gives the rows their lines, and notes the lines that name no photograph. The lines of other batches stay."""
     batch = Batch(str(manifest.absolute()), file_digest(manifest))
-    claims, missing = _claims(journal, manifest, lines, run, may_replace, is_given)
+    claims, missing = _claims(journal, batch, lines, run, may_replace, is_given)
     paths = {line.path for line in lines}
     revisions = find_revisions(journal, batch, lines, claims, paths)
     notes = _Notes()

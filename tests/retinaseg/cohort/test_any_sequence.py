@@ -17,7 +17,7 @@ from retinaseg.cohort.run import run_on
 from retinaseg.errors import UsageError
 from tests.support.cohort import write
 
-SEEDS = int(os.environ.get("RETINASEG_TEST_SEEDS", "12"))
+SEEDS = int(os.environ.get("RETINASEG_TEST_SEEDS", "30"))
 STEPS = 9
 FILE_NAMES = ["IMG_1.jpg", "IMG_2.jpg", "IMG_3.jpg"]
 

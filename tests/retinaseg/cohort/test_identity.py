@@ -65,6 +65,22 @@ def test_such_a_line_takes_no_earlier_photograph_that_lacks_a_subject_either(run
     assert table(tmp_path) == [("", "0.2", "pass"), ("C", "", "retake"), ("D", "0.3", "pass")]
 
 
+def test_such_a_line_is_missing_however_many_namesakes_there_are(run, tmp_path):
+    run("day0", {"IMG_0.jpg": "0.1"}, "IMG_0.jpg,A")
+    run("day1", {"IMG_0.jpg": "0.2", "IMG_1.jpg": "0.3"}, "IMG_0.jpg,B", "IMG_1.jpg,C")
+    run("day2", {"IMG_0.jpg": "0.4", "IMG_1.jpg": "0.5"}, "IMG_0.jpg,D", "IMG_1.jpg,E")
+    run("day3", {"IMG_0.jpg": "0.55"}, "IMG_0.jpg,F", "IMG_1.jpg,G")
+    assert [cdr for _, cdr, _ in table(tmp_path)] == ["0.1", "0.2", "0.3", "0.4", "0.5", "0.55", ""]
+
+
+def test_an_old_manifest_gives_no_line_to_a_new_photograph_on_a_cleared_card(run, tmp_path):
+    run("card", {"IMG_1.jpg": "0.8"}, "IMG_1.jpg,A")
+    (tmp_path / "card/IMG_1.jpg").unlink()
+    run("card", {"IMG_2.jpg": "0.3"})
+    run("card", {"IMG_1.jpg": "0.2"}, "IMG_1.jpg,A")
+    assert table(tmp_path) == [("", "0.2", "review"), ("", "0.3", "review"), ("A", "0.8", "refer")]
+
+
 def test_a_reused_file_keeps_the_first_patients_result(run, tmp_path):
     run("stick", {"IMG_1.jpg": "0.8", "IMG_2.jpg": "0.7"}, "IMG_1.jpg,A", "IMG_2.jpg,B")
     (tmp_path / "stick/IMG_2.jpg").unlink()

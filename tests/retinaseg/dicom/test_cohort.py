@@ -22,7 +22,8 @@ def stand_in(monkeypatch, result_for):
 
     def analyse(content, *_):
         backend.sent.append(names.get(content, "changed"))
-        return replace(result_for(content), vessel=None)
+        result = result_for(content)
+        return replace(result, vessel=None, retina=replace(result.retina, vessel=None, artery=None))
 
     backend.analyse = analyse
     return backend
