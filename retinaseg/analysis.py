@@ -14,7 +14,7 @@ import numpy as np
 from model_store.errors import DiscNotFound, Refusal, ResultWarning
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
-from model_store.pipelines.disc_cup import segment_disc_cup
+from model_store.pipelines.disc_cup import disc_not_found, segment_disc_cup
 from model_store.pipelines.locate import locate, locate_unstretched, require_fundus
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint, Model
@@ -141,6 +141,9 @@ def _find_vessels(model: Model, look: FirstLook, options: Options, run: Runner) 
 
 def _find_disc(model: Model, look: FirstLook, options: Options, run: Runner) -> FoundDisc:
     output = segment_disc_cup(look.scene, model.segmenter, run, options.cup_style or "narrow")
+    transform = look.scene.transform
+    if not transform.rounded(transform.restored(output.disc)).any():  # a speck can vanish in a stretched picture
+        raise disc_not_found(look.scene.kind)
     return FoundDisc.of(model, look, output, options)
 
 

@@ -55,7 +55,7 @@ class Retina:
         if not disc.any():
             return replace(self, disc=None, cup=None)
         disc = _largest_shape(disc)
-        return replace(self, disc=disc, cup=None if cup is None else _largest_shape(cup & disc))
+        return replace(self, disc=disc, cup=None if cup is None else _largest_shape(cup, within=disc))
 
     @cached_property
     def round_disc(self) -> np.ndarray | None:
@@ -136,11 +136,15 @@ class Retina:
         )
 
 
-def _largest_shape(mask: np.ndarray) -> np.ndarray:
-    """Works within the mask's bounding box, because a disc is a small part of a large photograph."""
+def _largest_shape(mask: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
+    """A disc is a small part of a large photograph, so this works in its box, and copies the mask only to change it."""
     box = extent(mask)
     if box is None:
         return mask
-    shape = np.zeros_like(mask)
-    shape[box.window] = main_blob(mask[box.window].astype(np.uint8))
+    part = mask[box.window] if within is None else mask[box.window] & within[box.window]
+    kept = main_blob(np.ascontiguousarray(part, np.uint8))
+    if np.array_equal(kept, mask[box.window]):
+        return mask
+    shape = np.zeros(mask.shape, bool)
+    shape[box.window] = kept
     return shape
