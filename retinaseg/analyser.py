@@ -24,7 +24,7 @@ _making_default = threading.Lock()
 
 
 class Analyser:
-    """Keeps its networks warm. Threads may share one, and it can be sent to a process pool.
+    """Keeps its networks loaded. Threads may share one, and it can be sent to a process pool.
 
     `store` is a folder of your own checkpoints. A model is a `name` or `name:version`. `precision="float32"` gives the
     same numbers on every processor, and `auto` the quickest that this one has.
@@ -52,7 +52,8 @@ class Analyser:
         except ValueError as error:
             raise InvalidParameter(str(error)) from None
         references = (model.reference for model in self.models.values())
-        self._arguments = device, store and Path(store).resolve(), *references, precision
+        folder = None if store is None else Path(store).resolve()
+        self._arguments = (device, folder, *references, precision)  # to build the same analyser in another process
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pool sends the analyser with every task, so the receiving process builds it once and keeps it."""

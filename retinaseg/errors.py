@@ -6,30 +6,36 @@ MAX_FILE_BYTES = 64 << 20
 
 
 class MissingFile(Refusal):
-    code, status = "missing_file", 400
+    code = "missing_file"
+    status = 400
 
 
 class FileTooLarge(Refusal):
-    code, status = "file_too_large", 413
+    code = "file_too_large"
+    status = 413
 
     def __init__(self) -> None:
         super().__init__("The file is larger than 64 MiB. Compress it or scale it down, and send it again.")
 
 
 class InvalidParameter(Refusal):
-    code, status = "invalid_parameter", 422
+    code = "invalid_parameter"
+    status = 422
 
 
 class NeedsDicom(Refusal):
-    code, status = "needs_dicom", 422
+    code = "needs_dicom"
+    status = 422
 
 
 class MissingDicomTag(Refusal):
-    code, status = "missing_dicom_tag", 422
+    code = "missing_dicom_tag"
+    status = 422
 
 
 class MissingExtra(Refusal):
-    code, status = "missing_extra", 501
+    code = "missing_extra"
+    status = 501
 
 
 class UsageError(Exception):
@@ -42,8 +48,8 @@ def is_fault_of_the_file(error: Refusal) -> bool:
 
 
 def refusal(code: str, detail: str) -> Refusal:
-    """Of the class that has the code, so that a server's refusal is caught as a local one is."""
+    """Builds a refusal of the class that has this code, so that a server's refusal is caught as a local one is."""
     kind = next((kind for kind in Refusal.__subclasses__() if getattr(kind, "code", None) == code), Refusal)
-    error = kind.__new__(kind, detail)
+    error = kind.__new__(kind, detail)  # skips `__init__`, whose arguments need not be the message
     error.code = code
     return error

@@ -14,10 +14,10 @@ from model_store.errors import Refusal
 from model_store.manifest import Task
 from model_store.store import Model
 from retinaseg import dicom
+from retinaseg.catalogue.options import MeasureOptions
 from retinaseg.errors import FileTooLarge, InvalidParameter, refusal
 from retinaseg.measures.explanations.names import path_of
 from retinaseg.own_masks.measuring import MASKS
-from retinaseg.result.options import MeasureOptions
 from retinaseg.result.packed import PREFERENCE
 from retinaseg.visits.comparing import VISITS
 from service.api import table

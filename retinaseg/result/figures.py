@@ -1,3 +1,0 @@
-"""Moved to `retinaseg.catalogue.figures`."""
-
-from retinaseg.catalogue.figures import *  # noqa: F403

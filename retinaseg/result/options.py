@@ -1,3 +1,0 @@
-"""Moved to `retinaseg.catalogue.options`."""
-
-from retinaseg.catalogue.options import *  # noqa: F403
