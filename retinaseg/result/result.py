@@ -14,11 +14,11 @@ from model_store.manifest import Task
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Centring
 from model_store.pipelines.vessels import Vessels
+from retinaseg.catalogue import disc, records, vessels
 from retinaseg.catalogue.row import COLUMNS, flatten
 from retinaseg.measures.explanations import Explanation, explain
 from retinaseg.measures.retina import Retina
 from retinaseg.measures.segments import segment_table
-from retinaseg.result import records
 
 NOTEBOOK_SIDE = 800
 
@@ -92,11 +92,11 @@ class Result:
         return self.disc_cup.numbers.eye if self.disc_cup else None
 
     @property
-    def cdr(self) -> records.Cdr:
+    def cdr(self) -> disc.Cdr:
         return self.disc_cup.numbers.cdr if self.disc_cup else records.NO_CDR
 
     @property
-    def cdr_interval(self) -> records.CdrInterval | None:
+    def cdr_interval(self) -> disc.CdrInterval | None:
         return self.disc_cup.numbers.cdr_interval if self.disc_cup else None
 
     @property
@@ -108,11 +108,11 @@ class Result:
         return self.disc_cup.numbers.disc_quality if self.disc_cup else None
 
     @property
-    def rim(self) -> records.Rim | None:
+    def rim(self) -> disc.Rim | None:
         return self.disc_cup.numbers.rim if self.disc_cup else None
 
     @property
-    def disc_shape(self) -> records.DiscShape | None:
+    def disc_shape(self) -> disc.DiscShape | None:
         return self.disc_cup.numbers.disc_shape if self.disc_cup else None
 
     @property
@@ -120,7 +120,7 @@ class Result:
         return self.vessel.numbers.vessel_density if self.vessel else None
 
     @property
-    def measurements(self) -> records.VesselMeasures | None:
+    def measurements(self) -> vessels.VesselMeasures | None:
         return self.vessel.numbers.measurements if self.vessel else None
 
     @property
