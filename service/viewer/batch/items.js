@@ -89,7 +89,7 @@ export function add(found, settings) {
 }
 
 export function replaceMissingFile(item, file) {
-  update(item, { file, fileSize: file.size, waiting: true, error: undefined });
+  update(item, { file, fileSize: file.size, waiting: true, error: undefined, measureErrors: undefined });
   keepFile(item);
 }
 

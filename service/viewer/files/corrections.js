@@ -28,13 +28,15 @@ function cell(value) {
 function row(path, item) {
   const { disc_cup: model, pixel_size_um: pixelSize } = item.result.numbers;
   const graded = numbersOf(item).disc_cup;
+  const numbers = {};
+  for (const [name, read] of Object.entries(NUMBERS)) {
+    numbers[name] = graded && read(graded);
+    numbers[`model_${name}`] = model && read(model);
+  }
   return {
     path,
     review: item.review.verdict,
-    ...Object.fromEntries(Object.entries(NUMBERS).flatMap(([name, read]) => [
-      [name, graded && read(graded)],
-      [`model_${name}`, model && read(model)],
-    ])),
+    ...numbers,
     eye: (graded ?? model)?.eye,
     pixel_size_um: pixelSize,
     disc_cup_model: model && `${model.model.name}:${model.model.version}`,

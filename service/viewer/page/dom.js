@@ -46,6 +46,7 @@ export const oncePerDoubleClick = (act) => (event) => {
 export function preservingFocus(change) {
   const focused = document.activeElement;
   change();
-  const target = [focused, focused.id && $(focused.id), $("stage")].find((node) => node && node.checkVisibility());
+  const successor = focused.id ? $(focused.id) : undefined;
+  const target = [focused, successor, $("stage")].find((node) => node?.checkVisibility());
   if (focused !== document.body && target !== document.activeElement) target?.focus({ preventScroll: true });
 }

@@ -126,8 +126,8 @@ export function revealRow(item) {
   const list = $("list");
   const row = rows.get(item);
   if (!row) return;
-  const lowest = row.offsetTop + row.offsetHeight - list.clientHeight;
-  list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), row.offsetTop);
+  const scrollWithRowAtBottom = row.offsetTop + row.offsetHeight - list.clientHeight;
+  list.scrollTop = Math.min(Math.max(list.scrollTop, scrollWithRowAtBottom), row.offsetTop);
 }
 
 $("order").onchange = () => setOrder($("order").value);

@@ -64,6 +64,7 @@ async function showPicture() {
   showPlaceholder();
 }
 
+/** Only the layers that this photograph has get a switch. */
 function showSwitches() {
   const { masks = {}, numbers } = selected?.result ?? {};
   const { artery, vein, vessel } = isCorrecting() ? {} : masks; // The vessels' masks would hide the cup's edge.
