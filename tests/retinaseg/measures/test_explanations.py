@@ -17,7 +17,7 @@ from tests.support.vessels import DISC, X, Y, bar, spokes
 OTHERS = [
     "crae",
     "avr_temporal",
-    "crve_wide_um",
+    "crve_um",
     "avr",
     "arcade_angle",
     "disc_diameter_px",
@@ -60,7 +60,7 @@ def test_titles_are_plain_words_and_every_length_is_in_micrometres(analysed):
     measures = analysed.measurements
     titles = {
         "crve_px": f"CRVE: {measures.crve.value.um:.0f} µm",
-        "artery_calibre_px": f"Calibre, arteries: {measures.arteries.mean_calibre.um:.0f} µm",
+        "artery_calibre_px": f"Mean calibre, arteries: {measures.arteries.mean_calibre.um:.0f} µm",
         "superior_density": f"Density in the upper half: {measures.regions.superior.density:.1%}",
         "rim_inferior_px": f"Inferior rim: {analysed.disc_cup.numbers.rim.inferior.um:.0f} µm",
         "cdr_vertical": f"Vertical cup-to-disc ratio: {analysed.cdr.vertical:.2f}",
@@ -86,7 +86,7 @@ def test_the_picture_of_crae_marks_the_six_widest_arteries_with_their_widths(wri
 
 def test_the_picture_of_a_bifurcation_marks_its_place_and_angle(written):
     fork = bar(0, 10, 90, 203) | bar(-40, 8, 0, 150, (200, 0)) | bar(35, 6, 0, 150, (200, 0))
-    found = retinaseg.measure(vessel=fork, field=X == X)
+    found = retinaseg.measure(vessel=fork, disc=DISC.mask(X.shape), field=X == X)
     assert where(found.explain("bifurcation_angle"), MARK).mean(0) == pytest.approx((718, 512), abs=12)
     assert written[2:] == [f"{found.measurements.bifurcation_angle:.0f}"]
 

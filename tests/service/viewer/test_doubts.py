@@ -75,7 +75,7 @@ def test_only_a_graders_own_cup_brings_withheld_ratios_back(tab, canned, reply):
 
     tab.click("#disc-draw")
     tab.drag(tab.on_screen((X, Y - 50), (X, Y), (X, Y + 50)))
-    tab.click("#cup-draw")
+    tab.wait_for("#how", "across the cup")
     tab.drag(tab.on_screen((X, Y - 35), (X, Y), (X, Y + 35)))
     assert tab.cdr() == pytest.approx(0.7, abs=0.025)
     assert tab.text("#model-cdr") == "The model's own is withheld."
