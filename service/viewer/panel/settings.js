@@ -70,8 +70,8 @@ function readForm() {
   };
 }
 
-function offer(menu, name) {
-  if (![...menu.options].some(({ value }) => value === name)) menu.append(element("option", { value: name }, name));
+function offer(menu, name, label = name) {
+  if (![...menu.options].some(({ value }) => value === name)) menu.append(element("option", { value: name }, label));
 }
 
 function writeForm(settings) {
@@ -105,8 +105,10 @@ export const resetSettings = () => writeForm({});
 /** If the models can't be listed, they are asked for again when the server next answers anything. */
 export async function offerModels() {
   try {
-    for (const { task, name, version } of await models()) {
-      if (task in MODEL_FIELDS) offer(fields[MODEL_FIELDS[task]], `${name}:${version}`);
+    for (const { task, name, version, current } of await models()) {
+      const reference = `${name}:${version}`;
+      const label = current ? reference : `${reference} (for earlier studies)`;
+      if (task in MODEL_FIELDS) offer(fields[MODEL_FIELDS[task]], reference, label);
     }
     setText($("models-error"));
   } catch (error) {
