@@ -64,7 +64,7 @@ def test_a_table_of_a_mask_in_three_colours(measure):
 )
 def test_folders_are_matched_by_name(measure, flags, disc, cup, name):
     files = {disc.format(1): DISC, disc.format(2): DISC, cup.format(1): CUP, cup.format(2): LARGE_CUP}
-    manifest = b"Image;Eye;Fovea X;Fovea Y;Patient;cdr_vertical\n2.jpg;OS;20,5;140;p7;0,7\n9.jpg;OD;;;;"
+    manifest = b"Image;Eye;Fovea X;Fovea Y;Patient;cdr_vertical\n2.jpg;OS;20,5;140;p7;0,7\n9.jpg;OD;;;NA;"
     output = measure(f"{flags} --out new/out.csv --eye right --manifest m.csv", files | {"m.csv": manifest}).output
     one, two = (table("new/out.csv")[name.format(k)] for k in (1, 2))
     assert [float(row["cdr_vertical"]) for row in (one, two)] == pytest.approx([0.5, 0.75], abs=0.01)

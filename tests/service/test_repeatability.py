@@ -55,7 +55,7 @@ def test_the_table_the_files_and_resuming(tmp_path, backend):
     with (out / "repeatability.csv").open(encoding="utf-8-sig") as file:
         assert {row["column"]: row["icc"] for row in csv.DictReader(file)}["cdr_vertical"] == "0.667"
     backend.sent = []
-    assert run(folder, "--out", out) == said
+    assert run(folder, "--out", out).endswith(said)  # after a bar for checking the stored files
     assert not backend.sent
 
 
