@@ -23,7 +23,8 @@ from service.workers.segmenter import LocalSegmenter, Resources
 
 class Local(AnalysingBackend):
     def __init__(self, pool: Pool) -> None:
-        self._pool, self._resources = pool, Resources(pool)
+        self._pool = pool
+        self._resources = Resources(pool)
         self.parallel = min(cores() + len(pool.supervisors), 7)  # eight of the largest would fill the pixel budget
 
     def models(self) -> Models:

@@ -58,8 +58,8 @@ def _visits(pair: ComparedPair) -> str:
 
 def _pairs_card(rows: Rows, eye: FollowedEye, pairs: Sequence[ComparedPair], findings: Iterable[str]) -> EyeCard:
     """`findings` has a phrase for each of the `pairs`."""
-    visits = {pair.earlier_path: pair.earlier_visit for pair in reversed(pairs)}
-    visits |= {pair.path: pair.visit for pair in pairs}
+    shown = {path for pair in pairs for path in (pair.earlier_path, pair.path)}
+    visits = {path: visit for path, visit in eye.visits_by_path.items() if path in shown}
     suspects = eye.suspects
     photographs = [
         _photograph(rows, path, f"visit {visit}", "may show another eye" if path in suspects else "")

@@ -25,6 +25,13 @@ class FollowedEye:
     pairs: list[ComparedPair]
 
     @property
+    def visits_by_path(self) -> dict[str, str]:
+        """Each photograph's visit, the earliest first."""
+        later = {pair.path: pair.visit for pair in self.pairs}
+        first = {pair.earlier_path: pair.earlier_visit for pair in self.pairs if pair.earlier_path not in later}
+        return first | later
+
+    @property
     def changed(self) -> list[ComparedPair]:
         return [pair for pair in self.pairs if pair.cells["changed"]]
 

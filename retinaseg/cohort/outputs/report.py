@@ -146,6 +146,8 @@ def write_report(
     file: Path, rows: Rows, summary: Summary, changes: Changes, counts: ChangeCounts, warnings: Iterable[CohortWarning]
 ) -> None:
     survey = _survey(rows)
+    not_judged_reasons = counts.not_judged.copy()
+    del not_judged_reasons["different_eye"]  # mix-ups have a section of their own
     write_page(
         file,
         "cohort/outputs/report.html",
@@ -161,6 +163,7 @@ def write_report(
         changed=changed_cards(rows, changes),
         mixed_up=mixed_up_cards(rows, changes),
         not_judged=not_judged_cards(rows, changes),
+        not_judged_reasons=_tallied(not_judged_reasons),
         not_judged_count=sum(1 for _ in not_judged_cards(rows, changes)),
         plots=_plots(survey, rows),
         kinds=listed_kinds(summary.kinds),

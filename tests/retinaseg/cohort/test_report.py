@@ -70,7 +70,7 @@ def test_eyes_and_people_count_once_and_each_that_needs_a_look_is_shown(stand_in
     assert whole_photographs(page, "referred") == ["2"]
     assert whole_photographs(page, "to-review") == ["3"]
     assert whole_photographs(page, "to-retake") == ["7"]
-    assert sorted(whole_photographs(page, "changed")) == ["0", "1", "2"]
+    assert whole_photographs(page, "changed") == ["0", "1", "2"]
     assert whole_photographs(page, "mix-ups") == ["3", "4", "5"]
     assert whole_photographs(page, "not-judged") == ["6", "7", "8", "9"]
     links = set(re.findall(r'href="#([\w-]+)"', page))
