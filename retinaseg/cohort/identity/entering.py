@@ -83,9 +83,12 @@ def _settle_changed_files(journal: Journal, files: Sequence[FoundFile], replace:
 def _enter_files(journal: Journal, files: Sequence[FoundFile]) -> None:
     for found in files:
         assert found.row
-        changes = {"successor_of": found.previous_row} if found.previous_row else {}
-        changes |= {"size": found.size, "mtime_ns": found.mtime_ns} if found.size is not None else {}
-        journal.update_place(found.row, file=found.file, listed=True, archived=False, **changes)
+        changes: dict[str, object] = {"file": found.file, "listed": True, "archived": False}
+        if found.previous_row:
+            changes["successor_of"] = found.previous_row
+        if found.size is not None:
+            changes |= {"size": found.size, "mtime_ns": found.mtime_ns}
+        journal.update_place(found.row, **changes)
     journal.start_run((found.row, found.is_verified) for found in files if found.row)
 
 

@@ -115,7 +115,7 @@ def _uncompared_cards(rows: Rows, compared: set[str]) -> Iterator[EyeCard]:
 
 
 def not_judged_cards(rows: Rows, changes: Changes) -> Iterator[EyeCard]:
-    compared = set()
+    compared: set[str] = set()
     for eye in changes.by_eye():
         compared.update(path for pair in eye.pairs for path in (pair.earlier_path, pair.path))
         pairs = eye.not_judged

@@ -27,8 +27,9 @@ NOT_SEGMENTED = refusal("interrupted", "The run stopped before this photograph w
 
 
 def _findings(fields: dict[str, Any]) -> Findings:
-    decided = fields.get("decided_eye")
-    return Findings(**fields | {"decided_eye": EyeAtVisit(**decided) if decided else None})
+    if fields.get("decided_eye"):
+        fields["decided_eye"] = EyeAtVisit(**fields["decided_eye"])
+    return Findings(**fields)
 
 
 class Rows:

@@ -33,7 +33,9 @@ def upgrade_format_3(journal: Journal) -> None:
         if not (place.entry and place.has_line):
             continue
         # A deleted photograph's line was also among the absent lines, for as long as the table showed it.
-        if place.listed or absent.pop((place.entry.path, place.entry.line, place.entry.subject), None):
+        key = place.entry.path, place.entry.line, place.entry.subject
+        shown_as_missing = None if place.listed else absent.pop(key, None)
+        if place.listed or shown_as_missing:
             journal.update_place(name, batch=batch)
         else:
             journal.update_place(name, entry=replace(place.entry, line=0))
