@@ -2,9 +2,11 @@ import subprocess
 import sys
 from collections import Counter
 from graphlib import TopologicalSorter
+from os.path import commonprefix
 from pathlib import Path
 
 import grimp
+import pytest
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = "model_store", "retinaseg", "service", "training"
@@ -15,11 +17,31 @@ def test_the_http_process_never_loads_torch():
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
-def test_no_modules_import_each_other():
-    """Imports inside functions count too. A cycle raises `CycleError`, which names its modules."""
+@pytest.fixture(scope="module")
+def imports():
+    """The modules that each module imports. Imports inside functions count too."""
     graph = grimp.build_graph(*PACKAGES, exclude_type_checking_imports=True, cache_dir=None)
-    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    return {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+
+
+def test_no_modules_import_each_other(imports):
+    """A cycle raises `CycleError`, which names its modules."""
     assert set(PACKAGES) <= set(TopologicalSorter(imports).static_order())
+
+
+def test_no_two_folders_import_each_other(imports):
+    """Folders side by side, each with everything below it."""
+    edges = set()
+    for importer, modules in imports.items():
+        for imported in modules:
+            ours = importer.split(".")
+            theirs = imported.split(".")
+            depth = len(commonprefix([ours, theirs])) + 1
+            folders = Path(*ours[:depth]), Path(*theirs[:depth])
+            if min(len(ours), len(theirs)) >= depth and all((ROOT / folder).is_dir() for folder in folders):
+                edges.add(tuple(folder.as_posix() for folder in folders))
+    assert ("training/fitting", "training/examples") in edges
+    assert sorted(edge for edge in edges if edge[::-1] in edges) == []
 
 
 def test_no_folder_has_more_than_15_python_files():

@@ -19,7 +19,7 @@ from tests.support.drawn import drawn_vessels, write_set
 from tests.support.pictures import dice, mask_of, saved
 from training.cli import app
 
-EXAMPLE = Path(__file__).parents[2] / "docs/example-architecture"
+EXAMPLE = Path(__file__).parents[3] / "docs/example-architecture"
 
 
 @pytest.fixture
