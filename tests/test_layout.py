@@ -2,7 +2,6 @@ import subprocess
 import sys
 from collections import Counter
 from graphlib import TopologicalSorter
-from os.path import commonprefix
 from pathlib import Path
 
 import grimp
@@ -36,10 +35,12 @@ def test_no_two_folders_import_each_other(imports):
         for imported in modules:
             ours = importer.split(".")
             theirs = imported.split(".")
-            depth = len(commonprefix([ours, theirs])) + 1
-            folders = Path(*ours[:depth]), Path(*theirs[:depth])
-            if min(len(ours), len(theirs)) >= depth and all((ROOT / folder).is_dir() for folder in folders):
-                edges.add(tuple(folder.as_posix() for folder in folders))
+            for depth in range(1, min(len(ours), len(theirs)) + 1):
+                edge = "/".join(ours[:depth]), "/".join(theirs[:depth])
+                if edge[0] != edge[1]:
+                    edges.add(edge)
+                    break
+    edges = {edge for edge in edges if all((ROOT / path).is_dir() for path in edge)}
     assert ("training/fitting", "training/examples") in edges
     assert sorted(edge for edge in edges if edge[::-1] in edges) == []
 

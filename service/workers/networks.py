@@ -11,10 +11,10 @@ import torch
 
 from model_store.engines.allocator import keep_freed_memory
 from model_store.engines.runtime import Engine
+from model_store.engines.timing import reference_seconds
 from model_store.engines.tuning import precision
 from model_store.errors import BadCheckpoint
 from model_store.store import Checkpoint
-from service.benchmark.networks import reference_seconds
 from service.workers.messages import Batch, Done, Outputs, Ready, WorkerConfig, engine_key
 
 RECORDINGS = 32
