@@ -87,7 +87,7 @@ def _draw(path: str, retina: Retina, numbers: Numbers) -> tuple[Canvas, str]:
 
 def _doubts(path: str, numbers: Numbers) -> list[str]:
     """The codes of the warnings for which this measure is withheld, or is doubtful if it was kept."""
-    codes = []
+    codes: list[str] = []
     if path.startswith(VESSEL_FIELDS):
         codes += numbers.at("withheld.vessel") or []
     if needs_disc(path) or path.startswith((*BOXES, "cdr")):
