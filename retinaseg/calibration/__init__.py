@@ -38,14 +38,17 @@ def calibrate(
     say: Callable[[str], object] = lambda _: None,
     progress: Callable[[list[Graded]], Iterable[Graded]] = iter,
 ) -> Calibration:
-    """`photographs` is a folder or a zip file. Without the table `grades`, it holds images/ and masks/.
+    """Fits a cup style to the graders' CDRs, and chooses a cut-off for referral from the diagnoses.
+
+    `photographs` is a folder or a zip file. Without the table `grades`, it holds images/ and masks/.
 
     `columns` names the table's CDRs, of which the mean is taken. With CDRs, the result is a `StyleCalibration`.
     `diagnosis` names the column of diagnoses, `positive` its values that mean glaucoma, and `negative` those of the
     controls. A cut-off is chosen for `sensitivity` or `specificity`. `cup_style` is the style in use. `force` fits the
-    style to doubtful photographs too. `say` hears how the input was read.
+    style to doubtful photographs too. `say` is called with notes on how the input was read. `progress` wraps the list
+    of photographs to segment, for a progress bar.
     """
-    in_use = Options.checked(cup_style=cup_style).cup_style or "narrow"
+    style_in_use = Options.checked(cup_style=cup_style).cup_style or "narrow"
     target = Target.chosen(sensitivity, specificity)
     needs_diagnoses = bool(diagnosis or positive or negative or target)
     if grades is None and (columns or needs_diagnoses):
@@ -71,19 +74,21 @@ def calibrate(
         else:
             fitting.require_enough(sum(bool(each.cdr) for each in graded), without_cdr)
         wanted = [each for each in graded if each.cdr or each.has_glaucoma is not None]
-        readings = [read(each, contents, analyser, in_use, force) for each in progress(wanted)]
+        readings = [read(each, contents, analyser, style_in_use, force) for each in progress(wanted)]
 
-    usable = [each for each in readings if each.graded.cdr and each.by_power is not None]
+    with_graders_cdr = [each for each in readings if each.graded.cdr]
+    usable = [each for each in with_graders_cdr if each.has_cdr_in_every_style]
     if has_diagnoses and len(usable) < fitting.FEWEST:
-        found = Calibration(cup_style=in_use if has_styles else None, model=model.reference)
+        found = Calibration(cup_style=style_in_use if has_styles else None, model=model.reference)
         if any(each.cdr for each in graded):
-            lack = f"that takes {fitting.FEWEST} usable CDRs, and a checkpoint that has styles"
-            found.warnings.append(f"No cup style is fitted to the graders' CDRs, because {lack}.")
+            reason = f"that takes {fitting.FEWEST} usable CDRs, and a checkpoint that has styles"
+            found.warnings.append(f"No cup style is fitted to the graders' CDRs, because {reason}.")
     else:
-        unread = [each.left_out for each in readings if each.graded.cdr and each.by_power is None]
-        found = fitting.fit(usable, model.reference, in_use, without_cdr + unread)
+        unusable = [each.left_out for each in with_graders_cdr if not each.has_cdr_in_every_style]
+        found = fitting.fit(usable, model.reference, style_in_use, without_cdr + unusable)
     if has_diagnoses:
         if isinstance(found, StyleCalibration) and found.gain:
+            # The fitted style agrees better with the graders, so the cut-off is chosen for CDRs in that style.
             readings = [each.restyled(found.fitted) for each in readings]
         found.screening = screening.screen(readings, target, screening.undiagnosed(graded) + unmatched)
     return found

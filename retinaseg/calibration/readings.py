@@ -21,11 +21,15 @@ class Reading:
     """What retinaseg finds in a graded photograph."""
 
     graded: Graded
-    by_power: np.ndarray | None = None  # our CDR at each of `POWERS`, if the style can be fitted to it
+    by_power: np.ndarray | None = None  # our CDR in each cup style of `POWERS`. None if no style can be fitted to it.
     cdr: float | None = None  # in the style in use, as a cohort would give it: None if it is withheld
     percentile: float | None = None
     problem: str = ""  # why `by_power` or `cdr` is None
     needs_review: bool = False  # whether a warning would give its eye the mark `review`
+
+    @property
+    def has_cdr_in_every_style(self) -> bool:
+        return self.by_power is not None
 
     @property
     def left_out(self) -> LeftOut:
@@ -42,7 +46,7 @@ class Reading:
 def read(
     graded: Graded, contents: Contents, analyser: Analyser, in_use: CupStyle = "narrow", force: bool = False
 ) -> Reading:
-    """With `force`, a withheld CDR still has `by_power`, but screening still goes without it."""
+    """Segments a graded photograph. With `force`, a withheld CDR counts for the cup style, but not for screening."""
     try:
         result = analyser.analyse(contents.picture(graded.file), task="disc-cup", force=force)
     except Refusal as refusal:

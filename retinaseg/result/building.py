@@ -158,7 +158,10 @@ class Reporter:
         overview = Overview(**self._overview(self.looks[0], warnings, self.measured.provenance))
         return Result(self.measured.retina, overview, vessel, disc_cup, errors)
 
-    def vessels(self, found: FoundVessels, ruler: Model | None, provenance: Provenance, measure: bool) -> VesselResult:
+    def vessels(
+        self, found: FoundVessels, disc_model: Model | None, provenance: Provenance, measure: bool
+    ) -> VesselResult:
+        """The vessel task's part of the result. `disc_model` outlined the disc that the measurements rely on."""
         numbers = VesselNumbers(
             **self._overview(found.look, self._warnings("vessel", found.look), provenance),
             model=_model_used(found.model),
@@ -167,11 +170,12 @@ class Reporter:
         )
         if measure:  # otherwise these fields stay unset, and a reply leaves them out
             numbers.measurements = self.measured.measurements
-            numbers.disc_model = _model_used(ruler) if ruler else None
+            numbers.disc_model = _model_used(disc_model) if disc_model else None
             numbers.disc = self.measured.disc
         return VesselResult(numbers, found.output)
 
     def disc_and_cup(self, found: FoundDisc, provenance: Provenance) -> DiscCupResult:
+        """The disc-cup task's part of the result."""
         measured = self.measured
         output = found.output
         assert measured.disc is not None

@@ -42,9 +42,10 @@ def about_photograph(scene: Scene, options: Options) -> list[ResultWarning]:
     """The warnings that follow from what the locator saw. They hold for every task."""
     warnings = [*_about_kind(scene), *_about_quality(scene), *_about_eye(scene, options)]
     warnings += [warning(code) for finding, code in WARNING_OF_FINDING.items() if finding in scene.findings]
-    if scene.pole is not None:
+    if scene.pole is not None:  # the posterior pole is marked out only in a wide-field picture
         warnings.append(warning("wide_field"))
-    if stretch := scene.transform.stretch:
+    stretch = scene.transform.stretch  # the field's width over its height, or None if the picture is not stretched
+    if stretch:
         warnings.append(warning("stretched_picture", ratio=max(stretch, 1 / stretch)))
     warnings += _about_colours(scene)
     if scene.several_discs:

@@ -83,14 +83,18 @@ def _print(comparison: "Comparison") -> None:
     typer.echo(f"Same eye: {VERDICTS[comparison.same_eye]}.{overlap}")
     if comparison.changes:
         table = Table("measure", "earlier", "later", "change", "threshold", "changed", box=None, pad_edge=False)
-        for name, one in comparison.changes.items():
-            if one.relative_change is None:
-                cells = f"{one.earlier:.3f}", f"{one.later:.3f}", f"{one.change:+.3f}", f"{one.smallest_change:.3f}"
+        for name, measure in comparison.changes.items():
+            is_calibre = measure.relative_change is not None
+            if is_calibre:
+                values = f"{measure.earlier:.2f} px", f"{measure.later:.2f} px"
+                change = f"{measure.relative_change:+.1%}"
+                threshold = f"{measure.smallest_relative_change:.1%}"
             else:
-                widths = f"{one.earlier:.2f} px", f"{one.later:.2f} px"
-                cells = *widths, f"{one.relative_change:+.1%}", f"{one.smallest_relative_change:.1%}"
+                values = f"{measure.earlier:.3f}", f"{measure.later:.3f}"
+                change = f"{measure.change:+.3f}"
+                threshold = f"{measure.smallest_change:.3f}"
             verdict = "not judged" if name in comparison.not_judged else VERDICTS[name in comparison.changed]
-            table.add_row(name, *cells, verdict)
+            table.add_row(name, *values, change, threshold, verdict)
         Console(markup=False, highlight=False).print(table)
     for warning in comparison.warnings:
         typer.echo(f"Warning: {warning.message}")

@@ -136,6 +136,7 @@ class Supervisor(threading.Thread):
         self._warm_standbys.put(standby)
 
     def _start_standby(self, new: tuple[Checkpoint, ...]) -> Worker:
+        """Starts a second worker that also has the `new` checkpoints. Raises `WorkerFailed` if one fails to load."""
         if self._stopping.is_set():
             raise WorkerFailed("the server is stopping")
         config = self._configure(self)
@@ -165,7 +166,8 @@ class Supervisor(threading.Thread):
                 jobs = self._queue.take(self._settings.max_batch, 0.1)
                 while not self._warm_standbys.empty():
                     worker.stop()
-                    worker = self._take_over(self._warm_standbys.get())
+                    worker = self._warm_standbys.get()
+                    self._put_in_service(worker)
                 if jobs:
                     self._serve(jobs, worker)
         except _CaptureFailed as error:
@@ -182,24 +184,26 @@ class Supervisor(threading.Thread):
         return f"{'died or hung' if was_ready else 'could not start'} (exit code {exit_code})"
 
     def _start(self, config: WorkerConfig) -> Worker:
+        """Starts a worker and, unless the server is stopping, waits until it has loaded its checkpoints."""
         worker = Worker(config)
-        self.worker = worker
+        self.worker = worker  # from now on, `stop` can kill it
         if self._stopping.is_set():
             return worker
-        ready = worker.wait_until_ready()
-        worker.warm -= {engine_key(config.checkpoints[index]) for index in ready.unsound}
-        self._on_start(config, ready)
-        self._note_memory(ready.gpu_bytes)
+        report = worker.wait_until_ready()
+        failed_to_load = [config.checkpoints[index] for index in report.unsound]
+        worker.warm -= {engine_key(checkpoint) for checkpoint in failed_to_load}
+        self._on_start(config, report)
+        self._note_memory(report.gpu_bytes)
         self.failures = 0
         self.has_served = True
         self.ready = True
-        return self._take_over(worker)
+        self._put_in_service(worker)
+        return worker
 
-    def _take_over(self, worker: Worker) -> Worker:
+    def _put_in_service(self, worker: Worker) -> None:
         self.worker = worker
         fields = {"device": self.device, "pid": worker.process.pid}
         log.info("Worker %d is ready", self.index, extra={"fields": fields})
-        return worker
 
     def _stop_worker(self) -> int | None:
         """Returns its exit code."""
@@ -211,6 +215,7 @@ class Supervisor(threading.Thread):
         return exit_code
 
     def _serve(self, jobs: list[Job], worker: Worker) -> None:
+        """Runs the jobs as one batch, and gives each its result. After a failed graph capture they are queued again."""
         batch = Batch(jobs[0].checkpoint, [job.picture for job in jobs])
         try:
             done = worker.run(batch, self._settings.worker_timeout)

@@ -95,15 +95,19 @@ DEGRADATIONS: dict[str, Degradation] = {
 
 
 def degraded_copy(photograph: Photograph, degrade: Degradation, disc: Circle | None = None) -> Photograph:
-    """The same every time. What is outside the field stays as it is. Give `disc` for one of `DISC_DEGRADATIONS`."""
+    """The photograph with its field degraded, in the same way at every call. What is outside the field is kept.
+
+    Give `disc` for one of `DISC_DEGRADATIONS`.
+    """
     pixels = photograph.pixels
     field = find_field(photograph.pixels)
     square = Square.around(disc.x, disc.y, disc.diameter) if disc else field.square
     middle_x, middle_y = square.centre
     half = square.side / 2
-    y, x = (np.arange(side, dtype=np.float32) for side in photograph.shape)
-    copy = degrade(
-        pixels.astype(np.float32), (x[None, :, None] - middle_x) / half, (y[:, None, None] - middle_y) / half
-    )
+    rows, columns = (np.arange(side, dtype=np.float32) for side in photograph.shape)
+    x = (columns[None, :, None] - middle_x) / half
+    y = (rows[:, None, None] - middle_y) / half
+    degraded = degrade(pixels.astype(np.float32), x, y)
+    as_bytes = cv2.convertScaleAbs(np.maximum(degraded, 0))  # rounds, and clips at 255
     inside = cv2.fillConvexPoly(np.zeros(photograph.shape, np.uint8), field.outline.round().astype(np.int32), (1,))
-    return replace(photograph, pixels=cv2.copyTo(cv2.convertScaleAbs(np.maximum(copy, 0)), inside, pixels.copy()))
+    return replace(photograph, pixels=cv2.copyTo(as_bytes, inside, pixels.copy()))

@@ -63,8 +63,8 @@ def _train_first_stage(recipe: Recipe, data: Path, store: Path, rank: int, devic
         distributed.barrier()
 
 
-def _teacher(recipe: Recipe, start: Checkpoint | None, known: Store) -> Checkpoint | None:
-    teacher = find_checkpoint(recipe.teacher, known) if recipe.teacher else start
+def _teacher(recipe: Recipe, start: Checkpoint | None, checkpoints: Store) -> Checkpoint | None:
+    teacher = find_checkpoint(recipe.teacher, checkpoints) if recipe.teacher else start
     teaches = recipe.teacher or recipe.data.model_labelled or recipe.data.blend
     if teacher and teaches and teacher.manifest.task != recipe.task:
         raise TrainingError(f"{recipe.teacher or recipe.start} is no {recipe.task} checkpoint, so it can't teach one")
@@ -80,27 +80,27 @@ def _run_folder(store: Path, manifest: Manifest) -> Path:
 def _fit(
     recipe: Recipe, data: Path, store: Path, rank: int, device: torch.device, allow_worse: bool
 ) -> Checkpoint | None:
+    """Trains in this process. Only the first process, of `rank` 0, also validates and publishes the checkpoint."""
     _train_first_stage(recipe, data, store, rank, device)
-    known = Store(store)
-    start = find_checkpoint(recipe.start, known) if recipe.start else None
-    locator = None if recipe.task == "locator" else known.find(recipe.locator, "locator")
-    teacher = _teacher(recipe, start, known)
+    checkpoints = Store(store)
+    start = find_checkpoint(recipe.start, checkpoints) if recipe.start else None
+    locator = None if recipe.task == "locator" else checkpoints.find(recipe.locator, "locator")
+    teacher = _teacher(recipe, start, checkpoints)
     # A shipped recipe may change its start on purpose, and give up a little Dice for speed or for steadiness.
-    makes_shipped = recipe.name.startswith((RESERVED, FIRST_STAGE)) and is_shipped(recipe)
+    is_shipped_recipe = recipe.name.startswith((RESERVED, FIRST_STAGE)) and is_shipped(recipe)
     _warn_of_small_crops(recipe)
-    if start and not makes_shipped:
+    if start and not is_shipped_recipe:
         warn_of_other_levelling(recipe.network, start)
 
     with console.status("Reading and checking the data"):
-        examples = Examples(recipe, data, teacher, Runtime(device), rank, known, store / ".runs" / "labels")
+        examples = Examples(recipe, data, teacher, Runtime(device), rank, checkpoints, store / ".runs" / "labels")
         manifest = draft_manifest(recipe, examples, start, teacher, locator, sets_fingerprint(data, recipe))
-    recipe = _with_safe_choice(examples)
+    recipe = _recipe_for_validation_size(examples)
     torch.manual_seed(recipe.train.seed)
     network = build(recipe.network)
     new_layers = take_weights(network, start) if start else set(network.state_dict())
     trainer = Trainer(recipe, network, new_layers, device)
-    tells_arteries = recipe.network.outputs == 2 and (start is None or start.manifest.network.outputs == 2)
-    validation = Validation(recipe, examples.validation, manifest, locator, device, tells_arteries)
+    validation = Validation(recipe, examples.validation, manifest, locator, device, _scores_arteries(recipe, start))
 
     folder = _run_folder(store, manifest)
     history = resume(trainer, folder / "state.pt")
@@ -114,7 +114,7 @@ def _fit(
         train(trainer, examples, validation, history, curves, folder / "state.pt")
 
     if start and start.manifest.task == recipe.task:
-        candidate = no_worse_than_start(validation, history, start, known, allow_worse or makes_shipped)
+        candidate = no_worse_than_start(validation, history, start, checkpoints, allow_worse or is_shipped_recipe)
     else:
         candidate = trained_candidate(validation, history)
     record = record_of(recipe, data, [start, teacher])
@@ -125,12 +125,20 @@ def _fit(
     return checkpoint
 
 
+def _scores_arteries(recipe: Recipe, start: Checkpoint | None) -> bool:
+    """Whether validation can score arteries and veins, which a vessel network's second output tells apart.
+
+    The start must have that output too, because its score is compared with the trained network's.
+    """
+    return recipe.network.outputs == 2 and (start is None or start.manifest.network.outputs == 2)
+
+
 def _warn_of_lost_interval(checkpoint: Checkpoint, start: Checkpoint) -> None:
     if lost := lost_interval(checkpoint.manifest, start.manifest):
         console.print(f"Warning: {lost}")
 
 
-def _with_safe_choice(examples: Examples) -> Recipe:
+def _recipe_for_validation_size(examples: Examples) -> Recipe:
     """The recipe, but choosing the last step where validation is small: the best step there is mostly luck."""
     recipe = examples.recipe
     count = sum(map(len, examples.validation.values()))

@@ -82,7 +82,8 @@ class FolderWriter:
     def _is_ours(self, name: str) -> bool:
         return self._journal.output_sha256(name) == file_digest(self._out / name)
 
-    def _set_aside_if_the_users(self, name: str) -> None:
+    def _set_aside_users_file(self, name: str) -> None:
+        """Frees this name if its file is one that the user has put there or edited."""
         file = self._out / name
         if file.is_file() and not self._is_ours(name):
             self._say(f"Warning: {file} is your own file, or was edited. It is kept as {set_aside(file).name}.")
@@ -95,7 +96,7 @@ class FolderWriter:
             yield draft
             sha256 = file_digest(draft)
             self._journal.put_setting("pending_output", [name, sha256])
-            self._set_aside_if_the_users(name)
+            self._set_aside_users_file(name)
             draft.replace(self._out / name)
             self._journal.put_output(name, sha256)
         finally:
@@ -106,7 +107,7 @@ class FolderWriter:
         file = self._out / name
         # A file that holds the start of the same content is what a killed run left behind.
         if file.is_file() and not content.startswith(file.read_bytes()):
-            self._set_aside_if_the_users(name)
+            self._set_aside_users_file(name)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
         self._journal.put_output(name, digest(content))
@@ -117,9 +118,13 @@ class FolderWriter:
             (self._out / name).unlink()
 
     def remove_picture(self, name: str) -> bool:
-        """Deletes a photograph's file, and the folders that this empties. Returns False if the user has edited it."""
+        """Deletes a mask, overlay or other output file, and the folders that this empties.
+
+        If the user has edited the file, it is kept and the result is False. An empty file counts as unedited, because
+        a power cut can leave one.
+        """
         file = self._out / name
-        has_hash = self._journal.output_sha256(name) is not None  # formats 1 and 2 kept none
+        has_hash = self._journal.output_sha256(name) is not None  # result folders of formats 1 and 2 kept no hashes
         is_edited = has_hash and file.is_file() and file.stat().st_size > 0 and not self._is_ours(name)
         self._journal.drop_output(name)
         if is_edited:
@@ -130,7 +135,7 @@ class FolderWriter:
         return True
 
     def _remove_empty_folders(self, name: str) -> None:
-        """A folder may be named after a person."""
+        """Removes the empty subfolders above a file that is gone, because a folder may be named after a person."""
         with suppress(OSError):
             for folder in PurePosixPath(name).parents[:-2]:
                 (self._out / folder).rmdir()
@@ -146,13 +151,13 @@ class FolderWriter:
         return names
 
     def move_files(self, output_name: str, row: Row) -> Row:
-        """Names a renamed photograph's files after it. Returns the cells that name them."""
+        """Renames the files in `row` after the photograph's new `output_name`. Returns their new names, by column."""
         names = {column: file_name(output_name, column) for column in FILES if row.get(column)}
         for column, name in names.items():
             old_name = row[column]
             if old_name == name or not (self._out / old_name).is_file():
                 continue
-            self._set_aside_if_the_users(name)
+            self._set_aside_users_file(name)
             (self._out / name).parent.mkdir(parents=True, exist_ok=True)
             (self._out / old_name).replace(self._out / name)
             self._journal.put_output(name, self._journal.output_sha256(old_name) or file_digest(self._out / name))

@@ -121,7 +121,7 @@ class _WidthSamples:
         distances = disc_distances(skeleton.points, disc)
         points = np.flatnonzero((distances > NEAREST_EXIT - 0.1) & (distances < RINGS["ring_wide"][1] + REACH))
         # These have one row for each of those points.
-        self._segments = skeleton.layout.owner[points]
+        self._segment_of_point = skeleton.layout.owner[points]
         self._distances = distances[points]
         if not len(points):
             return
@@ -141,32 +141,39 @@ class _WidthSamples:
         """
         segments = np.zeros(0, int)
         widths = artery_shares = np.zeros(0)
-        if len(self._segments):
+        if len(self._segment_of_point):
             segments, widths, artery_shares = self._widths_at(radius, ring.is_temporal)
         arteries = _widest_first(ring, radius, segments, widths * artery_shares, ARTERY)
         veins = _widest_first(ring, radius, segments, widths * (1 - artery_shares), VEIN)
         return arteries, veins
 
     def _widths_at(self, radius: float, is_temporal: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The segments that cross the circle, the mean width of each near it, and the artery's share of that width."""
-        crosses = (self._nearest < radius) & ((radius <= self._farthest) | self._leaves_field)
-        measured_at = np.minimum(radius, self._farthest)
-        is_near = np.abs(self._distances - measured_at[self._segments]) < REACH
-        used = np.flatnonzero(crosses[self._segments] & is_near)
-        segments, rows = np.unique(self._segments[used], return_inverse=True)
+        """The segments that cross the circle, the mean width of each near it, and the artery's share of that width.
+
+        With `is_temporal`, only the segments on the fovea's side of the disc are returned.
+        """
+        segment_crosses = (self._nearest < radius) & ((radius <= self._farthest) | self._leaves_field)
+        measured_at = np.minimum(radius, self._farthest)  # a segment that leaves the field is measured where it leaves
+        point_is_near = np.abs(self._distances - measured_at[self._segment_of_point]) < REACH
+        used = np.flatnonzero(segment_crosses[self._segment_of_point] & point_is_near)
+        segments, row_of_point = np.unique(self._segment_of_point[used], return_inverse=True)
         weights = self._weights[used]
 
         def mean_by_segment(values: np.ndarray) -> np.ndarray:
-            return np.bincount(rows, values[used] * weights) / np.bincount(rows, weights)
+            """From a value for each point to a weighted mean for each of `segments`."""
+            return np.bincount(row_of_point, values[used] * weights) / np.bincount(row_of_point, weights)
 
         calibres = self._calibres
         widths = mean_by_segment(calibres.widths)
         # Where an artery and a vein touch, one segment holds both, and its width is divided between them.
-        paired = mean_by_segment(calibres.is_pair)
-        share_if_paired = mean_by_segment(calibres.is_pair * calibres.artery_shares) / paired.clip(min=0.5)
-        artery_shares = np.where(paired > 0.5, share_if_paired, self._is_artery[segments])
-        kept = mean_by_segment(self._towards_fovea) > 0 if is_temporal else slice(None)
-        return segments[kept], widths[kept], artery_shares[kept]
+        paired_part = mean_by_segment(calibres.is_pair)
+        divisor = paired_part.clip(min=0.5)  # never zero. Where it is clipped, the quotient is not used.
+        share_if_paired = mean_by_segment(calibres.is_pair * calibres.artery_shares) / divisor
+        artery_shares = np.where(paired_part > 0.5, share_if_paired, self._is_artery[segments])
+        if not is_temporal:
+            return segments, widths, artery_shares
+        faces_fovea = mean_by_segment(self._towards_fovea) > 0
+        return segments[faces_fovea], widths[faces_fovea], artery_shares[faces_fovea]
 
 
 def _leaves_the_field(skeleton: Skeleton, distances: np.ndarray, field: np.ndarray) -> np.ndarray:

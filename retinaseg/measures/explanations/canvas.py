@@ -17,10 +17,14 @@ GREY: Colour = (150, 150, 150)
 MARK: Colour = (255, 150, 220)  # differs from the colours of vessels, disc and cup for colour-blind people too
 KINDS: dict[bool, Colour] = {True: ARTERY, False: VESSEL}  # by whether it is an artery
 DIMMED = 0.7  # the photograph is darkened, so that the lines stand out
-TITLE, TEXT, MARGIN = 28, 22, 16  # pixels
+TITLE_SIZE = 28  # font sizes, in pixels
+TEXT_SIZE = 22
+MARGIN = 16  # pixels
 LINE_LENGTH = 88  # characters
 SUBPIXEL = 4  # bits
 IN_PILLOWS_FONT = str.maketrans({"µ": "u", "²": "^2"})  # it lacks these two characters
+
+LabelPlace = tuple[float, float, float]  # the x and y of a label's middle, and half its width
 
 
 class Canvas:
@@ -79,27 +83,33 @@ class Canvas:
         """Returns the RGB picture. The labels are drawn last, so that no line crosses them."""
         page = Image.fromarray(self.pixels)
         draw = ImageDraw.Draw(page)
-        font = ImageFont.load_default(TEXT)
-        taken: list[tuple[float, float, float]] = []  # each label's x, y and half width
+        font = ImageFont.load_default(TEXT_SIZE)
+        taken: list[LabelPlace] = []
         for text, (x, y), colour in self._labels:
             half_width = draw.textlength(text, font) / 2
             x = min(max(x, half_width + 2), SIDE - half_width - 2)
-            y = min(max(y, TEXT), SIDE - TEXT)
-            while any(abs(x - at) < half_width + reach and abs(y - level) < TEXT for at, level, reach in taken):
-                y -= TEXT / 4  # move up until it is clear of the other labels
+            y = min(max(y, TEXT_SIZE), SIDE - TEXT_SIZE)
+            while any(_labels_overlap((x, y, half_width), other) for other in taken):
+                y -= TEXT_SIZE / 4  # move up until it is clear of the other labels
             taken.append((x, y, half_width))
             paler = tuple((part + 255) // 2 for part in colour)
-            draw.text((x, y), text, paler, font, "mm", stroke_width=2, stroke_fill=BLACK)
+            draw.text((x, y), text, paler, font, anchor="mm", stroke_width=2, stroke_fill=BLACK)
         return np.array(page)
+
+
+def _labels_overlap(label: LabelPlace, other: LabelPlace) -> bool:
+    x, y, half_width = label
+    other_x, other_y, other_half_width = other
+    return abs(x - other_x) < half_width + other_half_width and abs(y - other_y) < TEXT_SIZE
 
 
 def with_footer(picture: np.ndarray, title: str, caption: str, legend: dict[str, Colour]) -> np.ndarray:
     """A canvas's picture with the title, the caption and the legend written below it."""
-    small = ImageFont.load_default(TEXT)
-    large = ImageFont.load_default(TITLE)
-    lines = [(line, large) for line in textwrap.wrap(title, LINE_LENGTH * TEXT // TITLE)]
+    small = ImageFont.load_default(TEXT_SIZE)
+    large = ImageFont.load_default(TITLE_SIZE)
+    lines = [(line, large) for line in textwrap.wrap(title, LINE_LENGTH * TEXT_SIZE // TITLE_SIZE)]
     lines += [(line, small) for line in textwrap.wrap(caption, LINE_LENGTH)]
-    line_height = TITLE + 6
+    line_height = TITLE_SIZE + 6
     line_count = len(lines) + 1 if legend else len(lines)
     footer = 2 * MARGIN + line_height * line_count
     page = Image.fromarray(np.pad(picture, ((0, footer), (0, 0), (0, 0)), constant_values=24))
@@ -109,9 +119,9 @@ def with_footer(picture: np.ndarray, title: str, caption: str, legend: dict[str,
     left = float(MARGIN)
     top = SIDE + MARGIN + len(lines) * line_height
     for meaning, colour in legend.items():
-        draw.rectangle((left, top + 5, left + TEXT - 4, top + TEXT + 1), colour)
-        draw.text((left + TEXT + 2, top), meaning.translate(IN_PILLOWS_FONT), WHITE, small)
-        left += 2 * TEXT + draw.textlength(meaning, small)
+        draw.rectangle((left, top + 5, left + TEXT_SIZE - 4, top + TEXT_SIZE + 1), colour)
+        draw.text((left + TEXT_SIZE + 2, top), meaning.translate(IN_PILLOWS_FONT), WHITE, small)
+        left += 2 * TEXT_SIZE + draw.textlength(meaning, small)
     return np.array(page)
 
 

@@ -25,16 +25,22 @@ class Courses:
 def _chains(onward: dict[int, int], segments: list[int]) -> Iterator[list[int]]:
     """Yields each vessel as the ends by which it enters its segments. A closed loop is not a vessel.
 
-    `onward` maps an end to the end that continues it. `end ^ 1` is the other end of the same segment.
+    Segment `s` has the ends `2 * s` and `2 * s + 1`, so `end ^ 1` is the other end of the same segment. `onward` maps
+    an end to the end that continues it. A vessel starts and stops at ends that nothing continues.
     """
-    walked = set()
-    for start in (end for segment in segments for end in (2 * segment, 2 * segment + 1)):
-        if start not in onward and start not in walked:
-            chain = [start]
-            while chain[-1] ^ 1 in onward:
-                chain.append(onward[chain[-1] ^ 1])
-            walked.add(chain[-1] ^ 1)
-            yield chain
+    ends = (end for segment in segments for end in (2 * segment, 2 * segment + 1))
+    last_ends = set()  # of the vessels found so far, so that none is followed again backwards
+    for start in ends:
+        if start in onward or start in last_ends:
+            continue
+        chain = [start]
+        exit_end = start ^ 1
+        while exit_end in onward:
+            entry_end = onward[exit_end]
+            chain.append(entry_end)
+            exit_end = entry_end ^ 1
+        last_ends.add(exit_end)
+        yield chain
 
 
 def follow(skeleton: Skeleton, junctions: Junctions) -> Courses:
