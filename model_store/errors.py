@@ -30,31 +30,38 @@ class Refusal(Exception):
 
 
 class CorruptImage(Refusal):
-    code, status = "corrupt_image", 400
+    code = "corrupt_image"
+    status = 400
 
 
 class UnknownModel(Refusal):
-    code, status = "unknown_model", 404
+    code = "unknown_model"
+    status = 404
 
 
 class ImageTooLarge(Refusal):
-    code, status = "image_too_large", 413
+    code = "image_too_large"
+    status = 413
 
 
 class UnsupportedFormat(Refusal):
-    code, status = "unsupported_format", 415
+    code = "unsupported_format"
+    status = 415
 
 
 class ImageTooSmall(Refusal):
-    code, status = "image_too_small", 422
+    code = "image_too_small"
+    status = 422
 
 
 class NotAFundus(Refusal):
-    code, status = "not_a_fundus", 422
+    code = "not_a_fundus"
+    status = 422
 
 
 class DiscNotFound(Refusal):
-    code, status = "disc_not_found", 422
+    code = "disc_not_found"
+    status = 422
 
 
 class BadCheckpoint(Exception):

@@ -44,9 +44,9 @@ class Analyser:
             raise InvalidParameter(f"precision is auto or float32, not {precision!r}.")
         if store is not None and not Path(store).is_dir():
             raise InvalidParameter(f"store: there is no folder {store}.")
-        known = Store(None if store is None else Path(store))
+        checkpoints = Store(None if store is None else Path(store))
         asked: dict[Task, str | None] = {"vessel": vessel_model, "disc-cup": disc_cup_model}
-        self.models: dict[Task, Model] = {task: known.model(task, name) for task, name in asked.items()}
+        self.models: dict[Task, Model] = {task: checkpoints.model(task, name) for task, name in asked.items()}
         try:
             self._runtime = Runtime(named_device(device), tune=precision == "auto")
         except ValueError as error:

@@ -145,6 +145,7 @@ class Client:
             raise refusal("bad_reply", "The server's reply can't be read.") from None
 
     def _request(self, route: str, content: bytes | None = None, query: Json | None = None) -> Json:
+        """Posts `content`, or gets the route without it. Returns the reply's JSON, or raises the server's refusal."""
         address = self._http.base_url
         method = "GET" if content is None else "POST"
         pauses = PAUSES if content else ()  # only an analysis is tried again

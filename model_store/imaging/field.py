@@ -187,7 +187,10 @@ def _painted_border(thumbnail: np.ndarray) -> np.ndarray:
         # Retina can be even in colour too, but is never exactly flat, and has no sharp edge all along.
         flat = np.median(np.abs(thumbnail[region] - colour).max(1)) <= 2
         edge = _grown(region, 5) & ~region
-        if flat and edge.any() and np.median(np.abs(thumbnail[edge] - colour).max(1)) > 2 * BORDER_TOLERANCE:
+        if not (flat and edge.any()):
+            continue
+        step_at_edge = np.median(np.abs(thumbnail[edge] - colour).max(1))
+        if step_at_edge > 2 * BORDER_TOLERANCE:
             border |= region
     return border
 

@@ -106,6 +106,7 @@ def crop_size(geometry: Geometry) -> int:
 
 
 def segment_disc_cup(scene: Scene, checkpoint: Checkpoint, run: Run, cup_style: CupStyle = "narrow") -> DiscCup:
+    """Outlines the disc and the cup where the locator found the disc, and judges how sure the outlines are."""
     if scene.disc is None:
         raise disc_not_found(scene.kind)
     manifest = checkpoint.manifest

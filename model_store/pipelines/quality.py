@@ -78,12 +78,14 @@ def _fine_detail(pixels: np.ndarray, field: Field, zoom: float) -> dict[str, flo
     green = field.cut(pixels, middle, 256)[..., 1].astype(np.float32)
     layers = [green, *(cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2, 4))]
     level = layers[-1][::2, ::2] + 12
+    # Each band of detail has two values: the logarithms of its median and of its 98th percentile.
     grain, fine, coarse = (
         np.log(percentiles(cv2.absdiff(sharp, soft)[::2, ::2] / level, 50, 98) + 1e-4)
         for sharp, soft in pairwise(layers)
     )
     # JPEG works in blocks of 8 pixels, so heavy compression leaves a step at every eighth column.
-    patch = pixels[Square.around(*middle.centre, 256).windows(field.frame, 256)[0]][..., 1].astype(np.float32)
+    window = Square.around(*middle.centre, 256).windows(field.frame, 256)[0]
+    patch = pixels[window][..., 1].astype(np.float32)  # green, at the photograph's own resolution
     steps = np.abs(np.diff(patch, axis=1)).mean(0) + 0.05
     by_phase = np.resize(steps, (max(1, len(steps) // 8), 8)).mean(0)
     return {

@@ -76,20 +76,23 @@ def read_diagnoses(
         raise UsageError(f"The diagnosis {both.pop()!r} is given as both --positive and --negative.")
 
     meanings = _meanings(present, case_values, control_values)
-    if unclear := [line for line, value in values.items() if value not in meanings]:
+    unclear = [line for line, value in values.items() if value not in meanings]
+    if unclear:
         raise UsageError(
             f"{file}, line {unclear[0]}: the diagnosis {cells[unclear[0]]!r} may or may not mean glaucoma. Name the "
             "cases' diagnoses with --positive and the controls' with --negative, and the rest are left out. The "
             f"column has {_counted(list(cells.values()))}."
         )
-    found = {line: meaning for line, value in values.items() if (meaning := meanings[value]) is not None}
+    meaning_of_line = {line: meanings[value] for line, value in values.items()}
+    found = {line: meaning for line, meaning in meaning_of_line.items() if meaning is not None}
     if not found:
         raise UsageError(f"{file}: the column {column!r} holds no diagnosis.")
 
     cases = _counted([cells[line] for line, has_glaucoma in found.items() if has_glaucoma])
     controls = _counted([cells[line] for line, has_glaucoma in found.items() if not has_glaucoma])
     message = f"{file}: took {column!r} as the diagnosis. Cases: {cases}. Controls: {controls}."
-    if left_out := [cell for line, cell in cells.items() if cell and line not in found]:
+    left_out = [cell for line, cell in cells.items() if cell and line not in found]
+    if left_out:
         message += f" Left out: {_counted(left_out)}."
     say(message)
     return found

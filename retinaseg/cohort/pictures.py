@@ -23,6 +23,7 @@ def _disc_crop(pixels: np.ndarray, disc: np.ndarray, cup: np.ndarray) -> np.ndar
 
 
 def draw_pictures(result: Result) -> dict[str, bytes]:
+    """Encodes a photograph's masks, overlay and disc crop. Returns each file's content by the column that names it."""
     every_kind = {kind: getattr(result, f"{kind}_mask") for kind in MASKS}
     masks = {kind: mask for kind, mask in every_kind.items() if mask is not None}
     # A small photograph is enlarged, or its outlines would be little more than their dark edges.

@@ -45,6 +45,7 @@ def _literal(part: str) -> str:
 
 
 def _number_text(value: float, number_format: str) -> str:
+    """A number with the padding and the fixed text of its cell's format. No decimal that the format hides is lost."""
     if not abs(value) < 10**EXACT_DIGITS:
         return f"{value:.{EXACT_DIGITS - 1}E}"
     number = Decimal(f"{value:.{EXACT_DIGITS}g}")

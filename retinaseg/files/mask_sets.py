@@ -119,7 +119,8 @@ def mask_sets(given: Mapping[str, Path], say: Callable[[str], object] = lambda _
     first, *others = found
     for kind in others:
         if found[first].keys().isdisjoint(found[kind]):
-            examples = " and ".join(str(next(iter(found[each].values()))[1]) for each in (first, kind))
+            first_masks = [next(iter(found[each].values())) for each in (first, kind)]
+            examples = " and ".join(str(file) for _, file in first_masks)
             raise InvalidParameter(f"No {kind} mask has the name of a {first} mask: compare {examples}.")
     names = {key: name for named in reversed(found.values()) for key, (name, _) in named.items()}
     return [

@@ -40,6 +40,7 @@ def patients_and_eyes(names: Sequence[Path], split: str) -> list[tuple[str, Eye 
 
 
 def _identify(name: Path, folder_sizes: Counter[Path], split: str) -> tuple[str, Eye | None]:
+    """One photograph's patient and eye. `folder_sizes` counts the photographs under each folder."""
     stem = VISIT.sub("", name.name).lower() or name.name.lower()
     patient, eye = patient_and_eye(stem)
     labels = {}  # of the folders, from the outermost, without their sides

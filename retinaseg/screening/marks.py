@@ -145,6 +145,7 @@ def compare_photographs(rows: Sequence[Row]) -> list[list[str]]:
 def _mark_eye(
     rows: Sequence[Row], photographs: list[int], review_reasons: Sequence[list[str]], cut_off: CutOff
 ) -> MarkedEye:
+    """Marks the eye whose `photographs` are these indices of `rows`. `refer` comes first, and then `review`."""
     reasons = list(dict.fromkeys(code for index in photographs for code in review_reasons[index]))
 
     def marked(mark: Mark | None, reasons: list[str], deciding: int) -> MarkedEye:

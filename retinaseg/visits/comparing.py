@@ -180,8 +180,9 @@ def _add_disc(
         "disc_not_shared": not discs.are_shared,
         "no_cup": not discs.have_cups,
     }
-    if reason := next((reason for reason, applies in obstacles.items() if applies), None):
-        return reason
+    for reason, applies in obstacles.items():
+        if applies:
+            return reason
     numbers.rim = discs.rim_change()
     numbers.changes |= {
         measure: _change(*values) for measure, values in zip(DISC_MEASURES, discs.changes(), strict=True)

@@ -76,10 +76,12 @@ class Comparison:
 
     def warped(self, longest_side: int | None = None) -> np.ndarray | None:
         """RGB: the later photograph in the earlier one's frame, at its size or less. None unless they show one eye."""
-        if (mapping := self._mapping()) is None:
+        mapping = self._mapping()
+        if mapping is None:
             return None
-        frame = np.array(self.earlier.pixels.shape[1::-1])
-        size = (frame * min(1, (longest_side or frame.max()) / frame.max())).round().clip(min=1).astype(int)
+        frame = np.array(self.earlier.pixels.shape[1::-1])  # width and height
+        zoom = min(1, (longest_side or frame.max()) / frame.max())
+        size = (frame * zoom).round().clip(min=1).astype(int)
         scaled = Quadratic.of(lambda points: mapping(points * frame / size), size.max())
         return pictures.warped(self.later.pixels, scaled, tuple(size[::-1].tolist()))
 
@@ -91,7 +93,8 @@ class Comparison:
         return Quadratic(np.column_stack([self.transform.x, self.transform.y])) if self.transform else None
 
     def _repr_jpeg_(self) -> bytes | None:
-        return None if (picture := self.discs()) is None else encoding.jpeg(picture)
+        picture = self.discs()
+        return None if picture is None else encoding.jpeg(picture)
 
     def __repr__(self) -> str:
         return f"<Comparison: same_eye={self.same_eye}, changed={self.changed}, not_judged={list(self.not_judged)}>"

@@ -84,8 +84,9 @@ class AlignedDiscs:
     @property
     def are_shared(self) -> bool:
         """False where one photograph's edge cuts the disc, or where one outline is wrong."""
-        one, other = self.earlier.disc, self.later.disc
-        return bool((one & other).sum() >= LEAST_SHARED * (one | other).sum())
+        intersection = (self.earlier.disc & self.later.disc).sum()
+        union = (self.earlier.disc | self.later.disc).sum()
+        return bool(intersection >= LEAST_SHARED * union)
 
     def changes(self) -> list[tuple[float, float, float]]:
         """For the vertical CDR and for the narrowest rim: the earlier value, the later value and the uncertainty."""
@@ -108,8 +109,9 @@ class AlignedDiscs:
     def _edge_miss(self) -> float:
         """A disc's edge doesn't move, so the distance between its two outlines shows how well they are drawn."""
         centre = Circle.of(self.earlier.disc)
-        one, other = (edge_distances(head.disc, centre) for head in (self.earlier, self.later))
-        return float(EDGE_WEIGHT * np.sqrt(np.mean((one - other) ** 2)) / centre.diameter)
+        gaps = edge_distances(self.earlier.disc, centre) - edge_distances(self.later.disc, centre)
+        root_mean_square = np.sqrt(np.mean(gaps**2))
+        return float(EDGE_WEIGHT * root_mean_square / centre.diameter)
 
     def rim_change(self) -> RimChange:
         earlier, later = self.earlier.rim(self._eye), self.later.rim(self._eye)

@@ -55,7 +55,9 @@ def _detail(picture: np.ndarray, finest: float, coarsest: float, surround: float
     grey = picture[..., 1:].mean(2, dtype=np.float32)
     detail = _smoothed(grey, finest) - _smoothed(grey, coarsest)
     energy = _smoothed(detail**2, surround)
-    return (128 + 40 * detail / np.sqrt(energy + 0.1 * energy.mean() + 0.1)).clip(0, 255).astype(np.uint8)
+    strength = np.sqrt(energy + 0.1 * energy.mean() + 0.1)  # the added terms keep noise in flat parts small
+    around_mid_grey = 128 + 40 * detail / strength
+    return around_mid_grey.clip(0, 255).astype(np.uint8)
 
 
 def _smoothed(values: np.ndarray, sigma: float) -> np.ndarray:

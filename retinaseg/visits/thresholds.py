@@ -106,8 +106,8 @@ def fit_thresholds(unchanged: Iterable[ComparisonNumbers]) -> Thresholds:
         if len(changes) < FEWEST_PAIRS:
             measures[measure] = _shipped().measures[measure].model_copy(update={"pairs": 0})
             continue
-        errors = np.array([one.change / _unit(measure, one) for one in changes])
-        uncertainties = np.array([one.uncertainty / _unit(measure, one) for one in changes])
+        errors = np.array([change.change / _unit(measure, change) for change in changes])
+        uncertainties = np.array([change.uncertainty / _unit(measure, change) for change in changes])
         variances = NOISES[:, None] ** 2 + uncertainties**2
         deviance = (np.log(variances) + errors**2 / variances).sum(1)  # of normal errors, for each noise
         likeliest = NOISES[deviance.argmin()]

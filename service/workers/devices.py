@@ -51,14 +51,14 @@ def worker_devices(device: str, workers: int | None) -> list[str]:
             found = ", ".join(present) or "no CUDA device"
             raise UsageError(f"The device {name} is not available: PyTorch finds {found}. Use --device auto or cpu.")
 
-    gpus = {one for name in names for one in devices_of[name]} - {"cpu"}
+    gpus = {device for name in names for device in devices_of[name]} - {"cpu"}
     faults = cuda_faults(gpus) if gpus else {}
-    demanded = [one for name in names if name != "auto" for one in devices_of[name]]
-    for one in demanded:
-        if one in faults:
-            raise UsageError(f"{faults[one]} Use --device auto or cpu.")
+    demanded = [device for name in names if name != "auto" for device in devices_of[name]]
+    for device in demanded:
+        if device in faults:
+            raise UsageError(f"{faults[device]} Use --device auto or cpu.")
     devices_of["auto"] = [gpu for gpu in present if gpu not in faults] or ["cpu"]
     for fault in faults.values():
         log.warning("Running on %s. %s", ", ".join(devices_of["auto"]).replace("cpu", "the CPU"), fault)
-    devices = [one for name in names for one in devices_of[name]]
+    devices = [device for name in names for device in devices_of[name]]
     return [devices[index % len(devices)] for index in range(workers or len(devices))]

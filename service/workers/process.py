@@ -50,6 +50,7 @@ def detach() -> None:
 
 
 def work(connection: Connection, config: WorkerConfig) -> None:
+    """Loads the networks, reports that it is ready, and answers the server's messages until the pipe closes."""
     detach()
     spare_idle_cores()
     if config.device == "cpu" and config.standby:

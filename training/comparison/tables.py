@@ -68,7 +68,8 @@ class SetResults:
         groups = [[values([r], self.name, measure).mean() for r in self.reports[each]] for each in (self.m_net, row)]
         freedom = sum(len(group) - 1 for group in groups)
         variance = sum(len(group) * np.var(group) for group in groups) / freedom
-        return float(stats.t.ppf(0.975, freedom) * np.sqrt(variance * sum(1 / len(group) for group in groups)))
+        standard_error = np.sqrt(variance * sum(1 / len(group) for group in groups))
+        return float(stats.t.ppf(0.975, freedom) * standard_error)
 
 
 def _beside_the_papers(results: SetResults) -> str:

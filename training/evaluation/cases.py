@@ -180,6 +180,7 @@ def _interval_scores(true_cdr: float, found: DiscCup | None, calibrated: bool) -
 
 
 def locator_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkpoint, run: Run) -> Case:
+    """Scores what the locator saw in one picture, against whichever labels the sample has."""
     scores = {"taken_for_fundus": float(scene.is_fundus)}
     frame = scene.photograph.shape
     merit = scene.fundus if sample.fundus else 1 - scene.fundus

@@ -35,6 +35,7 @@ def batches(examples: Examples, trainer: Trainer) -> DataLoader[tuple[Tensor, Te
 def train(
     trainer: Trainer, examples: Examples, validation: Validation, history: History, curves: SummaryWriter, file: Path
 ) -> None:
+    """Trains to the last step, validating and saving the run's state to `file` as often as the recipe asks."""
     schedule = trainer.recipe.train
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as progress:
         bar = progress.add_task(trainer.recipe.name, total=schedule.steps, completed=trainer.step)

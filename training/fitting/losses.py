@@ -14,8 +14,11 @@ from training.recipe import Loss
 
 def dice_loss(logits: Tensor, target: Tensor, dims: tuple[int, ...], known: Tensor | float = 1) -> Tensor:
     """One minus the soft Dice over `dims`. `known` is 0 for an example or a channel that has no label."""
-    p = logits.sigmoid()
-    return (known * (1 - (2 * (p * target).sum(dims) + 1) / ((p + target).sum(dims) + 1))).mean()
+    probability = logits.sigmoid()
+    overlap = (probability * target).sum(dims)
+    total = (probability + target).sum(dims)
+    dice = (2 * overlap + 1) / (total + 1)
+    return (known * (1 - dice)).mean()
 
 
 def centre_line_loss(logits: Tensor, centre_line: Tensor) -> Tensor:
@@ -58,14 +61,16 @@ def _demixing(output: Segmentation, weights: Loss) -> dict[str, Tensor]:
 def vessel_losses(output: Segmentation, target: Tensor, weights: Loss) -> dict[str, Tensor]:
     heads = _heads(output, target[:, :3], weights)
     finest = output.logits[:, :1].float()
+    cross_entropies = [weight * cross_entropy(logits[:, :1], label[:, :1]) for weight, logits, label in heads]
     terms = {
-        "cross_entropy": torch.stack([w * cross_entropy(x[:, :1], y[:, :1]) for w, x, y in heads]).sum(),
+        "cross_entropy": torch.stack(cross_entropies).sum(),
         "dice": weights.dice * dice_loss(finest, target[:, :1], (0, 2, 3)),
     }
     if weights.centre_line:
         terms["centre_line"] = weights.centre_line * centre_line_loss(finest, target[:, 3:])
     if output.logits.shape[1] > 1:
-        terms["artery"] = weights.artery * torch.stack([w * _artery_loss(x[:, 1:], y) for w, x, y in heads]).sum()
+        artery_losses = [weight * _artery_loss(logits[:, 1:], label) for weight, logits, label in heads]
+        terms["artery"] = weights.artery * torch.stack(artery_losses).sum()
     return terms | _demixing(output, weights)
 
 

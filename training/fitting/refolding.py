@@ -58,4 +58,6 @@ def refolded(weights: dict[str, Tensor], old: Network, new: Network) -> dict[str
 def _shares(sources: Tensor, readers: int) -> Tensor:
     """Random shares that add up to 1 over the copies of each old channel. With even shares, all would learn alike."""
     shares = torch.rand(readers, len(sources)) + 0.3
-    return shares / torch.zeros(readers, int(sources.max()) + 1).index_add_(1, sources, shares)[:, sources]
+    old_channels = int(sources.max()) + 1
+    totals = torch.zeros(readers, old_channels).index_add_(1, sources, shares)
+    return shares / totals[:, sources]

@@ -24,8 +24,11 @@ LOSSES: dict[Task, Callable[..., dict[str, Tensor]]] = {
 
 def rate_factor(step: int, schedule: Schedule) -> float:
     """The learning rate's share at this step: a linear warm-up, then a cosine decay to 1% if the recipe asks."""
-    decay = 0.01 + 0.99 * (1 + math.cos(math.pi * step / schedule.steps)) / 2 if schedule.cosine else 1
-    return min(1, (step + 1) / (schedule.warm_up + 1)) * decay
+    warm_up = min(1, (step + 1) / (schedule.warm_up + 1))
+    if not schedule.cosine:
+        return warm_up
+    decay = 0.01 + 0.99 * (1 + math.cos(math.pi * step / schedule.steps)) / 2
+    return warm_up * decay
 
 
 class Trainer:

@@ -212,7 +212,15 @@ class Validation:
 
 def _conformal(ratios: np.ndarray) -> float:
     """The 90% quantile with the correction for a finite sample that split conformal prediction uses."""
-    return float(np.sort(ratios)[math.ceil(0.9 * (len(ratios) + 1)) - 1])
+    rank = math.ceil(0.9 * (len(ratios) + 1))
+    return float(np.sort(ratios)[rank - 1])
+
+
+def _covering_scale(cases: np.ndarray, offset: float) -> float:
+    """The scale at which `scale * (doubt + offset)` covers 90% of the errors in these rows of (error, doubt)."""
+    errors = cases[:, 0]
+    doubts = cases[:, 1]
+    return _conformal(errors / (doubts + offset))
 
 
 def fit_interval(sets: list[np.ndarray], others: np.ndarray | None = None) -> Interval | None:
@@ -226,6 +234,6 @@ def fit_interval(sets: list[np.ndarray], others: np.ndarray | None = None) -> In
         return None
     usual = float(np.median(pool[:, 1]))
     offsets = [share * usual + 1e-3 for share in (0, 0.5, 1)]
-    scales = {offset: max(_conformal(cases[:, 0] / (cases[:, 1] + offset)) for cases in groups) for offset in offsets}
+    scales = {offset: max(_covering_scale(cases, offset) for cases in groups) for offset in offsets}
     offset = min(offsets, key=lambda offset: scales[offset] * (usual + offset))
     return Interval(floor=round(scales[offset] * offset, 4), scale=round(scales[offset], 4))

@@ -25,7 +25,7 @@ def ship(folder: Path, data: Path, store: Path, recipe: Recipe | None = None) ->
     With a `recipe`, whatever is fitted after training is fitted again, by that recipe's tables.
     """
     checkpoint = read_checkpoint(folder)
-    known = Store(store)
+    checkpoints = Store(store)
     runtime = Runtime()
     manifest = checkpoint.manifest
     weights = checkpoint.weights()
@@ -38,12 +38,12 @@ def ship(folder: Path, data: Path, store: Path, recipe: Recipe | None = None) ->
         faint = trained.thresholds.faint or manifest.faint_threshold
         manifest = manifest.model_copy(update={"provenance": provenance, "faint_threshold": faint})
     if manifest.locator and trained.data.sets:
-        manifest = _with_latest_locator(checkpoint, manifest, trained, data, known)
+        manifest = _with_latest_locator(checkpoint, manifest, trained, data, checkpoints)
     if recipe:
         manifest, weights = finished(trained, manifest, weights, checkpoint, data, store, runtime)
     try:
         with TemporaryDirectory() as scratch:
-            report = evaluate(publish(Path(scratch), manifest, weights), known, data)
+            report = evaluate(publish(Path(scratch), manifest, weights), checkpoints, data)
     except NoSuchSplit as error:
         advice = "A model card needs one: put images/ and masks/ under train/, and other patients' under test/."
         raise TrainingError(f"{error} {advice}") from None
@@ -57,11 +57,11 @@ def ship(folder: Path, data: Path, store: Path, recipe: Recipe | None = None) ->
 
 
 def _with_latest_locator(
-    checkpoint: Checkpoint, manifest: Manifest, recipe: Recipe, data: Path, known: Store
+    checkpoint: Checkpoint, manifest: Manifest, recipe: Recipe, data: Path, checkpoints: Store
 ) -> Manifest:
     """Pairs the manifest with its locator's latest version, and validates and calibrates it again with that."""
     assert manifest.locator is not None
-    locator = known.find(manifest.locator.name)
+    locator = checkpoints.find(manifest.locator.name)
     samples = {
         name: [s for s in read_set(data, name, recipe.task) if s.split == "validation" and "disc" not in s.lacks]
         for name in recipe.data.sets

@@ -17,9 +17,11 @@ def is_ybr(samples: np.ndarray, bits: int, labelled: bool) -> bool:
     thumbnail = thumbnail / (full_scale(thumbnail, 2**bits - 1) + 1)
     dark = thumbnail[thumbnail[:, 0] < 0.08]
     if len(dark) > 0.02 * len(thumbnail):  # the surround: black is 0, 0, 0 in RGB, and 0, 1/2, 1/2 in YCbCr
-        if np.mean(np.abs(dark[:, 1:] - 0.5).max(1) < 0.05) > 0.8:
+        is_black_in_ybr = np.abs(dark[:, 1:] - 0.5).max(1) < 0.05
+        if np.mean(is_black_in_ybr) > 0.8:
             return True
-        if np.mean(dark[:, 1:].max(1) < 0.15) > 0.5:
+        is_black_in_rgb = dark[:, 1:].max(1) < 0.15
+        if np.mean(is_black_in_rgb) > 0.5:
             return False
     # Without a surround: orange in YCbCr, read as RGB, is a violet that no retina has.
     first, second, third = np.median(thumbnail, axis=0)

@@ -112,6 +112,7 @@ def _compare(backend: Backend, out: Path, pair: Pair) -> Outcome:
 
 
 def _store(journal: Journal, writer: FolderWriter, cases: dict[str, Examples], outcome: Outcome) -> None:
+    """Replaces a pair's stored comparison and its picture. A failure is also added to `cases`, for the warnings."""
     earlier = outcome.earlier.name
     later = outcome.later.name
     result = outcome.result

@@ -137,7 +137,8 @@ def _number_readings(labels: Collection[str]) -> list[Keys]:
     periods = {label: _calendar_period(label) for label in labels}
     if all(periods.values()):
         return [periods]
-    parsed = {label: numbered for label in labels if (numbered := _numbered(label))}
+    attempts = {label: _numbered(label) for label in labels}
+    parsed = {label: numbered for label, numbered in attempts.items() if numbered}
     if len(parsed) < len(labels):
         return []
     numbers = list(parsed.values())
