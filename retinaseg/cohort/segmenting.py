@@ -17,7 +17,7 @@ from retinaseg.cohort.folder.files import EXTRAS, FILES, PICTURES, FolderWriter,
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.records import DicomPatient, State
 from retinaseg.cohort.folder.settings import FolderSettings
-from retinaseg.cohort.folder.stamps import Stamp, TaskOptions, digest
+from retinaseg.cohort.folder.stamps import Stamp, TaskOptions, digest, measuring_options
 from retinaseg.cohort.identity.patients import pseudonym_key, read_patient, share_patient_ids
 from retinaseg.cohort.jobs import Job, Output, failure
 from retinaseg.cohort.models import Choices
@@ -142,7 +142,12 @@ def _segment(backend: Backend, choices: Choices, key: bytes, candidate: Candidat
 def _why_replaced(old: Stamp | None, new: Stamp) -> str:
     if not old or old.is_outdated:
         return "an earlier release's result may not hold"
-    return "a file was missing" if old.has_options(new.tasks) else "a model, its weights or an option has changed"
+    if old.has_options(new.tasks):
+        return "a file was missing"
+    old_options, new_options = (next(iter(stamp.tasks.values())) for stamp in (old, new))
+    if measuring_options(old_options) != measuring_options(new_options):
+        return "the manifest gives another eye, pixel size or axial length"
+    return "a model, its weights or an option has changed"
 
 
 def _keeps_earlier_row(outcome: Outcome, is_temporary: bool) -> bool:

@@ -112,6 +112,7 @@ def settle_deleted(
             remaining_batches.discard(place.batch)
     archived = Examples()
     left_out = Examples()
+    referred = Examples()
     for name in sorted(deleted):
         state = journal.state(name)
         has_result = state.has_masks or (state.has_row and state.place.has_line)
@@ -120,11 +121,15 @@ def settle_deleted(
             archived.add(repr(name))
             continue
         left_out.add(repr(name))
+        if journal.findings(name).get("eye_referral") == "refer":
+            referred.add(repr(name))
         if state.has_masks or state.place.has_line:
             journal.update_place(name, listed=False)
         else:
             erase_photograph(journal, name)
     if left_out:
         say(f"No longer among the photographs, and so left out of the table: {left_out}.")
+    if referred:
+        say(f"Warning: these showed referred eyes, which may now lose that mark: {referred}. Restore them to keep it.")
     if archived:
         say(f"These were cleared away with their batch, and keep their rows: {archived}. --erase-deleted erases them.")

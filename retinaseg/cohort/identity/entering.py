@@ -128,13 +128,15 @@ def enter_run(
     follow_moved_folders(journal, folders)
     files = recognise([source.file for source in given], journal)
     replaced = _settle_changed_files(journal, files, permissions.replace)
+    known_names = {found.row for found in files}
     name_rows(files, folders, journal)
     _enter_files(journal, files)
     if replaced:
         say(f"Replaced the results of {counted(replaced, 'photograph')}, because the photograph has changed.")
 
     sources = [PhotographFile(found.file, str(found.row)) for found in files]
-    renamed = Examples(repr(new.name) for new, old in zip(sources, given, strict=True) if new.name != old.name)
+    differing = (new.name for new, old in zip(sources, given, strict=True) if new.name != old.name)
+    renamed = Examples(repr(name) for name in differing if name not in known_names)
     if renamed:
         say(f"Named to fit the rows that this folder has: {renamed}.")
 

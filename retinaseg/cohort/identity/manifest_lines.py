@@ -17,8 +17,9 @@ from retinaseg.files.matching import Finder, match
 from retinaseg.files.photographs import PhotographFile
 
 REFUSED = (
-    "these lines name photographs that this folder already has under other subjects or visits, or from another batch: "
-    "{}. If the manifest is right, run those photographs with --replace."
+    "these lines fit only photographs that this folder has from another batch, or under other subjects or visits: {}. "
+    "Were their own photographs never exported? Only if the lines do mean those earlier photographs, run those with "
+    "--replace."
 )
 
 
@@ -87,31 +88,64 @@ def _repeated_lines(
     return repeated
 
 
+def _sort_lines(
+    journal: Journal,
+    lines: Sequence[Entry],
+    outside_the_run: Sequence[PhotographFile],
+    run: RunPhotographs,
+    manifest: Path,
+    repeats_rows: bool,
+) -> tuple[list[Entry], list[Entry], list[Entry]]:
+    """Sorts out the lines that a row outside the run fits only because a camera has reused its name.
+
+    Returns the lines that mean a photograph of the run, those that mean none, and those that may mean any.
+    `repeats_rows` is true if the manifest also covers rows outside the run, and so may mean them.
+    """
+    if not outside_the_run:
+        return [], [], list(lines)
+    inside = Finder([*run.sources, *run.given], manifest.parent)
+    outside = Finder(outside_the_run, manifest.parent)
+
+    def is_another_patients(namesake: PhotographFile, line: Entry) -> bool:
+        state = journal.state(namesake.name)
+        return is_known(state.place.owner[0]) and not _is_at_written_path(state, line, manifest)
+
+    for_the_run, missing, undecided = [], [], []
+    for line in lines:
+        namesakes = outside.find(line.path, 2)
+        fits_the_run = bool(inside.find(line.path, 1))
+        if not fits_the_run and len(namesakes) > 1:
+            missing.append(line)
+        elif fits_the_run and namesakes and not repeats_rows and all(is_another_patients(n, line) for n in namesakes):
+            for_the_run.append(line)
+        else:
+            undecided.append(line)
+    return for_the_run, missing, undecided
+
+
 def _claims(
     journal: Journal, batch: Batch, lines: Sequence[Entry], run: RunPhotographs, may_replace: bool, is_given: bool
 ) -> tuple[dict[str, Entry], list[Entry]]:
     """Returns the line that names each row, and the lines that name none."""
     manifest = Path(batch.manifest)
-    repeated = _repeated_lines(journal, lines, batch, run, may_replace)
-    settled = {line.line for line in repeated.values()}
+    claims = _repeated_lines(journal, lines, batch, run, may_replace)
+    repeated_numbers = {line.line for line in claims.values()}
+    other_lines = [line for line in lines if line.line not in repeated_numbers]
     outside_the_run = [
         PhotographFile(state.place.file or Path(state.name), state.name)
         for state in journal.states()
-        if not (state.in_run or state.name in repeated or _has_left_its_path(state, run))
+        if not (state.in_run or state.name in claims or _has_left_its_path(state, run))
     ]
-    missing = []
-    if outside_the_run:  # a photograph that was never exported may have namesakes from several earlier days
-        inside = Finder([*run.sources, *run.given], manifest.parent)
-        outside = Finder(outside_the_run, manifest.parent)
-        unsettled = (line for line in lines if line.line not in settled)
-        missing = [line for line in unsettled if not inside.find(line.path, 1) and outside.find(line.path, 2)[1:]]
-        settled.update(line.line for line in missing)
-    rest = [line for line in lines if line.line not in settled]
-    sources = [*run.sources, *outside_the_run]
-    matched, unmatched = match(rest, sources, manifest, run.given, may_match_none=bool(settled) or not is_given)
-    # A renamed photograph may have one line for its old path and another for its new one.
-    missing += unmatched + [line for name, line in matched.items() if name in repeated]
-    return matched | repeated, missing
+    for_the_run, missing, undecided = _sort_lines(journal, other_lines, outside_the_run, run, manifest, bool(claims))
+    may_match_none = len(undecided) < len(lines) or not is_given
+    for own_lines, candidates in ((for_the_run, run.sources), (undecided, [*run.sources, *outside_the_run])):
+        if not own_lines:
+            continue
+        matched, unmatched = match(own_lines, candidates, manifest, run.given, may_match_none)
+        # A renamed photograph may have one line for its old path and another for its new one.
+        missing += unmatched + [line for name, line in matched.items() if name in claims]
+        claims = matched | claims
+    return claims, missing
 
 
 def _is_at_written_path(state: State, line: Entry, manifest: Path) -> bool:
@@ -180,7 +214,7 @@ def _leave_without_line(journal: Journal, state: State, is_removed: bool, is_giv
 
 def _say_notes(missing: Sequence[Entry], notes: _Notes, say: Callable[[str], object]) -> None:
     if notes.refused:
-        say(f"Warning: {REFUSED.format(notes.refused)} Until then, their own photographs count as missing.")
+        say(f"Warning: {REFUSED.format(notes.refused)} For now, the lines count as missing_file.")
     if missing:
         paths = Examples(repr(line.path) for line in missing)
         say(f"Warning: no photograph fits the manifest's {paths} (missing_file).")

@@ -1,5 +1,6 @@
 """Finds the row that each of a run's files already has. The content decides, and the path only says where to look."""
 
+import filecmp
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from retinaseg.files.photographs import printable
 
 SAMPLE = 12  # photographs whose content is compared, to recognise a folder as the cohort's
 READING_THREADS = 4
+FEW_FILES = 20  # so few are read without threads or a progress bar
 
 
 @dataclass(slots=True)
@@ -47,13 +49,22 @@ def _is_copy_of_root(folder: Path, names: Sequence[str], journal: Journal) -> bo
     if not readable or 2 * present <= len(names):
         return False
     sample = [journal.state(name) for name in readable[:: max(1, len(readable) // SAMPLE)]]
-    alike = [
-        state.stamp.describes(folder / state.name)
-        if state.stamp
-        else state.place.size in (None, os.path.getsize(folder / state.name))
-        for state in sample
-    ]
+    alike = [state.stamp.describes(folder / state.name) for state in sample if state.stamp]
+    if not alike:  # nothing has been segmented yet, so only the files' sizes and times are known
+        looks = [(_look_at(folder / state.name), state.place) for state in sample]
+        alike = [(found.size, found.mtime_ns) == (place.size, place.mtime_ns) for found, place in looks]
     return 2 * sum(alike) >= len(alike)
+
+
+def _is_other_photograph(file: Path, state: State) -> bool:
+    """Whether a row that has no hash yet is known to differ from the file, because its own file is still there."""
+    own_file = state.place.file
+    if state.stamp or not own_file:
+        return False
+    try:
+        return not filecmp.cmp(file, own_file, shallow=False)
+    except OSError:
+        return False
 
 
 def follow_moved_folders(journal: Journal, folders: Sequence[Path]) -> None:
@@ -75,7 +86,7 @@ def follow_moved_folders(journal: Journal, folders: Sequence[Path]) -> None:
             continue
         for name in names:
             file = new_root / name
-            if os.path.lexists(file) and str(file) not in taken:
+            if os.path.lexists(file) and str(file) not in taken and not _is_other_photograph(file, journal.state(name)):
                 journal.update_place(name, file=file, mtime_ns=None)  # a copy has another time
 
 
@@ -92,7 +103,10 @@ def _add_hashes(files: Sequence[FoundFile]) -> None:
         with suppress(OSError):  # segmenting reports a file that can't be read
             found.sha256 = file_digest(found.file)
 
-    if files:
+    if len(files) <= FEW_FILES:
+        for found in files:
+            add_hash(found)
+    else:
         run_in_threads("Checking files", iter(files), len(files), add_hash, lambda _: None, lambda: READING_THREADS)
 
 

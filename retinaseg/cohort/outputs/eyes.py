@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
 from retinaseg.catalogue.row import Row
+from retinaseg.cohort.changes.visit_order import order_of_labels
 from retinaseg.cohort.examples import Examples
 from retinaseg.cohort.folder.records import is_known
 from retinaseg.files.entry import tidy
@@ -122,7 +123,7 @@ def visit_findings(
 
 
 def _visit_warnings(rows: Sequence[Row], has_similar_label: bool, may_be_split: bool) -> list[str]:
-    """`may_be_split` is true if some of the subject's photographs have a visit and others have none."""
+    """`may_be_split` is true if another of the subject's visits may really be this one."""
     warnings = []
     if has_similar_label:
         warnings.append("similar_visit")
@@ -132,6 +133,19 @@ def _visit_warnings(rows: Sequence[Row], has_similar_label: bool, may_be_split: 
     if len({row["patient"] for row in rows if row["patient"]}) > 1:
         warnings.append("patient_id_conflict")
     return warnings
+
+
+def _possibly_split(labels: set[str]) -> set[str]:
+    """Those of one subject's visits that may be the same as another, such as `Month 12` and `Year 1`."""
+    if len(labels) < 2:
+        return set()
+    if not all(map(is_known, labels)):
+        return labels
+    order = order_of_labels(labels)
+    if not order:
+        return set()
+    sharing = Counter(order.ranks.values())
+    return {label for label, rank in order.ranks.items() if sharing[rank] > 1}
 
 
 def subject_findings(
@@ -150,13 +164,12 @@ def subject_findings(
     for (subject, _), labels in spellings.items():
         if len(labels) > 1:
             cases["similar_visit"].add(f"{_listed(labels)} of {subject!r}")
-    with_visits = {subject for subject, visit in visits if is_known(visit)}
-    without_visits = {subject for subject, visit in visits if not is_known(visit)}
+    split = {subject: _possibly_split({visit for own, visit in visits if own == subject}) for subject in subjects}
 
     for (subject, visit), own_rows in sorted(visits.items()):
         has_similar_label = len(spellings[subject, loose_spelling(visit)]) > 1
         warnings = ["similar_subject"] if len(subjects) > 1 else []
-        warnings += _visit_warnings(own_rows, has_similar_label, subject in with_visits and subject in without_visits)
+        warnings += _visit_warnings(own_rows, has_similar_label, visit in split[subject])
         findings = visit_findings(own_rows, doubts, warnings, cut_off)
         raised = {code for found in findings.values() for code in found.warnings}
         named_visit = f"{subject!r} at visit {visit!r}" if visit else repr(subject)

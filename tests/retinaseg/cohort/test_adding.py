@@ -63,8 +63,16 @@ def test_another_folder_with_the_same_names_replaces_nothing(stand_in, photos, o
     ]
 
 
-def test_a_line_that_fits_an_old_row_and_a_new_photograph_stops_the_run(stand_in, out, tmp_path):
-    write(tmp_path, {"stick/od.jpg": "0.1", "m.csv": "path,subject\nod.jpg,D\n"})
+def test_another_days_line_goes_to_its_own_photograph_wherever_the_manifest_lies(stand_in, out, tmp_path):
+    write(tmp_path, {"stick/od.jpg": "0.1", "m.csv": "path,subject\nod.jpg,D\nos.jpg,E\n"})
+    stand_in.run(tmp_path / "stick", "--out", out, "--manifest", tmp_path / "m.csv")
+    expected = {"od.jpg": "A", "os.jpg": "A", "stick/od.jpg": "D", "os~2.jpg": "E"}
+    assert column(out, "subject").items() >= expected.items()
+    assert column(out, "error")["os~2.jpg"] == "missing_file"
+
+
+def test_a_line_that_may_be_a_correction_or_a_new_photographs_stops_the_run(stand_in, out, tmp_path):
+    write(tmp_path, {"stick/od.jpg": "0.1", "m.csv": "path,subject\nod.jpg,D\nos.jpg,A\n"})
     said = stand_in.run(tmp_path / "stick", "--out", out, "--manifest", tmp_path / "m.csv", status=1)
     assert "line 2: od.jpg may be od.jpg and stick/od.jpg" in said
 

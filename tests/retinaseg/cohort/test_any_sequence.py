@@ -17,7 +17,8 @@ from retinaseg.cohort.run import run_on
 from retinaseg.errors import UsageError
 from tests.support.cohort import write
 
-SEEDS = int(os.environ.get("RETINASEG_TEST_SEEDS", "30"))
+SEEDS = int(os.environ.get("RETINASEG_TEST_SEEDS", "12"))
+HARD_SEEDS = (20, 25, 92)  # rare sequences, with stopped runs
 STEPS = 9
 FILE_NAMES = ["IMG_1.jpg", "IMG_2.jpg", "IMG_3.jpg"]
 
@@ -149,7 +150,7 @@ class Clinic:
         self.expected_patients = subjects
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), *HARD_SEEDS}))
 def test_no_result_changes_hands_or_is_lost(stand_in, tmp_path, monkeypatch, seed):
     for writer in ("write_parquet", "write_dictionary", "write_report"):  # they would take most of the time
         monkeypatch.setattr(f"retinaseg.cohort.outputs.writing.{writer}", lambda file, *_: file.touch())

@@ -56,6 +56,8 @@ def test_other_disease_and_doubt_about_whose_eye_it_is_are_reviewed(stand_in, tm
         "e1,1,L,0.3": "similar_subject",
         "F,1,R,0.3": "other_eye_elsewhere",
         "F,NA,L,0.3": "other_eye_elsewhere",
+        "H,2024-01-22,R,0.3": "other_eye_elsewhere",
+        "H,22.01.2024,L,0.3": "other_eye_elsewhere",
         "G,1,R,0.3": "different_eye",
         "G,2,R,0.3 stranger": "different_eye",
         "NA,1,R,0.3": "subject_unknown",
@@ -66,7 +68,7 @@ def test_other_disease_and_doubt_about_whose_eye_it_is_are_reviewed(stand_in, tm
     reasons = {f"{k}.jpg": reason for k, reason in enumerate(expected.values())} | {"stray.jpg": "not_in_manifest"}
     assert {path: reason for path, _, _, reason in marks(tmp_path)} == reasons
     assert {mark for _, mark, _, _ in marks(tmp_path)} == {"review"}
-    assert "People: 0 refer, 8 review, 0 retake, 0 pass." in said
+    assert "People: 0 refer, 9 review, 0 retake, 0 pass." in said
 
 
 def test_one_photograph_under_several_subjects_or_visits_is_reviewed(stand_in, tmp_path):
@@ -97,6 +99,13 @@ def test_a_photograph_that_a_stopped_run_never_reached_lets_nobody_pass(stand_in
     stand_in.run(*run, "--refer-cdr", "0.6", status=1)
     stand_in.run(tmp_path / "0.jpg", *run[1:3])
     assert marks(tmp_path) == [("0.jpg", "pass", "retake", ""), ("1.jpg", "retake", "retake", "interrupted")]
+
+
+def test_deleting_a_referred_eyes_photograph_is_warned_of(stand_in, tmp_path):
+    run = write_study(tmp_path, "A,1,R,0.3", "A,1,L,0.8")
+    stand_in.run(*run, "--refer-cdr", "0.6")
+    (tmp_path / "1.jpg").unlink()
+    assert "referred eyes, which may now lose that mark: '1.jpg'" in stand_in.run(*run)
 
 
 def test_a_photograph_that_is_missing_needs_a_retake(stand_in, tmp_path):
