@@ -94,9 +94,10 @@ def test_the_report_keeps_names_as_text(study):
 
 
 def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, server, tmp_path):
-    def sent():
+    def sent(*flags):
         before = metric(server.client, "request_seconds_count")
-        segment(study, "--out", tmp_path, "--manifest", study / "manifest.csv", "--url", server.url, "--segments")
+        manifest = study / "manifest.csv"
+        segment(study, "--out", tmp_path, "--manifest", manifest, "--url", server.url, "--segments", *flags)
         return metric(server.client, "request_seconds_count") - before
 
     assert sent() == 3
@@ -107,7 +108,7 @@ def test_a_server_gives_the_same_table_and_only_changes_are_sent_again(study, se
     (study / "Zoë/eye.png").write_bytes(content := saved(fundus()[:, ::-1], compress_level=1))
     expected = rows_of(study / "out")
     expected[2]["input_sha256"] = hashlib.sha256(content).hexdigest()
-    assert sent() == 1
+    assert sent("--replace") == 1
     assert rows_of(tmp_path) == expected
     (mask := tmp_path / "masks/Zoë/eye.jpg.cup.png").unlink()
     assert sent() == 1
