@@ -63,6 +63,8 @@ def about_outlines(found: DiscCup, earlier: list[ResultWarning], options: Option
         warnings.append(
             warning("swollen_disc") if is_swollen else warning("disc_unreadable", advice=_advice(found.quality))
         )
+        if found.quality.reasons[:1] == ("overexposed",):  # the photograph's own grade misses an even overexposure
+            warnings.append(warning("overexposed"))
     if found.uncertain and not withholding([*earlier, *warnings], "disc"):  # it advises a check of given numbers
         warnings.append(warning("disc_uncertain"))
     if found.cdr and found.cdr_interval is None:

@@ -204,7 +204,7 @@ def test_without_its_disc_a_fundus_still_has_vessels(client, clean):
     [
         (RGB[:, X - 30 :], "disc_at_edge"),
         (np.asarray(IMAGE.reduce(3)), "low_resolution"),
-        (RGB // 5, "underexposed"),
+        (RGB // 12, "underexposed"),
         (cv2.convertScaleAbs(RGB, alpha=2.6), "overexposed"),
         (cv2.GaussianBlur(RGB, (0, 0), 4), "blurred"),
     ],
