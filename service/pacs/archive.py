@@ -209,7 +209,8 @@ class Archive:
                 for chunk in response.iter_bytes():
                     body += chunk
                     if len(body) > MAX_REPLY_BYTES:
-                        raise FileTooLarge
+                        is_file = headers["Accept"] != DICOM_JSON
+                        raise FileTooLarge() if is_file else ArchiveError("The archive's reply is over 64 MiB.")
                     if time.monotonic() > deadline:
                         raise ArchiveError(too_slow)
         except httpx.TimeoutException:

@@ -129,7 +129,9 @@ class Filer:
             return Outcome("failed", str(photograph), str(error))
         except Refusal as refusal:
             return self._refused(photograph, refusal)
-        except (RuntimeError, MemoryError) as error:
+        except UsageError:  # the server can't be reached, so the pass ends
+            raise
+        except Exception as error:  # one odd file must not stop the rest. The message may quote a tag.
             return Outcome("failed", str(photograph), f"Its results could not be made ({type(error).__name__}).")
         codes = ", ".join(dict.fromkeys(warning.code for warning in result.warnings))
         return Outcome("stored", str(photograph), " and ".join(modalities) + (f", with {codes}" if codes else ""))

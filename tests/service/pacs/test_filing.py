@@ -234,3 +234,15 @@ def test_a_server_can_do_the_analysis(mock, server):
     done = CliRunner().invoke(cli.app, ["pacs", mock.url, "--url", server.url])
     assert done.exit_code == 0, done.output
     assert mock.modalities() == FILED
+
+
+def test_a_fault_in_one_analysis_stops_no_other_and_quotes_nothing(mock, analyse):
+    def faulty(content):
+        if content == mock.files["1.2.8.1"]:
+            raise ValueError("Secret")
+        return analyse(content)
+
+    mock.add(eye(2))
+    first, second = Filer(Archive(mock.url, Credentials()), faulty).one_pass()
+    assert (first.kind, second.kind) == ("failed", "stored")
+    assert "Secret" not in str(first)
