@@ -29,7 +29,7 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Builds the image and tests it, without Docker. TORCH_SOURCE is pip's options for finding PyTorch's CPU build.
+# Runs Docker Compose on Podman, and tests it. TORCH_SOURCE is pip's options for finding PyTorch's CPU build.
 TORCH_SOURCE ?= $(CPU_INDEX)
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 GRAFANA_SCHEMA := .tools/node_modules/@grafana/schema/package.json

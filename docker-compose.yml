@@ -13,7 +13,17 @@ services:
     pull_policy: build
     command: [serve, --compare]
     environment:
+      RETINASEG_STORE: /store
+      # Each of these is taken from your shell. An empty one keeps its default.
       RETINASEG_API_KEY: ${RETINASEG_API_KEY:-}
+      RETINASEG_CORS_ORIGINS: ${RETINASEG_CORS_ORIGINS:-}
+      RETINASEG_DISC_CUP_MODEL: ${RETINASEG_DISC_CUP_MODEL:-}
+      RETINASEG_THREADS: ${RETINASEG_THREADS:-}
+      RETINASEG_VESSEL_MODEL: ${RETINASEG_VESSEL_MODEL:-}
+      OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
+    volumes:
+      # Your own checkpoints: RETINASEG_STORE=./store docker compose up
+      - ${RETINASEG_STORE:-empty-store}:/store:ro
     ports:
       - ${RETINASEG_BIND:-127.0.0.1}:8000:8000
     init: true
@@ -57,4 +67,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  empty-store:
   prometheus:

@@ -15,12 +15,14 @@ COPY model_store model_store
 COPY retinaseg retinaseg
 COPY service service
 COPY training training
-RUN pip install ".[dicom]"
+RUN pip install ".[dicom,otel]"
 
 FROM ${BASE}
 RUN useradd --uid 10001 --create-home retinaseg
 COPY --from=build /opt/retinaseg /opt/retinaseg
 ENV PATH=/opt/retinaseg/bin:$PATH RETINASEG_HOST=0.0.0.0 RETINASEG_PORT=8000
+# Google Kubernetes Engine mounts NVIDIA's driver here, and leaves it to the image to look for it.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 USER 10001
 WORKDIR /home/retinaseg
 EXPOSE 8000

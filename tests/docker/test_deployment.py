@@ -37,7 +37,7 @@ def test_the_override_moves_the_service_to_gpus():
     assert service["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
 
 
-@pytest.mark.parametrize("variant", ["base", "gpu"])
+@pytest.mark.parametrize("variant", ["base", "gpu", "store"])
 def test_kustomize(client, variant):
     built = {document["kind"]: document for document in documents("kustomize", "build", f"docker/kubernetes/{variant}")}
     pod = built["Deployment"]["spec"]["template"]["spec"]
@@ -54,6 +54,22 @@ def test_kustomize(client, variant):
     )
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         assert client.get(container[probe]["httpGet"]["path"]).is_success
+
+
+def test_compose_mounts_the_store_that_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("RETINASEG_STORE", str(tmp_path))
+    service = documents("docker-compose", "config")[0]["services"]["retinaseg"]
+    [mount] = service["volumes"]
+    assert (mount["source"], mount["target"]) == (str(tmp_path), service["environment"]["RETINASEG_STORE"])
+
+
+def test_the_store_overlay_mounts_a_claim_where_the_server_looks():
+    [deployment] = (d for d in documents("kustomize", "build", "docker/kubernetes/store") if d["kind"] == "Deployment")
+    pod = deployment["spec"]["template"]["spec"]
+    [container] = pod["containers"]
+    mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
+    assert mounts.keys() == {volume["name"] for volume in pod["volumes"]} == {"tmp", "store"}
+    assert {"name": "RETINASEG_STORE", "value": mounts["store"]} in container["env"]
 
 
 def test_the_gpu_overlay_takes_the_bases_registry_and_rolls_out_without_a_spare_gpu(tmp_path):

@@ -5,6 +5,7 @@ import math
 import socket
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -17,6 +18,19 @@ DASHBOARD = json.loads((DOCKER / "grafana/provisioning/dashboards/retinaseg.json
 QUERIES = {panel["title"]: [target["expr"] for target in panel["targets"]] for panel in DASHBOARD["panels"]}
 
 
+def query_prometheus(url, expression):
+    """The labels and the finite values that a query of the dashboard gives."""
+    filled = expression.replace("$__rate_interval", "5m").replace("$__range", "30m")
+    try:
+        response = httpx.get(f"{url}/api/v1/query", params={"query": filled}, trust_env=False)
+    except httpx.TransportError:
+        return []
+    assert response.status_code not in (400, 422), response.text
+    found = response.json()["data"]["result"] if response.is_success else []
+    rows = [(row["metric"], float(row["value"][1])) for row in found]
+    return [(labels, value) for labels, value in rows if math.isfinite(value)]
+
+
 @contextmanager
 def prometheus(url, folder):
     """Watches the server at `url`. Gives a function from a dashboard's query to its labels and finite values."""
@@ -27,16 +41,7 @@ def prometheus(url, folder):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
 
-    def query(expression):
-        filled = expression.replace("$__rate_interval", "5m").replace("$__range", "30m")
-        try:
-            response = httpx.get(f"http://{address}/api/v1/query", params={"query": filled}, trust_env=False)
-        except httpx.TransportError:
-            return []
-        assert response.status_code not in (400, 422), response.text
-        found = response.json()["data"]["result"] if response.is_success else []
-        return [(row["metric"], value) for row in found if math.isfinite(value := float(row["value"][1]))]
-
+    query = partial(query_prometheus, f"http://{address}")
     flags = [f"--web.listen-address={address}", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
     with subprocess.Popen([tool("prometheus"), *flags], cwd=folder, stderr=subprocess.DEVNULL) as process:
         try:
