@@ -5,7 +5,7 @@ With them, a `Client`'s result has the same segments, explanations and correctio
 
 import io
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image
@@ -56,7 +56,8 @@ class PackedField(Packed):
         return cls.model_validate(vars(field) | {"outline": field.outline.tolist(), "hidden": _packed(field.hidden)})
 
     def unpacked(self) -> Field:
-        return Field(**dict(self) | {"outline": np.array(self.outline, np.float32), "hidden": _unpacked(self.hidden)})
+        arrays: dict[str, Any] = {"outline": np.array(self.outline, np.float32), "hidden": _unpacked(self.hidden)}
+        return Field(**dict(self) | arrays)
 
 
 class PackedMaps(Packed):
@@ -118,7 +119,7 @@ class PackedRetina(Packed):
 
     def added_to(self, retina: Retina) -> Retina:
         field = self.field.unpacked()
-        unpacked = {
+        unpacked: dict[str, Any] = {
             "field": field,
             "vessel_maps": self.vessel_maps.unpacked(retina, field) if self.vessel_maps else None,
             "disc": retina.disc if self.disc is None else mask_of(self.disc),
