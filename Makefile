@@ -50,10 +50,10 @@ DEVICE ?= cuda
 check-gpu: .venv/.installed-dev
 	$(BIN)/python -m tests.check_gpu $(DEVICE) $(ARGS)
 
-# make comparison DATA=folder-of-data-sets
+# make comparison DATA=folder-of-data-sets [ARGS="--size paper"]
 comparison: .venv/.installed
 	$(if $(DATA),,$(error Name the folder of data sets: make comparison DATA=...))
-	$(BIN)/retinaseg-train compare --data "$(DATA)" --page docs/comparison.md
+	$(BIN)/retinaseg-train compare --data "$(DATA)" --page docs/comparison.md $(ARGS)
 
 # The tests, with each dependency at the lower bound that pyproject.toml declares. It needs the oldest Python, 3.11.
 test-oldest:
