@@ -53,7 +53,7 @@ def test_each_family_of_measures_has_a_picture_of_its_own(analysed, written):
     assert all(picture.dtype == np.uint8 and picture.shape[1:] == (SIDE, 3) for picture in pictures)
     assert len({picture[:SIDE].tobytes() for picture in pictures}) == len(pictures)
     assert [text for text in written if "not given" in text] == []
-    assert {letter for letter in "".join(written) if not letter.isascii()} <= set("µ²°") == []
+    assert {letter for letter in "".join(written) if not letter.isascii()} <= set("µ²°")
 
 
 def test_titles_are_plain_words_and_every_length_is_in_micrometres(analysed):
