@@ -31,8 +31,9 @@ CLASSES = (
 )
 FAMILIAR = CLASSES[:6]  # the classes from which a distance is given
 KIND_OUTPUTS = (*(f"class_{name}" for name in CLASSES), *(f"distance_{name}" for name in FAMILIAR))
-# Signs of disease that can disturb the measures. `hidden_retina` means that lesions hide much of the retina.
-FINDINGS = ("lesions", "myopia", "hidden_retina", "opacity")
+# Signs of disease. `hidden_retina` means that lesions hide much of the retina, `opacity` is that of a cataract, and
+# `floaters` are bright specks in the vitreous.
+FINDINGS = ("lesions", "myopia", "hidden_retina", "opacity", "floaters")
 
 
 class StrictModel(BaseModel):
@@ -156,6 +157,12 @@ class Grading(Regression):
     usual: dict[str, float] = {}  # disc-cup: the features of a clear disc, from which a poor grade's reasons are told
 
 
+class Familiarity(Regression):
+    """When a photograph is unfamiliar. The sum is added to the logarithm of its distance from the familiar ones."""
+
+    other_from: float = Field(gt=0, lt=1)  # the probability of the class `other` that alone makes it unfamiliar
+
+
 class HealthyEyes(StrictModel):
     """The reference population of `cdr_percentile`."""
 
@@ -195,7 +202,7 @@ class Manifest(StrictModel):
     healthy_eyes: HealthyEyes | None = None
     faint_threshold: float | None = Field(None, gt=0, lt=1)  # a vessel is continued while its ridge stays above this
     grading: Grading | None = None
-    distance_correction: Regression | None = None  # locator: added to the logarithm of a picture's distance
+    familiarity: Familiarity | None = None  # locator
     sha256: str = ""
     provenance: Provenance
     scores: dict[str, dict[str, dict[str, float]]] = {}  # split, data set, measure
@@ -219,8 +226,8 @@ class Manifest(StrictModel):
             raise ValueError(f"this network's outputs are {', '.join(output_names(self.task, self.network))}")
         if self.grading and not (self.network.flaws or self.task == "disc-cup"):
             raise ValueError("grading needs network.flaws, or the disc-cup task")
-        if self.network.kinds != (self.distance_correction is not None):
-            raise ValueError("network.kinds and distance_correction go together")
+        if self.network.kinds != (self.familiarity is not None):
+            raise ValueError("network.kinds and familiarity go together")
         return self
 
     @property

@@ -6,9 +6,10 @@ Format 3 left two judgements to numbers in the code. Format 4 stores them, so th
 import math
 from typing import Any
 
-FORMAT_3_DISTANCE_CORRECTION = {
+FORMAT_3_FAMILIARITY = {
     "weights": {"plain_pole": -math.log(1.3), "no_landmark": math.log(1.8), "unlike_a_photograph": 20},
     "bias": 0,
+    "other_from": 0.8,
 }
 FORMAT_3_DISC_FAULTS = {
     "overexposed": {"weights": {"burnt_rim": 1}, "bias": -0.4},
@@ -27,7 +28,7 @@ def upgraded(fields: dict[str, Any]) -> dict[str, Any]:
     fields = dict(fields)
     network = fields.get("network")
     if isinstance(network, dict) and network.get("kinds"):
-        fields.setdefault("distance_correction", FORMAT_3_DISTANCE_CORRECTION)
+        fields.setdefault("familiarity", FORMAT_3_FAMILIARITY)
     if fields.get("task") == "disc-cup" and isinstance(fields.get("grading"), dict):
         fields["grading"] = {"faults": FORMAT_3_DISC_FAULTS, "usual": FORMAT_3_USUAL_DISC} | fields["grading"]
     return fields

@@ -47,6 +47,7 @@ def disc_features(scene: Scene, crop: np.ndarray, square: Square, outline: np.nd
         | _margin(picture, visible, resize(outline.astype(np.float32), (SIZE, SIZE)), disc.into(square, SIZE))
         | _shape(outline)
         | _size(disc, scene.fovea)
+        | {"myopia": float("myopia" in scene.findings)}
     )
 
 
@@ -117,8 +118,6 @@ def _margin(picture: np.ndarray, visible: np.ndarray, outline: np.ndarray, disc:
     return {
         "weak_margin": float(sharpest[0]),
         "strong_margin": float(sharpest[1]),
-        "fall_at_margin": float(np.median((at(0.85) - at(1.2))[:, :2].sum(1))),
-        "cup_pallor": float(centre.max() - np.median(rim)),
         "pale_rim": float(max(0, percentiles(rim, 90)[0] - np.median(centre))),
     }
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
-from model_store.manifest import CLASSES, FINDINGS, Regression
+from model_store.manifest import CLASSES, FINDINGS, Familiarity
 
 Kind = Literal["colour", "red-free", "wide-field", "infrared", "autofluorescence", "angiogram", "other"]
 MODALITIES: tuple[Kind, ...] = ("infrared", "autofluorescence", "angiogram")  # in which a cup has no pallor
@@ -42,7 +42,7 @@ class Evidence:
 
     is_grey: bool
     disc_brightness: float | None  # over that of the picture's middle; only for a grey picture with a disc
-    features: dict[str, float]  # for the checkpoint's `distance_correction`
+    features: dict[str, float]  # for the checkpoint's `familiarity`
 
     def rules_out(self, name: str) -> bool:
         """Whether the picture can't be of this class. The disc is bright if red-free, and dark in autofluorescence."""
@@ -64,13 +64,14 @@ def likeliest_class(probabilities: dict[str, float], evidence: Evidence) -> str:
     return max((name for name in allowed if not evidence.rules_out(name)), key=probabilities.__getitem__)
 
 
-def correction_features(probabilities: dict[str, float], evidence: Evidence) -> dict[str, float]:
-    """What makes a distance count for more or for less."""
-    return evidence.features | {"like_other_kinds": math.sqrt(probabilities["other"] + probabilities["not-retina"])}
+def correction_features(logits: dict[str, np.ndarray], evidence: Evidence) -> dict[str, float]:
+    """What makes a distance count for more or for less. Disease explains a distance, and so does haze."""
+    findings = {name: float(expit(logits[name].item())) for name in ("myopia", "floaters") if name in logits}
+    return evidence.features | findings
 
 
-def recognise(logits: dict[str, np.ndarray], evidence: Evidence, correction: Regression) -> Recognition:
-    """Names the kind from the outputs of the locator's `KindHead`. `correction` adjusts a photograph's distance."""
+def recognise(logits: dict[str, np.ndarray], evidence: Evidence, familiarity: Familiarity) -> Recognition:
+    """Names the kind from the outputs of the locator's `KindHead`."""
     probabilities = class_probabilities(logits)
     likeliest = likeliest_class(probabilities, evidence)
     distance = math.exp(logits[f"distance_{likeliest}"].item())
@@ -80,9 +81,9 @@ def recognise(logits: dict[str, np.ndarray], evidence: Evidence, correction: Reg
     photograph: Kind = "red-free" if evidence.is_grey else "colour"
     kind = next((name for name in MODALITIES if name == likeliest), photograph)
     if kind == photograph:
-        distance *= math.exp(correction.of(correction_features(probabilities, evidence)))
-        if probabilities["wide-field"] > SURE_OF_CLASS:  # it stays unfamiliar unless its scale is found
-            kind = "other"
+        distance *= math.exp(familiarity.of(correction_features(logits, evidence)))
+        if probabilities["wide-field"] > SURE_OF_CLASS or probabilities["other"] > familiarity.other_from:
+            kind = "other"  # unless it proves to be a wide field, and its scale is found
     return Recognition(
         likeliest=kind,
         retina=retina,

@@ -94,8 +94,8 @@ def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -
         retina = field.area / (math.pi / 4 * whole_side**2)
         quality = graded(features, manifest.grading, retina, whole_side) if manifest.grading else None
         scene = replace(scene, features=features, quality=quality)
-    if manifest.distance_correction:
-        scene = replace(scene, recognition=recognise(logits, scene.evidence, manifest.distance_correction))
+    if manifest.familiarity:
+        scene = replace(scene, recognition=recognise(logits, scene.evidence, manifest.familiarity))
     return scene
 
 

@@ -61,7 +61,7 @@ class Scene:
         """The signs of disease that the picture shows. They are fitted to whole photographs, and to nothing else."""
         if self.recognition is None or self.kind in (*MODALITIES, "other") or self.is_close_crop:
             return frozenset()
-        if "lesions" not in self.recognition.findings:
+        if not self.recognition.findings & {"lesions", "myopia"}:  # then something other than disease hides the retina
             return self.recognition.findings - {"hidden_retina"}
         return self.recognition.findings
 

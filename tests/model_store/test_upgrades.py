@@ -30,7 +30,7 @@ def test_a_format_3_disc_grade_keeps_its_limits(store, feature, within, past, re
 
 
 def test_a_format_3_locator_keeps_its_multipliers(store):
-    correction = store.find("retinaseg-locator:2").manifest.distance_correction
+    correction = store.find("retinaseg-locator:2").manifest.familiarity
     nothing = dict.fromkeys(correction.weights, 0)
     assert math.exp(correction.of(nothing)) == 1
     assert math.exp(correction.of(nothing | {"plain_pole": 1})) == pytest.approx(1 / 1.3)

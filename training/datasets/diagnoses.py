@@ -9,6 +9,7 @@ SHOWN_BY = {
     "lesions": "severe|^proliferative|vein occlusion|laser",
     "myopia": "myopi",
     "opacity": "^cataract|media opacity",
+    "floaters": "vitreous",
 }
 UNKNOWN_WITH = {
     "lesions": "moderate|diabetic|hypertensive|macular degeneration|maculopathy|hemorrhage|atroph|pigment|myopi|white",
@@ -36,10 +37,10 @@ def findings_of(sample: Sample) -> dict[str, bool]:
     for name, pattern in SHOWN_BY.items():
         if has_diagnosis(sample, pattern):
             known[name] = True
-        elif not has_diagnosis(sample, UNKNOWN_WITH[name]):
+        elif name not in UNKNOWN_WITH or not has_diagnosis(sample, UNKNOWN_WITH[name]):
             known[name] = False
-    if not sample.diagnoses:  # PALM says nothing of cataracts
-        del known["opacity"]
-    if not known.get("lesions"):
+    if not sample.diagnoses:  # PALM says nothing of the lens or the vitreous
+        del known["opacity"], known["floaters"]
+    if not (known.get("lesions") or known.get("myopia")):
         known["hidden_retina"] = False
     return known

@@ -63,12 +63,13 @@ def with_swelling(rng: Generator, picture: np.ndarray, rim: np.ndarray, disc: Ci
 
 
 def with_lost_margin(rng: Generator, picture: np.ndarray, rim: np.ndarray, disc: Circle) -> np.ndarray:
-    """A swollen disc whose colour fades into the retina's with no edge at all. It may keep a small cup."""
+    """A swollen disc whose colour fades into the retina's with no edge. It may keep a small cup."""
     tissue, vessels = without_vessels(with_swelling(rng, picture, rim, disc, swollen=True), disc)
     lit = np.atleast_3d(picture.max(2) > 6).astype(np.float32)
     softness = disc.diameter * rng.uniform(0.06, 0.2)
     lit_nearby = np.atleast_3d(cv2.GaussianBlur(lit, (0, 0), softness))
-    faded = cv2.GaussianBlur(tissue * lit, (0, 0), softness) / (lit_nearby + 1e-3) * vessels * lit
+    engorged = np.minimum(vessels, 1) ** np.float32(rng.uniform(1, 2))
+    faded = cv2.GaussianBlur(tissue * lit, (0, 0), softness) / (lit_nearby + 1e-3) * engorged * lit
     around = _soft(_depth(rng, picture.shape, disc.x, disc.y, 1.1 * disc.diameter, 0), 0.4 * disc.diameter)
     cup = _soft(_depth(rng, picture.shape, disc.x, disc.y, disc.diameter * rng.uniform(0.02, 0.2), 0.1), softness)
     return cv2.convertScaleAbs(picture + around * (1 - cup) * (faded - picture))

@@ -70,6 +70,13 @@ def whole(rng: Generator, picture: np.ndarray) -> np.ndarray:
     return _framed(rng, picture, (x, y), zoom * side, aperture)
 
 
+def part(rng: Generator, picture: np.ndarray) -> np.ndarray:
+    """A crop or a narrow field, anywhere around the middle."""
+    side = len(picture)
+    x, y = side * rng.uniform(0.3, 0.7, 2)
+    return _framed(rng, picture, (x, y), side * rng.uniform(0.25, 0.6), str(rng.choice(["round", "square"])))
+
+
 def close_crop(rng: Generator, field: FieldPicture) -> np.ndarray:
     assert field.disc is not None
     x, y = rng.normal((field.disc.x, field.disc.y), 0.06 * field.disc.diameter)

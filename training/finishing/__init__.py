@@ -10,16 +10,15 @@ import safetensors.torch
 from torch import Tensor
 
 from model_store.engines.runtime import Engine, Runtime, serialise
-from model_store.manifest import Manifest, Regression
+from model_store.manifest import Familiarity, Manifest
 from model_store.networks import build
 from model_store.store import Checkpoint, Store
-from training.finishing import disc_grading, grading
+from training.finishing import disc_grading, grading, kinds
 from training.finishing.backbone import pretrained_head
 from training.finishing.disc_examples import DiscReader, make_disc_examples
 from training.finishing.findings import fit_findings, make_finding_examples
 from training.finishing.healthy_eyes import healthy_eyes
 from training.finishing.kind_examples import make_kind_examples
-from training.finishing.kinds import fit_kinds
 from training.recipe import Recipe
 
 HEAD = "kinds."  # the prefix of the head's weights in a locator
@@ -31,7 +30,7 @@ class Head:
     """A locator's `KindHead`, with what its manifest needs."""
 
     weights: dict[str, Tensor]
-    distance_correction: Regression | None
+    familiarity: Familiarity | None
     has_findings: bool
     checks: Checks = field(default_factory=dict)
 
@@ -72,7 +71,7 @@ def finished(
     head = _fitted_head(recipe, data, draft, runtime) or _inherited_head(start)
     if head:
         update["network"] = manifest.network.model_copy(update={"kinds": True, "findings": head.has_findings})
-        update["distance_correction"] = head.distance_correction
+        update["familiarity"] = head.familiarity
         weights = serialise({name: value for name, value in state.items() if not name.startswith(HEAD)} | head.weights)
         checks |= head.checks
 
@@ -86,15 +85,19 @@ def _fitted_head(recipe: Recipe, data: Path, locator: Checkpoint, runtime: Runti
     if recipe.kinds is None:
         return None
     head = pretrained_head(recipe.kinds.backbone, findings=recipe.findings is not None)
-    correction, checks = fit_kinds(head, make_kind_examples(recipe.kinds, data, head, locator, runtime))
+    held_out = kinds.fit_kinds(head, make_kind_examples(recipe.kinds, data, head, locator, runtime))
+    checks: Checks = {}
     if recipe.findings:
-        checks |= fit_findings(head, make_finding_examples(recipe.findings, data, head, recipe.input.size))
+        checks = fit_findings(head, make_finding_examples(recipe.findings, data, head, recipe.input.size))
+        held_out = kinds.with_findings(head, held_out)
+    familiarity = kinds.fit_familiarity(held_out)
+    checks |= kinds.cross_validated(held_out, familiarity)
     weights = {HEAD + name: value for name, value in head.state_dict().items()}
-    return Head(weights, correction, recipe.findings is not None, checks)
+    return Head(weights, familiarity, recipe.findings is not None, checks)
 
 
 def _inherited_head(start: Checkpoint | None) -> Head | None:
     if start is None or not start.manifest.network.kinds:
         return None
     weights = {name: value for name, value in safetensors.torch.load(start.weights()).items() if name.startswith(HEAD)}
-    return Head(weights, start.manifest.distance_correction, start.manifest.network.findings)
+    return Head(weights, start.manifest.familiarity, start.manifest.network.findings)

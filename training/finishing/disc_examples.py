@@ -18,7 +18,7 @@ from model_store.imaging.geometry import Circle, Square, resize
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Grading
 from model_store.pipelines.disc_cup import MOST_BLUR, MOST_MISS, DiscCup, segment_disc_cup
-from model_store.pipelines.locate import locate
+from model_store.pipelines.locate import locate_unstretched
 from model_store.pipelines.network import Run
 from model_store.pipelines.scene import Scene
 from model_store.store import Checkpoint
@@ -40,7 +40,7 @@ MYELINATED_TRUST = 0.5  # about half of the outlines in such eyes take in some o
 CHANGES = {"flaw": 0.4, "bleached": 0.2, "small": 0.07, "myelin": 0.08, "swollen": 0.12, "cut_off": 0.13}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DiscExample:
     origin: str  # `clear`, `labelled`, `clinic`, `myelinated`, or one of `CHANGES`
     features: dict[str, float]
@@ -49,6 +49,10 @@ class DiscExample:
     @property
     def is_real(self) -> bool:
         return self.origin not in CHANGES
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.trust is None or self.trust > 0.5
 
 
 def _trust(amount: float, bounds: tuple[float, float]) -> float:
@@ -60,9 +64,6 @@ def _changed_part(rng: Generator, change: str, part: np.ndarray, disc: Circle, r
     if change == "bleached":
         part = overexposed(rng, part, disc.mask(part.shape[:2]) * np.uint8(255), rng.uniform(0.1, 1))
         return cv2.convertScaleAbs(part, alpha=max(1, rng.uniform(0.6, 1.4)))
-    if change == "small":
-        side = round(AROUND * log_uniform(rng, 12, 50))
-        return compressed(rng, resize(part, (side, side)))
     if change == "myelin":
         return with_myelin(rng, part, disc)
     if change == "swollen":
@@ -118,7 +119,7 @@ class DiscReader:
         self._run = run
 
     def locate(self, photograph: Photograph) -> Scene:
-        return locate(photograph, self._locator, self._run)
+        return locate_unstretched(photograph, self._locator, self._run)
 
     def segment(self, scene: Scene) -> DiscCup | None:
         try:
@@ -127,8 +128,9 @@ class DiscReader:
             return None
 
 
-def _vertical_cdr(found: DiscCup) -> float:
-    return found.cdr.vertical if found.cdr else 0
+def _trust_by_move(copy: DiscCup, clear: DiscCup) -> float:
+    after, before = (found.cdr.vertical if found.cdr else 0 for found in (copy, clear))
+    return _trust(abs(after - before), CDR_MOVE)
 
 
 def _copy(rng: Generator, reader: DiscReader, scene: Scene, clear: DiscCup) -> DiscExample | None:
@@ -140,6 +142,12 @@ def _copy(rng: Generator, reader: DiscReader, scene: Scene, clear: DiscCup) -> D
         found = reader.segment(reader.locate(_cut_off(rng, scene, disc, inside)))
         return DiscExample(change, found.features or {}, float(inside > 0.4)) if found else None
 
+    if change == "small":
+        scale = log_uniform(rng, 12, 50) / disc.diameter
+        shape = tuple(round(scale * side) for side in scene.photograph.shape)
+        found = reader.segment(reader.locate(Photograph(compressed(rng, resize(scene.photograph.pixels, shape)))))
+        return DiscExample(change, found.features or {}, _trust_by_move(found, clear)) if found else None
+
     photograph = _changed(rng, change, scene, clear)
     if change in ("myelin", "swollen"):  # these mislead the locator too
         changed = reader.locate(photograph)
@@ -147,10 +155,10 @@ def _copy(rng: Generator, reader: DiscReader, scene: Scene, clear: DiscCup) -> D
         x, y = rng.normal((scene.disc.x, scene.disc.y), 0.02 * scene.disc.diameter).tolist()
         changed = replace(scene, photograph=photograph, disc=Circle(x, y, scene.disc.diameter))
     found = reader.segment(changed)
-    if found is None:
+    if found is None or found.disc.shape != clear.disc.shape:
         return None
     trust = min(
-        _trust(abs(_vertical_cdr(found) - _vertical_cdr(clear)), CDR_MOVE),
+        _trust_by_move(found, clear),
         _trust(1 - dice(found.disc, clear.disc), OUTLINE_ERROR),
         _trust(_detail_lost(scene.photograph, photograph, disc), DETAIL_LOST),
     )
@@ -171,9 +179,11 @@ def _with_copies(rng: Generator, reader: DiscReader, sample: Sample, count: int)
 def _real(reader: DiscReader, sample: Sample) -> DiscExample | None:
     """A disc that graders outlined is trusted by its overlap. Of a clinic's other discs, only myelin is a label."""
     photograph, labels = load(sample, "locator")
-    found = reader.segment(reader.locate(photograph))
+    scene = reader.locate(photograph)
+    found = reader.segment(scene)
     if found is None or found.features is None:
         return None
+    labels = labels.rounded(scene.transform)
     if labels.disc is not None:
         return DiscExample("labelled", found.features, _trust(1 - dice(found.disc, labels.disc), OUTLINE_ERROR))
     if has_diagnosis(sample, "myelinated"):

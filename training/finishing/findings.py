@@ -13,7 +13,7 @@ import torch
 from numpy.random import Generator
 from rich.progress import track
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.model_selection import GroupKFold
 
 from model_store.imaging.field import find_field
 from model_store.manifest import FINDINGS
@@ -27,8 +27,13 @@ from training.finishing.backbone import features_of, set_weights
 from training.finishing.kind_examples import FOLDS, group_of
 from training.recipe import FindingsData
 
-REGULARISATION = 0.005  # scikit-learn's C
-FALSE_ALARMS = {"lesions": 0.015, "myopia": 0.01, "hidden_retina": 0.001, "opacity": 0.02}  # among normal eyes
+REGULARISATION = 0.03  # scikit-learn's C
+# The share of normal eyes that each finding may flag.
+FALSE_ALARMS = {"lesions": 0.015, "myopia": 0.02, "hidden_retina": 0.001, "opacity": 0.02, "floaters": 0.005}
+# Diseased eyes get more copies than the others. Weighed alike, the look of a copy would become a sign of disease.
+DISEASED_COPY_WEIGHT = 0.25
+OTHER_COPY_WEIGHT = 2
+NO_DISEASE = {"lesions": False, "myopia": False, "hidden_retina": False}
 HIDDEN_FROM = 0.2  # of the field. Drawn blood that covers under half of this counts as not hiding the retina.
 
 
@@ -45,11 +50,12 @@ def _copies(
     rng: Generator, picture: np.ndarray, known: dict[str, bool]
 ) -> Iterator[tuple[np.ndarray, dict[str, bool]]]:
     """The same eye as other cameras would show it and, at times, a healthy eye with drawn bleeding."""
-    unless_degraded = {name: is_present for name, is_present in known.items() if name != "opacity"}
-    for _ in range(2 if any(unless_degraded.values()) else rng.integers(2)):
+    of_retina = {name: known[name] for name in NO_DISEASE if name in known}  # a degraded copy can mimic the others
+    for _ in range(2 if any(of_retina.values()) else rng.integers(2)):
         copy = drawn.as_photographed(rng, drawn.whole(rng, picture))
-        yield drawn.grey(copy) if rng.random() < 0.1 else copy, unless_degraded
-    if known.get("lesions") is False and not any(known.values()) and rng.random() < 0.12:
+        yield drawn.grey(copy) if rng.random() < 0.1 else copy, of_retina
+    is_clear = known.get("lesions") is False and not known.get("myopia") and not known.get("opacity")
+    if is_clear and rng.random() < 0.12:
         bleeding, share = with_vein_occlusion(rng, picture)
         labels = {"lesions": True, "myopia": False}
         if not HIDDEN_FROM / 2 < share < HIDDEN_FROM:
@@ -57,25 +63,38 @@ def _copies(
         yield bleeding, labels
 
 
-def make_finding_examples(wanted: FindingsData, data: Path, head: KindHead, size: int) -> list[Example]:
+def _fields(limits: dict[str, int], data: Path) -> Iterator[tuple[str, Sample, np.ndarray]]:
+    """Each photograph's set, its sample, and the square around its field."""
     samples: list[tuple[str, Sample]] = []
-    for name, limit in (wanted.diagnosed | wanted.healthy).items():
+    for name, limit in limits.items():
         usable = [sample for sample in read_set(data, name, "locator") if sample.split != "test"]
         samples += [(name, sample) for sample in spread(usable, limit)]
-
-    rng = np.random.default_rng(0)
-    examples = []
     for name, sample in track(samples, "Findings", console=console, transient=True):
         pixels = load(sample, None)[0].pixels
         field = find_field(pixels)
-        picture = field.cut(pixels, field.square, drawn.FIELD_SIZE)
+        yield name, sample, field.cut(pixels, field.square, drawn.FIELD_SIZE)
+
+
+def _whole_fields(wanted: FindingsData, data: Path, head: KindHead, size: int) -> Iterator[Example]:
+    rng = np.random.default_rng(0)
+    for name, sample, picture in _fields(wanted.diagnosed | wanted.healthy, data):
         is_healthy = name in wanted.healthy
-        known = dict.fromkeys(("lesions", "myopia", "hidden_retina"), False) if is_healthy else findings_of(sample)
+        known = NO_DISEASE if is_healthy else findings_of(sample)
         group = group_of(name, sample)
-        examples.append(Example(group, features_of(head, picture, size), known, True, is_healthy or is_normal(sample)))
+        yield Example(group, features_of(head, picture, size), known, True, is_healthy or is_normal(sample))
         for copy, labels in _copies(rng, picture, known):
-            examples.append(Example(group, features_of(head, copy, size), labels, False, False))
-    return examples
+            yield Example(group, features_of(head, copy, size), labels, False, False)
+
+
+def _healthy_parts(wanted: FindingsData, data: Path, head: KindHead, size: int) -> Iterator[Example]:
+    """In a crop or a narrow field, the vessels are as wide as haemorrhages are in a whole field."""
+    rng = np.random.default_rng(1)
+    for name, _, picture in _fields(wanted.healthy, data):
+        yield Example(name, features_of(head, drawn.part(rng, picture), size), NO_DISEASE, False, False)
+
+
+def make_finding_examples(wanted: FindingsData, data: Path, head: KindHead, size: int) -> list[Example]:
+    return [*_whole_fields(wanted, data, head, size), *_healthy_parts(wanted, data, head, size)]
 
 
 def fit_findings(head: KindHead, examples: list[Example]) -> dict[str, dict[str, float]]:
@@ -90,12 +109,15 @@ def fit_findings(head: KindHead, examples: list[Example]) -> dict[str, dict[str,
         normal = np.array([example.is_normal for example in known])
         real = np.array([example.is_real for example in known])
         groups = [example.group for example in known]
+        importance = np.where(real, 1, np.where(present, DISEASED_COPY_WEIGHT, OTHER_COPY_WEIGHT))
 
         model = LogisticRegression(C=REGULARISATION, max_iter=300)
-        folds = GroupKFold(2 * FOLDS)
-        held_out = cross_val_predict(model, features, present, groups=groups, cv=folds, method="decision_function")
+        held_out = np.zeros(len(known))
+        for train, test in GroupKFold(min(2 * FOLDS, len(set(groups)))).split(features, groups=groups):
+            model.fit(features[train], present[train], importance[train])
+            held_out[test] = model.decision_function(features[test])
         cut = np.quantile(held_out[normal], 1 - FALSE_ALARMS[name])
-        model.fit(features, present)
+        model.fit(features, present, importance)
         weights.append(model.coef_[0])
         biases.append(model.intercept_[0] - cut)
         if (present & real).any():

@@ -1,7 +1,7 @@
-"""Fits the locator's kinds: a classifier, each kind's distance with its limit, and the distance's correction.
+"""Fits the locator's kinds: a classifier, each kind's distance with its limit, and when a picture is unfamiliar.
 
 A limit that was taken from the sets that fitted the distance would be too low for another hospital. So the limits and
-the correction are fitted to pictures whose whole group was left out of the distance and the classifier.
+the familiarity are fitted to pictures whose whole group was left out of the distance and the classifier.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 
-from model_store.manifest import CLASSES, FAMILIAR, KIND_OUTPUTS, Regression
+from model_store.manifest import CLASSES, FAMILIAR, FINDINGS, KIND_OUTPUTS, Familiarity, Regression
 from model_store.networks.kind_head import KindHead
 from model_store.pipelines.kinds import (
     MODALITIES,
@@ -20,16 +20,19 @@ from model_store.pipelines.kinds import (
     likeliest_class,
     recognise,
 )
+from model_store.pipelines.quality import NAMED_FROM
 from training.finishing.backbone import set_weights
 from training.finishing.kind_examples import FOLDS, Example
 from training.finishing.logistic import fit_logistic
 
 ORDINARY = "colour", "red-free", "crop"
-SHRINKAGE = 0.05  # of the covariance, towards the identity
+SHRINKAGE = 0.03  # of the covariance, towards the identity
 # The share of held-out examples that each limit lets pass. Only `colour` has real ones, which are taken undegraded.
 PASSING = {"colour": 0.985, "red-free": 0.97, "crop": 0.98}
 DRAWN_ALLOWANCE = 2  # a real picture of a drawn kind lies so much farther out than the drawn ones
-MOST_DOUBTED = 0.01  # of the held-out real photographs, after the correction
+COPY_WEIGHT = 0.25  # in the covariance. Copies vary so much that, at full weight, other kinds would seem near.
+# The share of the held-out real photographs that the distance may doubt, and likewise the classifier.
+MOST_DOUBTED = 0.004
 HeldOut = list[tuple[Example, dict[str, np.ndarray]]]  # each with the outputs of a head that was fitted without it
 
 
@@ -46,7 +49,8 @@ def _fit_distances(head: KindHead, examples: list[Example]) -> None:
     standard = (features - mean) / deviation
     centres = np.array([standard[names == name].mean(0) for name in FAMILIAR])
     residuals = standard[ordinary] - centres[[FAMILIAR.index(name) for name in names[ordinary]]]
-    covariance = (1 - SHRINKAGE) * residuals.T @ residuals / len(residuals) + SHRINKAGE * np.eye(len(mean))
+    weights = np.array([1 if example.is_real else COPY_WEIGHT for example in examples])[ordinary]
+    covariance = (1 - SHRINKAGE) * (residuals.T * weights) @ residuals / weights.sum() + SHRINKAGE * np.eye(len(mean))
     whitening = np.linalg.cholesky(np.linalg.inv(covariance))
     set_weights(head, {"mean": mean, "deviation": deviation, "whitening": whitening, "centres": centres @ whitening})
     set_weights(head, {"limits": np.ones(len(FAMILIAR))})
@@ -98,38 +102,69 @@ def _limit(name: str, held_out: HeldOut) -> float:
     return DRAWN_ALLOWANCE * float(np.quantile(distances, 0.97))
 
 
-def _fit_correction(held_out: HeldOut) -> Regression:
+def _other_from(held_out: HeldOut) -> float:
+    """The lowest probability of the class `other` that few real photographs reach."""
+    real = [outputs for example, outputs in held_out if example.is_real and example.name == "colour"]
+    return float(np.quantile([class_probabilities(outputs)["other"] for outputs in real], 1 - MOST_DOUBTED))
+
+
+def fit_kinds(head: KindHead, examples: list[Example]) -> HeldOut:
+    """Fits the classifier, the distances and their limits in place. Returns the outputs for the held-out examples."""
+    held_out = list(_held_out(head, examples))
+    limits = {name: _limit(name, held_out) for name in FAMILIAR}
+    for _, outputs in held_out:
+        for name, limit in limits.items():
+            outputs[f"distance_{name}"] = outputs[f"distance_{name}"] - math.log(limit)
+    _fit(head, examples)
+    set_weights(head, {"limits": np.array(list(limits.values()))})
+    return held_out
+
+
+@torch.no_grad()
+def with_findings(head: KindHead, held_out: HeldOut) -> HeldOut:
+    """Adds the findings of the fitted head to each example's outputs."""
+    findings = head.judge(torch.from_numpy(np.array([example.features for example, _ in held_out])))[2].numpy()
+    return [
+        (example, outputs | dict(zip(FINDINGS, row, strict=True)))
+        for (example, outputs), row in zip(held_out, findings, strict=True)
+    ]
+
+
+def fit_familiarity(held_out: HeldOut) -> Familiarity:
     """A logistic regression tells ordinary photographs from the other kinds, by their distance and the evidence.
 
     Its weights are divided by the distance's, so that they say by how much each piece of evidence scales the distance.
+    A hazy picture of another kind is left out: its grade withholds its measures, and it looks just like a cataract.
     """
     rows = []
     is_ordinary = []
     for example, outputs in held_out:
-        if example.evidence is None or not example.name:
+        evidence = example.evidence
+        if evidence is None or example.name not in ("colour", "other"):
             continue
-        probabilities = class_probabilities(outputs)
-        likeliest = likeliest_class(probabilities, example.evidence)
-        if likeliest not in MODALITIES:
-            log_distance = float(outputs[f"distance_{likeliest}"])
-            rows.append(correction_features(probabilities, example.evidence) | {"distance": log_distance})
-            is_ordinary.append(example.name == "colour")
+        likeliest = likeliest_class(class_probabilities(outputs), evidence)
+        if likeliest in MODALITIES or (example.name == "other" and evidence.features["haze"] > NAMED_FROM):
+            continue
+        rows.append(correction_features(outputs, evidence) | {"distance": float(outputs[f"distance_{likeliest}"])})
+        is_ordinary.append(example.name == "colour")
     ordinary = np.array(is_ordinary)
     balance = np.where(ordinary, 1, ordinary.sum() / (~ordinary).sum() / 4)
-    harmful = "distance", "no_landmark", "unlike_a_photograph", "like_other_kinds"
-    fitted = fit_logistic(rows, ordinary, balance, harmful, helpful=("plain_pole", "haze"))
+    lowering = "distance", "no_landmark", "unlike_a_photograph"
+    fitted = fit_logistic(rows, ordinary, balance, lowering, raising=("plain_pole", "haze", "myopia", "floaters"))
     weights = {name: round(weight / fitted.weights["distance"], 4) for name, weight in fitted.weights.items()}
     corrected = np.array([Regression(weights=weights, bias=0).of(row) for row in rows])
     del weights["distance"]
-    return Regression(weights=weights, bias=-round(float(np.quantile(corrected[ordinary], 1 - MOST_DOUBTED)), 4))
+    limit = float(np.quantile(corrected[ordinary], 1 - MOST_DOUBTED))
+    return Familiarity(weights=weights, bias=-round(limit, 4), other_from=round(_other_from(held_out), 4))
 
 
-def _cross_validated(held_out: HeldOut, correction: Regression) -> dict[str, dict[str, float]]:
+def cross_validated(held_out: HeldOut, familiarity: Familiarity) -> dict[str, dict[str, float]]:
+    """How the real pictures were judged by heads that had not seen their group."""
     scores: dict[str, dict[str, float]] = {}
     for example, outputs in held_out:
         if not example.is_real or example.evidence is None:
             continue
-        kind = recognise(outputs, example.evidence, correction).kind
+        kind = recognise(outputs, example.evidence, familiarity).kind
         if example.name == "colour":
             counts = scores.setdefault("ordinary", {"pictures": 0, "mistaken_or_doubted": 0})
             counts["mistaken_or_doubted"] += kind not in ("colour", "red-free")
@@ -138,16 +173,3 @@ def _cross_validated(held_out: HeldOut, correction: Regression) -> dict[str, dic
             counts["named_or_doubted"] += kind in (example.group, "other")
         counts["pictures"] += 1
     return scores
-
-
-def fit_kinds(head: KindHead, examples: list[Example]) -> tuple[Regression, dict[str, dict[str, float]]]:
-    """Fits `head` in place. Returns the distance's correction, and how the held-out pictures were judged."""
-    held_out = list(_held_out(head, examples))
-    limits = {name: _limit(name, held_out) for name in FAMILIAR}
-    for _, outputs in held_out:
-        for name, limit in limits.items():
-            outputs[f"distance_{name}"] = outputs[f"distance_{name}"] - math.log(limit)
-    correction = _fit_correction(held_out)
-    _fit(head, examples)
-    set_weights(head, {"limits": np.array(list(limits.values()))})
-    return correction, _cross_validated(held_out, correction)

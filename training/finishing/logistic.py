@@ -14,14 +14,14 @@ PENALTY = 3.0  # on the squares of the standardised weights
 
 def fit_logistic(
     rows: Sequence[Mapping[str, float]],
-    trust: np.ndarray,
+    labels: np.ndarray,
     weights: np.ndarray,
-    harmful: Collection[str] = (),
-    helpful: Collection[str] = (),
+    lowering: Collection[str] = (),
+    raising: Collection[str] = (),
 ) -> Regression:
-    """Fits the logit of `trust`, a soft label from 0 to 1, to each row's features. `weights` weighs the rows.
+    """Fits the logit of `labels`, which run from 0 to 1, to each row's features. `weights` weighs the rows.
 
-    More of a `harmful` feature can only lower the result, also far beyond the examples, and more of a `helpful` one
+    More of a `lowering` feature can only lower the result, also far beyond the examples, and more of a `raising` one
     can only raise it. scikit-learn has no such bounds.
     """
     names = list(rows[0])
@@ -33,10 +33,10 @@ def fit_logistic(
 
     def loss_and_gradient(slopes: np.ndarray) -> tuple[float, np.ndarray]:
         logits = table @ slopes
-        loss = weights @ (np.logaddexp(0, logits) - trust * logits) + penalties @ slopes**2 / 2
-        return loss, (weights * (expit(logits) - trust)) @ table + penalties * slopes
+        loss = weights @ (np.logaddexp(0, logits) - labels * logits) + penalties @ slopes**2 / 2
+        return loss, (weights * (expit(logits) - labels)) @ table + penalties * slopes
 
-    bounds = [(0 if name in helpful else None, 0 if name in harmful else None) for name in (*names, "bias")]
+    bounds = [(0 if name in raising else None, 0 if name in lowering else None) for name in (*names, "bias")]
     fitted = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     slopes = fitted[:-1] / deviation
     return Regression(weights=dict(zip(names, slopes.tolist(), strict=True)), bias=float(fitted[-1] - slopes @ mean))
