@@ -28,6 +28,8 @@ FAILURES: dict[Task, tuple[str, ...]] = {
         "A disc that is hidden, or lost in wide atrophy, can be missed or misplaced.",
         "A mirrored photograph is taken for the other eye, and one that is turned far gives no sure eye.",
         "The fovea is a guess where a scar or a shadow covers it. Slight blur is too fine for it to see.",
+        "A kind of retinal picture that it was never shown is often taken for an ordinary photograph.",
+        "Mild and moderate disease mostly gets no warning. The cuts were chosen with a few hard cases in view.",
     ),
 }
 EVERY_TASK = "No real angiogram or autofluorescence picture, and no animal's eye, was in the training data."
