@@ -77,12 +77,15 @@ def recognise(logits: dict[str, np.ndarray], evidence: Evidence, familiarity: Fa
     distance = math.exp(logits[f"distance_{likeliest}"].item())
     retina = 1 - probabilities["not-retina"]
     is_retina = retina > SURE_OF_RETINA and distance < FARTHEST_RETINA
+    findings = frozenset(name for name in FINDINGS if name in logits and logits[name].item() > 0)
+    # A dense cataract looks like a hazy frame of a video, so for it the classifier must be sure.
+    is_like_other = probabilities["other"] > familiarity.other_from and "opacity" not in findings
 
     photograph: Kind = "red-free" if evidence.is_grey else "colour"
     kind = next((name for name in MODALITIES if name == likeliest), photograph)
     if kind == photograph:
         distance *= math.exp(familiarity.of(correction_features(logits, evidence)))
-        if probabilities["wide-field"] > SURE_OF_CLASS or probabilities["other"] > familiarity.other_from:
+        if probabilities["wide-field"] > SURE_OF_CLASS or is_like_other:
             kind = "other"  # unless it proves to be a wide field, and its scale is found
     return Recognition(
         likeliest=kind,
@@ -91,5 +94,5 @@ def recognise(logits: dict[str, np.ndarray], evidence: Evidence, familiarity: Fa
         maybe_wide=probabilities["wide-field"] > MAYBE_WIDE,
         is_known_other=probabilities["other"] > SURE_OF_CLASS,
         distance=distance,
-        findings=frozenset(name for name in FINDINGS if name in logits and logits[name].item() > 0),
+        findings=findings,
     )

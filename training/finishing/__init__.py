@@ -16,7 +16,7 @@ from model_store.store import Checkpoint, Store
 from training.finishing import disc_grading, grading, kinds
 from training.finishing.backbone import pretrained_head
 from training.finishing.disc_examples import DiscReader, make_disc_examples
-from training.finishing.findings import fit_findings, make_finding_examples
+from training.finishing.findings import cataracts, fit_findings, make_finding_examples
 from training.finishing.healthy_eyes import healthy_eyes
 from training.finishing.kind_examples import make_kind_examples
 from training.recipe import Recipe
@@ -85,10 +85,12 @@ def _fitted_head(recipe: Recipe, data: Path, locator: Checkpoint, runtime: Runti
     if recipe.kinds is None:
         return None
     head = pretrained_head(recipe.kinds.backbone, findings=recipe.findings is not None)
-    held_out = kinds.fit_kinds(head, make_kind_examples(recipe.kinds, data, head, locator, runtime))
+    examples = make_kind_examples(recipe.kinds, data, head, locator, runtime)
+    eyes = make_finding_examples(recipe.findings, data, head, recipe.input.size) if recipe.findings else []
+    held_out = kinds.fit_kinds(head, examples + cataracts(eyes))
     checks: Checks = {}
-    if recipe.findings:
-        checks = fit_findings(head, make_finding_examples(recipe.findings, data, head, recipe.input.size))
+    if eyes:
+        checks = fit_findings(head, eyes)
         held_out = kinds.with_findings(head, held_out)
     familiarity = kinds.fit_familiarity(held_out)
     checks |= kinds.cross_validated(held_out, familiarity)

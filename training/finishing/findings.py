@@ -25,6 +25,7 @@ from training.examples import kinds as drawn
 from training.examples.disease import with_vein_occlusion
 from training.finishing.backbone import features_of, set_weights
 from training.finishing.kind_examples import FOLDS, group_of
+from training.finishing.kind_examples import Example as KindExample
 from training.recipe import FindingsData
 
 REGULARISATION = 0.03  # scikit-learn's C
@@ -95,6 +96,12 @@ def _healthy_parts(wanted: FindingsData, data: Path, head: KindHead, size: int) 
 
 def make_finding_examples(wanted: FindingsData, data: Path, head: KindHead, size: int) -> list[Example]:
     return [*_whole_fields(wanted, data, head, size), *_healthy_parts(wanted, data, head, size)]
+
+
+def cataracts(examples: list[Example]) -> list[KindExample]:
+    """More examples of colour photographs for the kinds, since a dense cataract looks like a hazy frame of a video."""
+    opaque = [example for example in examples if example.findings.get("opacity")]
+    return [KindExample(example.group, "colour", example.features, is_real=False) for example in opaque]
 
 
 def fit_findings(head: KindHead, examples: list[Example]) -> dict[str, dict[str, float]]:

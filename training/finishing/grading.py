@@ -36,7 +36,7 @@ SCORES = 1, GOOD_FROM, REJECT_BELOW, 0
 GRADERS = {"reject": 0.0, "usable": (REJECT_BELOW + GOOD_FROM) / 2, "good": 1.0}
 TOLERATED_ERROR = 0.1
 SHARE_WITHIN = 0.96  # of the copies graded `good`, this share must have no larger an error
-MOST_GOOD_REJECTED = 0.015  # of the photographs that graders call good
+MOST_ACCEPTED_REJECTED = 0.005  # of the photographs that graders call good or usable
 MOST_CLEAR_DOUBTED, MOST_CLEAR_REJECTED = 0.12, 0.03  # of the undegraded photographs
 HARMFUL = (*(f"root_of_{flaw}" for flaw in FLAWS), "brightest_part", "burnt", "dimness", "blocks")
 FOLDS = 5
@@ -126,11 +126,11 @@ def fit_grading(rows: list[Rated]) -> Grading:
 
 
 def _cuts(rows: list[Rated], scores: np.ndarray) -> tuple[float, float]:
-    """The strictest bound of `reject` that spares good photographs, and the mildest bound of `good` that holds."""
+    """The strictest bound of `reject` that spares usable photographs, and the mildest bound of `good` that holds."""
     reject_below, good_from = REJECT_BELOW, GOOD_FROM
-    called_good = scores[[row.patient is not None and row.score == 1 for row in rows]]
-    if len(called_good) >= FEWEST_COPIES:
-        reject_below = float(np.quantile(called_good, MOST_GOOD_REJECTED))
+    accepted = scores[[row.patient is not None and row.score > GRADERS["reject"] for row in rows]]
+    if len(accepted) >= FEWEST_COPIES:
+        reject_below = float(np.quantile(accepted, MOST_ACCEPTED_REJECTED))
     copies = np.array([(score, row.error) for score, row in zip(scores, rows, strict=True) if row.error is not None])
     if len(copies) >= FEWEST_COPIES:
         copy_scores, errors = copies[np.argsort(-copies[:, 0])].T
