@@ -16,7 +16,8 @@ from model_store.pipelines.quality import Quality
 Centring = Literal["disc-centred", "macula-centred", "other"]
 SURE_OF_EYE = 0.7
 # A locator that has learnt flaws has learnt to accept much, so it must be this sure of a fundus.
-SURE_WITH_DISC, SURE_WITHOUT_DISC = 0.75, 0.9
+SURE_WITH_DISC = 0.75
+SURE_WITHOUT_DISC = 0.9
 TRUST_FOVEA_FROM = 0.95  # the probability of a fundus. Below it, a dark patch in an infant's periphery passes for one.
 PLAIN_FUNDUS = 0.997  # most clear photographs reach this probability, and few frames from a video or a phone do
 FOVEA_DISTANCE = 2.6  # the usual one from the disc's centre, in disc diameters
@@ -31,8 +32,8 @@ class Scene:
     photograph: Photograph
     field: Field
     picture: np.ndarray  # the square of `view`, as the locator saw it
-    fundus: float  # probabilities
-    right_eye: float
+    fundus: float  # the probability that it is a fundus photograph
+    right_eye: float  # the probability that it shows a right eye
     disc: Circle | None
     several_discs: bool = False
     fovea: tuple[float, float] | None = None  # x and y; None where it is out of view
@@ -82,6 +83,7 @@ class Scene:
 
     @property
     def is_too_little(self) -> bool:
+        """Whether the lit part is only a speck or a sliver."""
         narrow, wide = sorted(np.ptp(self.field.outline, axis=0).tolist())
         return wide < min(SPECK, max(self.field.frame) / 2) or narrow < NARROWEST_FIELD * wide
 

@@ -45,7 +45,7 @@ def finished(
     runtime: Runtime,
 ) -> tuple[Manifest, bytes]:
     """The manifest and the weights to publish."""
-    known = Store(store)
+    checkpoints = Store(store)
     state = safetensors.torch.load(weights)
     network = build(manifest.network)
     network.load_state_dict(state)
@@ -57,16 +57,16 @@ def finished(
     checks: Checks = {}
 
     if recipe.quality:
-        rows = grading.rated(recipe.quality, data, draft, known, runtime, store / ".runs")
+        rows = grading.rated(recipe.quality, data, draft, checkpoints, runtime, store / ".runs")
         update["grading"] = grading.fit_grading(rows)
         checks[" and ".join(recipe.quality.graded)] = grading.cross_validated(rows)
     elif recipe.disc_quality:
-        reader = DiscReader(draft, known.paired(draft).locator, runtime)
+        reader = DiscReader(draft, checkpoints.paired(draft).locator, runtime)
         update["grading"] = disc_grading.fit_grading(make_disc_examples(recipe.disc_quality, data, reader))
     elif start and (manifest.task == "disc-cup" or manifest.network.flaws):
         update["grading"] = start.manifest.grading
     if recipe.healthy_eyes:
-        update["healthy_eyes"] = healthy_eyes(recipe, data, draft, known.paired(draft).locator, runtime)
+        update["healthy_eyes"] = healthy_eyes(recipe, data, draft, checkpoints.paired(draft).locator, runtime)
 
     head = _fitted_head(recipe, data, draft, runtime) or _inherited_head(start)
     if head:

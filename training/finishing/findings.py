@@ -24,10 +24,11 @@ from training.datasets.diagnoses import findings_of, is_normal
 from training.examples import kinds as drawn
 from training.examples.disease import with_vein_occlusion
 from training.finishing.backbone import features_of, set_weights
-from training.finishing.kind_examples import FOLDS, group_of
+from training.finishing.kind_examples import group_of
 from training.finishing.kind_examples import Example as KindExample
 from training.recipe import FindingsData
 
+FOLDS = 8
 REGULARISATION = 0.03  # scikit-learn's C
 # The share of normal eyes that each finding may flag.
 FALSE_ALARMS = {"lesions": 0.015, "myopia": 0.02, "hidden_retina": 0.001, "opacity": 0.02, "floaters": 0.005}
@@ -120,13 +121,13 @@ def fit_findings(head: KindHead, examples: list[Example]) -> dict[str, dict[str,
 
         model = LogisticRegression(C=REGULARISATION, max_iter=300)
         held_out = np.zeros(len(known))
-        for train, test in GroupKFold(min(2 * FOLDS, len(set(groups)))).split(features, groups=groups):
+        for train, test in GroupKFold(min(FOLDS, len(set(groups)))).split(features, groups=groups):
             model.fit(features[train], present[train], importance[train])
             held_out[test] = model.decision_function(features[test])
         cut = np.quantile(held_out[normal], 1 - FALSE_ALARMS[name])
         model.fit(features, present, importance)
         weights.append(model.coef_[0])
-        biases.append(model.intercept_[0] - cut)
+        biases.append(model.intercept_[0] - cut)  # so that a positive output means the finding
         if (present & real).any():
             scores[name] = {"eyes": int((present & real).sum()), "found": int((held_out[present & real] > cut).sum())}
     set_weights(head, {"findings.weight": np.array(weights), "findings.bias": np.array(biases)})

@@ -86,7 +86,9 @@ def _held_out(head: KindHead, examples: list[Example]) -> Iterator[tuple[Example
     for fold in _folds(examples):
         _fit(head, [example for example in examples if example.group not in fold])
         held = [example for example in examples if example.group in fold]
-        outputs = torch.cat(head.judge(torch.from_numpy(_table(held)[0]))[:2], 1).numpy()
+        features, _ = _table(held)
+        classes, distances, *_ = head.judge(torch.from_numpy(features))
+        outputs = torch.cat([classes, distances], 1).numpy()
         for example, row in zip(held, outputs, strict=True):
             yield example, dict(zip(KIND_OUTPUTS, row, strict=True))
 
