@@ -64,7 +64,7 @@ class Quality(BaseModel):
 
 class DiscQuality(Quality):
     reasons: list[str] = means(
-        "Of `overexposed`, `shadow`, `haze`, `blur`, `low_resolution`, `unclear_outline`, `cut_off`, "
+        "Of `overexposed`, `shadow`, `haze`, `blur`, `low_resolution`, `unclear_outline`, `swollen`, `cut_off`, "
         "`not_a_photograph` and `unfamiliar`. Empty if good."
     )
 

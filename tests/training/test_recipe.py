@@ -50,6 +50,12 @@ def test_a_second_version_came_from_its_recipe(store, name):
     assert name == "retinaseg-locator" or store.find(f"{name}:1").manifest.sha256[:16] in made.start[-1]
 
 
+@pytest.mark.parametrize("name", ["retinaseg-disc-cup", "retinaseg-locator"])
+def test_a_third_version_came_from_its_recipe(store, name):
+    made = store.find(f"{name}:3").manifest.provenance
+    assert Recipe.model_validate(made.recipe) == read_recipe(Path(f"{name}-3"))
+
+
 def test_the_recipes_in_format_1_checkpoints_open_whole(store):
     old = [checkpoint.manifest for checkpoint in store.checkpoints if checkpoint.manifest.format_version == 1]
     assert len(old) == 6

@@ -24,8 +24,8 @@ from training.datasets.diagnoses import findings_of, is_normal
 from training.examples import kinds as drawn
 from training.examples.disease import with_vein_occlusion
 from training.finishing.backbone import features_of, set_weights
-from training.finishing.kind_examples import group_of
 from training.finishing.kind_examples import Example as KindExample
+from training.finishing.kind_examples import group_of
 from training.recipe import FindingsData
 
 FOLDS = 8

@@ -149,7 +149,7 @@ def test_one_log_line_a_request_with_its_id_and_no_name(server):
     assert lost.json()["request_id"] == lost.headers["x-request-id"] != identity
     until(lambda: lost.headers["x-request-id"] in str(server.log()))
     (line,) = [line for line in server.log() if line.get("request_id") == identity]
-    assert (line["status"], line["route"], line["model"]) == (200, DISC_CUP, "retinaseg-disc-cup:2")
+    assert (line["status"], line["route"], line["model"]) == (200, DISC_CUP, "retinaseg-disc-cup:3")
     assert "Doe" not in str(server.log()) + str(response.headers)
 
 
