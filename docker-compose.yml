@@ -9,7 +9,7 @@ services:
       dockerfile: docker/Dockerfile
       args:
         TORCH: cpu
-    image: retinaseg:0.4.0-cpu
+    image: retinaseg:0.5.0-cpu
     pull_policy: build
     command: [serve, --compare]
     environment:

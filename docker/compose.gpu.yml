@@ -5,7 +5,7 @@ services:
     build:
       args:
         TORCH: cu130
-    image: retinaseg:0.4.0-cuda
+    image: retinaseg:0.5.0-cuda
     environment:
       RETINASEG_DEVICE: cuda
     deploy:

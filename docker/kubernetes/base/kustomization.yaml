@@ -5,4 +5,4 @@ labels:
   - pairs: {app.kubernetes.io/name: retinaseg}
     includeSelectors: true
 images:
-  - {name: retinaseg, newTag: 0.4.0-cpu}
+  - {name: retinaseg, newTag: 0.5.0-cpu}

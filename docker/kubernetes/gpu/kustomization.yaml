@@ -4,4 +4,4 @@ resources: [../base]
 patches:
   - path: deployment.yaml
 images:
-  - {name: ".*", newTag: 0.4.0-cuda}  # a pattern, since the base may have renamed the image to your registry's
+  - {name: ".*", newTag: 0.5.0-cuda}  # a pattern, since the base may have renamed the image to your registry's
