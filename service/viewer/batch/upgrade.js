@@ -1,5 +1,5 @@
 // Brings a photograph that the viewer of 0.3.0 saved up to today's fields. The database itself has not changed, and
-// what 0.5.0 saved needs no upgrade.
+// what 0.4.0 saved needs no upgrade.
 
 import { measurementRequest } from "../review/measurements.js";
 import { sourceOf } from "../review/review.js";

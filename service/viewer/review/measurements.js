@@ -12,7 +12,7 @@ import { cupDoubts, differsFromModel, hasOwnNumbers } from "./review.js";
 
 export const MEASUREMENTS = ["measured", "remeasured"];
 
-const RULER = "outline"; // This is part of a key, so that what 0.5.0 measured with another ruler is measured again.
+const RULER = "outline"; // This is part of a key, so that what 0.4.0 measured with another ruler is measured again.
 
 const referenceOf = ({ name, version }) => `${name}:${version}`;
 

@@ -68,7 +68,7 @@ export function numbersOf(item) {
   };
 }
 
-/** Whether the vessel measures on show are those of 0.5.0 or earlier, whose replies name no `disc_model`. */
+/** Whether the vessel measures on show are those of 0.4.0 or earlier, whose replies name no `disc_model`. */
 export function hasOlderMeasures(item) {
   const vessel = item.result?.numbers.vessel;
   if (!vessel?.measurements || "disc_model" in vessel) return false;
