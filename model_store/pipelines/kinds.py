@@ -77,6 +77,8 @@ def recognise(logits: dict[str, np.ndarray], evidence: Evidence, familiarity: Fa
     distance = math.exp(logits[f"distance_{likeliest}"].item())
     retina = 1 - probabilities["not-retina"]
     is_retina = retina > SURE_OF_RETINA and distance < FARTHEST_RETINA
+    if likeliest in MODALITIES and probabilities[likeliest] < SURE_OF_CLASS:
+        is_retina = False  # any grey texture is a little like each of them
     findings = frozenset(name for name in FINDINGS if name in logits and logits[name].item() > 0)
     # A dense cataract looks like a hazy frame of a video, so for it the classifier must be sure.
     is_like_other = probabilities["other"] > familiarity.other_from and "opacity" not in findings
