@@ -28,8 +28,8 @@ def test_a_rerun_with_no_flags_changes_nothing_and_a_new_photograph_gets_the_sam
     assert stand_in.sent == []
     assert files_of(out) == before
     assert out / "changes.csv" in before
-    assert "remembers --task disc-cup --disc-cup-model new:1" in said
-    assert "--cup-style 0.74 --precision float32" in said
+    assert "remembers --force --cup-style 0.74 --task disc-cup --disc-cup-model new:1" in said
+    assert "--precision float32" in said
 
     stand_in.run(write(photos, {"new.jpg": "0.1"}), "--out", out)
     (new,) = (row for row in rows_of(out) if row["path"] == "new.jpg")
@@ -64,7 +64,9 @@ def test_a_flag_given_for_some_photographs_does_not_spread_to_the_other_rows(sta
 def test_the_manifest_can_be_forgotten(stand_in, photos, out):
     stand_in.run(photos, "--out", out, "--forget", "manifest")
     assert column(out, "subject") == dict.fromkeys(["later/od.jpg", "od.jpg", "os.jpg"], "")
-    assert "Use one of: task, vessel-model" in stand_in.run(photos, "--out", out, "--forget", "it", status=1)
+    assert "Use one of: force, keep-doubtful, cup-style, task" in stand_in.run(
+        photos, "--out", out, "--forget", "it", status=1
+    )
 
 
 def test_an_edited_manifest_gives_its_new_lines_and_is_named(stand_in, photos, out):
@@ -169,7 +171,12 @@ def test_an_overlay_that_was_saved_again_is_known_by_its_colours(stand_in, tmp_p
 
     pixels = {b"0.1": fundus(), b"0.2": fundus()[..., ::-1], b"0.3": drawn["a.png"]}
     analyse = stand_in.analyse
-    stand_in.analyse = lambda content, *more: replace(analyse(content, *more), pixels=pixels[content])
+
+    def with_pixels(content, *more):
+        result = analyse(content, *more)
+        return replace(result, retina=replace(result.retina, pixels=pixels[content]))
+
+    stand_in.analyse = with_pixels
     stand_in.run(write(tmp_path, {"eye.jpg.jpg": "0.1", "swapped.jpg": "0.2", "x.png": "0.3"}), "--out", tmp_path)
     assert column(tmp_path, "cdr_vertical") == {"eye.jpg.jpg": "0.1", "swapped.jpg": "0.2"}
 
