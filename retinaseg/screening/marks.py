@@ -44,8 +44,8 @@ UNCERTAIN_OWNER = (
 )
 NEEDS_REVIEW = (*OTHER_DISEASE, *UNCERTAIN_SIDE, *UNCERTAIN_OWNER)
 FINGERPRINTS = ("input_sha256", "pixels_digest")  # the cells by which two rows are known to show one picture
-# Repeated photographs of one eye differ by under 0.033 in 95% of pairs (repeatability.json). Two that differ by over
-# four times as much show different eyes, or one of them was outlined wrongly.
+# Repeated photographs of one eye differ by under 0.04 in 95% of pairs (repeatability.json). Two that differ by over
+# three times as much show different eyes, or one of them was outlined wrongly.
 LARGEST_REPEAT_DIFFERENCE = 0.15
 
 
