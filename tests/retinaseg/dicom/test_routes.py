@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
 from service.api.routes import routes
+from service.api.tracing import Tracing
 from service.metrics import Metrics
 from service.settings import Settings
 from tests.support.objects import groups_in, masks_in, numbers_in, photograph, read, said
@@ -59,7 +60,7 @@ def test_the_patient_reaches_the_object_alone(server, reply, form):
 def test_a_server_without_the_extra_says_so_before_it_looks_at_the_upload(store, monkeypatch):
     monkeypatch.setitem(sys.modules, "highdicom", None)
     app, metrics = FastAPI(), Metrics()
-    app.add_middleware(RequestLog, metrics=metrics)
+    app.add_middleware(RequestLog, metrics=metrics, tracing=Tracing())
     app.include_router(routes(SimpleNamespace(settings=Settings(), store=store, hopeless=False), None, metrics))
     answer_with_problems(app)
     refused = TestClient(app).post("/analyse?format=dicom-sr")

@@ -17,6 +17,7 @@ from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
 from service.api.schemas import SegmentQuery
+from service.api.tracing import Tracing
 from service.metrics import Metrics
 from service.settings import MIB, Settings
 from tests.support.serving import assert_problem, raw_post, status_of, until
@@ -28,7 +29,7 @@ NEVER = 3600
 
 
 class Measuring(Admission):
-    async def handle(self, request, *_):
+    async def segment(self, request, *_):
         return await self._admit(request, lambda chunks, _: Response(str(sum(map(len, chunks)))))
 
 
@@ -36,12 +37,12 @@ class Measuring(Admission):
 def serving(patience=NEVER, **limits):
     settings, metrics, app = Settings(upload_timeout=NEVER, request_timeout=NEVER, **limits), Metrics(), FastAPI()
     admission = Measuring(SimpleNamespace(settings=settings, store=Store(), hopeless=False), None, metrics)
-    app.add_middleware(RequestLog, metrics=metrics)
+    app.add_middleware(RequestLog, metrics=metrics, tracing=Tracing())
     answer_with_problems(app)
 
     @app.post("/size")
     async def size(request: Request):
-        return await admission.handle(request, "vessel", SegmentQuery())
+        return await admission.segment(request, "vessel", SegmentQuery())
 
     @app.post("/large")
     async def large():
