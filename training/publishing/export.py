@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from model_store.engines.runtime import load_network
 from model_store.imaging.field import LARGEST_DISC, USUAL_DISC
-from model_store.manifest import CLASSES, FAMILIAR, FLAWS, Manifest, Task, output_names
+from model_store.manifest import CLASSES, FAMILIAR, FINDINGS, FLAWS, Manifest, Task, output_names
 from model_store.store import Checkpoint
 from training.errors import TrainingError
 
@@ -40,8 +40,11 @@ MEANINGS = {
 } | {flaw: f"How strong this flaw is: {flaw}." for flaw in FLAWS}
 MEANINGS |= {f"class_{name}": f"The picture's class is {name}. Take the softmax over the classes." for name in CLASSES}
 MEANINGS |= {
-    f"distance_{name}": f"Above 0, the picture is too unlike the class {name} to be familiar." for name in FAMILIAR
+    f"distance_{name}": f"Above 0, the picture is too unlike the class {name} to be familiar."
+    " Serving adds the manifest's `familiarity` first."
+    for name in FAMILIAR
 }
+MEANINGS |= {name: f"Above 0, the picture shows this sign of disease: {name}. It is no diagnosis." for name in FINDINGS}
 
 
 class SplitOutputs(nn.Module):
