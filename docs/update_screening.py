@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image
 
-from retinaseg.files.tables import read_table
+from retinaseg.files.spreadsheets.tables import read_table
 
 DOCS = Path(__file__).resolve().parent
 GUIDE = DOCS / "guides/screen-for-glaucoma.md"

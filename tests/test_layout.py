@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -29,20 +29,17 @@ def test_no_modules_import_each_other(imports):
 
 
 def test_no_two_folders_import_each_other(imports):
-    """Folders side by side, each with everything below it."""
-    edges = set()
+    """Of two folders side by side, with all that they hold, only one may import the other, even through a third."""
+    imported_folders = defaultdict(set)
     for importer, modules in imports.items():
         for imported in modules:
-            ours = importer.split(".")
-            theirs = imported.split(".")
-            for depth in range(1, min(len(ours), len(theirs)) + 1):
-                edge = "/".join(ours[:depth]), "/".join(theirs[:depth])
-                if edge[0] != edge[1]:
-                    edges.add(edge)
-                    break
-    edges = {edge for edge in edges if all((ROOT / path).is_dir() for path in edge)}
-    assert ("training/fitting", "training/examples") in edges
-    assert sorted(edge for edge in edges if edge[::-1] in edges) == []
+            parts = zip(importer.split("."), imported.split("."), strict=False)
+            depth = next((depth for depth, (ours, theirs) in enumerate(parts, 1) if ours != theirs), 0)
+            one, other = (Path(*module.split(".")[:depth]) for module in (importer, imported))
+            if depth and (ROOT / one).is_dir() and (ROOT / other).is_dir():
+                imported_folders[one].add(other)
+    order = list(TopologicalSorter(imported_folders).static_order())  # a cycle raises `CycleError`, which names it
+    assert order.index(Path("retinaseg/measures")) < order.index(Path("retinaseg/result"))
 
 
 def test_no_folder_has_more_than_15_python_files():

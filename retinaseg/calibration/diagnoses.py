@@ -7,9 +7,9 @@ from pathlib import Path
 
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import UNKNOWN, Entry, tidy
-from retinaseg.files.headings import plain
 from retinaseg.files.mask_sets import without_extension
 from retinaseg.files.patients import patients_and_eyes
+from retinaseg.files.spreadsheets.headings import plain
 
 HEADING = re.compile(r"(has|is|referable)?glaucoma(diagnosis|status|label|yn|yesno|01|10)?|diagnos[ie]s|dx")
 # These describe a diagnosis as `_spelling` gives it.

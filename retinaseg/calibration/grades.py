@@ -13,13 +13,13 @@ from retinaseg.calibration.outcome import LeftOut
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.archive import Contents
 from retinaseg.files.entry import UNKNOWN, Entry
-from retinaseg.files.headings import plain
 from retinaseg.files.labelled import DISC_CUP_KINDS, Pair, child, pairs, parts
 from retinaseg.files.manifest import entries_of
 from retinaseg.files.masks import read_disc_and_cup
 from retinaseg.files.matching import match
 from retinaseg.files.photographs import find_photographs, printable
-from retinaseg.files.tables import read_table
+from retinaseg.files.spreadsheets.headings import plain
+from retinaseg.files.spreadsheets.tables import read_table
 
 CDR = re.compile(r"cdr|cup(to)?dis[ck]|^(v|vert|vertical)?cd(v|vert|vertical)?$")
 NOT_VERTICAL = re.compile(r"horiz|area|\b(h|hor|hz)( ?cdr?)?\b|\bacdr|^a cdr|cdr ?[ha]\b")  # in `_words`

@@ -12,8 +12,17 @@ from pathlib import Path
 
 from retinaseg.errors import UsageError
 from retinaseg.files.entry import UNKNOWN, Entry, tidy
-from retinaseg.files.headings import PERSON_HINT, RECORD_NUMBER, STUDY_ID, TIMES, fits, plain, rank, time_kind
-from retinaseg.files.tables import Table
+from retinaseg.files.spreadsheets.headings import (
+    PERSON_HINT,
+    RECORD_NUMBER,
+    STUDY_ID,
+    TIMES,
+    fits,
+    plain,
+    rank,
+    time_kind,
+)
+from retinaseg.files.spreadsheets.tables import Table
 
 DITTO = re.compile(r"-*[\"'^\u201c-\u201e\u2019\u2033\u3003]+-*|,,|ditto|do\.|idem|same|(same )?as above")
 FORMULA_ERROR = re.compile(r"#(REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#+)|Err:\d+")

@@ -9,9 +9,17 @@ from model_store.imaging.photograph import Eye
 from retinaseg.errors import UsageError
 from retinaseg.files import identity
 from retinaseg.files.entry import UNKNOWN, Entry, tidy
-from retinaseg.files.headings import HEADINGS, in_millimetres, known_columns, plain, rank, resembles, time_kind
 from retinaseg.files.patients import EYES
-from retinaseg.files.tables import Table, read_table
+from retinaseg.files.spreadsheets.headings import (
+    HEADINGS,
+    in_millimetres,
+    known_columns,
+    plain,
+    rank,
+    resembles,
+    time_kind,
+)
+from retinaseg.files.spreadsheets.tables import Table, read_table
 
 
 def _eye(text: str) -> Eye | None:

@@ -13,14 +13,14 @@ from retinaseg.catalogue.options import MeasureOptions
 from retinaseg.catalogue.row import Row, failed
 from retinaseg.errors import InvalidParameter, MissingFile, UsageError
 from retinaseg.files.entry import UNKNOWN, Entry
-from retinaseg.files.headings import plain
 from retinaseg.files.inputs import file_or_array
 from retinaseg.files.manifest import entries_of
 from retinaseg.files.mask_sets import MaskSet, mask_sets, name_and_kind, without_extension
 from retinaseg.files.masks import read_disc_and_cup
 from retinaseg.files.matching import Finder, match
 from retinaseg.files.photographs import PhotographFile
-from retinaseg.files.tables import read_table
+from retinaseg.files.spreadsheets.headings import plain
+from retinaseg.files.spreadsheets.tables import read_table
 from retinaseg.files.writing import write_table
 from retinaseg.own_masks.measuring import measure
 from retinaseg.result.measured import Measured

@@ -21,12 +21,12 @@ from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
 from service.api.routes import routes
-from service.api.tracing import Tracing
 from service.api.viewer import FRESH, FreshFiles
 from service.catalogue import open_store
 from service.logs import log_as_json
 from service.metrics import Metrics
 from service.settings import Settings
+from service.tracing import Tracing
 from service.workers.devices import worker_devices
 from service.workers.pixel_pool import PixelPool
 from service.workers.pool import Pool

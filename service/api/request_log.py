@@ -12,8 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from retinaseg import __version__
 from service.api.problems import problem, refusals
-from service.api.tracing import Tracing, caller_context, trace_id
 from service.metrics import Metrics
+from service.tracing import Tracing, caller_context, trace_id
 from service.workers.progress import RequestProgress
 
 TASKS = {f"/segment/{task}{end}": task for task in ("vessel", "disc-cup") for end in ("", "/picture")}

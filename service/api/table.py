@@ -10,7 +10,7 @@ from model_store.errors import Refusal
 from model_store.manifest import Task
 from retinaseg.catalogue.records import DiscCupNumbers, ModelUsed, Region, VesselNumbers, means
 from retinaseg.catalogue.row import Row, flatten
-from retinaseg.cohort.outputs.table import table_text
+from retinaseg.cohort.tabulating.table import table_text
 from retinaseg.errors import InvalidParameter, refusal
 from service.settings import MIB
 

@@ -43,7 +43,7 @@ def measure(
 ) -> None:
     """Measure your own masks: one set of files, or folders of them matched by name."""
     from retinaseg.catalogue.options import TASKS, MeasureOptions
-    from retinaseg.cohort.outputs.table import columns
+    from retinaseg.cohort.tabulating.table import columns
     from retinaseg.own_masks.tables import measure_files, measure_folders
 
     offered = {"vessel": vessel, "artery": artery, "vein": vein, "artery_vein": artery_vein}

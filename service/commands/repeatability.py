@@ -77,7 +77,7 @@ def _compare(pair: "Pair", rows: tuple["Row", "Row"], results: Path) -> "Compari
 def _study(pairs: list["Pair"], results: Path, with_rejects: bool) -> None:
     """Compares the pairs that have been segmented into `results`, then writes and prints their figures."""
     from retinaseg.catalogue.columns import dictionary
-    from retinaseg.cohort.outputs.rows import read_rows
+    from retinaseg.cohort.tabulating.rows import read_rows
     from retinaseg.repeatability import tables
     from retinaseg.repeatability.pairing import some_of
     from retinaseg.repeatability.study import rows_of_pairs, study_rows

@@ -9,7 +9,7 @@ from PIL import Image
 
 import retinaseg
 from retinaseg.catalogue.warnings import CODES
-from retinaseg.cohort.outputs.table import columns
+from retinaseg.cohort.tabulating.table import columns
 from tests.support.dicom import dicom
 from tests.support.pictures import FOVEA, dice, fundus, opened, saved
 

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import retinaseg
-from retinaseg.cohort.outputs.table import columns
+from retinaseg.cohort.tabulating.table import columns
 from service.cli import app
 from tests.support.corrections import canvas_mask
 from tests.support.pictures import ellipse, saved

@@ -19,7 +19,7 @@ from retinaseg.files.labelled import SPLITS, Split, child
 from retinaseg.files.masks import decode_mask, read_disc_and_cup, read_mask
 from retinaseg.files.patients import EYES, patient_and_eye
 from retinaseg.files.photographs import pictures
-from retinaseg.files.tables import read_table
+from retinaseg.files.spreadsheets.tables import read_table
 from training.datasets.folders import read_folders
 from training.datasets.labels import existing
 from training.datasets.sample import Labels, Sample

@@ -18,7 +18,7 @@ from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.records import State, StoredComparison
 from retinaseg.cohort.folder.stamps import digest
 from retinaseg.cohort.jobs import failure
-from retinaseg.cohort.outputs.rows import Rows
+from retinaseg.cohort.tabulating.rows import Rows
 from retinaseg.cohort.threads import run_in_threads
 from retinaseg.errors import refusal
 

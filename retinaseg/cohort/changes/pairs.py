@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from retinaseg.catalogue.row import Row
-from retinaseg.cohort.changes.visit_order import VisitOrder, order_by_column, order_of_labels
 from retinaseg.cohort.examples import Examples
-from retinaseg.cohort.outputs.eyes import visit_of
+from retinaseg.cohort.tabulating.eyes import visit_of
+from retinaseg.cohort.tabulating.visit_order import VisitOrder, order_by_column, order_of_labels
 from retinaseg.files.entry import UNKNOWN, tidy
-from retinaseg.files.headings import time_kind
+from retinaseg.files.spreadsheets.headings import time_kind
 from retinaseg.screening.trust import has_trusted_cdr, has_trusted_vessels
 
 ADD_DATES = "Give the manifest a column named date, with dates such as 2024-12-31, or one named visit_order."

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from retinaseg.cohort.outputs.changes import RATED, Changes
-from retinaseg.cohort.outputs.eyes import visit_of
 from retinaseg.cohort.outputs.followed_eyes import ComparedPair, FollowedEye
 from retinaseg.cohort.outputs.labels import label
-from retinaseg.cohort.outputs.rows import Rows
+from retinaseg.cohort.tabulating.eyes import visit_of
+from retinaseg.cohort.tabulating.rows import Rows
 from retinaseg.screening.marks import Mark
 from retinaseg.screening.trust import has_trusted_cdr
 from retinaseg.visits.records import CALIBRES, Measure

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from retinaseg.catalogue.columns import Column
 from retinaseg.catalogue.row import Row
-from retinaseg.cohort.outputs.manifest_columns import as_number
+from retinaseg.cohort.tabulating.manifest_columns import as_number
 from retinaseg.measures.segments import SCHEMA
 
 PARQUET = "results.parquet"

@@ -16,11 +16,11 @@ from retinaseg.catalogue.warnings import WARNINGS
 from retinaseg.cohort.examples import CohortWarning
 from retinaseg.cohort.outputs.changes import Changes
 from retinaseg.cohort.outputs.eye_cards import changed_cards, marked_cards, mixed_up_cards, not_judged_cards
-from retinaseg.cohort.outputs.eyes import Findings
 from retinaseg.cohort.outputs.followed_eyes import ChangeCounts
 from retinaseg.cohort.outputs.labels import label
-from retinaseg.cohort.outputs.rows import Rows
 from retinaseg.cohort.outputs.summary import Summary, listed_kinds
+from retinaseg.cohort.tabulating.eyes import Findings
+from retinaseg.cohort.tabulating.rows import Rows
 from retinaseg.pages import write_page
 from retinaseg.screening.marks import MEANINGS, PASS_NOTICE
 from retinaseg.screening.trust import codes, disc_doubts, has_trusted_cdr, has_trusted_vessels, vessel_doubts

@@ -8,8 +8,8 @@ from itertools import groupby
 from model_store.manifest import Task
 from retinaseg.catalogue.row import MODEL_COLUMNS, Row
 from retinaseg.cohort.examples import counted
-from retinaseg.cohort.outputs.eyes import EyeAtVisit, visit_of
-from retinaseg.cohort.outputs.rows import Rows
+from retinaseg.cohort.tabulating.eyes import EyeAtVisit, visit_of
+from retinaseg.cohort.tabulating.rows import Rows
 from retinaseg.files.entry import UNKNOWN
 from retinaseg.screening.marks import MEANINGS, PASS_NOTICE, Mark, most_urgent
 from retinaseg.screening.trust import codes, has_trusted_cdr, has_trusted_vessels, why_no_cdr, why_no_vessels

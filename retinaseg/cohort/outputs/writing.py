@@ -10,17 +10,18 @@ from retinaseg.cohort.folder.files import CHANGES, TABLE, FolderWriter, has_file
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.settings import FolderSettings
 from retinaseg.cohort.models import mixtures, older_releases
-from retinaseg.cohort.outputs import doubts, eyes
+from retinaseg.cohort.outputs import doubts
 from retinaseg.cohort.outputs.changes import Changes
-from retinaseg.cohort.outputs.dictionary import DICTIONARY, write_dictionary
 from retinaseg.cohort.outputs.followed_eyes import ChangeCounts
 from retinaseg.cohort.outputs.methods import METHODS, methods_text
 from retinaseg.cohort.outputs.parquet import PARQUET, SEGMENTS, write_parquet, write_segments
 from retinaseg.cohort.outputs.record import RUN, checkpoints_used, describe_run, write_record
 from retinaseg.cohort.outputs.report import REPORT, write_report
-from retinaseg.cohort.outputs.rows import Rows
 from retinaseg.cohort.outputs.summary import NOT_JUDGED, Summary, summarise_cohort
-from retinaseg.cohort.outputs.table import REFERRAL_COLUMNS, REFERRALS
+from retinaseg.cohort.tabulating import eyes
+from retinaseg.cohort.tabulating.dictionary import DICTIONARY, write_dictionary
+from retinaseg.cohort.tabulating.rows import Rows
+from retinaseg.cohort.tabulating.table import REFERRAL_COLUMNS, REFERRALS
 from retinaseg.files.writing import write_table
 from retinaseg.screening.marks import MEANINGS
 

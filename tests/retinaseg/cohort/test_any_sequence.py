@@ -12,8 +12,8 @@ from itertools import count
 import pytest
 
 from retinaseg.cohort.folder.settings import FolderSettings
-from retinaseg.cohort.outputs.rows import read_rows
 from retinaseg.cohort.run import run_on
+from retinaseg.cohort.tabulating.rows import read_rows
 from retinaseg.errors import UsageError
 from tests.support.cohort import write
 

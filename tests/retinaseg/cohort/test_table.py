@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 from retinaseg.catalogue.columns import Column, dictionary
 from retinaseg.catalogue.options import Options
 from retinaseg.cohort.outputs.parquet import write_parquet
-from retinaseg.cohort.outputs.table import table_text
+from retinaseg.cohort.tabulating.table import table_text
 from retinaseg.measures.segments import SCHEMA
 from tests.support.cohort import rows_of, write
 

@@ -6,8 +6,8 @@ import pytest
 from pydicom import dcmread
 
 from retinaseg.catalogue.row import COLUMNS, SHARED_COLUMNS
+from tests.support.archives.orthanc import orthanc
 from tests.support.objects import SHAPE, TAGS, assert_conforms, masks_in, masks_of, numbers_in, photograph
-from tests.support.orthanc import orthanc
 from tests.support.serving import tool
 
 pytestmark = pytest.mark.slow

@@ -9,9 +9,9 @@ from fastapi.testclient import TestClient
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
 from service.api.routes import routes
-from service.api.tracing import Tracing
 from service.metrics import Metrics
 from service.settings import Settings
+from service.tracing import Tracing
 from tests.support.objects import groups_in, masks_in, numbers_in, photograph, read, said
 from tests.support.pictures import jpeg
 from tests.support.serving import assert_problem, until

@@ -10,7 +10,7 @@ from openpyxl import Workbook
 
 from retinaseg.errors import UsageError
 from retinaseg.files.manifest import read_manifest
-from retinaseg.files.tables import read_table
+from retinaseg.files.spreadsheets.tables import read_table
 
 WORDS = ["Müller", "µm", "€5", "O\u2019Neil", "±", "x", "=1+1", "????", "São João", "7", "患者", "Łódź", "Ωμ"]
 
@@ -169,7 +169,7 @@ def test_a_stray_cell_far_away_changes_nothing_and_takes_no_memory(tmp_path):
 
 
 def test_a_workbook_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("retinaseg.files.workbooks.MOST_BYTES", 100)
+    monkeypatch.setattr("retinaseg.files.spreadsheets.workbooks.MOST_BYTES", 100)
     with pytest.raises(UsageError, match="unpacks to more than"):
         read_table(with_formula(tmp_path / "m.xlsx"))
 

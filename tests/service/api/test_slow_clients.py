@@ -17,9 +17,9 @@ from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
 from service.api.schemas import SegmentQuery
-from service.api.tracing import Tracing
 from service.metrics import Metrics
 from service.settings import MIB, Settings
+from service.tracing import Tracing
 from tests.support.serving import assert_problem, raw_post, status_of, until
 
 pytestmark = pytest.mark.slow

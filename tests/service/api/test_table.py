@@ -4,7 +4,7 @@ import io
 import pytest
 
 from retinaseg import Client
-from retinaseg.cohort.outputs.table import table_text
+from retinaseg.cohort.tabulating.table import table_text
 from service.api.table import MAX_BYTES, MAX_ROWS, MAX_VALUES
 from tests.support.pictures import jpeg
 from tests.support.serving import assert_problem, raw_post, status_of

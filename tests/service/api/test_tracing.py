@@ -6,8 +6,8 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from retinaseg.errors import UsageError
-from service.api.tracing import ENDPOINT_VARIABLES, Tracing, _provider
 from service.benchmark.server import LocalServer
+from service.tracing import ENDPOINT_VARIABLES, Tracing, _provider
 from tests.support.listening import listening
 from tests.support.pictures import jpeg
 from tests.support.serving import until

@@ -20,7 +20,7 @@ from service.commands import pacs as command
 from service.pacs import archive as archive_module
 from service.pacs.archive import Archive, ArchiveError, Credentials
 from service.pacs.filing import Filer
-from tests.support.dicomweb import JSON, mock_archive, refusal_to_store
+from tests.support.archives.dicomweb import JSON, mock_archive, refusal_to_store
 from tests.support.objects import photograph
 
 FILED = ["OP", "SEG", "SR"]

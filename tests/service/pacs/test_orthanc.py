@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pydicom import dcmread
 
+from tests.support.archives.orthanc import URL, orthanc
 from tests.support.objects import assert_conforms, masks_in, numbers_in, photograph
-from tests.support.orthanc import URL, orthanc
 
 pytestmark = pytest.mark.slow
 STUDY = {"StudyInstanceUID": "1.2.4.1", "SeriesInstanceUID": "1.2.4.2"}

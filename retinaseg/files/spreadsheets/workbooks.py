@@ -15,7 +15,7 @@ from openpyxl.utils import range_boundaries
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 from retinaseg.errors import UsageError
-from retinaseg.files.cell_text import cell_text
+from retinaseg.files.spreadsheets.cell_text import cell_text
 
 XLSX = b"PK"  # how the file begins, since it is a zip file
 MOST_BYTES = 256 << 20  # unpacked

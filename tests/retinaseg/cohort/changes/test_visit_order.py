@@ -6,8 +6,8 @@ from itertools import pairwise
 import pytest
 
 from retinaseg.cohort.changes import pairs
-from retinaseg.cohort.changes.visit_order import order_of_labels
 from retinaseg.cohort.examples import Examples
+from retinaseg.cohort.tabulating.visit_order import order_of_labels
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from retinaseg.catalogue.row import Row
-from retinaseg.cohort.changes.visit_order import order_of_labels
 from retinaseg.cohort.examples import Examples
 from retinaseg.cohort.folder.records import is_known
+from retinaseg.cohort.tabulating.visit_order import order_of_labels
 from retinaseg.files.entry import tidy
 from retinaseg.screening.marks import CutOff, Mark, compare_photographs, mark_visit, readability
 from retinaseg.screening.trust import has_trusted_cdr

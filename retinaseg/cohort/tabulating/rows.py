@@ -9,10 +9,10 @@ from retinaseg.catalogue.row import Row, failed
 from retinaseg.cohort.folder.journal import Journal
 from retinaseg.cohort.folder.records import Place
 from retinaseg.cohort.folder.settings import FolderSettings
-from retinaseg.cohort.outputs.dictionary import described
-from retinaseg.cohort.outputs.eyes import EyeAtVisit, Findings, loose_spelling
-from retinaseg.cohort.outputs.manifest_columns import manifest_columns
-from retinaseg.cohort.outputs.table import columns
+from retinaseg.cohort.tabulating.dictionary import described
+from retinaseg.cohort.tabulating.eyes import EyeAtVisit, Findings, loose_spelling
+from retinaseg.cohort.tabulating.manifest_columns import manifest_columns
+from retinaseg.cohort.tabulating.table import columns
 from retinaseg.errors import refusal
 from retinaseg.files.entry import Entry
 from retinaseg.screening.marks import FINGERPRINTS, MEANINGS

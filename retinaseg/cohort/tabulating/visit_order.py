@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-from retinaseg.cohort.changes.visit_dates import MONTH_NUMBERS, date_readings
+from retinaseg.cohort.tabulating.visit_dates import MONTH_NUMBERS, date_readings
 
 SCREENING = {"screening", "screen"}
 START = {"baseline", "bl", "pre", "preop", "preoperative", "before"}

@@ -16,7 +16,7 @@ import webencodings
 
 from model_store.imaging.decoding import SUFFIXES
 from retinaseg.errors import UsageError
-from retinaseg.files.headings import known_columns, resembles
+from retinaseg.files.spreadsheets.headings import known_columns, resembles
 
 TITLE_LINES = 50  # the header may follow this many lines of titles and notes
 SEPARATORS = ",;\t|"
@@ -147,7 +147,7 @@ def _sheet_lines(cells: Mapping[int, Mapping[int, str]], start: int = 0) -> Iter
 
 def _workbook_table(file: Path, content: bytes, example: str) -> Table:
     """The one visible sheet that has a column of paths."""
-    from retinaseg.files.workbooks import read_sheets  # its libraries are slow to import
+    from retinaseg.files.spreadsheets.workbooks import read_sheets  # its libraries are slow to import
 
     sheets = {sheet.name: sheet for sheet in read_sheets(file, content)}
     tables = {}

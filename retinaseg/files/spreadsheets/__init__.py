@@ -1,0 +1,1 @@
+"""Reads a table from a text file or a workbook, as a spreadsheet shows it."""
