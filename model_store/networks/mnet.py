@@ -52,6 +52,10 @@ def unfold(x: Tensor, patch: int) -> Tensor:
     return x.unflatten(1, (-1, patch, patch)).permute(0, 1, 4, 2, 5, 3).flatten(4, 5).flatten(2, 3)
 
 
+def _channels_last(x: Tensor) -> Tensor:
+    return x.contiguous(memory_format=torch.channels_last)
+
+
 class MNet(nn.Module):
     """RGB in 0..1, with sides that are multiples of 16 x `patch`, to logits of the same size."""
 
@@ -81,7 +85,7 @@ class MNet(nn.Module):
     def forward(self, image: Tensor) -> Segmentation:
         patch = self.spec.patch
         picture = level_and_fold(image, self.spec.levelling, patch)
-        picture = picture.to(next(self.heads.parameters()).dtype).contiguous(memory_format=torch.channels_last)
+        picture = _channels_last(picture.to(next(self.heads.parameters()).dtype))
         if self.demixer:
             texture, texture_features = self.demixer(picture)
             picture = picture - texture
@@ -98,6 +102,9 @@ class MNet(nn.Module):
             decoded.insert(0, x)
         if self.texture_block:
             decoded[0] = x + self.texture_block(texture_features)
+        if self.training and decoded[0].requires_grad:
+            # The head's gradient is channels first, which would slow the backward pass of the finest, costliest layers.
+            decoded[0].register_hook(_channels_last)
 
         logits = [unfold(self.heads[k](decoded[k]), patch) for k in range(LEVELS if self.training else 1)]
         if self.training and self.demixer:
