@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -251,19 +252,11 @@ class Store:
 
     def is_current(self, checkpoint: Checkpoint) -> bool:
         """False for an older version, and for the first shipped names. Those are kept for earlier studies."""
-        name = checkpoint.manifest.name
-        if checkpoint.is_shipped and not name.startswith(RESERVED):
-            return False
-        versions = [other.manifest.version for other in self.checkpoints if other.manifest.name == name]
-        return checkpoint.manifest.version >= max(versions, default=0)
+        return _is_current(checkpoint, self.checkpoints)
 
     def find(self, reference: str, task: Task | None = None) -> Checkpoint:
         """The checkpoint `name:version`, or the latest of `name`."""
-        return find(self._current_first(), reference, task)
-
-    def _current_first(self) -> list[Checkpoint]:
-        """The order in which an error lists the known checkpoints."""
-        return sorted(self.checkpoints, key=lambda checkpoint: not self.is_current(checkpoint))
+        return find(_current_first(self.checkpoints), reference, task)
 
     def _default_name(self, task: Task) -> str:
         return self._chosen.get(task, "").partition("@")[0] or DEFAULTS[task]
@@ -275,10 +268,23 @@ class Store:
         """The checkpoint and its locator, by the rule of `references.resolve`."""
         reference = reference or self._chosen.get(task, "")
         defaults = self._default_name(task), self._default_name("locator")
-        return Model(*resolve(self._current_first(), task, reference, *defaults))
+        return Model(*resolve(_current_first(self.checkpoints), task, reference, *defaults))
 
     def paired(self, segmenter: Checkpoint) -> Model:
         return Model(segmenter, self.find(str(segmenter.manifest.locator), "locator"))
+
+
+def _is_current(checkpoint: Checkpoint, checkpoints: Sequence[Checkpoint]) -> bool:
+    if checkpoint.is_shipped and not checkpoint.name.startswith(RESERVED):
+        return False
+    versions = [other.version for other in checkpoints if other.name == checkpoint.name]
+    return checkpoint.version >= max(versions, default=0)
+
+
+@lru_cache(maxsize=1)  # every request looks a checkpoint up, and a store seldom changes
+def _current_first(checkpoints: tuple[Checkpoint, ...]) -> tuple[Checkpoint, ...]:
+    """The order in which an error lists the known checkpoints."""
+    return tuple(sorted(checkpoints, key=lambda checkpoint: not _is_current(checkpoint, checkpoints)))
 
 
 def _claim_next_version(store: Path, name: str, sha256: str) -> int:

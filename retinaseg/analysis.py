@@ -9,13 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Protocol
 
-import numpy as np
-
 from model_store.errors import DiscNotFound, Refusal, ResultWarning
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import disc_not_found, segment_disc_cup
 from model_store.pipelines.locate import locate, locate_unstretched, require_fundus
+from model_store.pipelines.network import Run
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint, Model
 from retinaseg import __version__
@@ -38,10 +37,8 @@ from retinaseg.result.measuring import measure_retina
 from retinaseg.result.result import Result
 
 
-class Runner(Protocol):
-    """Runs a network on a picture, and says afterwards on which device and in which precision it ran."""
-
-    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]: ...
+class Runner(Run, Protocol):
+    """Runs the networks, and says afterwards on which device and in which precision they ran."""
 
     @property
     def device(self) -> object: ...
@@ -59,11 +56,13 @@ def analyse_photograph(
     measure: bool = True,
     warnings: Sequence[ResultWarning] = (),
     ruler: Model | None = None,
+    with_arteries: bool = True,
 ) -> Result:
     """Locates the retina, runs the networks, gathers their masks into one `Retina`, and measures it.
 
-    `models` holds the tasks to run. `measure=False` skips the vessel measures other than the density. The caller's
-    `warnings` are added to the result's. A missing disc is a refusal only if the vessels were not asked for.
+    `models` holds the tasks to run. `measure=False` skips the vessel measures other than the density. A caller that
+    also needs no artery mask says so with `with_arteries`. The caller's `warnings` are added to the result's. A missing
+    disc is a refusal only if the vessels were not asked for.
 
     Many vessel measures need the disc. Where `models` has no disc-cup task, the `ruler` model outlines it for them.
     """
@@ -76,7 +75,9 @@ def analyse_photograph(
             require_fundus(looks[model.locator].scene)
     retina = located_retina(photograph, next(iter(looks.values())), options)
 
-    vessels = _find_vessels(vessel_model, looks[vessel_model.locator], options, run) if vessel_model else None
+    vessels = None
+    if vessel_model:
+        vessels = _find_vessels(vessel_model, looks[vessel_model.locator], options, run, with_arteries or measure)
     disc = None
     errors: dict[Task, Refusal] = {}
     with ThreadPoolExecutor(1, "tracing") as aside:  # the vessels are traced while the disc's network runs
@@ -132,11 +133,9 @@ def _first_looks(
     }
 
 
-def _find_vessels(model: Model, look: FirstLook, options: Options, run: Runner) -> FoundVessels:
-    output = segment_vessels(look.scene, model.segmenter, run)
-    if is_withheld("arteries", look.warnings, options):
-        output = replace(output, artery_logits=None)
-    return FoundVessels(model, look, output)
+def _find_vessels(model: Model, look: FirstLook, options: Options, run: Runner, with_arteries: bool) -> FoundVessels:
+    with_arteries = with_arteries and not is_withheld("arteries", look.warnings, options)
+    return FoundVessels(model, look, segment_vessels(look.scene, model.segmenter, run, with_arteries))
 
 
 def _find_disc(model: Model, look: FirstLook, options: Options, run: Runner) -> FoundDisc:

@@ -97,7 +97,7 @@ class Client:
         """As `Analyser.analyse`. Raises `UsageError` where the server can't be reached."""
         checked = Options.checked(**options)
         given = file_or_array(photograph)
-        content = given if isinstance(given, bytes) else encoding.png(decoded(given).pixels[..., ::-1])
+        content = given if isinstance(given, bytes) else encoding.png(decoded(given).pixels)
         return self.send(content, {name: self._models[name] for name in chosen_tasks(task)}, checked)
 
     def compare(

@@ -49,13 +49,14 @@ def serve(
         str | None, typer.Option(help="Origins that browsers may call from, with commas. [RETINASEG_CORS_ORIGINS]")
     ] = None,
     compare: Annotated[bool | None, flag("compare", "Time the papers' networks at the start.")] = None,
-    instant_networks: Annotated[bool | None, flag("instant_networks", "For benchmarks: repeat outputs.")] = None,
     threads: Annotated[int | None, flag("threads", "Cores to use. Default: all.")] = None,
     max_batch: Annotated[int | None, flag("max_batch", "Pictures a batch.")] = None,
     max_queue: Annotated[int | None, flag("max_queue", "Requests in flight.")] = None,
     max_mib_in_flight: Annotated[int | None, flag("max_mib_in_flight", "Uploads held at once.")] = None,
     max_megapixels_in_flight: Annotated[int | None, flag("max_megapixels_in_flight", "Pixels admitted.")] = None,
-    max_megapixels_decoded: Annotated[int | None, flag("max_megapixels_decoded", "Pixels in memory.")] = None,
+    max_megapixels_decoded: Annotated[
+        int | None, flag("max_megapixels_decoded", "Pixels in memory. Default: by cores and memory.")
+    ] = None,
     upload_timeout: Annotated[float | None, flag("upload_timeout", "Seconds for an upload.")] = None,
     request_timeout: Annotated[float | None, flag("request_timeout", "Seconds for a whole request.")] = None,
     worker_timeout: Annotated[float | None, flag("worker_timeout", "Seconds before a worker counts as hung.")] = None,

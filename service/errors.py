@@ -2,6 +2,8 @@
 
 from model_store.errors import Refusal
 
+WORKER_STOPPED = "The worker stopped, and is being replaced. Try again."
+
 
 class Unauthorized(Refusal):
     code = "unauthorized"

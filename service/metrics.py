@@ -1,7 +1,7 @@
 """What Prometheus reads. No label takes a caller's text."""
 
 from collections.abc import Mapping
-from typing import get_args
+from typing import NamedTuple, Self, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -17,6 +17,28 @@ PAPER_SECONDS = {"m-net": 0.0691, "ag-net": 0.0158}  # Table 3 of the AG-Net pap
 SECONDS = (*(round(step * 10.0**power, 6) for power in range(-3, 1) for step in (1, 1.5, 2, 3, 5, 7)), 10, 20, 40, 90)
 
 CDRS = tuple(k / 10 for k in range(1, 11))
+
+
+class Tally(NamedTuple):
+    """What the metrics count of one photograph's result. Unlike the result, it is cheap to send between processes."""
+
+    tasks: tuple[Task, ...]
+    vessel_density: float | None
+    cdr: float | None
+    grade: str | None
+    disc_grade: str | None
+    kind: str | None
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        return cls(
+            tasks=tuple(result.numbers),
+            vessel_density=result.vessel_density,
+            cdr=result.cdr.vertical,
+            grade=result.quality.grade if result.quality else None,
+            disc_grade=result.disc_quality.grade if result.disc_quality else None,
+            kind=result.picture.kind if result.picture else None,
+        )
 
 
 class Metrics:
@@ -53,6 +75,7 @@ class Metrics:
         self.in_flight = gauge("requests_in_flight", "Requests admitted and not yet finished.")
         self.ready = gauge("workers_ready", "Workers that are warm and alive.")
         self.gpu_memory = gauge("gpu_memory_bytes", "GPU memory that a worker has reserved.", "device", "worker")
+        self.cuda_graphs = gauge("cuda_graphs", "CUDA graphs that a worker captured as it started.", "device", "worker")
         self.restarts = counter("worker_restarts", "Workers that died, hung or failed to start.", "device")
         self.refusals = counter("refusals", "Requests answered with an error.", "code")
         self.warnings = counter("warnings", "Replies with each warning.", "code")
@@ -77,7 +100,7 @@ class Metrics:
     def cdr_of(self, manifest: Manifest) -> Histogram:
         return self.model_cdr.labels(manifest.name, manifest.version)
 
-    def record_times(self, result: Result, models: Mapping[Task, Model], progress: RequestProgress) -> None:
+    def record_times(self, tally: Tally, models: Mapping[Task, Model], progress: RequestProgress) -> None:
         """With one task, all the networks' time is that task's. With both, each has its own and the locator's."""
         if len(models) == 1:
             [model] = models.values()
@@ -85,22 +108,21 @@ class Metrics:
             self.inference_of(model.manifest, progress.device).observe(progress.seconds["inference"])
         else:
             route = "analyse"
-            for task in result.numbers:
+            for task in tally.tasks:
                 seconds = progress.by_task[task] + progress.by_task["locator"]
                 self.inference_of(models[task].manifest, progress.device).observe(seconds)
         for stage, seconds in progress.seconds.items():
             self.stage.labels(route, stage).observe(seconds)
 
-    def record_result(self, result: Result, models: Mapping[Task, Model]) -> None:
-        if result.vessel_density is not None:
-            self.density.observe(result.vessel_density)
-        cdr = result.cdr.vertical
-        if cdr is not None:
-            self.cdr.observe(cdr)
-            self.cdr_of(models["disc-cup"].manifest).observe(cdr)
-        if result.quality:
-            self.quality.labels(result.quality.grade).inc()
-        if result.disc_quality:
-            self.disc_quality.labels(result.disc_quality.grade).inc()
-        if result.picture:
-            self.kinds.labels(result.picture.kind).inc()
+    def record_result(self, tally: Tally, models: Mapping[Task, Model]) -> None:
+        if tally.vessel_density is not None:
+            self.density.observe(tally.vessel_density)
+        if tally.cdr is not None:
+            self.cdr.observe(tally.cdr)
+            self.cdr_of(models["disc-cup"].manifest).observe(tally.cdr)
+        if tally.grade:
+            self.quality.labels(tally.grade).inc()
+        if tally.disc_grade:
+            self.disc_quality.labels(tally.disc_grade).inc()
+        if tally.kind:
+            self.kinds.labels(tally.kind).inc()

@@ -26,14 +26,13 @@ class Settings(BaseSettings):
     disc_cup_model: str | None = None
     precision: Precision = "auto"
     compare: bool = False
-    instant_networks: bool = False
     api_key: SecretStr | None = None
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
     max_batch: int = Field(8, ge=1)
     max_queue: int = Field(64, ge=1)
     max_mib_in_flight: int = Field(256, ge=1)
     max_megapixels_in_flight: int = Field(512, ge=1)
-    max_megapixels_decoded: int = Field(48, ge=1)
+    max_megapixels_decoded: int | None = Field(None, ge=1)
     upload_timeout: float = Field(30, gt=0)
     request_timeout: float = Field(90, gt=0)
     worker_timeout: float = Field(30, gt=0)

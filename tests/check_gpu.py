@@ -10,12 +10,14 @@ import subprocess
 import sys
 import time
 import traceback
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from retinaseg import Analyser
 from retinaseg.errors import UsageError
+from service.benchmark.results import Results
 from service.commands.printing import print_table
 from service.workers.devices import worker_devices
 from tests.support.pictures import dice, fundus
@@ -67,6 +69,16 @@ def runs(module, *arguments):
     return subprocess.run([sys.executable, "-m", module, *arguments]).returncode == 0
 
 
+def benchmark(device, flags, figures=Path("benchmark.json")):
+    """The figures of a server that fell back from CUDA graphs are not the ones that it should reach."""
+    if not runs("service.cli", "benchmark", "--device", device, "--no-cohort", *flags, "--json", figures):
+        return False
+    if device != "cpu" and not Results.model_validate_json(figures.read_bytes()).cuda_graphs:
+        print("The benchmark's server ran without CUDA graphs.")
+        return False
+    return True
+
+
 def main(device="cuda", *flags):
     try:
         (device,) = worker_devices(device, 1)
@@ -74,8 +86,8 @@ def main(device="cuda", *flags):
         sys.exit(f"Error: {error}\nTo try this check without a GPU, run: make check-gpu DEVICE=cpu")
     # The comparison comes last, since this process keeps GPU memory from then on.
     steps = {
-        "The CUDA tests": lambda: runs("pytest", "-q", "-m", "gpu"),
-        "The benchmark": lambda: runs("service.cli", "benchmark", "--device", device, "--no-cohort", *flags),
+        "The CUDA tests": lambda: runs("pytest", "-q", "-m", "gpu", f"--device={device}"),
+        "The benchmark": lambda: benchmark(device, flags),
         "The comparison with the CPU": lambda: compare(device),
     }
     rows = []
@@ -86,7 +98,7 @@ def main(device="cuda", *flags):
     print()
     print_table(["Step", "Result", "Seconds"], rows)
     if device == "cpu":
-        print("This was a trial on the CPU. It says nothing about a GPU, and without one the CUDA tests were skipped.")
+        print("This was a trial on the CPU. It says nothing about a GPU, and it captured no CUDA graph.")
     sys.exit(any(result == "FAILED" for _, result, _ in rows))
 
 

@@ -15,12 +15,23 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--device", help="The device for the tests that are marked gpu, which then don't skip.")
+
+
+def pytest_collection_modifyitems(config, items):
+    has_device = config.getoption("device") or torch.cuda.is_available()
     for item in items:
         if "data" in item.fixturenames or "browser" in item.fixturenames:
             item.add_marker("slow")
         if item.get_closest_marker("gpu"):
-            item.add_marker(pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
+            item.add_marker(pytest.mark.skipif(not has_device, reason="needs a GPU"))
+
+
+@pytest.fixture(scope="session")
+def gpu(request):
+    """The device that is being checked. `--device cpu` tries the tests themselves without a GPU."""
+    return torch.device(request.config.getoption("device") or "cuda:0")
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import copy
 import math
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from model_store.engines.hardware import has_fast_floats, has_fast_integers
@@ -62,6 +62,29 @@ def _fold_batch_norm(network: nn.Module) -> None:
                 stage[index + 1] = nn.Identity()
 
 
+class PointwiseConvolution(nn.Module):
+    """A 1 x 1 convolution that always runs in oneDNN.
+
+    On one thread PyTorch would choose another library, whose sums round differently. A cohort's workers have one
+    thread each, so their digits would then differ from a server's.
+    """
+
+    def __init__(self, convolution: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight = convolution.weight
+        self.bias = convolution.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.mkldnn_convolution(x, self.weight, self.bias, (0, 0), (1, 1), (1, 1), 1)
+
+
+def _pin_pointwise_convolutions(network: nn.Module) -> None:
+    for parent in list(network.modules()):
+        for name, layer in list(parent.named_children()):
+            if isinstance(layer, nn.Conv2d) and layer.kernel_size == layer.stride == (1, 1):
+                setattr(parent, name, PointwiseConvolution(layer))
+
+
 def tuned(network: nn.Module, device: torch.device, shape: tuple[int, int] | None = None) -> nn.Module:
     """A fast copy of the network on the device, for inputs with `shape` rows and columns."""
     network = copy.deepcopy(network).eval()
@@ -70,5 +93,7 @@ def tuned(network: nn.Module, device: torch.device, shape: tuple[int, int] | Non
     chosen = precision_of(network, device, shape)
     if chosen == "int8":
         quantise(network)
+    if device.type == "cpu" and torch.backends.mkldnn.is_available() and not isinstance(network, ExternalNetwork):
+        _pin_pointwise_convolutions(network)
     dtype = torch.float32 if chosen == "float32" else fast_dtype(device)
     return network.to(device, dtype, memory_format=memory_format(network))  # type: ignore[call-overload]

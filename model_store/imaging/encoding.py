@@ -11,16 +11,23 @@ from model_store.imaging.decoding.limits import MAX_SIDE
 from model_store.imaging.geometry import resize
 
 PREVIEW_SIDE = 2048
-FAST_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
 
 
-def png(mask: np.ndarray) -> bytes:
-    """One bit a pixel for a boolean mask, else grey or BGR."""
-    if mask.dtype != bool:
-        return cv2.imencode(".png", np.ascontiguousarray(mask), FAST_PNG)[1].tobytes()
-    # Written here, because the codecs pack bits one at a time, and take five to ten times as long.
-    rows = np.pad(np.packbits(mask, axis=1), ((0, 0), (1, 0)))  # each row starts with its filter's number, 0
-    header = struct.pack(">IIBBBBB", mask.shape[1], len(mask), 1, 0, 0, 0, 0)
+def png(picture: np.ndarray) -> bytes:
+    """Of a boolean mask, with one bit a pixel, or of a grey or RGB picture.
+
+    It is written here, because the codecs take twice as long for a picture, and five to ten times as long for a mask.
+    """
+    height, width = picture.shape[:2]
+    is_mask = picture.dtype == bool
+    samples = np.packbits(picture, axis=1) if is_mask else picture.reshape(height, -1)
+    rows = np.zeros((height, 1 + samples.shape[1]), np.uint8)  # each row starts with its filter's number
+    rows[:, 1:] = samples
+    if not is_mask:  # filter 2 stores each row's difference from the row above
+        rows[:, 0] = 2
+        rows[1:, 1:] -= samples[:-1]
+    colour_type = 2 if picture.ndim == 3 else 0
+    header = struct.pack(">IIBBBBB", width, height, 1 if is_mask else 8, colour_type, 0, 0, 0)
     chunks = b"IHDR" + header, b"IDAT" + imagecodecs.zlibng_encode(rows.tobytes(), level=2), b"IEND"
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks

@@ -47,7 +47,9 @@ def _contrast(picture: np.ndarray) -> np.ndarray:
     dark = 1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, _round_kernel(THICKEST_LASH))
     bright = 1 - cv2.morphologyEx(light, cv2.MORPH_OPEN, _round_kernel(THICKEST_LASH)) / light
     is_white = light[..., 2] > 0.6 * light[..., 0]
-    return np.maximum(dark[..., :2].min(2), bright.min(2) * is_white)
+    dark_line = np.minimum(dark[..., 0], dark[..., 1])
+    bright_line = np.minimum(np.minimum(bright[..., 0], bright[..., 1]), bright[..., 2])
+    return np.maximum(dark_line, bright_line * is_white)
 
 
 def _fringes(contrast: np.ndarray) -> np.ndarray:
@@ -78,7 +80,7 @@ def without_eyelids(field: Field, pixels: np.ndarray, pole: Circle) -> Field:
     across = np.abs(columns - pole.x)
     above_or_below = (np.hypot(down, across) > NEAREST) & (down > 0.2 * across)
     inside = field.mask(field.square, size) > 0
-    brightness = picture.max(2)
+    brightness = np.maximum.reduce(cv2.split(picture))
     clear_of_edge = cv2.erode(inside.view(np.uint8), _round_kernel(THICKEST_LASH), borderValue=(0,)) > 0
 
     has_colour = not is_grey(picture)  # without colour, a vessel would pass for a lash

@@ -1,10 +1,12 @@
-"""Squares and circles in a photograph. Coordinates are pixels, x to the right and y down, 0 at the frame's edge."""
+"""Shapes in a photograph. Coordinates are pixels, x to the right and y down, 0 at the frame's edge."""
 
 import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
+from model_store.imaging.cdr import extent
 
 Window = tuple[slice, slice]
 HALVED_ABOVE = 2048  # pixels a side: halving is many times as fast as averaging by any other factor
@@ -69,9 +71,9 @@ class Square:
     def paste_above(self, levels: np.ndarray, threshold: int, frame: tuple[int, int]) -> np.ndarray:
         """As `paste(levels, frame) > threshold` for bytes, with only one array of the frame's size."""
         source, target = self.windows(frame, len(levels))
-        mask = np.zeros(frame, bool)
-        np.greater(resize(levels[target], mask[source].shape), threshold, out=mask[source])
-        return mask
+        mask = np.zeros(frame, np.uint8)
+        cv2.threshold(resize(levels[target], mask[source].shape), threshold, 1, cv2.THRESH_BINARY, mask[source])
+        return mask.view(bool)
 
     def paste(self, values: np.ndarray, frame: tuple[int, int]) -> np.ndarray:
         """Undoes `cut`: a map of the square, put in its place in the frame, with zero elsewhere."""
@@ -112,6 +114,33 @@ class Circle:
         """From the photograph to the square drawn `size` wide."""
         scale = size / square.side
         return Circle((self.x - square.left) * scale, (self.y - square.top) * scale, self.diameter * scale)
+
+
+@dataclass(frozen=True)
+class Ellipse:
+    x: float
+    y: float
+    long_axis: float  # full lengths, in pixels
+    short_axis: float
+    angle: float  # of the long axis, in radians clockwise from the right
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> "Ellipse":
+        """The ellipse with the mask's centroid and second moments."""
+        box = extent(mask)
+        assert box is not None
+        moments = cv2.moments(mask[box.window].view(np.uint8), binaryImage=True)
+        x, y, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
+        # The variances along the two axes are `mean` plus and minus `spread`. A pixel's own variance is 1 / 12.
+        mean = (xx + yy) / 2 + 1 / 12
+        spread = math.hypot((xx - yy) / 2, xy)
+        return cls(
+            x=box.x + x + 0.5,
+            y=box.y + y + 0.5,
+            long_axis=4 * math.sqrt(mean + spread),
+            short_axis=4 * math.sqrt(mean - spread),
+            angle=math.atan2(2 * xy, xx - yy) / 2,
+        )
 
 
 def sample_rays(picture: np.ndarray, x: float, y: float, angles: np.ndarray, radii: np.ndarray) -> np.ndarray:

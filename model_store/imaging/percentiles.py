@@ -5,8 +5,18 @@ import numpy as np
 
 
 def percentiles(values: np.ndarray, *shares: float) -> np.ndarray:
-    """As `np.percentile(values, shares)`, for uint8 or float32 values, of which there must be at least one."""
-    ordered = cv2.sort(np.ascontiguousarray(values).reshape(1, -1), cv2.SORT_EVERY_ROW).ravel()
-    places = np.array(shares) / 100 * (len(ordered) - 1)
-    below, above = (ordered[nearest(places).astype(int)].astype(float) for nearest in (np.floor, np.ceil))
-    return below + (above - below) * (places % 1)
+    """As `np.percentile(values, shares)`. There must be at least one value, and the shares must rise."""
+    is_sorted = values.dtype == np.uint8  # OpenCV sorts bytes by counting them. Other values are only partitioned.
+    ordered = cv2.sort(values.reshape(1, -1), cv2.SORT_EVERY_ROW).ravel() if is_sorted else values.flatten()
+    found = []
+    start = 0
+    for share in shares:
+        index, fraction = divmod(share / 100 * (len(ordered) - 1), 1)
+        index = int(index)
+        if not is_sorted:
+            ordered[start:].partition(index - start)
+        below = float(ordered[index])
+        above = float(ordered[index + 1 :].min()) if fraction else below
+        found.append(below + (above - below) * fraction)
+        start = index
+    return np.array(found)

@@ -8,9 +8,11 @@ import numpy as np
 
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import resize
+from model_store.imaging.percentiles import percentiles
 from model_store.imaging.photograph import Photograph
 
 LEAST_RATIO, MOST_RATIO = 1.08, 2.2  # of the long axis to the short one
+ROUND = 0.04  # a fit whose squared axes differ by less than this share ends the search, as nearly every first fit does
 STRAIGHT = 0.16  # in fields: a longer side of the outline is where the frame cuts the field
 LEAST_ARC = 1.3  # in fields: how much of the outline must lie on the ellipse
 MOST_MISS = 0.0022  # in fields: the mean distance from that part of the outline to the ellipse
@@ -94,7 +96,9 @@ def find_stretch(field: Field) -> Transform:
     kept = np.ones(len(x), bool)
     for _ in range(3):  # drops the worst points, since a camera's notch and a shadow's edge are no part of the ellipse
         weights, ellipse_misses = _misses(ellipse_terms, kept)
-        kept = ellipse_misses <= np.percentile(ellipse_misses, 85)
+        if abs(weights[1] - weights[0]) < ROUND * weights[0]:
+            return NO_STRETCH
+        kept = ellipse_misses <= percentiles(ellipse_misses, 85)[0]
     _, circle_misses = _misses(np.column_stack([x * x + y * y, x, y]), kept)
     allowed_miss = min(MOST_MISS, circle_misses[kept].mean() / 3)  # the ellipse must fit far better than a circle
     if weights[:2].min() <= 0 or ellipse_misses[kept].mean() > allowed_miss:

@@ -28,7 +28,8 @@ class KindHead(nn.Module):
 
     def features(self, image: Tensor) -> Tensor:
         """The mean of each of the backbone's channels."""
-        small = F.interpolate(image, (SIZE, SIZE), mode="bilinear")
+        # Channel by channel, because on one thread PyTorch resizes three channels by other sums than on several.
+        small = torch.cat([F.interpolate(plane, (SIZE, SIZE), mode="bilinear") for plane in image.split(1, 1)], 1)
         maps = self.backbone(small.to(self.mean.dtype, memory_format=torch.channels_last))
         return torch.cat([stage.float().mean((2, 3)) for stage in maps], 1)
 

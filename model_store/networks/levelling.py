@@ -58,6 +58,11 @@ def _slope_and_offset(image: Tensor) -> tuple[Tensor, Tensor]:
     return slope, -slope * mean
 
 
+def _total(x: Tensor) -> Tensor:
+    """Each channel's sum, row by row. One long sum would round differently for each number of threads."""
+    return x.sum(3, keepdim=True).sum(2, keepdim=True)
+
+
 def level(image: Tensor, kind: Levelling) -> Tensor:
     """N x 3 x H x W in 0..1, divided by its mean (`global`) or that of the 48 x 48 pixels around (`local`).
 
@@ -70,7 +75,7 @@ def level(image: Tensor, kind: Levelling) -> Tensor:
     image = image.contiguous()
     weight = (image[:, :1] + image[:, 1:2]).add_(image[:, 2:]).div_(3).add_(1e-3)
     if kind == "global":
-        mean = (image * weight).sum((2, 3), keepdim=True) / weight.sum((2, 3), keepdim=True)
+        mean = _total(image * weight) / _total(weight)
         return (image - mean) / (mean + 0.05)
 
     def local_mean(x: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from model_store.imaging.polar import from_view, seamless, to_view
 from model_store.manifest import Geometry, Manifest
 from model_store.pipelines.disc_quality import disc_features, graded_disc
 from model_store.pipelines.kinds import MODALITIES, Kind
-from model_store.pipelines.network import Run, named_logits, probability
+from model_store.pipelines.network import Run, level_of, named_outputs, probability
 from model_store.pipelines.quality import Quality, within_kind
 from model_store.pipelines.scene import Scene
 from model_store.store import Checkpoint
@@ -115,21 +115,24 @@ def segment_disc_cup(scene: Scene, checkpoint: Checkpoint, run: Run, cup_style: 
     if manifest.input.second_look:
         maps = _look_again(scene, scene.disc, maps, checkpoint, run)
 
-    disc = _restored(maps.disc, manifest.thresholds["disc"], maps.square, frame)
-    cup = _restored(maps.cup, manifest.thresholds["cup"], maps.square, frame)
-    cup &= disc
-    disc_extent = extent(disc)
     outline = main_blob(maps.disc, manifest.thresholds["disc"])
+    cup_outline = main_blob(maps.cup, manifest.thresholds["cup"])
+    disc = _restored(maps.disc, outline, manifest.thresholds["disc"], maps.square, frame)
+    cup = _restored(maps.cup, cup_outline, manifest.thresholds["cup"], maps.square, frame)
+    window, _ = maps.square.windows(frame, len(outline))
+    cup[window] &= disc[window]
+    disc_extent = extent(disc)
     if disc_extent is None or not outline.any():
         raise disc_not_found(scene.kind)
 
-    miss = _miss(Circle.of(outline).out_of(maps.square, len(outline)), scene.disc)
+    circle = Circle.of(outline).out_of(maps.square, len(outline))
+    miss = _miss(circle, scene.disc)
     blur = _blur(maps.disc)
     doubt = _doubt(maps.disc, maps.cup)
     uncertain = miss > MOST_MISS or blur > MOST_BLUR
     found = DiscCup(manifest, disc, cup, disc_extent, extent(cup), doubt, maps, uncertain, manifest.cup_style)
     if manifest.grading:
-        features = disc_features(scene, maps.crop, maps.square, outline)
+        features = disc_features(scene, maps.crop, maps.square, outline, circle)
         features |= {"doubt": doubt, "outline_blur": blur, "miss": min(miss, 0.6)}
         features["disagreement"] = math.sqrt(maps.disagreement)
         quality = within_kind(graded_disc(features, manifest.grading), scene.kind, "reject")
@@ -159,7 +162,7 @@ def _look(scene: Scene, around: Circle, checkpoint: Checkpoint, run: Run) -> Map
 def _segmented(crop: np.ndarray, checkpoint: Checkpoint, run: Run) -> list[np.ndarray]:
     """The probabilities of the disc and of the cup."""
     geometry = checkpoint.manifest.input
-    logits = named_logits(checkpoint, to_view(crop, geometry), run)
+    [logits] = named_outputs(checkpoint, [to_view(crop, geometry)], run)
     return [from_view(probability(seamless(logits[name], geometry)), geometry, len(crop)) for name in ("disc", "cup")]
 
 
@@ -200,12 +203,13 @@ def _blur(disc_map: np.ndarray) -> float:
     return 1 - float((disc_map > 0.9).sum() / ((disc_map > 0.1).sum() + 1))
 
 
-def _restored(values: np.ndarray, threshold: float, square: Square, frame: tuple[int, int]) -> np.ndarray:
-    """The main blob, whole. Its edge is found after resizing, so that it is smooth at any size."""
-    blob = main_blob(values, threshold).view(np.uint8)
-    kept = values * cv2.dilate(blob, np.ones((5, 5), np.uint8))
-    kept[(blob > 0) & (values <= threshold)] = 1
-    return square.paste_above(cv2.convertScaleAbs(kept, alpha=255), int(255 * threshold), frame)
+def _restored(
+    values: np.ndarray, blob: np.ndarray, threshold: float, square: Square, frame: tuple[int, int]
+) -> np.ndarray:
+    """The map's main blob, whole. Its edge is found after resizing, so that it is smooth at any size."""
+    kept = values * cv2.dilate(blob.view(np.uint8), np.ones((5, 5), np.uint8))
+    kept[blob & (values <= threshold)] = 1
+    return square.paste_above(cv2.convertScaleAbs(kept, alpha=255), level_of(threshold), frame)
 
 
 def _doubt(disc_map: np.ndarray, cup_map: np.ndarray) -> float:

@@ -10,14 +10,13 @@ import cv2
 import numpy as np
 
 from model_store.imaging.field import DIM
-from model_store.imaging.geometry import Circle, Square, resize, sample_rays
+from model_store.imaging.geometry import Circle, Ellipse, Square, resize, sample_rays
 from model_store.imaging.percentiles import percentiles
 from model_store.manifest import Grading
 from model_store.pipelines.quality import Quality, capped, score_of, with_reasons
 from model_store.pipelines.scene import FOVEA_DISTANCE, Scene
 
 SIZE = 128  # the crop is judged at this size, at which the disc is about 80 pixels wide
-SECTORS = 4
 RAYS = 32
 DARK = 60  # a level of green, 0 to 255. In a darker disc, faint vessels are blamed on a shadow and not on haze.
 NAMED_FROM = 1  # a reason is named if its features lower the grade's logit by so much
@@ -36,9 +35,13 @@ FEATURES_BY_REASON = {
 }
 
 
-def disc_features(scene: Scene, crop: np.ndarray, square: Square, outline: np.ndarray) -> dict[str, float]:
-    """What a `Grading` weighs. `crop` shows `square` as the network saw it, and `outline` is the disc's mask in it."""
-    disc = Circle.of(outline).out_of(square, len(outline))
+def disc_features(
+    scene: Scene, crop: np.ndarray, square: Square, outline: np.ndarray, disc: Circle
+) -> dict[str, float]:
+    """What a `Grading` weighs. `crop` shows `square` as the network saw it, and `outline` is the disc's mask in it.
+
+    `disc` is the outline's circle in the photograph.
+    """
     picture = resize(crop, (SIZE, SIZE))
     visible = scene.view.mask(square, SIZE, min(scene.view.leeway, 0))
     gain = float(np.clip(DIM / max(scene.view.highlight, 1), 1, 8))
@@ -54,9 +57,13 @@ def disc_features(scene: Scene, crop: np.ndarray, square: Square, outline: np.nd
 def _light_and_vessels(picture: np.ndarray, visible: np.ndarray, disc: Circle, gain: float) -> dict[str, float]:
     """How the disc is lit, and how plain the vessels at its edge are. A dim picture was brightened by `gain`."""
     green = picture[..., 1].astype(np.float32)
-    rows, columns = np.indices(green.shape, np.float32) + 0.5 - np.array([disc.y, disc.x])[:, None, None]
-    radius = np.hypot(rows, columns) / (disc.diameter / 2)
-    sector = ((np.arctan2(rows, columns) / (2 * np.pi) + 1 / (2 * SECTORS)) % 1 * SECTORS).astype(int)
+    centres = np.arange(SIZE, dtype=np.float32) + 0.5
+    rows = centres[:, None] - disc.y
+    columns = centres - disc.x
+    radius = np.sqrt(rows**2 + columns**2) / (disc.diameter / 2)
+    is_sideways = np.abs(columns) > np.abs(rows)
+    is_upright = ~is_sideways
+    sectors = is_sideways & (columns > 0), is_upright & (rows > 0), is_sideways & (columns < 0), is_upright & (rows < 0)
     inside = cv2.erode(visible, np.ones((11, 11), np.uint8)) > 0
 
     def ring(inner: float, outer: float) -> np.ndarray:
@@ -69,21 +76,22 @@ def _light_and_vessels(picture: np.ndarray, visible: np.ndarray, disc: Circle, g
     whole = ring(0, 1)
     rim = ring(0.75, 1)
     edge = ring(0.7, 1.35)
-    quarters = [edge & (sector == k) for k in range(SECTORS)]
+    quarters = [edge & sector for sector in sectors]
     quarters = [part for part in quarters if part.sum() > 50] or [edge]
     fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (0.8, 1.6, 4))
     thin, thick = (np.maximum(band, 0) / (coarse + 12) for band in (middle - fine, coarse - middle))
+    vessel_contrast = log_contrast(thick, edge)
     return {
         "burnt": float(np.mean(green[whole] > 240)),
         "burnt_rim": float(np.mean(green[rim] > 225)),
-        "brightness": float(np.clip(np.median(green[rim]) / 100 - 1.5, 0, None)),
+        "brightness": max(0.0, float(percentiles(green[rim], 50)[0]) / 100 - 1.5),
         "darkness": float(np.log(max(1, 40 * gain / (percentiles(coarse[whole], 25)[0] + 1)))),
         "uneven_light": float(np.ptp(np.log([coarse[part].mean() + 5 for part in quarters]))),
-        "faint_lines": max(0, -2.6 - log_contrast(thick, edge)),
+        "faint_lines": max(0, -2.6 - vessel_contrast),
         "faintest_lines": max(0, -3 - min(log_contrast(thick, part) for part in quarters)),
-        "soft_lines": log_contrast(thick, edge) - log_contrast(thin, edge),
-        "vessel_contrast": log_contrast(thick, edge),
-        "level": float(np.median(green[whole])),
+        "soft_lines": vessel_contrast - log_contrast(thin, edge),
+        "vessel_contrast": vessel_contrast,
+        "level": float(percentiles(green[whole], 50)[0]),
         "cut": float(np.mean(_ring_of(visible, disc, 0.95) == 0)),
         "cut_beside": float(np.mean(_ring_of(visible, disc, 1.2) == 0)),
     }
@@ -124,13 +132,11 @@ def _margin(picture: np.ndarray, visible: np.ndarray, outline: np.ndarray, disc:
 
 def _shape(outline: np.ndarray) -> dict[str, float]:
     """An outline that takes in atrophy or myelinated fibres is seldom round."""
-    moments = cv2.moments(outline.view(np.uint8), binaryImage=True)
-    covariance = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
-    short, long = np.sqrt(np.linalg.eigvalsh(covariance) + 1 / 12)  # a pixel's own variance is 1 / 12
-    ellipse_area = 4 * np.pi * short * long  # no shape with these moments has a larger area
+    ellipse = Ellipse.of(outline)
+    ellipse_area = math.pi / 4 * ellipse.long_axis * ellipse.short_axis  # no shape with its moments has a larger area
     return {
-        "ovality": float(np.log(long / short) ** 2),
-        "irregularity": math.sqrt(max(0, 1 - moments["m00"] / ellipse_area)),
+        "ovality": math.log(ellipse.long_axis / ellipse.short_axis) ** 2,
+        "irregularity": math.sqrt(max(0, 1 - np.count_nonzero(outline) / ellipse_area)),
     }
 
 

@@ -1,6 +1,7 @@
 """The first look at a picture: its field, its kind, the disc, the fovea, the eye and its quality."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,9 +13,9 @@ from model_store.imaging.field import Field, find_field
 from model_store.imaging.geometry import Circle, main_blob
 from model_store.imaging.photograph import Photograph, is_grey
 from model_store.imaging.stretch import find_stretch
-from model_store.manifest import FLAWS
+from model_store.manifest import FLAWS, Manifest
 from model_store.pipelines.kinds import recognise
-from model_store.pipelines.network import Run, named_logits, probability
+from model_store.pipelines.network import Run, named_outputs, probability
 from model_store.pipelines.quality import Quality, blamed_on_haze, capped, graded, quality_features, within_kind
 from model_store.pipelines.scene import Centring, Scene
 from model_store.pipelines.wide_field import as_wide_field, may_be_wide
@@ -28,12 +29,12 @@ CENTRAL = 0.22  # in fields: no farther from the middle
 
 def locate(photograph: Photograph, locator: Checkpoint, run: Run) -> Scene:
     look = partial(_look, photograph, locator=locator, run=run)
-    scene = look(find_field(photograph.pixels))
+    [scene] = look([find_field(photograph.pixels)])
     if scene.field.neighbour:
-        scene = _with_neighbour(scene, look(scene.field.neighbour))
+        scene = _with_neighbour(scene, look([scene.field.neighbour])[0])
     if scene.kind == "angiogram":  # the networks know only dark vessels
         negative = replace(scene.field, inverted=True, leeway=-abs(scene.field.leeway))
-        scene = replace(look(negative), recognition=scene.recognition)
+        scene = replace(look([negative])[0], recognition=scene.recognition)
     if may_be_wide(scene):
         scene = as_wide_field(scene, look) or scene
     if scene.kind == "other" and scene.disc and _is_reflection(scene):
@@ -72,12 +73,17 @@ def _final_quality(scene: Scene) -> Quality | None:
     return within_kind(quality, scene.kind, "usable")
 
 
-def _look(photograph: Photograph, field: Field, locator: Checkpoint, run: Run) -> Scene:
-    """One pass of the locator over a field."""
-    manifest = locator.manifest
-    size = manifest.input.size
-    picture = field.cut(photograph.pixels, field.square, size)
-    logits = named_logits(locator, picture, run)
+def _look(photograph: Photograph, fields: Sequence[Field], locator: Checkpoint, run: Run) -> list[Scene]:
+    """One pass of the locator over each field, as one batch."""
+    pictures = [field.cut(photograph.pixels, field.square, locator.manifest.input.size) for field in fields]
+    outputs = named_outputs(locator, pictures, run)
+    return [_scene(photograph, *seen, locator.manifest) for seen in zip(fields, pictures, outputs, strict=True)]
+
+
+def _scene(
+    photograph: Photograph, field: Field, picture: np.ndarray, logits: dict[str, np.ndarray], manifest: Manifest
+) -> Scene:
+    size = len(picture)
     fundus, right_eye = (probability(logits[name]).item() for name in ("fundus", "right_eye"))
 
     disc_map = probability(cv2.resize(logits["disc"].astype(np.float32), (size, size)).astype(np.float16))

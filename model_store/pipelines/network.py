@@ -1,6 +1,8 @@
-"""The pictures that a pipeline gives a network, and the logits that it gets back."""
+"""The pictures that a pipeline gives a network, and the outputs that it gets back."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from itertools import chain
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -9,11 +11,24 @@ from scipy.special import expit
 from model_store.manifest import Geometry, output_names
 from model_store.store import Checkpoint
 
-# Runs a checkpoint's network on a picture of rows x columns x RGB in uint8, and returns its float16 logits.
-Run = Callable[[Checkpoint, np.ndarray], tuple[np.ndarray, ...]]
-
 with np.errstate(invalid="ignore"):
     _SIGMOID = np.nan_to_num(expit(np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)))
+
+
+class Run(Protocol):
+    def __call__(
+        self, checkpoint: Checkpoint, pictures: Sequence[np.ndarray], channels: int | None = None
+    ) -> list[tuple[np.ndarray, ...]]:
+        """Runs a checkpoint's network on pictures of rows x columns x RGB in uint8, and returns each one's outputs.
+
+        A vessel network gives the first `channels` of its probability maps, or all, as levels from 0 to 255. The other
+        networks give float16 logits.
+        """
+
+
+def level_of(threshold: float) -> int:
+    """The 8-bit level that a probability must exceed to be above the threshold."""
+    return int(255 * threshold)
 
 
 def probability(logits: np.ndarray) -> np.ndarray:
@@ -28,8 +43,11 @@ def gamma_corrected(picture: np.ndarray, geometry: Geometry) -> np.ndarray:
     return cv2.LUT(picture, np.round(255 * np.linspace(0, 1, 256) ** (1 / geometry.gamma)).astype(np.uint8))
 
 
-def named_logits(checkpoint: Checkpoint, picture: np.ndarray, run: Run) -> dict[str, np.ndarray]:
-    """One pass: each channel of each output, by its name."""
+def named_outputs(
+    checkpoint: Checkpoint, pictures: Sequence[np.ndarray], run: Run, channels: int | None = None
+) -> list[dict[str, np.ndarray]]:
+    """One pass over a batch. For each picture, each channel of each output by its name."""
     manifest = checkpoint.manifest
-    channels = (channel for output in run(checkpoint, gamma_corrected(picture, manifest.input)) for channel in output)
-    return dict(zip(manifest.outputs or output_names(manifest.task, manifest.network), channels, strict=True))
+    names = (manifest.outputs or output_names(manifest.task, manifest.network))[:channels]
+    results = run(checkpoint, [gamma_corrected(picture, manifest.input) for picture in pictures], channels)
+    return [dict(zip(names, chain.from_iterable(outputs), strict=True)) for outputs in results]

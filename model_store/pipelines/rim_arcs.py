@@ -5,12 +5,14 @@ import numpy as np
 
 from model_store.imaging.field import Field
 from model_store.imaging.geometry import Square
+from model_store.pipelines.network import level_of
 
 # These lengths are shares of the field's width.
 DEPTH = 0.05  # of the strip along the rim that is searched
 SHORTEST = 0.1  # a shorter arc is kept
 STRAIGHT = 0.16  # a longer side of the outline is the frame's edge, along which a vessel may well run
 QUICK_STEP = 8  # pixels between the places that a first, quick search looks at
+LINE_FROM = level_of(0.3)  # the vessel probability from which a line counts
 
 
 def _runs(strip: np.ndarray, length: int) -> np.ndarray:
@@ -20,7 +22,7 @@ def _runs(strip: np.ndarray, length: int) -> np.ndarray:
 
 
 def erase_rim_arcs(vessel: np.ndarray, picture: np.ndarray, field: Field, square: Square) -> None:
-    """Sets `vessel` to 0, in place, along long lines that follow the field's rim beside a reflection.
+    """Sets the 8-bit map `vessel` to 0, in place, along long lines that follow the field's rim beside a reflection.
 
     `vessel` and `picture` show `square`. The rim is unrolled into a strip, in which such a line is a run of columns.
     """
@@ -42,14 +44,14 @@ def erase_rim_arcs(vessel: np.ndarray, picture: np.ndarray, field: Field, square
 
     # Most photographs have no arc, which a look at a few places shows.
     x, y = places(QUICK_STEP)
-    if not _runs(cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > 0.3, max(1, length // QUICK_STEP - 1)).any():
+    if not _runs(cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > LINE_FROM, max(1, length // QUICK_STEP - 1)).any():
         return
     x, y = places(1)
 
     # The retina has little blue, and a reflection much.
     blue = cv2.blur(cv2.remap(picture, x, y, cv2.INTER_NEAREST)[..., 2], (31, 3))
     reflection = blue.max(0) > 1.3 * blue[-1] + 8
-    arcs = _runs((cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > 0.3) & curved & reflection, length)
+    arcs = _runs((cv2.remap(vessel, x, y, cv2.INTER_NEAREST) > LINE_FROM) & curved & reflection, length)
     if arcs.any():
         # With their tapering ends, and the shorter pieces at the same depth nearby.
         near = cv2.dilate(arcs, np.ones((9, length), np.uint8))[:, length:-length].view(bool)

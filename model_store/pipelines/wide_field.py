@@ -5,8 +5,9 @@ between eyes than the disc's size does.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from model_store.imaging.geometry import Circle
 from model_store.pipelines.kinds import MODALITIES, Recognition
 from model_store.pipelines.scene import Scene
 
-Locate = Callable[[Field], Scene]  # runs the locator on a part of the picture
+Locate = Callable[[Sequence[Field]], list[Scene]]  # runs the locator on parts of the picture, as one batch
 
 # The usual distance from the disc to the fovea, and the disc's diameter, as shares of a 45-degree field's width.
 FOVEA_DISTANCE = 0.33
@@ -25,6 +26,7 @@ WIDE_FROM = 1.55  # a wide field spans at least so many 45-degree fields. HRF's 
 WINDOWS = 0.45, 0.28  # their widths, in fields
 PLACES = (0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-2, 0), (2, 0)  # in steps from the field's middle
 STEP = 0.11  # in fields
+AGREEING = 3  # windows that end the search
 MAYBE_RETINA = 0.1  # a probability
 ALLOWANCE = 1.5  # a wide field may lie so much farther from the examples than an ordinary photograph
 
@@ -70,15 +72,21 @@ def _same_disc(one: Scene, other: Scene) -> bool:
 
 
 def _sightings(scene: Scene, locate: Locate) -> list[Scene]:
-    """The windows that show one disc with a fovea beside it: the first three that agree, or else the most."""
+    """The windows that show one disc with a fovea beside it: the first three that agree, or else the most.
+
+    Each batch holds as many windows as are still missing, so the locator never runs on one that isn't needed.
+    """
+    windows = _windows(scene)
     seen: list[Scene] = []
     best: list[Scene] = []
-    for found in map(locate, _windows(scene)):
-        if found.disc and found.fovea:
-            seen.append(found)
-            best = max(best, [other for other in seen if _same_disc(found, other)], key=len)
-        if len(best) == 3:
+    while len(best) < AGREEING:
+        batch = list(islice(windows, AGREEING - len(best)))
+        if not batch:
             break
+        for found in locate(batch):
+            if found.disc and found.fovea and len(best) < AGREEING:
+                seen.append(found)
+                best = max(best, [other for other in seen if _same_disc(found, other)], key=len)
     return best
 
 
@@ -104,7 +112,7 @@ def as_wide_field(scene: Scene, locate: Locate) -> Scene | None:
     window = scene.field.within(Circle(x, y, side), scene.photograph.pixels)
     if window is None or WIDE_FROM * side > scene.field.square.side:
         return None
-    pole = locate(window)
+    [pole] = locate([window])
     if not (pole.is_fundus and pole.disc and pole.fovea and _same_disc(pole, sightings[0])):
         return None
     # In haze, a small window invents a fovea close to the disc. So the field must also be wide by the geometric mean

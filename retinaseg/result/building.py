@@ -9,7 +9,7 @@ from model_store.imaging.geometry import resize
 from model_store.imaging.photograph import Eye, Photograph
 from model_store.manifest import Task
 from model_store.pipelines.disc_cup import DiscCup
-from model_store.pipelines.network import probability
+from model_store.pipelines.network import level_of
 from model_store.pipelines.scene import Scene
 from model_store.pipelines.vessels import Vessels, vessel_view
 from model_store.store import Checkpoint, Model
@@ -101,9 +101,11 @@ def with_vessels(retina: Retina, found: FoundVessels, options: Options, measure:
     if not measure:
         return retina
     retina = replace(retina, vessel_maps=_vessel_maps(found.look.scene, output))
-    artery = output.artery()
+    artery = output.artery_mask()
     if artery is not None:
-        return replace(retina, artery=mask & retina.transform.restored(artery))
+        artery = retina.transform.restored(artery)
+        artery &= mask
+        return replace(retina, artery=artery)
     if is_withheld("arteries", found.look.warnings, options):
         return retina
     return replace(retina, warnings=(*retina.warnings, warning("no_artery_output")))
@@ -115,18 +117,18 @@ def _vessel_maps(scene: Scene, found: Vessels) -> VesselMaps:
     thresholds = found.manifest.thresholds
     _, size = vessel_view(scene, SIZE)
     artery = None
-    if found.artery_logits is not None:
-        artery = resize(probability(found.artery_logits), (size, size)) > thresholds["artery"]
+    if found.artery is not None:
+        artery = resize(found.artery, (size, size)) > level_of(thresholds["artery"])
     picture = found.picture
     if picture is None or len(picture) != size:
         picture = scene.field.cut(scene.photograph.pixels, square, size)
     return VesselMaps(
         square=square,
-        vessel=resize(found.continued, (size, size)) > thresholds["vessel"],
+        vessel=resize(found.continued, (size, size)) > level_of(thresholds["vessel"]),
         field=scene.field.mask(square, size) > 0,
         field_area=scene.field.area * (size / square.side) ** 2,
         artery=artery,
-        faint=resize(found.vessel, (size, size)) > FAINT,
+        faint=resize(found.vessel, (size, size)) > level_of(FAINT),
         picture=picture,
         transform=scene.transform,
     )

@@ -109,7 +109,8 @@ def touches_edge(disc: np.ndarray, field: Field) -> bool:
     box = extent(disc)
     if box is None:
         return False
-    hull = cv2.convexHull(cv2.findNonZero(disc[box.window].astype(np.uint8))).reshape(-1, 2)
+    edges, _ = cv2.findContours(disc[box.window].astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.concatenate(edges)).reshape(-1, 2)
     corners = hull + np.array([box.x, box.y]) + 0.5
     margin = max(1.5, EDGE * field.square.side)
     margin -= min(field.leeway, 0)  # beside a bright border, the networks see less than the field

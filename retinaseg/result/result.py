@@ -135,7 +135,7 @@ class Result:
         output = self.vessel.output
         if self.retina.artery is not None or output is None:
             return self.retina.artery
-        artery = output.artery()
+        artery = output.artery_mask()
         return None if artery is None else self.retina.transform.restored(artery) & self.retina.vessel
 
     @property

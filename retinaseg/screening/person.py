@@ -1,7 +1,6 @@
 """Screens one person: analyses each of their photographs, and marks them by the rule that a cohort uses."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,7 +12,7 @@ from model_store.errors import DiscNotFound, Refusal
 from model_store.imaging.photograph import Eye
 from retinaseg.catalogue.row import Row, failed
 from retinaseg.catalogue.warnings import WARNINGS, warning
-from retinaseg.dicom.source import read_source
+from retinaseg.dicom.patient_visit import read_patient_visit
 from retinaseg.errors import InvalidParameter, is_fault_of_the_file
 from retinaseg.files.inputs import Picture, file_or_array
 from retinaseg.result.result import Result
@@ -125,9 +124,8 @@ def _examine(
 
 
 def _patient_id(given: bytes | np.ndarray) -> str:
-    with suppress(Refusal):
-        return str(read_source(given).tags.PatientID or "").strip()
-    return ""
+    found = read_patient_visit(given) if isinstance(given, bytes) else None
+    return found.patient_id if found else ""
 
 
 def _flag_different_patients(examined: list[Examined]) -> None:

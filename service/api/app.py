@@ -16,11 +16,11 @@ from prometheus_client import disable_created_metrics
 from retinaseg import NOTICE, __version__
 from retinaseg.errors import UsageError
 from service import VIEWER
-from service.api import work
-from service.api.connection import watched_connections
+from service.api import planning
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
 from service.api.routes import routes
+from service.api.stalls import watched_connections
 from service.api.viewer import FRESH, FreshFiles
 from service.catalogue import open_store
 from service.logs import log_as_json
@@ -40,7 +40,7 @@ def create_app(settings: Settings) -> FastAPI:
     metrics = Metrics()
     tracing = Tracing()
     pool = Pool(settings, worker_devices(settings.device, settings.workers), open_store(settings), metrics)
-    pixels = PixelPool(pool, metrics, work.__name__)
+    pixels = PixelPool(pool, metrics, planning.__name__)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -120,7 +120,7 @@ def whole_reply(result: Result, options: AnalyseQuery, with_retina: bool, progre
 
 def explanation_reply(explanation: Explanation) -> ExplanationReply:
     return ExplanationReply(
-        picture=text(encoding.png(explanation.picture[..., ::-1])),
+        picture=text(encoding.png(explanation.picture)),
         label=explanation.label,
         value=explanation.value,
         caption=explanation.caption,

@@ -17,6 +17,7 @@ from retinaseg.visits.comparing import VISITS
 from service.api import table
 from service.api.admission import Admission
 from service.api.formats import ANALYSE_FORMATS, MEDIA_TYPES, OCTET_STREAM, PICTURE_FORMATS, SEGMENT_FORMATS, Format
+from service.api.planning import Planner
 from service.api.problems import described
 from service.api.schemas import (
     AnalyseQuery,
@@ -36,6 +37,7 @@ from service.api.schemas import (
     VesselQuery,
     VesselReply,
 )
+from service.api.upload import limit_shared_by
 from service.api.viewer import limits_module
 from service.catalogue import catalogue
 from service.errors import Unauthorized, WorkerFailed
@@ -131,70 +133,80 @@ def _key_check(key: SecretStr | None) -> list[Any]:
     return [Depends(check)]
 
 
+def _typed_as_accepted(request: Request, picture: Response) -> Response:
+    """The routes that always reply with a picture also offer it as plain bytes, for generated clients."""
+    if request.headers.get("accept") == OCTET_STREAM:
+        picture.headers["Content-Type"] = OCTET_STREAM
+    return picture
+
+
 def routes(pool: Pool, pixels: PixelPool, metrics: Metrics) -> APIRouter:
     router = APIRouter()
+    plan = Planner(pool.store)
     admission = Admission(pool, pixels, metrics)
     locked = _key_check(pool.settings.api_key)
 
     @router.post("/segment/vessel", response_model=VesselReply, dependencies=locked, **SEGMENTING)
     async def segment_vessel(request: Request, options: Annotated[VesselQuery, Query()]) -> Response:
         """The vessel mask, at the photograph's size. `format=overlay` draws arteries yellow and veins blue."""
-        return await admission.segment(request, "vessel", options)
+        return await admission.answer(request, plan.segment(request, "vessel", options))
 
     @router.post("/segment/disc-cup", response_model=DiscCupReply, dependencies=locked, **SEGMENTING)
     async def segment_disc_cup(request: Request, options: Annotated[SegmentQuery, Query()]) -> Response:
         """The optic disc and cup, their ratios and the rim. `format=png` is 0 background, 128 rim and 255 cup."""
-        return await admission.segment(request, "disc-cup", options)
+        return await admission.answer(request, plan.segment(request, "disc-cup", options))
 
     @router.post("/segment/vessel/picture", dependencies=locked, **PICTURING)
     async def vessel_picture(request: Request, options: Annotated[PictureQuery, Query()]) -> Response:
         """`/segment/vessel` with a picture for its reply, for generated clients."""
-        return await admission.segment(request, "vessel", options)
+        return _typed_as_accepted(request, await admission.answer(request, plan.segment(request, "vessel", options)))
 
     @router.post("/segment/disc-cup/picture", dependencies=locked, **PICTURING)
     async def disc_cup_picture(request: Request, options: Annotated[PictureQuery, Query()]) -> Response:
         """`/segment/disc-cup` with a picture for its reply, for generated clients."""
-        return await admission.segment(request, "disc-cup", options)
+        return _typed_as_accepted(request, await admission.answer(request, plan.segment(request, "disc-cup", options)))
 
     @router.post("/analyse", response_model=AnalyseReply, dependencies=locked, **ANALYSING)
     async def analyse(request: Request, options: Annotated[AnalyseQuery, Query()]) -> Response:
         """Both tasks and every measurement, decoding and locating once."""
-        return await admission.analyse(request, options)
+        return await admission.answer(request, plan.analyse(request, options))
 
     @router.post("/measure", response_model=Measured, dependencies=locked, **MEASURING)
     async def measure(request: Request, options: Annotated[MeasureQuery, Query()]) -> Response:
         """The measurements of your own masks, all of one size. `field` is the visible retina."""
-        return await admission.measure(request, options)
+        return await admission.answer(request, plan.measure(request, options))
 
     @router.post("/remeasure", response_model=Measured, dependencies=locked, **REMEASURING)
     async def remeasure(request: Request, options: Annotated[RemeasureQuery, Query()]) -> Response:
         """A photograph's measures with a grader's disc and cup in place of the model's. A black `disc` means none."""
-        return await admission.remeasure(request, options)
+        return await admission.answer(request, plan.remeasure(request, options))
 
     @router.post("/explain", dependencies=locked, **EXPLAINING)
     async def explain(request: Request, options: Annotated[ExplainQuery, Query()]) -> Response:
         """A PNG picture of how a measure was made, with a grader's disc and cup if they are sent."""
-        return await admission.remeasure(request, options)
+        return _typed_as_accepted(request, await admission.answer(request, plan.remeasure(request, options)))
 
     @router.post("/explanation", response_model=ExplanationReply, dependencies=locked, **EXPLAINING_AS_TEXT)
     async def explanation(request: Request, options: Annotated[ExplanationQuery, Query()]) -> Response:
         """`/explain` as JSON, with the caption and the legend as text beside the picture."""
-        return await admission.remeasure(request, options)
+        return await admission.answer(request, plan.remeasure(request, options))
 
     @router.post("/compare", response_model=CompareReply, dependencies=locked, **COMPARING)
     async def compare(request: Request, options: Annotated[CompareQuery, Query()]) -> Response:
         """Aligns two photographs of one eye, and says what has changed."""
-        return await admission.compare(request, options)
+        with limit_shared_by("The two photographs"):
+            return await admission.answer(request, plan.compare(request, options))
 
     @router.post("/screen", response_model=Screening, dependencies=locked, **SCREENING)
     async def screen(request: Request, options: Annotated[ScreenQuery, Query()]) -> Response:
         """Marks one person, and each of their eyes, `refer`, `review`, `retake` or `pass`. Give one cut-off."""
-        return await admission.screen(request, options)
+        with limit_shared_by("The photographs"):
+            return await admission.answer(request, plan.screen(request, options))
 
     @router.post("/table", dependencies=locked, **TABULATING)
     async def tabulate(request: Request) -> Response:
         """Replies of `/analyse` as the cohort command's results.csv, a row each. Nothing is kept."""
-        return await admission.tabulate(request)
+        return await admission.answer(request, plan.tabulate(request))
 
     @router.get("/viewer/limits.js", include_in_schema=False)
     async def viewer_limits() -> Response:

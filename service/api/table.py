@@ -12,7 +12,10 @@ from retinaseg.catalogue.records import DiscCupNumbers, ModelUsed, Region, Vesse
 from retinaseg.catalogue.row import Row, flatten
 from retinaseg.cohort.tabulating.table import table_text
 from retinaseg.errors import InvalidParameter, refusal
+from service.api.upload import Body
+from service.api.work import Report, Work
 from service.settings import MIB
+from service.workers.segmenter import Segmenter
 
 MAX_ROWS = 100
 MAX_BYTES = 4 * MIB
@@ -85,16 +88,17 @@ def _row(index: int, given: object) -> TableRow:
         raise _invalid(".".join(map(str, (index, *first["loc"]))), first["msg"]) from None
 
 
-def tabulate(chunks: list[bytes], _content_type: str) -> Response:
-    check_size(sum(map(len, chunks)))
-    body = b"".join(chunks)
-    if _count_values(body) > MAX_ROWS * MAX_VALUES:
-        raise _invalid("The body", f"It holds more than {MAX_VALUES} values for each photograph")
-    try:
-        given = from_json(body)
-    except ValueError as error:
-        raise _invalid("The body", f"It is not JSON ({error})") from None
-    if not isinstance(given, list) or len(given) > MAX_ROWS:
-        raise _invalid("The body", "It is not a list, or the list is too long")
-    text = table_text([_row(index, row).flat() for index, row in enumerate(given)])
-    return Response(text, media_type="text/csv", headers={"Cache-Control": "no-store"})
+class Tabulate(Work):
+    def _respond(self, body: Body, segmenter: Segmenter, report: Report) -> Response:
+        check_size(sum(map(len, body.chunks)))
+        content = b"".join(body.chunks)
+        if _count_values(content) > MAX_ROWS * MAX_VALUES:
+            raise _invalid("The body", f"It holds more than {MAX_VALUES} values for each photograph")
+        try:
+            given = from_json(content)
+        except ValueError as error:
+            raise _invalid("The body", f"It is not JSON ({error})") from None
+        if not isinstance(given, list) or len(given) > MAX_ROWS:
+            raise _invalid("The body", "It is not a list, or the list is too long")
+        text = table_text([_row(index, row).flat() for index, row in enumerate(given)])
+        return Response(text, media_type="text/csv", headers={"Cache-Control": "no-store"})

@@ -1,8 +1,8 @@
 """A request's body: read in memory under the limits, never spooled to disk."""
 
 import time
-from collections.abc import Collection
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from python_multipart.multipart import Field, File, parse_options_header
 from starlette.requests import ClientDisconnect
 
 from model_store.errors import Refusal
-from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile
+from retinaseg.errors import MAX_FILE_BYTES, FileTooLarge, InvalidParameter, MissingFile, refusal
 from service.api.schemas import AnalyseQuery, ScreenQuery, VesselQuery
 from service.api.stalls import PROGRESS_BYTES, Uploads
 from service.errors import ClientGone
@@ -25,16 +25,21 @@ QUERY_NAMES = {*VesselQuery.model_fields, *AnalyseQuery.model_fields, *ScreenQue
 HOW = "Send the photograph as the multipart field `file`, or as the whole body."
 
 
+class Body(NamedTuple):
+    """The functions that take its files empty `chunks`, so that the upload is held once."""
+
+    chunks: list[bytes]
+    content_type: str
+
+
 class Part(NamedTuple):
     field: str
     content: bytes
     file_name: str | None = None
 
 
-async def read_body(
-    request: Request, budget: Budget, claims: ExitStack, seconds: float, uploads: Uploads
-) -> list[bytes]:
-    """The body's chunks. They are claimed as they arrive, since a declared size costs the sender nothing."""
+async def read_body(request: Request, budget: Budget, claims: ExitStack, seconds: float, uploads: Uploads) -> Body:
+    """The chunks are claimed as they arrive, since a declared size costs the sender nothing."""
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise FileTooLarge
     size = 0
@@ -58,17 +63,26 @@ async def read_body(
     except Refusal:
         chunks.clear()  # the traceback would hold them after their claim has ended
         raise
-    return chunks
+    return Body(chunks, request.headers.get("content-type", ""))
 
 
-def take_file(chunks: list[bytes], content_type: str) -> bytes:
-    """Empties `chunks`, so that the upload is held once. So do the other two functions that take files."""
-    boundary = _form_boundary(content_type)
+@contextmanager
+def limit_shared_by(photographs: str) -> Iterator[None]:
+    """Rewords the refusal of a body that holds several photographs."""
+    try:
+        yield
+    except FileTooLarge as error:
+        remedy = "Compress them or scale them down, or use the library's Client, which sends each on its own."
+        raise refusal(error.code, f"{photographs} are larger than 64 MiB together. {remedy}") from None
+
+
+def take_file(body: Body) -> bytes:
+    boundary = _form_boundary(body.content_type)
     if boundary:
-        files = [part.content for part in _parts(chunks, boundary, HOW) if part.field == "file"]
+        files = [part.content for part in _parts(body.chunks, boundary, HOW) if part.field == "file"]
     else:
-        files = [b"".join(chunks)]
-    chunks.clear()
+        files = [b"".join(body.chunks)]
+    body.chunks.clear()
     if len(files) > 1:
         raise InvalidParameter("The form has several fields named `file`. Send one photograph a request.")
     if not files or not files[0]:
@@ -78,13 +92,13 @@ def take_file(chunks: list[bytes], content_type: str) -> bytes:
     return files[0]
 
 
-def take_files(fields: tuple[str, ...], chunks: list[bytes], content_type: str) -> dict[str, bytes]:
+def take_files(fields: tuple[str, ...], body: Body) -> dict[str, bytes]:
     """A form in which each of these fields may come once."""
     how = f"Send each file as a multipart field: {', '.join(fields)}."
-    boundary = _form_boundary(content_type)
+    boundary = _form_boundary(body.content_type)
     if not boundary:
         raise MissingFile(f"The request is no form. {how}")
-    parts = _parts(chunks, boundary, how, fields)
+    parts = _parts(body.chunks, boundary, how, fields)
     names = [part.field for part in parts]
     for name in names:
         if name not in fields or names.count(name) > 1:
@@ -92,11 +106,11 @@ def take_files(fields: tuple[str, ...], chunks: list[bytes], content_type: str) 
     return {part.field: part.content for part in parts if part.content}
 
 
-def take_named_files(chunks: list[bytes], content_type: str) -> list[Part]:
+def take_named_files(body: Body) -> list[Part]:
     """A form in which the field `file` is repeated. Any other field is refused, since it may hold an eye."""
     how = "Send each photograph as a multipart field named `file`."
-    boundary = _form_boundary(content_type)
-    parts = _parts(chunks, boundary, how) if boundary else []
+    boundary = _form_boundary(body.content_type)
+    parts = _parts(body.chunks, boundary, how) if boundary else []
     for part in parts:
         if part.field != "file":
             raise InvalidParameter(f"The field {part.field[:40]!r} is unknown. {how}")

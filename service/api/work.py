@@ -1,14 +1,20 @@
-"""What a request's thread does with its upload: analyse a photograph, measure masks, compare or screen."""
+"""What each kind of request does with its upload: analyse a photograph, measure masks, compare or screen.
 
-from collections.abc import Callable, Mapping
+A `Work` holds all that was decided before the upload was read. It runs in one of the server's threads or in a pixel
+worker, so it must pickle.
+"""
+
+from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from fastapi import Response
 
-from model_store.errors import Refusal, ResultWarning
+from model_store.errors import DiscNotFound, Refusal, ResultWarning
 from model_store.imaging import encoding
 from model_store.imaging.decoding import open_file
+from model_store.imaging.photograph import Photograph
 from model_store.manifest import Task
 from model_store.store import Model
 from retinaseg import dicom
@@ -18,11 +24,11 @@ from retinaseg.catalogue.records import Overview
 from retinaseg.dicom.source import read_source
 from retinaseg.errors import MissingFile
 from retinaseg.files.inputs import sha256
-from retinaseg.measures.retina import Retina
-from retinaseg.own_masks.measuring import measure
+from retinaseg.measures.explanations.names import needs_vessels, path_of
+from retinaseg.own_masks.measuring import MASKS, measure
 from retinaseg.own_masks.remeasuring import remeasure, wrong_size
 from retinaseg.result.measured import Measured
-from retinaseg.result.result import DiscCupResult, Result, VesselResult
+from retinaseg.result.result import Result
 from retinaseg.screening.person import check_count, screen_person
 from retinaseg.visits import ComparisonNumbers, Visit, compare_visits
 from retinaseg.visits.comparing import VISITS, naming
@@ -40,7 +46,8 @@ from service.api.schemas import (
     SegmentQuery,
     VesselQuery,
 )
-from service.api.upload import Part
+from service.api.upload import Body, take_file, take_files, take_named_files
+from service.metrics import Tally
 from service.workers.segmenter import Segmenter
 
 PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -51,85 +58,145 @@ PhotographQuery = SegmentQuery | PictureQuery | AnalyseQuery
 class Report:
     """What the work leaves for the server, which may be another process."""
 
-    log: dict[str, Any]  # the request's line in the log
     answer: Response | Refusal = field(init=False)
+    log: dict[str, Any] = field(default_factory=dict)  # for the request's line in the log
     codes: tuple[str, ...] = ()  # of the reply's warnings
-    results: list[Result] = field(default_factory=list)  # without their pictures
+    tallies: list[Tally] = field(default_factory=list)  # one for each photograph, for the metrics
 
-
-def perform(
-    method: Callable[..., Response],
-    arguments: tuple[Any, ...],
-    report: Report,
-    warnings: list[ResultWarning],
-    segmenter: Segmenter,
-) -> Report:
-    """Calls a method of `Work`. A refusal loses its traceback, since that would keep the photograph in memory."""
-    try:
-        report.answer = method(Work(segmenter, report, warnings), *arguments)
-    except Refusal as refusal:
+    def refused(self, refusal: Refusal) -> Self:
+        """The refusal loses its traceback, since that would keep the photograph in memory."""
         refusal.__context__ = None
-        report.answer = refusal.with_traceback(None)
-    return report
+        self.answer = refusal.with_traceback(None)
+        return self
 
 
-class Work:
-    """The work of one request, with a method for each kind of route. `warnings` are about the request's query."""
+@dataclass(frozen=True)
+class Work(ABC):
+    models: dict[Task, Model]
+    warnings: list[ResultWarning]  # about the request's query
 
-    def __init__(self, segmenter: Segmenter, report: Report, warnings: list[ResultWarning]) -> None:
-        self._segmenter = segmenter
-        self._progress = segmenter.progress
-        self._warnings = warnings
-        self._report = report
-        self._log = report.log
+    @property
+    def model_names(self) -> str:
+        """For the log and the `X-Model` header."""
+        return ",".join(str(model.manifest.reference) for model in self.models.values())
 
-    def analyse(
-        self,
-        content: bytes,
-        models: Mapping[Task, Model],
-        ruler: Model,
-        options: PhotographQuery,
-        form: Format,
-        with_retina: bool,
+    def run(self, body: Body, segmenter: Segmenter) -> Report:
+        report = Report()
+        try:
+            report.answer = self._respond(body, segmenter, report)
+        except Refusal as refusal:
+            return report.refused(refusal)
+        return report
+
+    @abstractmethod
+    def _respond(self, body: Body, segmenter: Segmenter, report: Report) -> Response: ...
+
+    def _response(
+        self, content: bytes, form: Format, about: Overview | Measured | ComparisonNumbers, report: Report
     ) -> Response:
-        """`ruler` outlines the disc for the vessel measures. `with_retina` adds what the library's client needs."""
+        headers = {}
+        if not isinstance(about, ComparisonNumbers) and about.provenance:
+            report.log |= about.provenance.model_dump()
+            headers["X-Provenance"] = about.provenance.model_dump_json()
+        if form in FILE_NAMES:
+            headers["Content-Disposition"] = f'attachment; filename="{FILE_NAMES[form]}"'
+        return Response(content, headers=headers | self._headers(about.warnings, report), media_type=MEDIA_TYPES[form])
+
+    def _headers(self, warnings: list[ResultWarning], report: Report) -> dict[str, str]:
+        """Those that every reply has. The warnings' codes are also noted in the report."""
+        report.codes = tuple(dict.fromkeys(warning.code for warning in warnings))
+        headers = {"Cache-Control": "no-store", "X-Model": self.model_names, "X-Warnings": ",".join(report.codes)}
+        return {name: value for name, value in headers.items() if value}
+
+
+@dataclass(frozen=True)
+class Analyse(Work):
+    """One photograph, for either task or for both."""
+
+    options: PhotographQuery
+    form: Format
+    ruler: Model  # outlines the disc for the vessel measures
+    with_retina: bool  # the reply includes what the library's client needs
+
+    def _respond(self, body: Body, segmenter: Segmenter, report: Report) -> Response:
+        content = take_file(body)
         digest = sha256(content)
-        self._log["input_sha256"] = digest
-        if form in dicom.FORMATS:
+        report.log["input_sha256"] = digest
+        if self.form in dicom.FORMATS:
             read_source(content)  # refuses before any network runs
-        warnings = list(self._warnings)
-        if "vessel" in models:
-            warnings += replies.artery_warnings(models["vessel"], options)
-        measuring = _needs_measures(options, form)
-        with self._segmenter.opened(content) as photograph:
+        warnings = list(self.warnings)
+        if "vessel" in self.models:
+            warnings += replies.artery_warnings(self.models["vessel"], self.options)
+        with segmenter.opened(content) as photograph:
             result = analyse_photograph(
-                photograph, digest, models, options, self._segmenter, measuring, warnings, ruler
+                photograph,
+                digest,
+                self.models,
+                self.options,
+                segmenter,
+                self._needs_measures,
+                warnings,
+                self.ruler,
+                self._needs_arteries,
             )
-            if form in dicom.FORMATS:
-                body = dicom.encoded(form, result, content, options.eye)
-                self._progress.lap("encode")
-            elif form != "json" or isinstance(options, PictureQuery):
-                body = replies.mask_png(result) if form == "png" else encoding.jpeg(result.overlay())
-                self._progress.lap("encode")
-            elif isinstance(options, AnalyseQuery):
-                body = replies.as_json(replies.whole_reply(result, options, with_retina, self._progress))
-            else:
-                body = replies.as_json(replies.task_reply(result, options, with_retina, self._progress))
-        self._report.results.append(_without_pictures(result))
-        return self._response(body, form, result.overview, {"X-Model": self._log["model"]})
+            encoded = self._encoded(result, content, segmenter)
+        report.tallies.append(Tally.of(result))
+        return self._response(encoded, self.form, result.overview, report)
 
-    def measure(self, masks: dict[str, bytes], options: MeasureOptions) -> Response:
+    @property
+    def _needs_measures(self) -> bool:
+        if self.form in dicom.FORMATS:
+            return True  # for a Segmentation too, so that it carries the same warnings as the report
+        options = self.options
+        is_asked = isinstance(options, AnalyseQuery) or (isinstance(options, VesselQuery) and options.measure)
+        return is_asked and self.form == "json"
+
+    @property
+    def _needs_arteries(self) -> bool:
+        is_asked = isinstance(self.options, VesselQuery) and self.options.artery_vein
+        return is_asked or self.form == "overlay"
+
+    def _encoded(self, result: Result, content: bytes, segmenter: Segmenter) -> bytes:
+        options = self.options
+        progress = segmenter.progress
+        if self.form in dicom.FORMATS:
+            encoded = dicom.encoded(self.form, result, content, options.eye)
+        elif self.form != "json" or isinstance(options, PictureQuery):
+            encoded = replies.mask_png(result) if self.form == "png" else encoding.jpeg(result.overlay())
+        elif isinstance(options, AnalyseQuery):
+            return replies.as_json(replies.whole_reply(result, options, self.with_retina, progress))
+        else:
+            return replies.as_json(replies.task_reply(result, options, self.with_retina, progress))
+        progress.lap("encode")
+        return encoded
+
+
+@dataclass(frozen=True)
+class Measure(Work):
+    """A user's own masks."""
+
+    options: MeasureQuery
+
+    def _respond(self, body: Body, segmenter: Segmenter, report: Report) -> Response:
+        masks = take_files(MASKS, body)
         pixels = sum(file.width * file.height for file in map(open_file, masks.values()))
-        fovea = options.fovea if isinstance(options, MeasureQuery) else None
-        with self._segmenter.room(pixels):
-            given: dict[str, Any] = MeasureOptions.among(options).model_dump() | masks
-            found = measure(**given, fovea=fovea)
-        found.warnings += self._warnings
-        self._progress.lap("encode")
-        return self._response(replies.as_json(found), "json", found, {})
+        with segmenter.room(pixels):
+            given: dict[str, Any] = MeasureOptions.among(self.options).model_dump() | masks
+            found = measure(**given, fovea=self.options.fovea)
+        found.warnings += self.warnings
+        segmenter.progress.lap("encode")
+        return self._response(replies.as_json(found), "json", found, report)
 
-    def remeasure(self, files: dict[str, bytes], models: Mapping[Task, Model], options: RemeasureQuery) -> Response:
-        """Analyses the photograph and applies the grader's outlines, if any. Replies with the numbers or a picture."""
+
+@dataclass(frozen=True)
+class Remeasure(Work):
+    """Analyses a photograph and applies the grader's outlines, if any. It replies with the numbers or a picture."""
+
+    options: RemeasureQuery
+
+    def _respond(self, body: Body, segmenter: Segmenter, report: Report) -> Response:
+        options = self.options
+        files = take_files(("file", "disc", "cup"), body)
         needed = ["file"] if isinstance(options, ExplainQuery) and "cup" not in files else ["file", "disc"]
         missing = [name for name in needed if name not in files]
         if missing:
@@ -137,94 +204,100 @@ class Work:
             raise MissingFile(f"The form has no field `{missing[0]}`. {how}")
         content = files.pop("file")
         digest = sha256(content)
-        self._log["input_sha256"] = digest
-        with self._segmenter.opened(content) as photograph:
+        report.log["input_sha256"] = digest
+        with segmenter.opened(content) as photograph:
             for name, mask in zip(files, map(open_file, files.values()), strict=True):
                 if sorted((mask.height, mask.width)) != sorted(photograph.shape):  # before it takes any memory
                     raise wrong_size(name, (mask.height, mask.width), photograph.shape)
-            result = analyse_photograph(photograph, digest, models, options, self._segmenter, True, self._warnings)
+            result = self._analysed(photograph, digest, segmenter)
             corrected = remeasure(result, **files, eye=options.eye) if files else None
             about = corrected or result.overview
-            headers = {"X-Model": self._log["model"]}
             if isinstance(options, ExplanationQuery):
                 reply = replies.explanation_reply((corrected or result).explanation(options.name))
-                response = self._response(replies.as_json(reply), "json", about, headers)
+                response = self._response(replies.as_json(reply), "json", about, report)
             elif isinstance(options, ExplainQuery):
-                picture = encoding.png((corrected or result).explain(options.name)[..., ::-1])
-                response = self._response(picture, "png", about, headers)
+                picture = encoding.png((corrected or result).explain(options.name))
+                response = self._response(picture, "png", about, report)
             else:
-                response = self._response(replies.as_json(about), "json", about, headers)
-            self._progress.lap("encode")
+                response = self._response(replies.as_json(about), "json", about, report)
+            segmenter.progress.lap("encode")
         return response
 
-    def compare(self, files: dict[str, bytes], models: Mapping[Task, Model], options: CompareQuery) -> Response:
-        """Both photographs are in memory at once, so room is claimed for the two together."""
+    def _analysed(self, photograph: Photograph, digest: str, segmenter: Segmenter) -> Result:
+        """A picture of the disc needs no vessels, which are most of the work. Without a disc, they give the result."""
+        options = self.options
+        is_of_disc = isinstance(options, ExplainQuery) and not needs_vessels(path_of(options.name))
+        disc_model = self.models["disc-cup"]
+        if is_of_disc and disc_model.locator is self.models["vessel"].locator:  # another could give another fovea
+            with suppress(DiscNotFound):
+                models: dict[Task, Model] = {"disc-cup": disc_model}
+                return analyse_photograph(photograph, digest, models, options, segmenter, warnings=self.warnings)
+        return analyse_photograph(photograph, digest, self.models, options, segmenter, warnings=self.warnings)
+
+
+@dataclass(frozen=True)
+class Compare(Work):
+    """Two visits of one eye. Both photographs are in memory at once, so room is claimed for the two together."""
+
+    options: CompareQuery
+
+    def _respond(self, body: Body, segmenter: Segmenter, report: Report) -> Response:
+        files = take_files(VISITS, body)
         missing = [name for name in VISITS if name not in files]
         if missing:
             raise MissingFile(f"The form has no field `{missing[0]}`. Send the photographs as `earlier` and `later`.")
-        self._log["input_sha256"] = [sha256(files[name]) for name in VISITS]
+        digests = [sha256(files[name]) for name in VISITS]
+        report.log["input_sha256"] = digests
         opened = {}
         for name in VISITS:
             with naming(name):
                 opened[name] = open_file(files[name])
-        each = Options.among(options)
-        run = self._segmenter
+        each = Options.among(self.options)
         visits = []
-        with run.room(sum(file.width * file.height for file in opened.values())):
-            for (name, file), digest in zip(opened.items(), self._log["input_sha256"], strict=True):
+        with segmenter.room(sum(file.width * file.height for file in opened.values())):
+            for (name, file), digest in zip(opened.items(), digests, strict=True):
                 with naming(name):
-                    visits.append(Visit.of(analyse_photograph(file.decode(), digest, models, each, run, False)))
-            comparison = compare_visits(visits[0], visits[1], keep_doubtful=options.keep_doubtful)
-            comparison.warnings.extend(self._warnings)
-            body = replies.compare_reply(comparison, options.preview, self._progress).model_dump_json().encode()
-        return self._response(body, "json", comparison.numbers, {"X-Model": self._log["model"]})
+                    result = analyse_photograph(file.decode(), digest, self.models, each, segmenter, measure=False)
+                    visits.append(Visit.of(result))
+            comparison = compare_visits(visits[0], visits[1], keep_doubtful=self.options.keep_doubtful)
+            comparison.warnings.extend(self.warnings)
+            reply = replies.compare_reply(comparison, self.options.preview, segmenter.progress)
+        return self._response(reply.model_dump_json().encode(), "json", comparison.numbers, report)
 
-    def screen(
-        self, files: list[Part], models: Mapping[Task, Model], options: ScreenQuery, form: ScreenFormat
-    ) -> Response:
-        """One photograph is in memory at a time, so room is claimed for the largest."""
-        check_count(len(files), options)
+
+@dataclass(frozen=True)
+class Screen(Work):
+    """One person's photographs. One is in memory at a time, so room is claimed for the largest."""
+
+    options: ScreenQuery
+    form: ScreenFormat
+    vessel_model: Model  # it runs only on a photograph that has no disc
+
+    def _respond(self, body: Body, segmenter: Segmenter, report: Report) -> Response:
+        files = take_named_files(body)
+        check_count(len(files), self.options)
         contents = [file.content for file in files]
-        self._log["input_sha256"] = list(map(sha256, contents))
+        report.log["input_sha256"] = list(map(sha256, contents))
+        models: dict[Task, Model] = {"vessel": self.vessel_model, **self.models}
 
         def analyse(content: bytes, task: Task | None = None, **keywords: Any) -> Result:
             chosen = {name: models[name] for name in chosen_tasks(task)}
             photograph = open_file(content).decode()
-            result = analyse_photograph(
-                photograph, sha256(content), chosen, Options(**keywords), self._segmenter, False
-            )
-            self._progress.lap("encode")
-            self._report.results.append(_without_pictures(result))
+            options = Options(**keywords)
+            result = analyse_photograph(photograph, sha256(content), chosen, options, segmenter, measure=False)
+            segmenter.progress.lap("encode")
+            report.tallies.append(Tally.of(result))
             return result
 
-        with self._segmenter.room(max(map(_pixel_count, contents))):
+        with segmenter.room(max(map(_pixel_count, contents))):
             names = [file.file_name for file in files]
-            screening = screen_person(contents, analyse, options, names, with_thumbnails=form == "html")
-            screening.warnings += self._warnings
-            body = screening.html() if form == "html" else screening.model_dump_json()
-            self._progress.lap("encode")
+            screening = screen_person(contents, analyse, self.options, names, with_thumbnails=self.form == "html")
+            screening.warnings += self.warnings
+            text = screening.html() if self.form == "html" else screening.model_dump_json()
+            segmenter.progress.lap("encode")
         warnings = [*screening.warnings, *(each for one in screening.photographs for each in one.warnings)]
-        headers = {"X-Model": self._log["model"], "Content-Security-Policy": PAGE_POLICY}
-        return self._response_with_warnings(body.encode(), form, warnings, headers)
-
-    def _response(
-        self, body: bytes, form: Format, about: Overview | Measured | ComparisonNumbers, headers: dict[str, str]
-    ) -> Response:
-        if not isinstance(about, ComparisonNumbers) and about.provenance:
-            self._log |= about.provenance.model_dump()
-            headers["X-Provenance"] = about.provenance.model_dump_json()
-        if form in FILE_NAMES:
-            headers["Content-Disposition"] = f'attachment; filename="{FILE_NAMES[form]}"'
-        return self._response_with_warnings(body, form, about.warnings, headers)
-
-    def _response_with_warnings(
-        self, body: bytes, form: Format | ScreenFormat, warnings: list[ResultWarning], headers: dict[str, str]
-    ) -> Response:
-        headers["Cache-Control"] = "no-store"
-        self._report.codes = tuple(dict.fromkeys(warning.code for warning in warnings))
-        if self._report.codes:
-            headers["X-Warnings"] = ",".join(self._report.codes)
-        return Response(body, headers=headers, media_type=MEDIA_TYPES[form])
+        headers = {"Content-Security-Policy": PAGE_POLICY} | self._headers(warnings, report)
+        return Response(text.encode(), headers=headers, media_type=MEDIA_TYPES[self.form])
 
 
 def _pixel_count(content: bytes) -> int:
@@ -234,17 +307,3 @@ def _pixel_count(content: bytes) -> int:
     except Refusal:
         return 0
     return file.width * file.height
-
-
-def _needs_measures(options: PhotographQuery, form: Format) -> bool:
-    if form in dicom.FORMATS:
-        return True  # for a Segmentation too, so that it carries the same warnings as the report
-    is_asked = isinstance(options, AnalyseQuery) or (isinstance(options, VesselQuery) and options.measure)
-    return is_asked and form == "json"
-
-
-def _without_pictures(result: Result) -> Result:
-    """The numbers alone, which the metrics need, and which are cheap to send to another process."""
-    vessel = VesselResult(result.vessel.numbers) if result.vessel else None
-    disc_cup = DiscCupResult(result.disc_cup.numbers) if result.disc_cup else None
-    return Result(Retina(result.retina.shape), result.overview, vessel, disc_cup, result.errors)

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -69,13 +69,15 @@ class CheckedRunner:
         self.device = run.device
         self.precision = run.precision
 
-    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]:
+    def __call__(
+        self, checkpoint: Checkpoint, pictures: Sequence[np.ndarray], channels: int | None = None
+    ) -> list[tuple[np.ndarray, ...]]:
         for pause in RETRY_SECONDS:
             with suppress(RuntimeError):  # a GPU that is shared may be out of memory for a moment
-                return self._run(checkpoint, picture)
+                return self._run(checkpoint, pictures, channels)
             time.sleep(pause)
         try:
-            return self._run(checkpoint, picture)
+            return self._run(checkpoint, pictures, channels)
         except RuntimeError as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise UsageError(

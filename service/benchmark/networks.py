@@ -3,8 +3,8 @@
 import torch
 
 from model_store.engines.allocator import keep_freed_memory
+from model_store.engines.engine import Engine
 from model_store.engines.hardware import device_name
-from model_store.engines.runtime import Engine
 from model_store.engines.timing import COMPARED, paper_seconds, seconds_per_image
 from model_store.engines.tuning import precision
 from model_store.store import RESERVED, Checkpoint, Store
@@ -12,14 +12,14 @@ from service.benchmark.results import NetworkTimes, Pass
 
 
 def network_times(device_text: str) -> NetworkTimes:
-    """Times each shipped network, eager and tuned. Eager comes first, before the allocator is set as in a worker."""
+    """Times each shipped network, eager and tuned. The allocator keeps its memory for all of them, as in a worker."""
+    keep_freed_memory()
     device = torch.device(device_text)
     store = Store()
     names = sorted({checkpoint.manifest.name for checkpoint in store.checkpoints})
     checkpoints = [store.find(name) for name in names if name.startswith(RESERVED)]
     if device.type == "cuda":
         torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
 
     def milliseconds(checkpoint: Checkpoint, tune: bool) -> float:
         engine = Engine.of(checkpoint, device, tune)
@@ -29,9 +29,12 @@ def network_times(device_text: str) -> NetworkTimes:
         return 1000 * seconds_per_image(engine, shape, 7)
 
     paper = {architecture: 1000 * paper_seconds(architecture, device, 3) for architecture in COMPARED}
-    eager = {checkpoint: milliseconds(checkpoint, tune=False) for checkpoint in checkpoints}
-    keep_freed_memory()
-    shipped = {c.manifest.name: Pass(eager_ms=eager[c], tuned_ms=milliseconds(c, tune=True)) for c in checkpoints}
+    shipped = {
+        checkpoint.name: Pass(
+            eager_ms=milliseconds(checkpoint, tune=False), tuned_ms=milliseconds(checkpoint, tune=True)
+        )
+        for checkpoint in checkpoints
+    }
     return NetworkTimes(
         processor=device_name(device_text), precision=precision(device), paper_size_ms=paper, shipped=shipped
     )

@@ -12,15 +12,15 @@ from service import SAMPLE
 from service.benchmark.server import plain_environment
 
 COUNT = 24
-WARM_UP = 4  # the first photographs wait for the workers to start, and are not counted
+LEFT_OUT = 4  # photographs at each end: the first wait for the workers to start, and the last leave them idle
 SIZE = 1536, 1024  # that of ORIGA's photographs at half their size
 
 
 def _photographs(folder: Path | None, scratch: Path) -> list[Path]:
     if folder:
         found = sorted(file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES)[:COUNT]
-        if len(found) < 2 * WARM_UP:
-            raise UsageError(f"{folder} holds {len(found)} photographs. Name a folder with {2 * WARM_UP} or more.")
+        if len(found) < 3 * LEFT_OUT:
+            raise UsageError(f"{folder} holds {len(found)} photographs. Name a folder with {3 * LEFT_OUT} or more.")
         return found
     files = [scratch / f"{index}.jpg" for index in range(COUNT)]
     with Image.open(SAMPLE) as sample:
@@ -33,9 +33,10 @@ def _photographs(folder: Path | None, scratch: Path) -> list[Path]:
 def cohort_pace_ms(device: str, folder: Path | None, scratch: Path) -> float:
     """The mean time from one overlay to the next, as `retinaseg segment` writes them."""
     command = [sys.executable, "-m", "service.cli", "segment", *map(str, _photographs(folder, scratch))]
-    command += ["--out", str(scratch / "results"), "--device", device, "--workers", "1"]
+    command += ["--out", str(scratch / "results"), "--device", device]
     done = subprocess.run(command, env=plain_environment(), capture_output=True, text=True)
-    times = sorted(file.stat().st_mtime for file in (scratch / "results/overlays").rglob("*.jpg"))[WARM_UP - 1 :]
+    times = sorted(file.stat().st_mtime for file in (scratch / "results/overlays").rglob("*.jpg"))
+    times = times[LEFT_OUT - 1 : -LEFT_OUT]
     if len(times) < 2:
         raise UsageError(f"The cohort failed: {done.stderr[-2000:]}")
     return 1000 * (times[-1] - times[0]) / (len(times) - 1)

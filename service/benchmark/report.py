@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from service.benchmark.results import Load, PixelWork, Results, Scaling, Target
+from service.benchmark.results import Load, ProcessorTime, Results
 from service.metrics import PAPER_SECONDS
 
 STAGES = ("decode", "queue", "inference", "encode")
@@ -35,19 +35,15 @@ def _size(load: Load) -> str:
 
 def _load_row(load: Load) -> list[object]:
     latencies = load.median_ms, load.p95_ms, load.p99_ms
-    stages = [load.stage_ms[stage] for stage in STAGES]
+    stages = [load.stage_ms.get(stage, "") for stage in STAGES]
     request = load.task, _size(load), load.clients
     return [*request, *latencies, load.images_per_second, *stages, load.peak_mb, load.refused]
 
 
-def _scaling_row(scaling: Scaling, work: PixelWork) -> list[object]:
-    workers = "" if scaling.pixel_workers is None else scaling.pixel_workers
-    return [scaling.work, workers, scaling.one_core, scaling.two_cores, work.gain(scaling)]
-
-
-def _target_row(target: Target) -> list[object]:
-    bound = "at least" if target.at_least else "at most"
-    return [target.name, target.measured, f"{bound} {target.limit:g}", "yes" if target.met else "NO"]
+def _processor_row(times: ProcessorTime) -> list[object]:
+    request = times.task, times.photograph, times.pixel_workers
+    milliseconds = times.http_ms, times.pixel_workers_ms if times.pixel_workers else "", times.networks_ms
+    return [*request, *milliseconds, times.http_ms / times.pillow_decode_ms]
 
 
 def _tables(results: Results) -> Iterator[Table]:
@@ -66,19 +62,13 @@ def _tables(results: Results) -> Iterator[Table]:
         map(_load_row, results.loads),
     )
     yield _table(
-        "Around the networks|Photograph|Processor time|In Pillow decodings of the large photograph",
-        (dict(cost).values() for cost in results.pixel_work.costs),
+        "Processor time|Photograph|Pixel workers|HTTP process|In the pixel workers|Networks|HTTP process in decodings",
+        map(_processor_row, results.processor_times),
     )
-    yield _table(
-        "With instant networks|Pixel workers|A second, on one core|On two|Two cores over the best on one",
-        (_scaling_row(scaling, results.pixel_work) for scaling in results.pixel_work.scalings),
-    )
-    if results.cohort_ms:
-        yield _table("A real cohort|Time for each photograph", [("retinaseg segment", results.cohort_ms)])
+    yield _table("A real cohort|Time for each photograph", [("retinaseg segment", results.cohort_ms)])
     if results.cohort:
         costs = results.cohort.small, results.cohort.large
         yield _table("A cohort's rows|Peak MB|Processor time a row", (dict(cost).values() for cost in costs))
-    yield _table("Target|Measured|Limit|Met", map(_target_row, results.targets))
 
 
 def print_report(results: Results) -> None:
@@ -86,3 +76,9 @@ def print_report(results: Results) -> None:
     console = Console(markup=False, highlight=False, width=200)
     console.print(f"{networks.processor}; the tuned path computes in {networks.precision}. Times are milliseconds.")
     console.print(*_tables(results))
+    health_ms = max(load.slowest_health_ms for load in results.loads)
+    console.print(f"The server was ready in {results.ready_seconds:.0f} s. /health/live took up to {health_ms:.0f} ms.")
+    if results.device != "cpu":
+        console.print(f"The server's worker captured {results.cuda_graphs} CUDA graphs.")
+    if results.soak_mb:
+        console.print(f"Memory after each tenth of the soak, in MB: {', '.join(map(_cell, results.soak_mb))}.")

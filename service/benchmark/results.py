@@ -16,7 +16,10 @@ class NetworkTimes(BaseModel):
 
 
 class Load(BaseModel):
-    """One photograph, posted by `clients` clients at once. Each waits for its reply, and then posts again."""
+    """One photograph, posted by `clients` clients at once. Each waits for its reply, and then posts again.
+
+    The figures are of the steady state. `stage_ms` is empty for a route whose reply has no times.
+    """
 
     task: str
     photograph: str
@@ -45,58 +48,26 @@ class CohortScale(BaseModel):
     small: CohortCost
     large: CohortCost
 
-    @property
-    def memory_growth(self) -> float:
-        return self.large.peak_mb / self.small.peak_mb
 
-    @property
-    def time_growth(self) -> float:
-        return self.large.process_ms_a_row / self.small.process_ms_a_row
+class ProcessorTime(BaseModel):
+    """One request's processor time in each kind of process. Without pixel workers, the HTTP process does their work."""
 
-
-class PixelCost(BaseModel):
-    """The HTTP process's processor time for one request, when it does the pixel work itself."""
-
-    route: str
+    task: str
     photograph: str
-    processor_ms: float
-    decodings: float  # in units of Pillow's time to decode the large photograph
-
-
-class Scaling(BaseModel):
-    """Completions a second, with networks that answer at once."""
-
-    work: str
-    pixel_workers: int | None  # None where no server is involved
-    one_core: float
-    two_cores: float
-
-
-class PixelWork(BaseModel):
-    costs: list[PixelCost]
-    scalings: list[Scaling]
-
-    def gain(self, scaling: Scaling) -> float:
-        """Two cores' rate over the best that one core gave for the same work, with pixel workers or without."""
-        return scaling.two_cores / max(other.one_core for other in self.scalings if other.work == scaling.work)
-
-
-class Target(BaseModel):
-    name: str
-    measured: float
-    limit: float
-    at_least: bool = False
-    met: bool
+    pixel_workers: int
+    http_ms: float
+    pixel_workers_ms: float
+    networks_ms: float
+    pillow_decode_ms: float  # of the large photograph, in the same seconds
 
 
 class Results(BaseModel):
     device: str
     networks: NetworkTimes
     ready_seconds: float
-    pillow_decode_ms: float
+    cuda_graphs: int  # that the server's worker captured
     loads: list[Load]
+    processor_times: list[ProcessorTime]
+    cohort_ms: float  # for each photograph of a real cohort
     soak_mb: list[float]  # after each tenth of the soak
-    targets: list[Target] = []
     cohort: CohortScale | None = None
-    pixel_work: PixelWork = PixelWork(costs=[], scalings=[])
-    cohort_ms: float | None = None  # for each photograph of a real cohort

@@ -37,9 +37,9 @@ class LocalServer:
 
     def __enter__(self) -> Self:
         try:
-            while not self._urls():
+            while not self.logged("url"):
                 self._pause()
-            self.url = self._urls()[0]
+            self.url = self.logged("url")[0]
             self.client = httpx.Client(base_url=self.url, timeout=300, trust_env=False, limits=httpx.Limits())
             while not self.client.get("/health/ready").is_success:
                 self._pause()
@@ -54,10 +54,6 @@ class LocalServer:
         self.process.terminate()
         self.process.wait()
 
-    def _urls(self) -> list[str]:
-        """The server logs its address once it listens."""
-        return [line["url"] for line in self.log() if "url" in line]
-
     def _pause(self) -> None:
         """Waits a moment, and raises an error if the server has died or is taking too long to start."""
         if self.process.poll() is not None or time.perf_counter() - self._started > START_SECONDS:
@@ -67,8 +63,12 @@ class LocalServer:
     def log(self) -> list[dict[str, Any]]:
         return [json.loads(line) for line in self._log.read_text().split("\n")[:-1] if line.startswith("{")]
 
+    def logged(self, field: str) -> list[Any]:
+        """This field's values in the log, such as the `url` once the server listens, or each ready worker's `pid`."""
+        return [line[field] for line in self.log() if field in line]
+
     def megabytes(self) -> float:
-        """The resident memory of the server and its workers."""
+        """The resident memory of the server and its workers. Pages that they share count once for each."""
         server = psutil.Process(self.process.pid)
         total = 0
         for process in (server, *server.children(recursive=True)):

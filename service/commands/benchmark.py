@@ -13,6 +13,7 @@ def benchmark(
     device: Device = None,
     small: Annotated[Path | None, typer.Option(exists=True, help="A photograph of 0.3 megapixels.")] = None,
     large: Annotated[Path | None, typer.Option(exists=True, help="A JPEG of 8 megapixels.")] = None,
+    wide: Annotated[Path | None, typer.Option(exists=True, help="A wide-field photograph, to time as well.")] = None,
     photographs: Annotated[
         Path | None,
         typer.Option(exists=True, file_okay=False, help="A folder whose first 24 photographs are a cohort."),
@@ -26,7 +27,7 @@ def benchmark(
     from service.benchmark.run import run_benchmark
 
     with plain_errors():
-        results = run_benchmark(settings_from(device=device), small, large, requests, soak, cohort, photographs)
+        results = run_benchmark(settings_from(device=device), small, large, requests, soak, cohort, photographs, wide)
         json.write_text(results.model_dump_json(indent=1), encoding="utf-8")
     print_report(results)
     typer.echo(f"Wrote {json}")

@@ -75,7 +75,7 @@ def _write(comparison: "Comparison", out: Path) -> None:
     (out / NUMBERS).write_text(comparison.numbers.model_dump_json(indent=1) + "\n", encoding="utf-8")
     for name, picture in ((WARPED, comparison.warped()), (DISCS, comparison.discs())):
         if picture is not None:
-            (out / name).write_bytes(encoding.png(picture[..., ::-1]))
+            (out / name).write_bytes(encoding.png(picture))
 
 
 def _print(comparison: "Comparison") -> None:

@@ -25,7 +25,7 @@ def flag(name: str, meaning: str) -> Any:
 
 
 Device = Annotated[str | None, flag("device", "auto, cpu, cuda, or a list such as cuda:0,cuda:1.")]
-Workers = Annotated[int | None, flag("workers", "Worker processes in all. Default: one a device.")]
+Workers = Annotated[int | None, flag("workers", "Worker processes in all. Default: by device.")]
 OwnStore = Annotated[Path | None, flag("store", "A folder of your own checkpoints, beside the shipped ones.")]
 VesselModel = Annotated[str | None, flag("vessel_model", "The default for vessels: a name or name:version.")]
 DiscCupModel = Annotated[str | None, flag("disc_cup_model", "The default for disc and cup.")]

@@ -4,7 +4,41 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from service import machine
 from service.errors import Overloaded
+from service.settings import MIB, Settings
+
+PIXEL_WORKER_BYTES = 256 * MIB  # one that is idle, with the memory that it keeps for reuse
+BYTES_FOR_EACH_PIXEL = 12  # of a photograph that is being analysed, with its masks
+# A core needs three photographs of 8 megapixels to stay busy, because the other two may be waiting for a network.
+MEGAPIXELS_FOR_EACH_CORE = 24
+FEWEST_MEGAPIXELS = 16
+
+
+def core_count(settings: Settings) -> int:
+    return settings.threads or machine.cores()
+
+
+def pixel_worker_count(settings: Settings, devices: list[str]) -> int:
+    """Beside a GPU there is one for each core, as far as a quarter of the memory and the limit on requests allow.
+
+    On a CPU the networks take most of the time, so pixel workers would only cost memory.
+    """
+    if settings.pixel_workers is not None:
+        return settings.pixel_workers
+    if set(devices) == {"cpu"}:
+        return 0
+    affordable = machine.memory_bytes() // 4 // PIXEL_WORKER_BYTES
+    return max(1, min(core_count(settings), affordable, settings.max_queue // 2))
+
+
+def megapixels_decoded(settings: Settings) -> int:
+    """By default, enough to keep every core busy, as far as a quarter of the memory allows."""
+    if settings.max_megapixels_decoded is not None:
+        return settings.max_megapixels_decoded
+    wanted = MEGAPIXELS_FOR_EACH_CORE * max(2, core_count(settings))
+    affordable = machine.memory_bytes() // 4 // BYTES_FOR_EACH_PIXEL // 1_000_000
+    return max(FEWEST_MEGAPIXELS, min(wanted, affordable))
 
 
 class Budget:

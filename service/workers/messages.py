@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from model_store.manifest import Precision
 from model_store.store import Checkpoint
+from service.workers.shared_memory import Place
 
-Outputs = tuple[np.ndarray, ...]
+Outputs = tuple[Place, ...]  # one picture's
 
 
 def engine_key(checkpoint: Checkpoint) -> tuple[Path, str]:
@@ -28,7 +27,6 @@ class WorkerConfig:
     compare: bool
     graphs: bool = True
     precision: Precision = "auto"
-    instant: bool = False  # a picture that comes again gets its recorded outputs, so a benchmark sees the other work
     standby: bool = False  # it starts beside a worker that is serving, and must not slow that one down
 
 
@@ -44,7 +42,8 @@ class Ready:
     unsound: dict[int, str]  # why a checkpoint can't run, by its index in the configuration's `checkpoints`
     reference_seconds: dict[tuple[str, str], float]  # by architecture and size
     gpu_bytes: int | None
-    precision: str = ""
+    precision: str
+    graph_count: int  # of CUDA graphs
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,8 @@ class WarmUp:
 @dataclass(frozen=True)
 class Batch:
     checkpoint: Checkpoint
-    pictures: list[np.ndarray]
+    pictures: list[Place]
+    channels: int | None = None  # how many of a vessel network's maps are wanted; None means all
 
 
 @dataclass(frozen=True)
@@ -65,3 +65,13 @@ class Done:
     results: list[Outputs | str]  # each picture's outputs, or why it failed
     seconds: float
     gpu_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Inferred:
+    """The answer to one request's batch, whose pictures may have run with those of other requests."""
+
+    outputs: list[Outputs]
+    seconds: float  # these pictures' share of the workers' time
+    device: str
+    precision: str

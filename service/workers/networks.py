@@ -2,31 +2,32 @@
 
 import logging
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from model_store.engines.allocator import keep_freed_memory
-from model_store.engines.runtime import Engine
+from model_store.engines.engine import Engine, Pending
 from model_store.engines.timing import reference_seconds
 from model_store.engines.tuning import precision
 from model_store.errors import BadCheckpoint
 from model_store.store import Checkpoint
 from service.workers.messages import Batch, Done, Outputs, Ready, WorkerConfig, engine_key
-
-RECORDINGS = 32
+from service.workers.shared_memory import Place, SharedMemory
 
 log = logging.getLogger(__name__)
 
 
-def run_or_split(engine: Callable[[np.ndarray], Outputs], pictures: list[np.ndarray]) -> list[Outputs | str]:
+def start_or_split(
+    start: Callable[[Sequence[np.ndarray]], list[Pending]], pictures: Sequence[np.ndarray]
+) -> list[Pending | str]:
     """A batch that fails, for want of memory or for one bad picture, is tried again in halves."""
     try:
-        results = list(zip(*engine(np.stack(pictures)), strict=True))
-        return [outputs if _has_no_nan(outputs) else "the network's output is not a number" for outputs in results]
+        return [*start(pictures)]
     except (RuntimeError, ValueError, MemoryError) as error:
         reason = f"{type(error).__name__}: {error}"
     if torch.cuda.is_initialized():  # out here, since the exception holds on to the batch's tensors
@@ -36,35 +37,47 @@ def run_or_split(engine: Callable[[np.ndarray], Outputs], pictures: list[np.ndar
         return [reason]
     log.warning("A batch of %d failed, and is split: %s", len(pictures), reason)
     half = len(pictures) // 2
-    return run_or_split(engine, pictures[:half]) + run_or_split(engine, pictures[half:])
+    return start_or_split(start, pictures[:half]) + start_or_split(start, pictures[half:])
 
 
-def _has_no_nan(outputs: Outputs) -> bool:
-    """Read from float16's bits, because NumPy's own test takes milliseconds."""
-    return all((output.view(np.uint16) & 0x7FFF).max() <= 0x7C00 for output in outputs)
+@dataclass(frozen=True)
+class Started:
+    """A batch that a GPU may still be computing."""
+
+    pictures: list[Place]
+    results: list[Pending | str]  # for each picture; a text says why it failed
+    moment: float
 
 
 class Networks:
-    def __init__(self, config: WorkerConfig) -> None:
+    """One thread may start a batch while another finishes the one before."""
+
+    def __init__(self, config: WorkerConfig, memory: SharedMemory) -> None:
         self._config = config
+        self._memory = memory
         self.device = torch.device(config.device)
         self._engines: dict[tuple[Path, str], Engine] = {}
         self._tune = config.precision == "auto"
-        self._recordings: deque[tuple[Engine, np.ndarray, Outputs | str]] = deque(maxlen=RECORDINGS)
+        self._last_finished = 0.0
         torch.set_num_threads(config.threads)
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
-            torch.backends.cudnn.benchmark = True
 
-    def start(self) -> Ready:
-        compared = reference_seconds(self.device, self._config.graphs) if self._config.compare else {}
+    def get_ready(self) -> Ready:
         keep_freed_memory()
+        compared = reference_seconds(self.device, self._config.graphs) if self._config.compare else {}
         unsound = {}
         for index, checkpoint in enumerate(self._config.checkpoints):
             reason = self.load(checkpoint, warm_up=checkpoint in self._config.warm)
             if reason:
                 unsound[index] = reason
-        return Ready(unsound, compared, self._gpu_bytes(), precision(self.device) if self._tune else "float32")
+        return Ready(
+            unsound=unsound,
+            reference_seconds=compared,
+            gpu_bytes=self._gpu_bytes(),
+            precision=precision(self.device) if self._tune else "float32",
+            graph_count=sum(engine.graph_count for engine in self._engines.values()),
+        )
 
     def load(self, checkpoint: Checkpoint, warm_up: bool) -> str | None:
         """Returns the reason if the checkpoint can't run. Warming up runs a black picture through it."""
@@ -79,26 +92,34 @@ class Networks:
         shape = checkpoint.manifest.input.shape
         if self._config.graphs:
             self._engines[key].capture_graphs(shape, self._config.max_batch)
-        outputs = self._engines[key](np.zeros((1, *shape, 3), np.uint8))
-        return None if _has_no_nan(outputs) else f"{checkpoint.folder}: the network's output is not a number"
+        try:
+            self._engines[key]([np.zeros((*shape, 3), np.uint8)])
+        except FloatingPointError as error:
+            return f"{checkpoint.folder}: {error}"
+        return None
 
-    def run(self, batch: Batch) -> Done:
+    def start(self, batch: Batch) -> Started:
         """The batch's checkpoint must have been loaded."""
+        moment = time.perf_counter()
         engine = self._engines[engine_key(batch.checkpoint)]
-        start = time.perf_counter()
-        if self._config.instant:
-            results = [self._recorded(engine, picture) for picture in batch.pictures]
-        else:
-            results = run_or_split(engine, batch.pictures)
-        return Done(results, time.perf_counter() - start, self._gpu_bytes())
+        pictures = [self._memory.array(place) for place in batch.pictures]
+        return Started(batch.pictures, start_or_split(partial(engine.start, channels=batch.channels), pictures), moment)
 
-    def _recorded(self, engine: Engine, picture: np.ndarray) -> Outputs | str:
-        for known, seen, outputs in self._recordings:
-            if known is engine and np.array_equal(seen[::64], picture[::64]) and np.array_equal(seen, picture):
-                return outputs
-        [outputs] = run_or_split(engine, [picture])
-        self._recordings.append((engine, picture, outputs))
-        return outputs
+    def finish(self, started: Started) -> Done:
+        """Waits for the outputs, and puts them in the shared memory. The wait for the batch before is not timed."""
+        results = list(map(self._stored, started.pictures, started.results))
+        now = time.perf_counter()
+        seconds = now - max(started.moment, self._last_finished)
+        self._last_finished = now
+        return Done(results, seconds, self._gpu_bytes())
+
+    def _stored(self, picture: Place, pending: Pending | str) -> Outputs | str:
+        if isinstance(pending, str):
+            return pending
+        try:
+            return self._memory.write_outputs(picture, pending.result())
+        except (FloatingPointError, ValueError) as error:
+            return str(error)
 
     def _gpu_bytes(self) -> int | None:
         return torch.cuda.memory_reserved(self.device) if self.device.type == "cuda" else None

@@ -1,30 +1,29 @@
-"""A pixel worker process: it does the pixel work of each request that it is handed, in a thread for each.
+"""A pixel worker process: it does the pixel work of each request that it is handed.
 
-A request has a connection of its own, to its thread in the server. The server keeps every limit and every metric, so
-the pixel worker asks it for room and for each network's pass. The request's progress travels with each message.
+Each of its threads has a pipe to the server, and takes one request at a time from it. The server keeps every limit and
+every metric, so the pixel worker asks it for room and for each network's pass.
+Each message carries the request's times.
 """
 
 import gc
 import importlib
+import socket
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from typing import Any
 
-import cv2
-import numpy as np
-
 from model_store.errors import Refusal
-from model_store.store import Checkpoint
-from service.workers import pipe
-from service.workers.messages import Outputs
+from service.workers.messages import Batch, Inferred
+from service.workers.pipe import Pipe
 from service.workers.process import detach, prepare_for_pixel_work
 from service.workers.progress import RequestProgress
 from service.workers.segmenter import Segmenter
+from service.workers.shared_memory import SharedMemory, Slot
 
 
 @dataclass(frozen=True)
@@ -33,33 +32,26 @@ class NeedsRoom:
 
 
 @dataclass(frozen=True)
-class NeedsPass:
-    checkpoint: Checkpoint
-    picture: np.ndarray
-
-
-@dataclass(frozen=True)
 class Finished:
     outcome: Any  # what the work returned, or the exception that it raised
 
 
-class RemoteSegmenter(Segmenter):
+@dataclass(frozen=True)
+class RemoteHost:
     """The server holds the room until the work has finished."""
 
-    def __init__(self, connection: Connection, progress: RequestProgress) -> None:
-        super().__init__(progress)
-        self._connection = connection
+    pipe: Pipe
+    progress: RequestProgress
 
     def room(self, pixels: int) -> AbstractContextManager[object]:
         return nullcontext(self._ask(NeedsRoom(pixels)))
 
-    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> Outputs:
-        return self._ask(NeedsPass(checkpoint, picture))
+    def infer(self, batch: Batch) -> Inferred:
+        return self._ask(batch)
 
-    def _ask(self, question: NeedsRoom | NeedsPass) -> Any:
-        pipe.send(self._connection, (question, self.progress))
-        answer, progress = pipe.receive(self._connection)
-        self.progress.follow(progress)
+    def _ask(self, question: NeedsRoom | Batch) -> Any:
+        self.pipe.send((question, self.progress))
+        answer = self.pipe.receive()
         if isinstance(answer, Refusal):
             raise answer
         return answer
@@ -74,19 +66,25 @@ def _outcome(work: Callable[[Segmenter], Any], segmenter: Segmenter) -> Any:
         return RuntimeError(traceback.format_exc())
 
 
-def _serve(connection: Connection) -> None:
-    with connection, suppress(EOFError, OSError):
-        work, progress = pipe.receive(connection)
-        pipe.send(connection, (Finished(_outcome(work, RemoteSegmenter(connection, progress))), progress))
+def _serve_one(pipe: Pipe, memory: SharedMemory) -> None:
+    work, slot_offset, progress = pipe.receive()
+    segmenter = Segmenter(RemoteHost(pipe, progress), Slot(memory, slot_offset), progress)
+    pipe.send((Finished(_outcome(work, segmenter)), progress))
 
 
-def do_pixel_work(control: Connection, module: str) -> None:
+def _serve(pipe: Pipe, memory: SharedMemory) -> None:
+    with closing(pipe), suppress(EOFError, OSError):
+        while True:
+            _serve_one(pipe, memory)
+
+
+def do_pixel_work(control: Connection, memory: SharedMemory, module: str) -> None:
     """`module` holds the work, and is imported ahead so that the first request need not wait for it."""
     detach()
     prepare_for_pixel_work()
-    cv2.setNumThreads(1)  # the other cores have pixel workers of their own
     importlib.import_module(module)
     gc.freeze()
     with suppress(EOFError, OSError):
         while True:
-            threading.Thread(target=_serve, args=(Connection(recv_handle(control)),), daemon=True).start()
+            pipe = Pipe(socket.socket(fileno=recv_handle(control)))
+            threading.Thread(target=_serve, args=(pipe, memory), daemon=True).start()

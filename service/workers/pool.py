@@ -1,14 +1,10 @@
-"""All the workers, behind one queue, and the store that they serve."""
+"""All the workers, behind one queue, with the store that they serve and the limits that their requests share."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
-
-import numpy as np
-import psutil
 
 from model_store.errors import UnknownModel
 from model_store.store import Checkpoint, Store
@@ -16,34 +12,43 @@ from retinaseg.catalogue.options import TASKS
 from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings
-from service.workers.messages import Outputs, Ready, WorkerConfig, engine_key
+from service.workers.capacity import Budget, SizeClassSemaphore, core_count, megapixels_decoded
+from service.workers.messages import Batch, Inferred, Ready, WorkerConfig, engine_key
 from service.workers.progress import RequestProgress
 from service.workers.queue import Job, JobQueue
+from service.workers.shared_memory import Slots
 from service.workers.supervisor import Supervisor
 
+MEGAPIXEL = 1_000_000
 STORE_POLL_SECONDS = 1
 NO_WORKER = "No worker can start. Try again later; the server's log says why."
 
 log = logging.getLogger(__name__)
 
 
-def cores() -> int:
-    """Those that this process may use, not counting hyperthreads."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, psutil.cpu_count(logical=False) or allowed)
-
-
 class Pool:
-    def __init__(self, settings: Settings, devices: list[str], store: Store, metrics: Metrics) -> None:
+    """`threads` is for each worker. By default, the workers divide the cores among them."""
+
+    def __init__(
+        self, settings: Settings, devices: list[str], store: Store, metrics: Metrics, threads: int | None = None
+    ) -> None:
         self.settings = settings
         self.store = store
+        cores = core_count(settings)
+        self.cores = threading.Semaphore(cores)  # for pixel work in this process
+        self.pixels_in_flight = Budget(settings.max_megapixels_in_flight * MEGAPIXEL, "pixels")
+        self.pixels_decoded = SizeClassSemaphore(megapixels_decoded(settings) * MEGAPIXEL)
+        self.slots = Slots(settings.max_queue, kept=3 * cores)
+        self._threads = threads or max(1, cores // len(devices))
         self._metrics = metrics
         self._queue = JobQueue()
         self._stopping = threading.Event()
         self._changing_store = threading.Lock()
         self.precisions: dict[str, str] = {}  # by device, once its worker has started
         self.supervisors = [
-            Supervisor(index, device, settings, self._queue, metrics, self._configure, self._on_start)
+            Supervisor(
+                index, device, settings, self._queue, self.slots.memory, metrics, self._configure, self._on_start
+            )
             for index, device in enumerate(devices)
         ]
         metrics.queue.set_function(lambda: len(self._queue))
@@ -68,19 +73,23 @@ class Pool:
         """Whether every worker's last start failed. A request waits for a starting worker, but not for these."""
         return self._stopping.is_set() or all(supervisor.failures for supervisor in self.supervisors)
 
-    def infer(
-        self, checkpoint: Checkpoint, picture: np.ndarray, progress: RequestProgress
-    ) -> tuple[Outputs, float, str]:
-        """The network's outputs, the picture's share of the batch's seconds, and the device."""
-        job = Job(checkpoint, picture, progress)
-        self._queue.put(job)
-        while True:
+    def infer(self, batch: Batch, progress: RequestProgress) -> Inferred:
+        """Even if one picture fails, it waits for all, so that no worker writes to the request's slot afterwards."""
+        jobs = [Job(batch.checkpoint, picture, batch.channels, progress) for picture in batch.pictures]
+        self._queue.put(jobs)
+        for job in jobs:
+            self._wait_for(job)
+        outputs, seconds, devices = zip(*(job.result.result() for job in jobs), strict=True)
+        return Inferred(list(outputs), sum(seconds), devices[0], self.precisions[devices[0]])
+
+    def _wait_for(self, job: Job) -> None:
+        while not job.result.done():
             if self.hopeless:
                 self._queue.fail_all(NO_WORKER)
-            if progress.abandoned:
+            if job.progress.abandoned:
                 self._queue.drop_abandoned()
             with suppress(TimeoutError):
-                return job.result.result(0.25)
+                job.result.exception(0.25)
 
     def watch_store(self) -> None:
         """Removals have a thread of their own, so that a rollback never waits for a rollout."""
@@ -147,14 +156,13 @@ class Pool:
         first_on_device = next(other for other in self.supervisors if other.device == supervisor.device)
         return WorkerConfig(
             device=supervisor.device,
-            threads=max(1, (self.settings.threads or cores()) // len(self.supervisors)),
+            threads=self._threads,
             max_batch=self.settings.max_batch,
             checkpoints=tuple(dict.fromkeys([*warm, *own])),
             warm=tuple(warm),
             compare=self.settings.compare and supervisor is first_on_device and not supervisor.has_served,
             graphs=supervisor.graphs,
             precision=self.settings.precision,
-            instant=self.settings.instant_networks,
         )
 
     def _on_start(self, config: WorkerConfig, ready: Ready) -> None:

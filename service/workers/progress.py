@@ -24,11 +24,13 @@ class RequestProgress:
         """Adds the time since the last lap to a stage, or to none."""
         self._end_interval(stage, time.perf_counter())
 
-    def inferred(self, seconds: float, device: str, precision: str) -> None:
-        """Ends a wait for a worker. What was not this picture's share of the batch counts as queueing."""
+    def inferred(self, task: str, seconds: float, device: str, precision: str) -> None:
+        """Ends a wait for a worker. What was not these pictures' share of their batches counts as queueing."""
         now = time.perf_counter()
+        seconds = min(seconds, now - self._lap_started)  # several workers may have shared a wide field's tiles
         self._end_interval("queue", now - seconds)
         self._end_interval("inference", now)
+        self.by_task[task] += seconds
         self.device = device
         self.precision = precision
 

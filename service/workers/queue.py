@@ -1,23 +1,27 @@
-"""Pictures that wait for a worker. Admission bounds it: a request has at most one picture here."""
+"""Pictures that wait for a worker. Admission bounds it: a request has at most one batch here."""
 
 import threading
+from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from model_store.store import Checkpoint
 from service.errors import ClientGone, WorkerFailed
 from service.workers.messages import Outputs
 from service.workers.progress import RequestProgress
+from service.workers.shared_memory import Place
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     checkpoint: Checkpoint
-    picture: np.ndarray
+    picture: Place
+    channels: int | None
     progress: RequestProgress
     result: Future[tuple[Outputs, float, str]] = field(default_factory=Future)  # outputs, seconds, device
+
+    def can_run_with(self, other: "Job") -> bool:
+        return self.checkpoint is other.checkpoint and self.channels == other.channels
 
 
 class JobQueue:
@@ -28,18 +32,18 @@ class JobQueue:
     def __len__(self) -> int:
         return len(self._jobs)
 
-    def put(self, job: Job) -> None:
+    def put(self, jobs: Iterable[Job]) -> None:
         with self._changed:
-            self._jobs.append(job)
-            self._changed.notify()
+            self._jobs += jobs
+            self._changed.notify_all()
 
     def take(self, limit: int, timeout: float) -> list[Job]:
-        """The oldest request's picture, with the others for its checkpoint. It never waits for a batch to fill."""
+        """The oldest request's picture, with the others that can run with it. It never waits for a batch to fill."""
         with self._changed:
             self._changed.wait_for(lambda: self._jobs, timeout)
             self.drop_abandoned()
             self._jobs.sort(key=lambda job: job.progress.started)
-            batch = [job for job in self._jobs if job.checkpoint is self._jobs[0].checkpoint][:limit]
+            batch = [job for job in self._jobs if job.can_run_with(self._jobs[0])][:limit]
             self._jobs = [job for job in self._jobs if job not in batch]
             return batch
 

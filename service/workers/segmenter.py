@@ -5,35 +5,63 @@ core while it waits for a worker.
 """
 
 import threading
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from model_store.imaging.decoding import open_file
 from model_store.imaging.photograph import Photograph
 from model_store.store import Checkpoint
-from service.workers.capacity import Budget, SizeClassSemaphore
-from service.workers.messages import Outputs
-from service.workers.pool import Pool, cores
+from service.workers.messages import Batch, Inferred
+from service.workers.pool import Pool
 from service.workers.progress import RequestProgress
+from service.workers.shared_memory import Slot
 
-MEGAPIXEL = 1_000_000
 
+class Host(Protocol):
+    """The process that keeps the limits and queues the pictures, as one request sees it."""
 
-class Segmenter(ABC):
-    """Runs the networks for one request. It is the analysis's `Runner`, and may be called only inside `room`."""
-
-    def __init__(self, progress: RequestProgress) -> None:
-        self.progress = progress
-
-    @abstractmethod
     def room(self, pixels: int) -> AbstractContextManager[object]:
         """Reserves memory for this many pixels, and a core, until the block ends."""
 
-    @abstractmethod
-    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> Outputs: ...
+    def infer(self, batch: Batch) -> Inferred:
+        """May be called only inside `room`."""
+
+
+@dataclass(frozen=True)
+class LocalHost:
+    """For a thread of the process that has the pool. `cores` limits how many such requests compute at once."""
+
+    pool: Pool
+    progress: RequestProgress
+    cores: threading.Semaphore
+
+    @contextmanager
+    def room(self, pixels: int) -> Iterator[None]:
+        with self.pool.pixels_in_flight.claim(pixels), self.pool.pixels_decoded.claim(pixels), self.cores:
+            self.progress.check()
+            yield
+
+    def infer(self, batch: Batch) -> Inferred:
+        self.cores.release()
+        try:
+            inferred = self.pool.infer(batch, self.progress)
+        finally:
+            self.cores.acquire()
+        self.progress.check()
+        return inferred
+
+
+class Segmenter:
+    """Runs the networks for one request, and times its stages. It is the analysis's `Runner`."""
+
+    def __init__(self, host: Host, slot: Slot, progress: RequestProgress) -> None:
+        self._host = host
+        self._slot = slot
+        self.progress = progress
 
     @property
     def device(self) -> str:
@@ -44,51 +72,34 @@ class Segmenter(ABC):
         return self.progress.precision
 
     @contextmanager
+    def room(self, pixels: int) -> Iterator[None]:
+        """Reserves memory for this many pixels, and a core. The networks may be run only inside this block."""
+        self.progress.lap("decode")
+        with self._host.room(pixels):
+            self.progress.lap("queue")
+            yield
+
+    @contextmanager
     def opened(self, content: bytes) -> Iterator[Photograph]:
         file = open_file(content)
         with self.room(file.width * file.height):
             yield file.decode()
 
+    def __call__(
+        self, checkpoint: Checkpoint, pictures: Sequence[np.ndarray], channels: int | None = None
+    ) -> list[tuple[np.ndarray, ...]]:
+        memory = self._slot.memory
+        results = []
+        for places in self._slot.write_in_turns(pictures):
+            self.progress.lap("decode")
+            inferred = self._host.infer(Batch(checkpoint, places, channels))
+            self.progress.inferred(checkpoint.manifest.task, inferred.seconds, inferred.device, inferred.precision)
+            results += [tuple(memory.array(place).copy() for place in outputs) for outputs in inferred.outputs]
+        return results
 
-class Resources:
-    """What all requests share."""
 
-    def __init__(self, pool: Pool) -> None:
-        self.pool = pool
-        settings = pool.settings
-        self.cores = threading.Semaphore(settings.threads or cores())
-        self.in_flight = Budget(settings.max_megapixels_in_flight * MEGAPIXEL, "pixels")
-        self.decoded = SizeClassSemaphore(settings.max_megapixels_decoded * MEGAPIXEL)
-
-
-class LocalSegmenter(Segmenter):
-    """For a thread of the process that holds the `Resources`. `cores` replaces the shared ones."""
-
-    def __init__(
-        self, resources: Resources, progress: RequestProgress, cores: threading.Semaphore | None = None
-    ) -> None:
-        super().__init__(progress)
-        self._resources = resources
-        self._cores = cores or resources.cores
-
-    @contextmanager
-    def room(self, pixels: int) -> Iterator[None]:
-        self.progress.lap("decode")
-        with self._resources.in_flight.claim(pixels), self._resources.decoded.claim(pixels), self._cores:
-            self.progress.lap("queue")
-            self.progress.check()
-            yield
-
-    def __call__(self, checkpoint: Checkpoint, picture: np.ndarray) -> Outputs:
-        progress = self.progress
-        pool = self._resources.pool
-        progress.lap("decode")
-        self._cores.release()
-        try:
-            outputs, seconds, device = pool.infer(checkpoint, picture, progress)
-        finally:
-            self._cores.acquire()
-        progress.inferred(seconds, device, pool.precisions[device])
-        progress.by_task[checkpoint.manifest.task] += seconds
-        progress.check()
-        return outputs
+@contextmanager
+def local_segmenter(pool: Pool, progress: RequestProgress) -> Iterator[Segmenter]:
+    """For pixel work in the calling thread."""
+    with pool.slots.claim() as slot:
+        yield Segmenter(LocalHost(pool, progress, pool.cores), slot, progress)

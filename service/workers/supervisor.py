@@ -7,25 +7,33 @@ its process fails no request.
 
 import logging
 import multiprocessing
+import socket
 import threading
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
 from model_store.store import Checkpoint
-from service.errors import WorkerFailed
+from service.errors import WORKER_STOPPED, WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings
-from service.workers import pipe
 from service.workers.messages import Batch, Done, GraphsFailed, Ready, WarmUp, WorkerConfig, engine_key
+from service.workers.pipe import Pipe
 from service.workers.process import work
 from service.workers.queue import Job, JobQueue
+from service.workers.shared_memory import SharedMemory
 
 LOAD_SECONDS = 300  # for a worker to start, or to load and warm up one checkpoint
 LONGEST_BACK_OFF = 30
 
 log = logging.getLogger(__name__)
+
+
+def batches_at_once(device: str) -> int:
+    """A GPU's worker is sent the next batch while it runs one, so that the GPU never waits for a message."""
+    return 1 if device == "cpu" else 2
 
 
 class _CaptureFailed(Exception):
@@ -35,43 +43,47 @@ class _CaptureFailed(Exception):
 class Worker:
     """The server's end of one worker process. A call raises `EOFError` or `OSError` if the process dies or hangs."""
 
-    def __init__(self, config: WorkerConfig) -> None:
+    def __init__(self, config: WorkerConfig, memory: SharedMemory) -> None:
+        ours, theirs = socket.socketpair()
+        self._pipe = Pipe(ours)
         context = multiprocessing.get_context("spawn")
-        self._connection, theirs = context.Pipe()
-        self.process = context.Process(target=work, args=(theirs, config), daemon=True)
+        self.process = context.Process(target=work, args=(theirs, config, memory), daemon=True)
         self.warm = frozenset(map(engine_key, config.warm))
+        self.graph_count = 0
+        self.unanswered = 0  # batches
         with theirs:
             self.process.start()
 
     def wait_until_ready(self) -> Ready:
-        return self._ask(None, LOAD_SECONDS)
+        ready: Ready = self._receive(LOAD_SECONDS)
+        self.graph_count = ready.graph_count
+        return ready
 
-    def run(self, batch: Batch, seconds: float) -> Done:
-        """A checkpoint's first use warms it up, and that time doesn't count towards the batch's `seconds`."""
-        key = engine_key(batch.checkpoint)
-        if key not in self.warm:
-            reason = self._ask(WarmUp(batch.checkpoint), LOAD_SECONDS)
-            if reason:
-                return Done([reason] * len(batch.pictures), 0, None)
-            self.warm |= {key}
-        return self._ask(batch, seconds)
+    def warm_up(self, checkpoint: Checkpoint) -> str | None:
+        """Returns the reason if the checkpoint can't run. Every batch must have been answered."""
+        self._pipe.send(WarmUp(checkpoint))
+        reason = self._receive(LOAD_SECONDS)
+        if not reason:
+            self.warm |= {engine_key(checkpoint)}
+        return reason
+
+    def send(self, batch: Batch) -> None:
+        self._pipe.send(batch)
+        self.unanswered += 1
+
+    def next_answer(self, seconds: float) -> Done:
+        done = self._receive(seconds)
+        self.unanswered -= 1
+        return done
 
     def stop(self) -> None:
-        self._connection.close()
         self.process.kill()
         self.process.join()
+        self._pipe.close()
 
-    def _ask(self, message: Batch | WarmUp | None, seconds: float) -> Any:
-        """A hung worker blocks sending as well as receiving, so a timer kills it, which ends both."""
-        watchdog = threading.Timer(seconds, self.process.kill)
-        watchdog.daemon = True
-        watchdog.start()
-        try:
-            if message:
-                pipe.send(self._connection, message)
-            reply = pipe.receive(self._connection)
-        finally:
-            watchdog.cancel()
+    def _receive(self, seconds: float) -> Any:
+        self._pipe.set_timeout(seconds)
+        reply = self._pipe.receive()
         if isinstance(reply, GraphsFailed):
             raise _CaptureFailed(reply.reason)
         return reply
@@ -84,6 +96,7 @@ class Supervisor(threading.Thread):
         device: str,
         settings: Settings,
         queue: JobQueue,
+        memory: SharedMemory,
         metrics: Metrics,
         configure: Callable[["Supervisor"], WorkerConfig],
         on_start: Callable[[WorkerConfig, Ready], None],
@@ -98,6 +111,8 @@ class Supervisor(threading.Thread):
         self.graphs = True  # until a worker fails to capture a CUDA graph
         self._settings = settings
         self._queue = queue
+        self._memory = memory
+        self._taken: deque[list[Job]] = deque()  # the batches that have no answer yet, oldest first
         self._metrics = metrics
         self._configure = configure
         self._on_start = on_start
@@ -142,7 +157,7 @@ class Supervisor(threading.Thread):
         config = self._configure(self)
         checkpoints = tuple(dict.fromkeys((*config.checkpoints, *new)))
         config = replace(config, checkpoints=checkpoints, warm=(*config.warm, *new), compare=False, standby=True)
-        standby = Worker(config)
+        standby = Worker(config, self._memory)
         self._standby = standby
         try:
             unsound = standby.wait_until_ready().unsound
@@ -161,15 +176,7 @@ class Supervisor(threading.Thread):
         """Starts a worker and feeds it. Returns what became of it, for the log."""
         config = self._configure(self)
         try:
-            worker = self._start(config)
-            while worker.process.is_alive() and not self._stopping.is_set():
-                jobs = self._queue.take(self._settings.max_batch, 0.1)
-                while not self._warm_standbys.empty():
-                    worker.stop()
-                    worker = self._warm_standbys.get()
-                    self._put_in_service(worker)
-                if jobs:
-                    self._serve(jobs, worker)
+            self._feed(self._start(config))
         except _CaptureFailed as error:
             self.graphs = False
             return f"could not capture a CUDA graph, and will run without graphs ({error})"
@@ -178,14 +185,33 @@ class Supervisor(threading.Thread):
         finally:
             was_ready = self.ready
             self.ready = False
-            if not was_ready and self.graphs == config.graphs:
+            can_retry = self.graphs != config.graphs
+            if not was_ready and not can_retry:
                 self.failures += 1
             exit_code = self._stop_worker()
+            self._give_up_batches(can_retry)  # only now, when the worker can no longer write to their slots
         return f"{'died or hung' if was_ready else 'could not start'} (exit code {exit_code})"
+
+    def _feed(self, worker: Worker) -> None:
+        """Sends whatever is queued, and gives each job its result, until the worker fails or the server stops."""
+        while worker.process.is_alive() and not self._stopping.is_set():
+            jobs = self._queue.take(self._settings.max_batch, 0 if worker.unanswered else 0.1)
+            if jobs:
+                self._taken.append(jobs)
+            while not self._warm_standbys.empty():
+                self._wait_for_answers(worker)
+                worker.stop()
+                worker = self._warm_standbys.get()
+                self._put_in_service(worker)
+            if jobs:
+                self._send(jobs, worker)
+                self._wait_for_answers(worker, leaving=batches_at_once(self.device) - 1)
+            else:
+                self._wait_for_answers(worker)
 
     def _start(self, config: WorkerConfig) -> Worker:
         """Starts a worker and, unless the server is stopping, waits until it has loaded its checkpoints."""
-        worker = Worker(config)
+        worker = Worker(config, self._memory)
         self.worker = worker  # from now on, `stop` can kill it
         if self._stopping.is_set():
             return worker
@@ -202,7 +228,8 @@ class Supervisor(threading.Thread):
 
     def _put_in_service(self, worker: Worker) -> None:
         self.worker = worker
-        fields = {"device": self.device, "pid": worker.process.pid}
+        self._metrics.cuda_graphs.labels(self.device, self.index).set(worker.graph_count)
+        fields = {"device": self.device, "pid": worker.process.pid, "cuda_graphs": worker.graph_count}
         log.info("Worker %d is ready", self.index, extra={"fields": fields})
 
     def _stop_worker(self) -> int | None:
@@ -214,19 +241,30 @@ class Supervisor(threading.Thread):
         self.worker = None
         return exit_code
 
-    def _serve(self, jobs: list[Job], worker: Worker) -> None:
-        """Runs the jobs as one batch, and gives each its result. After a failed graph capture they are queued again."""
-        batch = Batch(jobs[0].checkpoint, [job.picture for job in jobs])
-        try:
-            done = worker.run(batch, self._settings.worker_timeout)
-        except _CaptureFailed:
-            for job in jobs:
-                self._queue.put(job)
-            raise
-        except (EOFError, OSError):
-            for job in jobs:
-                job.result.set_exception(WorkerFailed("The worker stopped, and is being replaced. Try again."))
-            raise
+    def _send(self, jobs: list[Job], worker: Worker) -> None:
+        """A checkpoint's first use warms it up, and that time doesn't count towards the batch's limit."""
+        first = jobs[0]
+        if engine_key(first.checkpoint) not in worker.warm:
+            self._wait_for_answers(worker)
+            reason = worker.warm_up(first.checkpoint)
+            if reason:
+                return self._answer_oldest(Done([reason] * len(jobs), 0, None))
+        worker.send(Batch(first.checkpoint, [job.picture for job in jobs], first.channels))
+
+    def _wait_for_answers(self, worker: Worker, leaving: int = 0) -> None:
+        while worker.unanswered > leaving:
+            self._answer_oldest(worker.next_answer(self._settings.worker_timeout))
+
+    def _give_up_batches(self, can_retry: bool) -> None:
+        """The oldest batch may have killed the worker, so it fails unless `can_retry`. Any other is queued again."""
+        if self._taken and not can_retry:
+            for job in self._taken.popleft():
+                job.result.set_exception(WorkerFailed(WORKER_STOPPED))
+        while self._taken:
+            self._queue.put(self._taken.popleft())
+
+    def _answer_oldest(self, done: Done) -> None:
+        jobs = self._taken.popleft()
         self._metrics.batch.labels(self.device).observe(len(jobs))
         self._note_memory(done.gpu_bytes)
         for job, result in zip(jobs, done.results, strict=True):

@@ -48,7 +48,7 @@ def test_an_arc_along_the_rim_is_erased_only_beside_a_reflection(reflection):
     arc, spoke = within(482) & ~within(472) & (np.arange(1024) > 850), np.zeros((1024, 1024), bool)
     spoke[508:516, 15:400] = True
     field = find_field(picture)
-    vessel, arc, spoke = (field.square.cut(m.astype(np.float32), 1024, 0) for m in (arc | spoke, arc, spoke))
+    vessel, arc, spoke = (field.square.cut(m * np.uint8(255), 1024, 0) for m in (arc | spoke, arc, spoke))
     erase_rim_arcs(vessel, field.cut(picture, field.square, 1024), field, field.square)
-    assert vessel[arc > 0.9].mean() == pytest.approx(0 if reflection else 1, abs=0.02)
-    assert vessel[spoke > 0.9].min() > 0.9
+    assert vessel[arc > 230].mean() / 255 == pytest.approx(0 if reflection else 1, abs=0.02)
+    assert vessel[spoke > 230].min() > 230

@@ -3,7 +3,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from model_store.engines.runtime import serialise
+from model_store.engines.weights import serialise
 from model_store.manifest import Network
 from model_store.networks import ARCHITECTURES, build
 from model_store.networks.demixer import Demixer

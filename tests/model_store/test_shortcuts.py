@@ -26,6 +26,12 @@ def test_a_mask_as_png(mask):
     assert np.array_equal(opened(encoding.png(mask.T)), mask.T)
 
 
+@given(arrays(np.uint8, st.tuples(st.integers(1, 9), st.integers(1, 9), st.just(3))))
+def test_a_picture_as_png(picture):
+    for each in (picture, picture[::-1, :, ::-1], picture[..., 1], picture[..., 1].T):
+        assert np.array_equal(opened(encoding.png(each)), each)
+
+
 def test_the_probabilities_of_a_map():
     logits = np.linspace(-12, 12, 600).astype(np.float16).reshape(20, 30)[:, ::-2]
     assert np.array_equal(probability(logits), expit(logits.astype(np.float32)))

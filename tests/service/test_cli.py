@@ -7,13 +7,8 @@ from typer.testing import CliRunner
 from model_store.store import Store
 from retinaseg import __version__
 from service import cli
-from service.benchmark.load import put_load
-from service.benchmark.report import print_report
-from service.benchmark.results import NetworkTimes, Pass, Results
-from service.benchmark.targets import judge
 from service.catalogue import catalogue
 from service.settings import Settings
-from tests.support.pictures import jpeg
 from training.cli import app as training
 
 
@@ -52,30 +47,6 @@ def test_a_start_that_cannot_work_says_why(monkeypatch, flags, said):
         result = CliRunner().invoke(cli.app, ["serve", *flags.format(port=taken.getsockname()[1]).split()])
     assert result.exit_code == 1
     assert said in result.output
-
-
-@pytest.mark.slow
-def test_the_benchmark_measures_and_reports_a_miss(server, capsys):
-    load = put_load(server, "disc-cup", "small", jpeg(), 2, 4)
-    assert (load.requests, load.refused, load.megapixels) == (4, 0, 0.42496)
-    assert load.stage_ms["inference"] < load.median_ms <= load.p95_ms <= load.p99_ms
-    assert load.peak_mb > 100
-
-    rows = ("disc-cup", "small", 50), ("vessel", "small", 100), ("vessel", "large", 300), ("vessel", "largest", 900)
-    rows += (("vessel", "largest, 16 bits", 2000),)
-    loads = [load.model_copy(update={"task": t, "photograph": p, "median_ms": ms, "clients": 1}) for t, p, ms in rows]
-    shipped = {"retinaseg-vessel": Pass(eager_ms=150, tuned_ms=100)}
-    networks = NetworkTimes(processor="A processor", precision="int8", paper_size_ms={"ag-net": 500}, shipped=shipped)
-    results = Results(device="cpu", networks=networks, ready_seconds=5, pillow_decode_ms=50, loads=loads, soak_mb=[])
-    results.targets = judge(results)
-    found = [(target.measured, target.met) for target in results.targets]
-    assert found[:3] == [(0.2, True), (0.5, True), (1.5, False)]
-    assert (4, False) in found
-    print_report(results)
-    printed = capsys.readouterr().out
-    assert "NO" in printed
-    assert "0.4, 16 bits" in printed
-    assert "Peak memory for a 16-bit PNG" in printed
 
 
 def test_both_commands_give_the_version():

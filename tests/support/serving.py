@@ -39,7 +39,7 @@ def worker(server):
     """The latest worker, once it is ready."""
 
     def alive():
-        pid = [line["pid"] for line in server.log() if "pid" in line][-1]
+        pid = server.logged("pid")[-1]
         return psutil.pid_exists(pid) and not is_gone(process := psutil.Process(pid)) and process
 
     return until(alive)

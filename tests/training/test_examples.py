@@ -31,7 +31,7 @@ def test_a_close_crop_trains_at_the_scale_that_it_is_served_at(tmp_path, store, 
     write_pairs(tmp_path, crop, found.mask() * np.uint8(255))
     (source,) = Examples(recipe_of("own-vessel", loss={"artery": 0}), tmp_path, None, run).sources["."]
     assert found.square.side > 2 * len(crop)
-    assert dice(source.target[..., 0] > 127, found.vessel > 0.5) > 0.85
+    assert dice(source.target[..., 0] > 127, found.vessel > 127) > 0.85
 
 
 def test_without_artery_labels_the_start_teaches_them_or_the_output_is_dropped(tmp_path, store, run):
@@ -41,8 +41,8 @@ def test_without_artery_labels_the_start_teaches_them_or_the_output_is_dropped(t
     taught, untaught = (Examples(recipe, tmp_path, teacher, run) for teacher in (start, None))
     artery, vein = np.moveaxis(taught.sources["."][0].target[..., 1:3] > 127, -1, 0)
     assert (taught.recipe.network.outputs, untaught.recipe.network.outputs) == (2, 1)
-    assert (found.artery_logits[artery] > 0).mean() > 0.9
-    assert (found.artery_logits[vein] < 0).mean() > 0.9
+    assert (found.artery[artery] > 127).mean() > 0.9
+    assert (found.artery[vein] <= 127).mean() > 0.9
 
 
 def test_drawn_lesions_cover_vessels_too(monkeypatch):

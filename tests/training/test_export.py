@@ -10,7 +10,8 @@ import torch
 from typer.testing import CliRunner
 
 import retinaseg
-from model_store.engines.runtime import Engine, load_network, serialise
+from model_store.engines.engine import Engine
+from model_store.engines.weights import load_network, serialise
 from model_store.imaging.geometry import resize
 from model_store.manifest import Geometry, Network, output_names
 from model_store.networks import ARCHITECTURES
@@ -49,7 +50,7 @@ def agree(checkpoint, folder, count, name="model"):
         np.testing.assert_allclose(their, our, atol=1e-3, rtol=0)
         assert description["shape"] == ["batch", *their.shape[1:]]
         assert description["threshold"] == manifest.thresholds.get(description["name"])
-    served = Engine(load_network(checkpoint), torch.device("cpu"), tune=False)(pictures[:1])[0][:, :1]
+    served = Engine(load_network(checkpoint), torch.device("cpu"), tune=False)(pictures[:1])[0][0][None, :1]
     np.testing.assert_allclose(theirs[0][:1], served, atol=1e-2, rtol=2e-3)  # which is in float16
     assert b"site-packages" not in file.read_bytes()
     assert ours[0].std() > 0.02

@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
-from model_store.engines.runtime import load_network
+from model_store.engines.weights import load_network
 from model_store.imaging.geometry import resize
 from model_store.networks import build
 from tests.support.drawn import changed, drawn_vessels, write_pairs, write_recipe, write_set
@@ -32,9 +32,9 @@ def unlabelled(folder, names="abc"):
 def test_a_teachers_labels_are_made_once(tmp_path, store):
     passes = []
 
-    def run(checkpoint, picture):
-        passes.append(picture)
-        return (np.stack([picture[..., 1] - 128.0] * 2).astype(np.float16),)
+    def run(checkpoint, pictures, channels):
+        passes.extend(pictures)
+        return [(np.stack([(picture[..., 1] >= 128) * np.uint8(255)] * 2),) for picture in pictures]
 
     picture = fundus()[:640, :640]
     first, again = (Teacher(store.default("vessel"), run, Teaching(), tmp_path).labels(picture) for _ in range(2))
@@ -162,9 +162,9 @@ def test_muon_learns_and_resumes_exactly(tmp_path):
 
 
 def test_every_view_of_the_teacher_is_turned_back_and_scaled_back(store):
-    def run(_, picture):
-        vessel = picture[..., 1] - 128.0
-        return (np.stack([vessel, np.full_like(vessel, 1)]).astype(np.float16),)
+    def run(_, pictures, channels):
+        vessel = (pictures[0][..., 1] >= 128) * np.uint8(255)
+        return [(np.stack([vessel, np.full_like(vessel, round(0.731 * 255))]),)]
 
     picture = np.zeros((1024, 1024, 3), np.uint8)
     picture[100:300, 500:900] = 255

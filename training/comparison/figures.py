@@ -9,13 +9,14 @@ import torch.nn.functional as F
 from skimage.data import retina
 from torch import Tensor
 
-from model_store.engines.runtime import Runtime, load_network
+from model_store.engines.runtime import Runtime
+from model_store.engines.weights import load_network
 from model_store.imaging.field import find_field
 from model_store.imaging.geometry import resize
 from model_store.networks.guided_filter import AttentionBlock
 from model_store.networks.levelling import level
 from model_store.networks.mnet import unfold
-from model_store.pipelines.network import gamma_corrected, probability
+from model_store.pipelines.network import gamma_corrected, level_of
 from model_store.store import Checkpoint
 from training.evaluation.panels import save_panels
 from training.fitting.losses import structure_loss
@@ -91,8 +92,8 @@ def thin_vessels(checkpoints: dict[str, Checkpoint], file: Path) -> None:
     panels: list[tuple[str, np.ndarray]] = []
     for label, checkpoint in checkpoints.items():
         picture = _network_input(checkpoint)
-        found = probability(run(checkpoint, picture)[0][0])
-        mask = _patch(found, THIN_VESSELS) > checkpoint.manifest.thresholds["vessel"]
+        [(maps,)] = run(checkpoint, [picture])
+        mask = _patch(maps[0], THIN_VESSELS) > level_of(checkpoint.manifest.thresholds["vessel"])
         panels.append((label, mask * np.uint8(255)))
     green = _patch(picture[..., 1], THIN_VESSELS)
     panels.insert(0, ("Green channel, stretched", cv2.normalize(green, green, 0, 255, cv2.NORM_MINMAX)))

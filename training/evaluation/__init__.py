@@ -108,7 +108,7 @@ class Evaluator:
         self.runtime = runtime
         self.task = checkpoint.manifest.task
         self.locator = checkpoint if self.task == "locator" else store.paired(checkpoint).locator
-        runtime(checkpoint, np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8))  # the first pass is slow
+        runtime(checkpoint, [np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8)])  # the first pass is slow
 
     def scene(self, sample: Sample, name: str) -> tuple[Scene, Labels]:
         labelled = not (self.task == "locator" and name in VESSEL_SETS) and sample.haemorrhages is None
@@ -129,10 +129,12 @@ class Evaluator:
         clock = time.process_time if self.runtime.device.type == "cpu" else time.perf_counter
         seconds = []
 
-        def timed(checkpoint: Checkpoint, picture: np.ndarray) -> tuple[np.ndarray, ...]:
+        def timed(
+            checkpoint: Checkpoint, pictures: Sequence[np.ndarray], channels: int | None = None
+        ) -> list[tuple[np.ndarray, ...]]:
             start = clock()
-            outputs = self.runtime(checkpoint, picture)
-            seconds.append(clock() - start)
+            outputs = self.runtime(checkpoint, pictures, channels)
+            seconds.append((clock() - start) / len(pictures))
             return outputs
 
         scene, labels = self.scene(sample, name)

@@ -45,9 +45,9 @@ def vessel_case(sample: Sample, scene: Scene, labels: Labels, checkpoint: Checkp
     vessels = segment_vessels(scene, checkpoint, run)
     if sample.haemorrhages:
         return _haemorrhage_case(scene, vessels.mask(), sample.haemorrhages())
-    artery = None if labels.artery is None else vessels.artery()
+    artery = None if labels.artery is None else vessels.artery_mask()
     found = Labels(vessels.mask(), artery, None if artery is None else ~artery)
-    return scored_vessels(scene, labels, found, vessels.probability())
+    return scored_vessels(scene, labels, found, vessels.probability_map("vessel"))
 
 
 def _field_mask(scene: Scene) -> np.ndarray:

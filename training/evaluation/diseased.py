@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from model_store.imaging.geometry import Ellipse
 from model_store.pipelines.disc_cup import DiscCup
 from model_store.pipelines.scene import Scene
-from retinaseg.measures.disc_shape import Ellipse
 from retinaseg.result.doubts import withholds_disc
 from training.datasets import Sample
 from training.datasets.diagnoses import findings_of, has_diagnosis, is_normal

@@ -22,6 +22,7 @@ from training.examples.cup_warps import drawn_powers, powered
 from training.examples.degrade import brightened, degraded, drawn_strengths, overexposed
 from training.examples.disease import with_atrophy, with_even_pallor, with_swelling
 from training.examples.looks import equalised, other_camera
+from training.examples.teaching import with_weights_of
 from training.recipe import Recipe
 
 ROOM = 1.4  # a source reaches this far past the served crop, for scaling and shifting
@@ -65,7 +66,7 @@ def model_labelled(recipe: Recipe, sample: Sample, scene: Scene, teacher: Checkp
     geometry = teacher.manifest.input.model_copy(update={"second_look": True})
     careful_teacher = Checkpoint(teacher.folder, teacher.manifest.model_copy(update={"input": geometry}))
     try:
-        found = segment_disc_cup(scene, careful_teacher, lambda _, picture: run(teacher, picture))
+        found = segment_disc_cup(scene, careful_teacher, with_weights_of(teacher, run))
     except DiscNotFound:
         return None
     if found.uncertain:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +11,10 @@ import numpy as np
 
 from model_store.errors import DiscNotFound
 from model_store.imaging.geometry import resize
-from model_store.manifest import CHANNELS
 from model_store.pipelines.disc_cup import segment_disc_cup
-from model_store.pipelines.network import Run, probability
+from model_store.pipelines.network import Run
 from model_store.pipelines.scene import Scene
-from model_store.pipelines.tiles import tiled_logits
+from model_store.pipelines.tiles import tiled_maps
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels
@@ -75,9 +74,20 @@ class Teacher:
         """The map of each of the teacher's outputs. A picture that is smaller than its input is framed in black."""
         missing = max(0, self.checkpoint.manifest.input.size - len(picture))
         margin = missing // 2, missing - missing // 2
-        logits = tiled_logits(self.checkpoint, np.pad(picture, (margin, margin, (0, 0))), self.run)
+        maps = tiled_maps(self.checkpoint, np.pad(picture, (margin, margin, (0, 0))), self.run)
         inside = slice(margin[0], margin[0] + len(picture))
-        return [probability(logits[name])[inside, inside] for name in CHANNELS["vessel"] if name in logits]
+        return [levels[inside, inside] / np.float32(255) for levels in maps.values()]
+
+
+def with_weights_of(original: Checkpoint, run: Run) -> Run:
+    """For copies of a checkpoint that differ only in their manifests. They all run on the original's network."""
+
+    def run_original(
+        checkpoint: Checkpoint, pictures: Sequence[np.ndarray], channels: int | None = None
+    ) -> list[tuple[np.ndarray, ...]]:
+        return run(original, pictures, channels)
+
+    return run_original
 
 
 def teacher_masks(scene: Scene, teacher: Checkpoint, run: Run) -> Labels | None:

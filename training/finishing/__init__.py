@@ -9,7 +9,9 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
-from model_store.engines.runtime import Engine, Runtime, serialise
+from model_store.engines.engine import Engine
+from model_store.engines.runtime import Runtime
+from model_store.engines.weights import serialise
 from model_store.manifest import Familiarity, Manifest
 from model_store.networks import build
 from model_store.store import Checkpoint, Store
@@ -50,7 +52,7 @@ def finished(
     network = build(manifest.network)
     network.load_state_dict(state)
     draft = Checkpoint(Path(), manifest.model_copy(update={"outputs": ()}))
-    runtime.engines[draft] = Engine(network, runtime.device)
+    runtime.engines[draft] = Engine.of(draft, runtime.device, network=network)
     if start and start.manifest.task != manifest.task:
         start = None
     update: dict[str, object] = {"outputs": ()}

@@ -29,6 +29,7 @@ from training.evaluation.scores import dice
 from training.examples.augment import compressed, log_uniform
 from training.examples.degrade import degraded, drawn_strengths, overexposed
 from training.examples.disease import with_lost_margin, with_myelin
+from training.examples.teaching import with_weights_of
 from training.recipe import DiscQualityData
 
 AROUND = 3.6  # the changed square's side, in disc diameters
@@ -123,7 +124,7 @@ class DiscReader:
 
     def segment(self, scene: Scene) -> DiscCup | None:
         try:
-            return segment_disc_cup(scene, self._with_features, lambda _, picture: self._run(self._checkpoint, picture))
+            return segment_disc_cup(scene, self._with_features, with_weights_of(self._checkpoint, self._run))
         except DiscNotFound:
             return None
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
-from model_store.engines.runtime import serialise
+from model_store.engines.weights import serialise
 from training.console import console
 from training.errors import TrainingError
 from training.examples import Examples

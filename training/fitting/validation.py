@@ -13,14 +13,15 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from model_store.engines.runtime import Engine, Runtime
+from model_store.engines.engine import Engine
+from model_store.engines.runtime import Runtime
 from model_store.errors import DiscNotFound
 from model_store.imaging.cup_style import POWERS, nearest_style, power_of
 from model_store.manifest import Interval, Manifest
 from model_store.networks import build
 from model_store.pipelines.disc_cup import DiscCup, segment_disc_cup
 from model_store.pipelines.locate import locate
-from model_store.pipelines.network import named_logits
+from model_store.pipelines.network import named_outputs
 from model_store.pipelines.scene import Scene
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
@@ -31,7 +32,7 @@ from training.evaluation.scores import artery_vein_accuracy, dice, vertical_cdr
 from training.examples import locator
 from training.recipe import Recipe
 
-THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6)
+THRESHOLDS = [step / 20 for step in sorted(range(2, 19), key=lambda step: abs(step - 10))]  # a tie goes to the middle
 LOCATOR_VIEWS = 3
 FEWEST_CASES = 9  # fewer photographs can't give a 90% interval
 
@@ -62,7 +63,7 @@ class Validation:
 
     def use(self, network: nn.Module) -> None:
         """Makes this the network that is scored."""
-        self.runtime.engines[self.draft] = Engine(network, self.runtime.device, shape=self.draft.manifest.input.shape)
+        self.runtime.engines[self.draft] = Engine.of(self.draft, self.runtime.device, network=network)
 
     def use_weights(self, weights: bytes) -> None:
         network = build(self.recipe.network)
@@ -117,7 +118,7 @@ class Validation:
             vessels = segment_vessels(scene, self.draft, self.runtime)
             mask = vessels.mask()
             score = dice(mask, labels.vessel)
-            artery = vessels.artery() if self.scores_arteries and name not in READERS else None
+            artery = vessels.artery_mask() if self.scores_arteries and name not in READERS else None
             if artery is not None and labels.artery is not None and labels.vein is not None:
                 score = (score + artery_vein_accuracy(mask, artery, ~artery, labels.artery, labels.vein)) / 2
             yield score
@@ -148,7 +149,7 @@ class Validation:
             views = []
             for _ in range(LOCATOR_VIEWS):
                 picture, target = locator.draw(self.recipe, source, rng)
-                logits = named_logits(self.draft, picture, self.runtime)
+                [logits] = named_outputs(self.draft, [picture], self.runtime)
                 truth = dict(zip(locator.PLANES, target[0, 0] > 0, strict=True))
                 scores = [
                     dice(logits["disc"] > 0, target[::2, ::2, 0] > 127),

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from model_store.engines.runtime import load_network
+from model_store.engines.weights import load_network
 from model_store.imaging.field import LARGEST_DISC, USUAL_DISC
 from model_store.manifest import CLASSES, FAMILIAR, FINDINGS, FLAWS, Manifest, Task, output_names
 from model_store.store import Checkpoint

@@ -3,7 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from model_store.engines.runtime import Runtime, default_device, load_network
+from model_store.engines.runtime import Runtime, default_device
+from model_store.engines.weights import load_network
 from model_store.manifest import Manifest
 from model_store.store import Checkpoint, Store, publish, read_checkpoint
 from training.comparison.figures import demixing

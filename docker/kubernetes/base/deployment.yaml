@@ -21,7 +21,7 @@ spec:
           ports:
             - {name: http, containerPort: 8000}
           env:
-            - name: RETINASEG_THREADS  # a container sees all of its node's cores
+            - name: RETINASEG_THREADS  # without a CPU limit, the server would take all of its node's cores
               valueFrom:
                 resourceFieldRef: {resource: requests.cpu}
             - name: RETINASEG_API_KEY

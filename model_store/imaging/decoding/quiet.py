@@ -18,10 +18,17 @@ _restore = ExitStack()
 _readers = 0
 
 
+def _set_levels(levels: dict[logging.Logger, int]) -> None:
+    """`setLevel` clears a cache in every logger of the process, which is slow, so it is called only for the last."""
+    for logger, level in levels.items():
+        logger.level = level
+    logger.setLevel(level)
+
+
 def _silence() -> None:
-    for logger in map(logging.getLogger, LIBRARIES):
-        _restore.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL + 1)
+    loggers = list(map(logging.getLogger, LIBRARIES))
+    _restore.callback(_set_levels, {logger: logger.level for logger in loggers})
+    _set_levels(dict.fromkeys(loggers, logging.CRITICAL + 1))
     warnings.filterwarnings("ignore", module=_MODULES)
     _restore.callback(_remove_filter, warnings.filters[0])
 

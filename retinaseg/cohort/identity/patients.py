@@ -5,23 +5,12 @@ be shared without the IDs, and nobody who lacks the journal can test a guess at 
 """
 
 import hmac
-import io
-import re
 import secrets
 from dataclasses import replace
-from datetime import date
 
-import pydicom
-
-from model_store.errors import Refusal
-from model_store.imaging.decoding import open_file
-from model_store.imaging.decoding.dicom import is_dicom
-from model_store.imaging.decoding.limits import damage_reported
 from retinaseg.cohort.folder.journal import Journal
-from retinaseg.cohort.folder.records import DicomPatient, is_known
-
-DATE_TAGS = ("StudyDate", "AcquisitionDateTime", "AcquisitionDate", "SeriesDate", "ContentDate")
-PLACEHOLDER = re.compile(r"anon[a-z]*|de-?identified|removed|no ?id|[0x*]+", re.IGNORECASE)  # given to every patient
+from retinaseg.cohort.folder.records import DicomPatient
+from retinaseg.dicom.patient_visit import read_patient_visit
 
 
 def pseudonym_key(journal: Journal) -> bytes:
@@ -30,34 +19,12 @@ def pseudonym_key(journal: Journal) -> bytes:
     return bytes.fromhex(journal.setting("pseudonym_key"))
 
 
-def _date(tags: pydicom.Dataset) -> str:
-    for tag in DATE_TAGS:
-        digits = re.sub(r"[-.]", "", str(tags.get(tag) or ""))[:8]  # older files write 2024.01.31
-        try:
-            return date.fromisoformat(digits).isoformat()
-        except ValueError:
-            continue
-    return ""
-
-
 def read_patient(content: bytes, key: bytes, keep_id: bool) -> DicomPatient | None:
-    """None for a file that is not DICOM, that is damaged, or whose patient has no real ID."""
-    if not is_dicom(content):
+    found = read_patient_visit(content)
+    if found is None:
         return None
-    try:
-        open_file(content)  # it refuses deflated files, which pydicom would inflate without a limit
-        with damage_reported("DICOM"):
-            tags = pydicom.dcmread(io.BytesIO(content), stop_before_pixels=True, force=True)
-            patient_id = str(tags.get("PatientID") or "").strip()
-            issuer = str(tags.get("IssuerOfPatientID") or "").strip()
-            visit = _date(tags)
-    except Refusal:
-        return None
-    if not is_known(patient_id) or PLACEHOLDER.fullmatch(patient_id):
-        return None
-    full_id = f"{patient_id} ({issuer})" if issuer else patient_id  # two hospitals may use the same numbers
-    pseudonym = "patient-" + hmac.digest(key, full_id.encode(errors="backslashreplace"), "sha256").hex()[:12]
-    return DicomPatient(pseudonym, visit, full_id if keep_id else None)
+    digest = hmac.digest(key, found.patient_id.encode(errors="backslashreplace"), "sha256")
+    return DicomPatient(f"patient-{digest.hex()[:12]}", found.visit, found.patient_id if keep_id else None)
 
 
 def share_patient_ids(journal: Journal, keep_ids: bool) -> None:

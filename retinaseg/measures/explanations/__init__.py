@@ -15,12 +15,11 @@ from model_store.imaging.overlay import Colour
 from retinaseg.measures.explanations.canvas import Canvas, backdrop, with_footer
 from retinaseg.measures.explanations.disc import draw_disc
 from retinaseg.measures.explanations.landmarks import draw_disc_fovea
-from retinaseg.measures.explanations.names import label_of, needs_disc, path_of
+from retinaseg.measures.explanations.names import label_of, needs_disc, needs_vessels, path_of
 from retinaseg.measures.explanations.numbers import Numbers
 from retinaseg.measures.explanations.vessels import draw_vessels
 from retinaseg.measures.retina import Retina
 
-VESSEL_FIELDS = "measurements", "vessel_density"
 BOXES = "disc", "cup"  # their sizes are given in the picture as it was sent, even if that was stretched
 ROUNDED = "The photograph was stretched, and is shown round, as it was measured."
 
@@ -72,7 +71,7 @@ def explain(name: str, retina: Retina, fields: dict[str, Any]) -> Explanation:
 
 def _draw(path: str, retina: Retina, numbers: Numbers) -> tuple[Canvas, str]:
     """Returns the canvas and its caption. Where there is nothing to draw, the canvas shows the whole photograph."""
-    if path.startswith(VESSEL_FIELDS):
+    if needs_vessels(path):
         drawn = draw_vessels(path, retina.maps, numbers)
     elif path.startswith(("disc_fovea", "fovea")):
         drawn = draw_disc_fovea(retina, numbers)
@@ -88,7 +87,7 @@ def _draw(path: str, retina: Retina, numbers: Numbers) -> tuple[Canvas, str]:
 def _doubts(path: str, numbers: Numbers) -> list[str]:
     """The codes of the warnings for which this measure is withheld, or is doubtful if it was kept."""
     codes: list[str] = []
-    if path.startswith(VESSEL_FIELDS):
+    if needs_vessels(path):
         codes += numbers.at("withheld.vessel") or []
     if needs_disc(path) or path.startswith((*BOXES, "cdr")):
         codes += numbers.at("withheld.disc-cup") or []

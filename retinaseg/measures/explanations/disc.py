@@ -3,9 +3,8 @@
 import numpy as np
 
 from model_store.imaging.cdr import Extent, extent
-from model_store.imaging.geometry import Circle, Square
+from model_store.imaging.geometry import Circle, Ellipse, Square
 from model_store.imaging.overlay import CUP, DISC, Colour
-from retinaseg.measures.disc_shape import Ellipse
 from retinaseg.measures.explanations.canvas import GREY, MARK, WHITE, Canvas, backdrop
 from retinaseg.measures.explanations.numbers import Numbers
 from retinaseg.measures.landmarks import Place

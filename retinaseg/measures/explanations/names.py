@@ -38,6 +38,10 @@ def _inputs_by_path() -> dict[str, set[Input]]:
     return dict([*_fields(VesselNumbers), *_fields(DiscCupNumbers)])
 
 
+def needs_vessels(path: str) -> bool:
+    return path.startswith(("measurements", "vessel_density"))
+
+
 def needs_disc(path: str) -> bool:
     return "disc" in _inputs_by_path().get(path, ())
 

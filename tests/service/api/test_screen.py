@@ -70,6 +70,20 @@ def test_two_patients_files_are_no_pass_and_their_ids_stay_out_of_the_reply(clie
 
 
 @pytest.mark.parametrize(
+    ("first", "second", "conflict"),
+    [
+        ({"PatientID": "17", "IssuerOfPatientID": "North"}, {"PatientID": "17", "IssuerOfPatientID": "South"}, True),
+        ({"PatientID": "17"}, {"PatientID": "ANONYMOUS"}, False),
+    ],
+    ids=["one number from two hospitals", "a placeholder"],
+)
+def test_patients_are_told_apart_as_in_a_cohort(client, first, second, conflict):
+    other = photograph(np.ascontiguousarray(fundus()[:, ::-1]), ImageLaterality="R", **second)
+    response = screen(client, ("a.dcm", photograph(**first)), ("b.dcm", other), refer_cdr=0.6)
+    assert ("patient_id_conflict" in response.headers.get("x-warnings", "")) == conflict
+
+
+@pytest.mark.parametrize(
     ("files", "query", "said"),
     [
         ([LEFT], {}, "one cut-off"),

@@ -11,12 +11,11 @@ import pytest
 import uvicorn
 from fastapi import FastAPI, Request, Response
 
-from model_store.store import Store
 from service.api.admission import Admission
-from service.api.connection import watched_connections
 from service.api.problems import answer_with_problems
 from service.api.request_log import RequestLog
-from service.api.schemas import SegmentQuery
+from service.api.stalls import watched_connections
+from service.api.work import Work
 from service.metrics import Metrics
 from service.settings import MIB, Settings
 from service.tracing import Tracing
@@ -28,21 +27,22 @@ LARGE = 24 * MIB  # more than the sockets' buffers hold
 NEVER = 3600
 
 
-class Measuring(Admission):
-    async def segment(self, request, *_):
-        return await self._admit(request, lambda chunks, _: Response(str(sum(map(len, chunks)))))
+class Measuring(Work):
+    def _respond(self, body, segmenter, report):
+        return Response(str(sum(map(len, body.chunks))))
 
 
 @contextmanager
 def serving(patience=NEVER, **limits):
     settings, metrics, app = Settings(upload_timeout=NEVER, request_timeout=NEVER, **limits), Metrics(), FastAPI()
-    admission = Measuring(SimpleNamespace(settings=settings, store=Store(), hopeless=False), None, metrics)
+    pixels = SimpleNamespace(run=lambda work, _: work(None))
+    admission = Admission(SimpleNamespace(settings=settings), pixels, metrics)
     app.add_middleware(RequestLog, metrics=metrics, tracing=Tracing())
     answer_with_problems(app)
 
     @app.post("/size")
     async def size(request: Request):
-        return await admission.segment(request, "vessel", SegmentQuery())
+        return await admission.answer(request, Measuring({}, []))
 
     @app.post("/large")
     async def large():
@@ -141,7 +141,7 @@ def test_a_request_that_never_ends_is_dropped(sent):
 
 
 def test_stalled_clients_do_not_hold_up_the_end(monkeypatch):
-    monkeypatch.setattr("service.api.connection.STOPPING_SECONDS", 0.5)
+    monkeypatch.setattr("service.api.stalls.STOPPING_SECONDS", 0.5)
     with (
         serving() as served,
         raw_post(served, "/large", {}) as deaf,

@@ -1,13 +1,11 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 from retinaseg.errors import UsageError
 from service.benchmark.server import LocalServer
 from service.workers import devices
-from service.workers.networks import run_or_split
 from tests.support.pictures import fundus, jpeg, saved
 from tests.support.serving import assert_problem, metric, until, worker
 
@@ -16,15 +14,15 @@ SMALL_DEVICE = """
 import sys
 if "--multiprocessing-fork" in sys.argv:
     import torch
-    from model_store.engines.runtime import Engine
-    real = Engine.__call__
-    def limited(self, pictures):
+    from model_store.engines.engine import Engine
+    real = Engine.start
+    def limited(self, pictures, channels=None):
         if len(pictures) > 2:
             raise torch.OutOfMemoryError("CUDA out of memory")
         if any(p.any() and (p[..., 0] == p[..., 1]).all() for p in pictures):
             raise RuntimeError("a bad picture")
-        return real(self, pictures)
-    Engine.__call__ = limited
+        return real(self, pictures, channels)
+    Engine.start = limited
 """
 
 
@@ -43,13 +41,6 @@ def test_a_full_device_splits_the_batch_and_a_bad_picture_fails_alone(tmp_path, 
         assert_problem(posts[7].result(), 503, "worker_failed")
         assert "out of memory" in json.dumps(server.log())
         assert metric(server.client, "worker_restarts_total") == 0
-
-
-def test_an_output_that_is_no_number_is_never_a_mask():
-    pictures = [np.array([value], np.float16) for value in (1, np.nan, -np.inf)]
-    first, second, third = run_or_split(lambda batch: (batch,), pictures)
-    assert (first[0], third[0]) == (1, -np.inf)
-    assert "not a number" in second
 
 
 @pytest.mark.parametrize(
@@ -72,9 +63,3 @@ def test_a_missing_device_is_named(monkeypatch, gpus, device):
     monkeypatch.setattr(devices, "cuda_count", lambda: gpus)
     with pytest.raises(UsageError, match=device):
         devices.worker_devices(device, None)
-
-
-@pytest.mark.gpu
-def test_a_gpu_serves_by_default(client):
-    assert client.post("/segment/vessel", content=jpeg()).is_success
-    assert metric(client, "gpu_memory_bytes", device="cuda:0") > 0

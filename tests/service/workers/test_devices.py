@@ -15,6 +15,7 @@ from service.settings import Settings
 from service.workers import devices
 from service.workers.pool import Pool
 from service.workers.progress import RequestProgress
+from service.workers.segmenter import local_segmenter
 from tests.support.serving import until
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"
@@ -34,7 +35,7 @@ torch.ones, torch.cuda.device_count = ones, lambda: 2
 NO_CAPTURE = """
 import os, sys
 if "--multiprocessing-fork" in sys.argv:
-    from model_store.engines.runtime import CaptureFailed, Engine
+    from model_store.engines.engine import CaptureFailed, Engine
     def capture(*_):
         if os.path.exists({!r}):
             raise CaptureFailed("operation not permitted when stream is capturing")
@@ -91,9 +92,8 @@ def test_a_failed_capture_restarts_the_worker_without_graphs(store, tmp_path, mo
     with Pool(Settings(threads=2), ["cpu"], store, Metrics()) as pool:
         until(lambda: pool.ready)
         failing.touch()
-        outputs, _, _ = pool.infer(
-            checkpoint, np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8), RequestProgress()
-        )
+        with local_segmenter(pool, RequestProgress()) as run, run.room(1):
+            [outputs] = run(checkpoint, [np.zeros((*checkpoint.manifest.input.shape, 3), np.uint8)])
         (supervisor,) = pool.supervisors
         assert outputs[0].shape[1:] == checkpoint.manifest.input.shape
         assert not supervisor.graphs

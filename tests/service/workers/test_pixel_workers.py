@@ -2,19 +2,21 @@
 
 import os
 import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 import pytest
 import torch
 
-from service.benchmark.pixel_work import pixel_cost
+from service.benchmark.processor_time import processor_time
 from service.benchmark.server import LocalServer
 from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import Settings
-from service.workers.pixel_pool import PixelPool, pixel_worker_count
+from service.workers.pixel_pool import PixelPool
 from service.workers.pool import Pool
 from service.workers.progress import RequestProgress
 from tests.support.pictures import black_png, ellipse, jpeg, saved
@@ -25,7 +27,7 @@ ROUTE = "/segment/disc-cup?format=png"
 
 @pytest.fixture(scope="module")
 def apart(tmp_path_factory):
-    settings = {"pixel_workers": 2, "instant_networks": True, "max_megapixels_in_flight": 1}
+    settings = {"pixel_workers": 2, "max_megapixels_in_flight": 1}
     with LocalServer(tmp_path_factory.mktemp("apart") / "log", threads=torch.get_num_threads(), **settings) as server:
         yield server
         last = pixel_workers(server)
@@ -33,20 +35,11 @@ def apart(tmp_path_factory):
 
 
 def pixel_workers(server):
-    pids = [line["pixel_pid"] for line in server.log() if "pixel_pid" in line]
-    return [psutil.Process(pid) for pid in pids[-2:]]
+    return [psutil.Process(pid) for pid in server.logged("pixel_pid")[-2:]]
 
 
 def without_times(reply):
     return {k: without_times(v) if isinstance(v, dict) else v for k, v in reply.items() if k != "timing_ms"}
-
-
-def test_by_default_only_a_gpu_has_pixel_workers():
-    counts = [
-        pixel_worker_count(Settings(threads=12), devices) for devices in (["cpu"], ["cuda:0"], ["cuda:0", "cuda:1"])
-    ]
-    assert counts == [0, 8, 12]
-    assert pixel_worker_count(Settings(pixel_workers=0), ["cuda:0"]) == 0
 
 
 @pytest.mark.slow
@@ -63,6 +56,24 @@ def test_replies_metrics_and_the_log_are_as_without_them(apart, client):
         len(until(lambda: [line for line in apart.log() if line.get("code") == "not_a_fundus"])[0]["input_sha256"])
         == 64
     )
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_http_process_never_touches_a_networks_arrays(apart):
+    def shared_bytes(process):
+        return sum(part.rss for part in process.memory_maps() if "memfd:retinaseg" in part.path)
+
+    assert apart.client.post("/segment/vessel", content=jpeg()).is_success
+    assert shared_bytes(worker(apart)) >= 4 * 1024 * 1024  # the picture, and an 8-bit map
+    assert shared_bytes(psutil.Process(apart.process.pid)) == 0
+
+
+@pytest.mark.slow
+def test_the_benchmark_times_each_kind_of_process(apart):
+    times = processor_time(apart, "disc-cup", "small", {"small": jpeg(), "large": jpeg()}, 2)
+    assert times.pixel_workers == 2
+    assert min(times.http_ms, times.pixel_workers_ms, times.networks_ms, times.pillow_decode_ms) > 0
 
 
 @pytest.mark.slow
@@ -95,7 +106,7 @@ def test_one_that_dies_fails_its_request_and_is_replaced(apart):
 
 def die_slowly(segmenter):
     """As in a killed process with much memory to free, the connection closes some time before the process ends."""
-    segmenter._connection.close()
+    segmenter._host.pipe.close()
     time.sleep(0.3)
     os._exit(1)
 
@@ -114,8 +125,18 @@ def test_the_next_request_does_not_go_to_one_that_is_still_dying(store):
         assert pixels.run(process_id, RequestProgress()) != victim
 
 
+def write_after_the_timeout(segmenter):
+    time.sleep(2)
+    next(segmenter._slot.write_in_turns([np.full((8, 8, 3), 255, np.uint8)]))
+
+
 @pytest.mark.slow
-def test_the_benchmark_measures_the_http_processs_time(server):
-    cost = pixel_cost(server, "/segment/disc-cup", "small", {"small": jpeg(), "large": jpeg()}, 1)
-    assert cost.processor_ms > 0
-    assert cost.decodings > 1
+def test_one_that_hangs_is_dead_before_its_slot_is_used_again(store):
+    metrics = Metrics()
+    pool = Pool(Settings(pixel_workers=1), ["cpu"], store, metrics)
+    with PixelPool(pool, metrics, __name__) as pixels:
+        victim = pixels.run(process_id, RequestProgress())
+        pool.settings = pool.settings.model_copy(update={"request_timeout": 0.2})
+        with pytest.raises(WorkerFailed):
+            pixels.run(write_after_the_timeout, RequestProgress())
+        assert not psutil.pid_exists(victim)

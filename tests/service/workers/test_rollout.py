@@ -21,7 +21,7 @@ WORKER_TIMEOUT = 8
 HELD_LOADING = """
 import os, pathlib, sys, time
 if "--multiprocessing-fork" in sys.argv:
-    from model_store.engines.runtime import Engine
+    from model_store.engines.engine import Engine
     real = Engine.of
     def held(checkpoint, *arguments):
         manifest = checkpoint.manifest

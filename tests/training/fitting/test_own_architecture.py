@@ -9,7 +9,7 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from model_store.engines.runtime import Engine
+from model_store.engines.engine import Engine
 from model_store.errors import BadCheckpoint
 from model_store.manifest import ARCHITECTURE_GROUP, BUILT_IN_ARCHITECTURES, Network
 from model_store.networks import ARCHITECTURES, build
@@ -66,7 +66,7 @@ def test_the_example_is_trained_evaluated_and_served(tmp_path, install):
 def test_another_packages_network_is_run_as_it_is(install):
     network = build(Network(architecture="small-unet"))
     pictures = drawn_vessels(0)[0][None]
-    tuned, plain = (Engine(network, torch.device("cpu"), tune)(pictures)[0] for tune in (True, False))
+    tuned, plain = (Engine(network, torch.device("cpu"), tune)(pictures)[0][0] for tune in (True, False))
     assert (tuned == plain).all()
 
 

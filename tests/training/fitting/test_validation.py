@@ -1,7 +1,11 @@
 from pathlib import Path
 
+import numpy as np
+import pytest
 import torch
 
+from model_store.imaging.geometry import Square
+from model_store.pipelines.vessels import Vessels
 from tests.support.drawn import write_pairs
 from tests.support.pictures import ellipse, fundus
 from training.datasets import read_set
@@ -17,3 +21,20 @@ def test_a_locators_views_of_one_photograph_are_one_case(tmp_path, store):
     cases = validation.cases_of(locator, None)["."]
     assert len(cases) == len(samples) == 2
     assert all(0 <= score <= 1 for score in cases)
+
+
+@pytest.mark.parametrize("best", [0.2, 0.8])
+def test_the_vessel_threshold_can_lie_far_from_a_half(tmp_path, store, monkeypatch, best):
+    """The network's probability falls from the top of the picture to the bottom, and the label ends at `best`."""
+    picture = fundus()
+    side = len(picture)
+    levels = np.broadcast_to(np.linspace(255, 0, side).round().astype(np.uint8)[:, None], (side, side))
+    label = np.zeros(picture.shape[:2], bool)
+    label[:, :side] = (levels > 255 * best)[:, : picture.shape[1]]
+    samples = read_set(write_pairs(tmp_path, picture, label), ".", "vessel")
+    manifest = store.find("retinaseg-vessel-fast").manifest
+    found = Vessels(manifest, Square(0, 0, side), picture.shape[:2], np.ascontiguousarray(levels), None)
+    monkeypatch.setattr("training.fitting.validation.segment_vessels", lambda *_: found)
+    recipe = read_recipe(Path("own-vessel"))
+    validation = Validation(recipe, {".": samples}, manifest, store.default("locator"), torch.device("cpu"))
+    assert validation.calibrated().thresholds["vessel"] == best
