@@ -66,3 +66,7 @@ class DiscNotFound(Refusal):
 
 class BadCheckpoint(Exception):
     """A checkpoint's folder is damaged, altered or of a newer format."""
+
+
+class OutputNotANumber(BadCheckpoint):
+    """A network gave NaN, from which no mask may be drawn."""

@@ -49,6 +49,8 @@ def test_graphs_give_what_eager_gives_while_the_next_batch_is_queued(store, gpu,
     graphed = Engine.of(checkpoint, gpu)
     graphed.capture_graphs(checkpoint.manifest.input.shape, 4)
     assert graphed.graph_count == (3 if gpu.type == "cuda" else 0)
+    if gpu.type == "cuda":
+        graphed.network = None  # from here on, only a replay can give a result
 
     pending = [*graphed.start(pictures[:3]), *graphed.start(pictures[3:])]
     graphed.start([255 - picture for picture in pictures[:4]])  # overwrites the first batch's buffers on the device

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
 
@@ -17,12 +18,19 @@ def repeatable_arithmetic(exact: bool) -> Iterator[None]:
     an error in a program that has set any of the `fp32_precision` options.
     """
     cudnn = torch.backends.cudnn
-    settings: list[tuple[object, str, object]] = [(cudnn, "benchmark", False), (cudnn, "deterministic", True)]
-    if exact:
-        settings.append((cudnn.conv, "fp32_precision", "ieee"))  # type: ignore[attr-defined]
-        settings.append((torch.backends.cuda.matmul, "fp32_precision", "ieee"))
     with _changing, ExitStack() as restore:
-        for owner, name, value in settings:
-            restore.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
+        for name, value in (("benchmark", False), ("deterministic", True)):
+            restore.callback(setattr, cudnn, name, getattr(cudnn, name))
+            setattr(cudnn, name, value)
+        for operation in (cudnn.conv, torch.backends.cuda.matmul):  # type: ignore[attr-defined]
+            if exact and operation.fp32_precision == "tf32":
+                restore.callback(_allow_tf32_again, operation)
+                operation.fp32_precision = "ieee"
         yield
+
+
+def _allow_tf32_again(operation: Any) -> None:
+    """PyTorch doesn't tell an operation's own option from one that it inherits, so inheriting is tried first."""
+    operation.fp32_precision = "none"
+    if operation.fp32_precision != "tf32":
+        operation.fp32_precision = "tf32"

@@ -1,7 +1,7 @@
 """One network on one device: uint8 pictures in, and its outputs back in as few bytes as they need.
 
-A vessel network's logits are as large as its picture, so they come back as 8-bit probability maps, and only the
-channels that are wanted. The other networks' outputs are small, and come back as float16 logits.
+A vessel network's logits are as large as its picture, so they come back as probability maps in levels from 0 to 255,
+and only the channels that are wanted. The other networks' outputs are small, and come back as float16 logits.
 """
 
 import logging
@@ -18,9 +18,8 @@ from torch import Tensor, nn
 from model_store.engines.cuda_settings import repeatable_arithmetic
 from model_store.engines.tuning import tuned
 from model_store.engines.weights import load_network
+from model_store.errors import OutputNotANumber
 from model_store.store import Checkpoint
-
-NOT_A_NUMBER = "the network's output is not a number"
 
 log = logging.getLogger(__name__)
 
@@ -54,11 +53,11 @@ class Pending:
     copied: torch.cuda.Event | None = None
 
     def result(self) -> tuple[np.ndarray, ...]:
-        """Waits for the outputs. Raises `FloatingPointError` if one is not a number."""
+        """Waits for the outputs. Raises `OutputNotANumber` if one is not a number."""
         if self.copied is not None:
             self.copied.synchronize()
         if np.isnan(self.batch.highest.numpy()[self.index]):
-            raise FloatingPointError(NOT_A_NUMBER)
+            raise OutputNotANumber("the network's output is not a number")
         row = self.batch.rows.numpy()[self.index]
         outputs = []
         for shape in self.batch.shapes:
@@ -69,7 +68,10 @@ class Pending:
 
 
 class Engine:
-    """With `tune` off it computes in plain float32, which is the reference for the tuned path."""
+    """With `tune` off it computes in plain float32, which is the reference for the tuned path.
+
+    `map_type` is uint8 for a vessel network, or float32 to leave its levels unrounded. It is None for the others.
+    """
 
     def __init__(
         self,
@@ -77,11 +79,11 @@ class Engine:
         device: torch.device,
         tune: bool = True,
         shape: tuple[int, int] | None = None,
-        gives_maps: bool = False,
+        map_type: torch.dtype | None = None,
     ) -> None:
         self.device = device
         self._tune = tune
-        self._gives_maps = gives_maps
+        self._map_type = map_type
         self.network = tuned(network, device, shape) if tune else network.eval().to(device)
         self._graphs: dict[tuple[int, ...], Graph] = {}  # by the shape of their inputs
         # On a CPU a batch is no faster, and an int8 convolution takes one picture. On a GPU, cuDNN chooses its
@@ -90,12 +92,18 @@ class Engine:
 
     @classmethod
     def of(
-        cls, checkpoint: Checkpoint, device: torch.device, tune: bool = True, network: nn.Module | None = None
+        cls,
+        checkpoint: Checkpoint,
+        device: torch.device,
+        tune: bool = True,
+        network: nn.Module | None = None,
+        rounds_maps: bool = True,
     ) -> Self:
         """The checkpoint as it is served. `network` replaces its weights, for a checkpoint that is still a draft."""
         manifest = checkpoint.manifest
         network = load_network(checkpoint) if network is None else network
-        return cls(network, device, tune, manifest.input.shape, gives_maps=manifest.task == "vessel")
+        map_type = torch.uint8 if rounds_maps else torch.float32
+        return cls(network, device, tune, manifest.input.shape, map_type if manifest.task == "vessel" else None)
 
     @property
     def graph_count(self) -> int:
@@ -134,12 +142,13 @@ class Engine:
         else:
             packed = self._forward(batch.to(self.device, non_blocking=True), channels)
         fetched = Packed(_fetched(packed.rows[:count]), _fetched(packed.highest[:count]), packed.shapes)
-        copied = torch.cuda.current_stream(self.device).record_event()
+        copied = torch.cuda.Event(blocking=True)  # whoever waits for it sleeps, and leaves the core to others
+        copied.record(torch.cuda.current_stream(self.device))
         return [Pending(fetched, index, copied) for index in range(count)]
 
     def _first_channels(self, packed: Packed, channels: int | None) -> Packed:
         """A graph computes every map, but only the wanted ones are fetched."""
-        if not self._gives_maps or channels is None:
+        if self._map_type is None or channels is None:
             return packed
         [(available, *size)] = packed.shapes
         shape = min(channels, available), *size
@@ -149,9 +158,11 @@ class Engine:
         image = pictures.permute(0, 3, 1, 2).float().div_(255)
         with repeatable_arithmetic(exact=not self._tune) if self.device.type == "cuda" else nullcontext():
             outputs = [output for output in self.network(image) if isinstance(output, Tensor)]
-        if self._gives_maps:
+        if self._map_type is not None:
             logits = outputs[0][:, :channels].flatten(1).float()
-            levels = logits.sigmoid().mul_(255).add_(0.5).to(torch.uint8)
+            levels = logits.sigmoid().mul_(255)
+            if self._map_type == torch.uint8:
+                levels = levels.round_().to(torch.uint8)
             return Packed(levels, logits.amax(1), (tuple(outputs[0][0, :channels].shape),))
         logits = torch.cat([output.flatten(1).float() for output in outputs], 1)
         return Packed(logits.half(), logits.amax(1), tuple(tuple(output.shape[1:]) for output in outputs))

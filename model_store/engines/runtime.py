@@ -61,11 +61,15 @@ class Runtime:
     """A pipeline's `Run` in this process. It loads each checkpoint on first use, and threads take turns.
 
     A forked process computes on one thread, because OpenMP would wait for ever on threads that only its parent has.
+
+    Unless `rounds_maps` is set, vessel maps are not rounded to bytes. The masks are the same either way, but bytes make
+    all faint probabilities equal, which lowers the area under an ROC curve by up to 0.003.
     """
 
-    def __init__(self, device: torch.device | None = None, tune: bool = True) -> None:
+    def __init__(self, device: torch.device | None = None, tune: bool = True, rounds_maps: bool = False) -> None:
         self.device = device or default_device()
         self.tune = tune
+        self._rounds_maps = rounds_maps
         self.engines: dict[Checkpoint, Engine] = {}
         self._locks: dict[int, threading.Lock] = {}  # by process, since a fork may copy a lock while it is held
 
@@ -80,7 +84,7 @@ class Runtime:
             if os.getpid() != _LOADED_BY and torch.get_num_threads() > 1:
                 torch.set_num_threads(1)
             if checkpoint not in self.engines:
-                self.engines[checkpoint] = Engine.of(checkpoint, self.device, self.tune)
+                self.engines[checkpoint] = Engine.of(checkpoint, self.device, self.tune, rounds_maps=self._rounds_maps)
             results = []
             for first in range(0, len(pictures), LARGEST_BATCH):
                 results += self.engines[checkpoint](pictures[first : first + LARGEST_BATCH], channels)

@@ -39,7 +39,7 @@ def reference_seconds(device: torch.device, graphs: bool = True) -> dict[tuple[s
     seconds = {}
     for architecture in COMPARED:
         seconds[architecture, "paper"] = paper_seconds(architecture, device, 1)
-        engine = Engine(build(Network(architecture=architecture, levelling="local")), device, gives_maps=True)
+        engine = Engine(build(Network(architecture=architecture, levelling="local")), device, map_type=torch.uint8)
         if graphs:
             engine.capture_graphs((1024, 1024), 1)
         engine.warm_up((1024, 1024), graphs=False)

@@ -65,8 +65,8 @@ def _fold_batch_norm(network: nn.Module) -> None:
 class PointwiseConvolution(nn.Module):
     """A 1 x 1 convolution that always runs in oneDNN.
 
-    On one thread PyTorch would choose another library, whose sums round differently. A cohort's workers have one
-    thread each, so their digits would then differ from a server's.
+    On one thread PyTorch would choose another library, whose sums round differently, and int8 magnifies that. It would
+    be the main cause of different digits from a cohort's workers, which often have one thread, and from a server's.
     """
 
     def __init__(self, convolution: nn.Conv2d) -> None:

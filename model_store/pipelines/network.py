@@ -21,8 +21,8 @@ class Run(Protocol):
     ) -> list[tuple[np.ndarray, ...]]:
         """Runs a checkpoint's network on pictures of rows x columns x RGB in uint8, and returns each one's outputs.
 
-        A vessel network gives the first `channels` of its probability maps, or all, as levels from 0 to 255. The other
-        networks give float16 logits.
+        A vessel network gives the first `channels` of its probability maps, or all, as levels from 0 to 255. These are
+        bytes, or float32 where they were not rounded. The other networks give float16 logits.
         """
 
 

@@ -11,7 +11,7 @@ from model_store.manifest import Manifest
 from model_store.pipelines.network import Run, level_of
 from model_store.pipelines.rim_arcs import erase_rim_arcs
 from model_store.pipelines.scene import Scene
-from model_store.pipelines.tiles import tiled_maps
+from model_store.pipelines.tiles import run_on_tiles
 from model_store.store import Checkpoint
 
 MOST_FIELDS = 3  # a wide field is drawn at most so many usual fields across, which bounds the time and the memory
@@ -32,10 +32,12 @@ class Vessels:
     vessel: np.ndarray
     artery: np.ndarray | None  # artery rather than vein; None if the network doesn't tell, or if it was not asked to
     picture: np.ndarray | None = None  # what the network was shown
+    unrounded: np.ndarray | None = None  # `vessel` in float32, from a network that ran in this process
 
     def probability_map(self, name: str) -> np.ndarray | None:
         """The probability of `vessel`, or of `artery`, from 0 to 1."""
-        levels = self.vessel if name == "vessel" else self.artery
+        vessel = self.vessel if self.unrounded is None else self.unrounded
+        levels = vessel if name == "vessel" else self.artery
         return None if levels is None else self.square.paste(levels / np.float32(255), self.frame)
 
     @cached_property
@@ -89,7 +91,13 @@ def segment_vessels(scene: Scene, checkpoint: Checkpoint, run: Run, with_arterie
     field = scene.field
     square, size = vessel_view(scene, checkpoint.manifest.input.size)
     picture = field.cut(scene.photograph.pixels, square, size)
-    maps = tiled_maps(checkpoint, picture, run, channels=None if with_arteries else 1)
-    vessel = maps["vessel"] & field.mask(square, size, field.leeway)
+    tiles = run_on_tiles(checkpoint, picture, run, channels=None if with_arteries else 1)
+    found = tiles.levels("vessel")
+    assert found is not None
+    inside = field.mask(square, size, field.leeway)
+    vessel = found & inside
     erase_rim_arcs(vessel, picture, field, square)
-    return Vessels(checkpoint.manifest, square, field.frame, vessel, maps.get("artery"), picture)
+    unrounded = tiles.unrounded("vessel")
+    if unrounded is not None:
+        unrounded[(inside == 0) | (vessel != found)] = 0
+    return Vessels(checkpoint.manifest, square, field.frame, vessel, tiles.levels("artery"), picture, unrounded)

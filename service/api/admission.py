@@ -5,13 +5,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 from fastapi import Request, Response
 
 from model_store.errors import Refusal
 from service.api.stalls import Uploads
 from service.api.upload import Body, read_body
-from service.api.work import Analyse, Report, Work
+from service.api.work import Analyse, Report, Work, model_names
 from service.errors import ClientGone, Overloaded, Timeout, WorkerFailed
 from service.metrics import Metrics
 from service.settings import MIB
@@ -36,9 +37,10 @@ class Admission:
     async def answer(self, request: Request, work: Work) -> Response:
         """Reads the body within the limits, and waits for the work until the deadline or the client's leaving."""
         progress = request.state.progress
+        log = request.state.log
         settings = self._settings
         if work.models:
-            request.state.log["model"] = work.model_names
+            log["model"] = model_names(work.models)
             if self._pool.hopeless:
                 raise WorkerFailed(NO_WORKER)
         with ExitStack() as claims:
@@ -47,8 +49,9 @@ class Admission:
             body = await read_body(request, self._bytes, claims, limit, self._uploads)
             progress.lap(None)
             # The claims pass to the thread, which may outlive a request that timed out.
-            performed = asyncio.wrap_future(self._threads.submit(self._perform, work, body, progress, claims.pop_all()))
+            thread = self._threads.submit(self._perform, work, body, log, progress, claims.pop_all())
 
+        performed = asyncio.wrap_future(thread)
         gone = asyncio.ensure_future(request.receive())
         try:
             left = settings.request_timeout - (time.perf_counter() - progress.started)
@@ -61,24 +64,26 @@ class Admission:
         finally:
             gone.cancel()
         report = performed.result()
-        request.state.log.update(report.log)
+        log.update(report.log)
         if isinstance(report.answer, Refusal):
             raise report.answer
         self._record(work, report, progress)
-        request.state.log["timing_ms"] = progress.milliseconds()
+        log["timing_ms"] = progress.milliseconds()
         return report.answer
 
-    def _perform(self, work: Work, body: Body, progress: RequestProgress, claims: ExitStack) -> Report:
+    def _perform(
+        self, work: Work, body: Body, log: dict[str, Any], progress: RequestProgress, claims: ExitStack
+    ) -> Report:
         """Runs in the request's own thread, and releases its claims at the end."""
         with claims:
             progress.lap("queue")
             try:
-                return self._pixels.run(partial(work.run, body), progress)
+                return self._pixels.run(partial(work.run, body, log), progress)
             except WorkerFailed as failure:
-                return Report().refused(failure)
+                return Report(log).refused(failure)
             except MemoryError:
                 detail = "The server is out of memory. Try again shortly, or send a smaller picture."
-                return Report().refused(Overloaded(detail))
+                return Report(log).refused(Overloaded(detail))
             finally:
                 body.chunks.clear()
 

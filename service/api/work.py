@@ -24,7 +24,7 @@ from retinaseg.catalogue.records import Overview
 from retinaseg.dicom.source import read_source
 from retinaseg.errors import MissingFile
 from retinaseg.files.inputs import sha256
-from retinaseg.measures.explanations.names import needs_vessels, path_of
+from retinaseg.measures.explanations.names import is_about_disc, path_of
 from retinaseg.own_masks.measuring import MASKS, measure
 from retinaseg.own_masks.remeasuring import remeasure, wrong_size
 from retinaseg.result.measured import Measured
@@ -54,12 +54,17 @@ PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 PhotographQuery = SegmentQuery | PictureQuery | AnalyseQuery
 
 
+def model_names(models: dict[Task, Model]) -> str:
+    """For the log and the `X-Model` header."""
+    return ",".join(str(model.manifest.reference) for model in models.values())
+
+
 @dataclass
 class Report:
     """What the work leaves for the server, which may be another process."""
 
+    log: dict[str, Any]  # the request's line in the log
     answer: Response | Refusal = field(init=False)
-    log: dict[str, Any] = field(default_factory=dict)  # for the request's line in the log
     codes: tuple[str, ...] = ()  # of the reply's warnings
     tallies: list[Tally] = field(default_factory=list)  # one for each photograph, for the metrics
 
@@ -75,13 +80,8 @@ class Work(ABC):
     models: dict[Task, Model]
     warnings: list[ResultWarning]  # about the request's query
 
-    @property
-    def model_names(self) -> str:
-        """For the log and the `X-Model` header."""
-        return ",".join(str(model.manifest.reference) for model in self.models.values())
-
-    def run(self, body: Body, segmenter: Segmenter) -> Report:
-        report = Report()
+    def run(self, body: Body, log: dict[str, Any], segmenter: Segmenter) -> Report:
+        report = Report(log)
         try:
             report.answer = self._respond(body, segmenter, report)
         except Refusal as refusal:
@@ -105,7 +105,11 @@ class Work(ABC):
     def _headers(self, warnings: list[ResultWarning], report: Report) -> dict[str, str]:
         """Those that every reply has. The warnings' codes are also noted in the report."""
         report.codes = tuple(dict.fromkeys(warning.code for warning in warnings))
-        headers = {"Cache-Control": "no-store", "X-Model": self.model_names, "X-Warnings": ",".join(report.codes)}
+        headers = {
+            "Cache-Control": "no-store",
+            "X-Model": report.log.get("model"),
+            "X-Warnings": ",".join(report.codes),
+        }
         return {name: value for name, value in headers.items() if value}
 
 
@@ -134,10 +138,10 @@ class Analyse(Work):
                 self.models,
                 self.options,
                 segmenter,
-                self._needs_measures,
-                warnings,
-                self.ruler,
-                self._needs_arteries,
+                measure=self._needs_measures,
+                warnings=warnings,
+                ruler=self.ruler,
+                with_arteries=self._needs_arteries,
             )
             encoded = self._encoded(result, content, segmenter)
         report.tallies.append(Tally.of(result))
@@ -209,7 +213,7 @@ class Remeasure(Work):
             for name, mask in zip(files, map(open_file, files.values()), strict=True):
                 if sorted((mask.height, mask.width)) != sorted(photograph.shape):  # before it takes any memory
                     raise wrong_size(name, (mask.height, mask.width), photograph.shape)
-            result = self._analysed(photograph, digest, segmenter)
+            result = self._analysed(photograph, digest, segmenter, report)
             corrected = remeasure(result, **files, eye=options.eye) if files else None
             about = corrected or result.overview
             if isinstance(options, ExplanationQuery):
@@ -223,15 +227,16 @@ class Remeasure(Work):
             segmenter.progress.lap("encode")
         return response
 
-    def _analysed(self, photograph: Photograph, digest: str, segmenter: Segmenter) -> Result:
+    def _analysed(self, photograph: Photograph, digest: str, segmenter: Segmenter, report: Report) -> Result:
         """A picture of the disc needs no vessels, which are most of the work. Without a disc, they give the result."""
         options = self.options
-        is_of_disc = isinstance(options, ExplainQuery) and not needs_vessels(path_of(options.name))
-        disc_model = self.models["disc-cup"]
-        if is_of_disc and disc_model.locator is self.models["vessel"].locator:  # another could give another fovea
-            with suppress(DiscNotFound):
-                models: dict[Task, Model] = {"disc-cup": disc_model}
-                return analyse_photograph(photograph, digest, models, options, segmenter, warnings=self.warnings)
+        if isinstance(options, ExplainQuery) and is_about_disc(path_of(options.name)):
+            models: dict[Task, Model] = {"disc-cup": self.models["disc-cup"]}
+            if models["disc-cup"].locator is self.models["vessel"].locator:  # another could give another fovea
+                with suppress(DiscNotFound):
+                    result = analyse_photograph(photograph, digest, models, options, segmenter, warnings=self.warnings)
+                    report.log["model"] = model_names(models)
+                    return result
         return analyse_photograph(photograph, digest, self.models, options, segmenter, warnings=self.warnings)
 
 

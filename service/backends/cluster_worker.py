@@ -54,7 +54,7 @@ def _loaded(setup_json: str) -> tuple[Setup, Store, Runner]:
         place = named_device(setup.device if own.device == "auto" else own.device)
     except ValueError as error:
         raise UsageError(explain(error) if isinstance(error, ValidationError) else str(error)) from None
-    return setup, Store(own.store or setup.store), Runtime(place, tune=setup.precision == "auto")
+    return setup, Store(own.store or setup.store), Runtime(place, tune=setup.precision == "auto", rounds_maps=True)
 
 
 class CheckedRunner:

@@ -58,9 +58,10 @@ def cohort_devices(settings: Settings) -> list[str]:
 
 @contextmanager
 def local(settings: Settings) -> Iterator[Local]:
-    """Each worker computes on one thread. That is the fastest way, and no digit depends on the number of workers."""
+    """A worker's threads follow from the cores alone, so that no digit depends on the number of workers."""
+    threads = max(1, core_count(settings) // MOST_CPU_WORKERS)
     devices = cohort_devices(settings)
     max_batch = 1 if "cpu" in devices else settings.max_batch  # a batch would leave the other CPU workers idle
     settings = settings.model_copy(update={"max_queue": MOST_AT_ONCE, "max_batch": max_batch})
-    with Pool(settings, devices, open_store(settings), Metrics(), threads=1) as pool:
+    with Pool(settings, devices, open_store(settings), Metrics(), threads) as pool:
         yield Local(pool)

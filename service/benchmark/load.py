@@ -37,7 +37,7 @@ class SteadyState:
         self.is_over = False
         self._started = 0.0
         self._skipped = clients
-        self._least_served = max(requests, clients)
+        self._least_served = max(requests, 2 * clients)
         self._least_seconds = LEAST_SECONDS if clients > 1 else 0
         self._served = 0
         self._lock = threading.Lock()

@@ -11,16 +11,18 @@ from retinaseg.errors import UsageError
 from service import SAMPLE
 from service.benchmark.server import plain_environment
 
-COUNT = 24
-LEFT_OUT = 4  # photographs at each end: the first wait for the workers to start, and the last leave them idle
+COUNT = 36
+FEWEST = 8
+# Photographs at each end that are not counted. The first are ready all at once, and the last leave the workers idle.
+MOST_LEFT_OUT = 7
 SIZE = 1536, 1024  # that of ORIGA's photographs at half their size
 
 
 def _photographs(folder: Path | None, scratch: Path) -> list[Path]:
     if folder:
         found = sorted(file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES)[:COUNT]
-        if len(found) < 3 * LEFT_OUT:
-            raise UsageError(f"{folder} holds {len(found)} photographs. Name a folder with {3 * LEFT_OUT} or more.")
+        if len(found) < FEWEST:
+            raise UsageError(f"{folder} holds {len(found)} photographs. Name a folder with {FEWEST} or more.")
         return found
     files = [scratch / f"{index}.jpg" for index in range(COUNT)]
     with Image.open(SAMPLE) as sample:
@@ -36,7 +38,8 @@ def cohort_pace_ms(device: str, folder: Path | None, scratch: Path) -> float:
     command += ["--out", str(scratch / "results"), "--device", device]
     done = subprocess.run(command, env=plain_environment(), capture_output=True, text=True)
     times = sorted(file.stat().st_mtime for file in (scratch / "results/overlays").rglob("*.jpg"))
-    times = times[LEFT_OUT - 1 : -LEFT_OUT]
+    left_out = min(MOST_LEFT_OUT, len(times) // 4)
+    times = times[left_out - 1 : -left_out]
     if len(times) < 2:
         raise UsageError(f"The cohort failed: {done.stderr[-2000:]}")
     return 1000 * (times[-1] - times[0]) / (len(times) - 1)

@@ -16,9 +16,9 @@ def benchmark(
     wide: Annotated[Path | None, typer.Option(exists=True, help="A wide-field photograph, to time as well.")] = None,
     photographs: Annotated[
         Path | None,
-        typer.Option(exists=True, file_okay=False, help="A folder whose first 24 photographs are a cohort."),
+        typer.Option(exists=True, file_okay=False, help="A folder whose first 36 photographs are a cohort."),
     ] = None,
-    requests: Annotated[int, typer.Option(min=1, help="Requests a row; at least one a client.")] = 32,
+    requests: Annotated[int, typer.Option(min=1, help="Requests a row; at least two a client.")] = 32,
     soak: Annotated[int, typer.Option(min=0, help="More requests, to see whether memory stays flat.")] = 0,
     cohort: Annotated[bool, typer.Option(help="Run cohorts of 2,000 and 20,000 replayed rows too.")] = True,
 ) -> None:

@@ -60,6 +60,10 @@ class Networks:
         self._tune = config.precision == "auto"
         self._last_finished = 0.0
         torch.set_num_threads(config.threads)
+        self.select_device()
+
+    def select_device(self) -> None:
+        """Each thread must call this. Otherwise it would take memory on the first GPU."""
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
 
@@ -94,7 +98,7 @@ class Networks:
             self._engines[key].capture_graphs(shape, self._config.max_batch)
         try:
             self._engines[key]([np.zeros((*shape, 3), np.uint8)])
-        except FloatingPointError as error:
+        except BadCheckpoint as error:
             return f"{checkpoint.folder}: {error}"
         return None
 
@@ -118,7 +122,7 @@ class Networks:
             return pending
         try:
             return self._memory.write_outputs(picture, pending.result())
-        except (FloatingPointError, ValueError) as error:
+        except (BadCheckpoint, ValueError) as error:
             return str(error)
 
     def _gpu_bytes(self) -> int | None:

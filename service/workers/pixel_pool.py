@@ -9,7 +9,6 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from multiprocessing.reduction import send_handle
 from typing import Any, Self, TypeVar
 
 from model_store.errors import Refusal
@@ -32,7 +31,7 @@ log = logging.getLogger(__name__)
 class PixelWorker:
     def __init__(self, memory: SharedMemory, module: str) -> None:
         context = multiprocessing.get_context("spawn")
-        self._control, theirs = context.Pipe()
+        self._control, theirs = socket.socketpair()
         self.process = context.Process(target=do_pixel_work, args=(theirs, memory, module), daemon=True)
         with theirs:
             self.process.start()
@@ -61,13 +60,14 @@ class PixelWorker:
     def _new_pipe(self) -> Pipe:
         ours, theirs = socket.socketpair()
         with theirs:
-            send_handle(self._control, theirs.fileno(), self.process.pid)
+            socket.send_fds(self._control, [b"."], [theirs.fileno()])
         return Pipe(ours)
 
     def stop(self) -> None:
+        self.process.kill()
         with self._lock:
-            self.process.kill()
             self.process.join()
+            self._control.close()
             while self._idle_pipes:
                 self._idle_pipes.pop().close()
 

@@ -13,8 +13,6 @@ import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle
 from typing import Any
 
 from model_store.errors import Refusal
@@ -60,7 +58,7 @@ class RemoteHost:
 def _outcome(work: Callable[[Segmenter], Any], segmenter: Segmenter) -> Any:
     try:
         return work(segmenter)
-    except (Refusal, MemoryError) as error:
+    except MemoryError as error:
         return error.with_traceback(None)
     except Exception:  # a bug: the server logs it, and the exception itself may not pickle
         return RuntimeError(traceback.format_exc())
@@ -78,13 +76,15 @@ def _serve(pipe: Pipe, memory: SharedMemory) -> None:
             _serve_one(pipe, memory)
 
 
-def do_pixel_work(control: Connection, memory: SharedMemory, module: str) -> None:
+def do_pixel_work(control: socket.socket, memory: SharedMemory, module: str) -> None:
     """`module` holds the work, and is imported ahead so that the first request need not wait for it."""
     detach()
     prepare_for_pixel_work()
     importlib.import_module(module)
     gc.freeze()
-    with suppress(EOFError, OSError):
-        while True:
-            pipe = Pipe(socket.socket(fileno=recv_handle(control)))
-            threading.Thread(target=_serve, args=(pipe, memory), daemon=True).start()
+    while True:
+        _, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+        if not descriptors:  # the server has gone
+            return
+        pipe = Pipe(socket.socket(fileno=descriptors[0]))
+        threading.Thread(target=_serve, args=(pipe, memory), daemon=True).start()

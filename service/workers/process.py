@@ -90,7 +90,7 @@ def _answer_messages(pipe: Pipe, networks: "Networks") -> None:
 
     The server asks for a warm-up only when every batch has been answered.
     """
-    with ThreadPoolExecutor(1, "replies") as replying:
+    with ThreadPoolExecutor(1, "replies", initializer=networks.select_device) as replying:
         while True:
             message = pipe.receive()
             if isinstance(message, WarmUp):

@@ -8,9 +8,11 @@ picture's outputs behind it. Their messages only say where the arrays lie. The s
 process that may write to it has answered or has ended, so a killed process can't corrupt the slot's next request.
 """
 
+import ctypes
 import math
 import mmap
 import os
+import sys
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -22,10 +24,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from retinaseg.errors import UsageError
 from service.settings import MIB
 
 SLOT_BYTES = 128 * MIB  # holds a wide field's 16 tiles, or the largest input that a checkpoint may have
 KEPT_BYTES = 8 * MIB  # of a free slot: enough for an ordinary request, which then meets no page faults
+CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
 
 
 class Place(NamedTuple):
@@ -42,8 +46,10 @@ class Place(NamedTuple):
 
 def _nameless_file(size: int) -> int:
     """The descriptor of a new file in memory. Only Linux can make one that never had a name."""
-    if hasattr(os, "memfd_create"):
-        descriptor = os.memfd_create("retinaseg")
+    if sys.platform == "linux":
+        descriptor = ctypes.CDLL(None).memfd_create(
+            b"retinaseg", CLOSE_ON_EXEC
+        )  # some builds of Python lack its wrapper
         os.ftruncate(descriptor, size)
         return descriptor
     named = shared_memory.SharedMemory(create=True, size=size)
@@ -118,7 +124,13 @@ class Slots:
 
     def __init__(self, count: int, kept: int) -> None:
         size = count * SLOT_BYTES
-        self.memory = SharedMemory(_nameless_file(size), size)
+        try:
+            self.memory = SharedMemory(_nameless_file(size), size)
+        except OSError as error:
+            raise UsageError(
+                f"Can't reserve {size // MIB} MiB of addresses for shared memory, of which it uses little: {error}. "
+                "Raise `ulimit -f` and `ulimit -v`, or give a server a lower --max-queue."
+            ) from None
         self._kept = kept
         self._free: PriorityQueue[int] = PriorityQueue()  # the lowest first, so that few slots ever take memory
         for index in range(count):

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 def batches_at_once(device: str) -> int:
-    """A GPU's worker is sent the next batch while it runs one, so that the GPU never waits for a message."""
+    """While pictures wait, a GPU's worker is sent the next batch before it has answered the last."""
     return 1 if device == "cpu" else 2
 
 
@@ -175,17 +175,18 @@ class Supervisor(threading.Thread):
     def _serve_until_failure(self) -> str:
         """Starts a worker and feeds it. Returns what became of it, for the log."""
         config = self._configure(self)
+        can_retry = False
         try:
             self._feed(self._start(config))
         except _CaptureFailed as error:
             self.graphs = False
+            can_retry = True
             return f"could not capture a CUDA graph, and will run without graphs ({error})"
         except (EOFError, OSError):
             pass
         finally:
             was_ready = self.ready
             self.ready = False
-            can_retry = self.graphs != config.graphs
             if not was_ready and not can_retry:
                 self.failures += 1
             exit_code = self._stop_worker()

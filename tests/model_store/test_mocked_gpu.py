@@ -26,12 +26,21 @@ for exact in (True, False):
     with repeatable_arithmetic(exact):
         show()
 show()
+cudnn.conv.fp32_precision = matmul.fp32_precision = "none"
+torch.backends.fp32_precision = "tf32"
+with repeatable_arithmetic(True):
+    show()
+torch.backends.fp32_precision = "ieee"
+show()
 """
 
 
 def test_no_timed_trial_chooses_an_algorithm_and_a_programs_settings_come_back():
     printed = subprocess.check_output([sys.executable, "-c", SETTINGS], text=True)
-    assert printed.splitlines() == ["False True ieee ieee", "False True tf32 tf32", "True False tf32 tf32"]
+    assert printed.splitlines() == [
+        *("False True ieee ieee", "False True tf32 tf32", "True False tf32 tf32"),
+        *("False True ieee ieee", "True False ieee ieee"),  # options that were inherited still are
+    ]
 
 
 @pytest.mark.parametrize(("name", "channels"), [("retinaseg-locator", None), ("retinaseg-vessel-fast", 1)])
@@ -43,9 +52,10 @@ def test_a_graphs_rows_reach_their_own_pictures_in_one_copy(store, monkeypatch, 
         fetched.append(tuple(shape))
         return torch.empty(shape, dtype=dtype)
 
-    event = SimpleNamespace(synchronize=lambda: None)
+    event = SimpleNamespace(record=lambda _: None, synchronize=lambda: None)
     monkeypatch.setattr(engines, "_pinned", pinned)
-    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: SimpleNamespace(record_event=lambda: event))
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: None)
+    monkeypatch.setattr(torch.cuda, "Event", lambda blocking: event)
     engine = Engine.of(store.find(name), torch.device("cpu"), tune=False)
     inputs = torch.zeros(4, 64, 64, 3, dtype=torch.uint8)
     outputs = engine._forward(inputs)
@@ -56,6 +66,7 @@ def test_a_graphs_rows_reach_their_own_pictures_in_one_copy(store, monkeypatch, 
     pending = engine._start_on_gpu(pictures, channels)
     expected = engine(pictures, channels)
     assert fetched == [(3, 64, 64, 3), (3, sum(output.size for output in expected[0])), (3,)]
+    assert torch.equal(inputs[:3], torch.from_numpy(np.stack(pictures)))  # so the graph was used
     engine._start_on_gpu(pictures[::-1], channels)
     for each, wanted in zip(pending, expected, strict=True):
         for ours, theirs in zip(each.result(), wanted, strict=True):

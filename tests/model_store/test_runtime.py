@@ -8,6 +8,7 @@ from model_store.engines.engine import Engine
 from model_store.engines.int8 import Int8Convolution, has_int8
 from model_store.engines.runtime import Runtime
 from model_store.engines.weights import load_network
+from model_store.errors import BadCheckpoint
 from model_store.imaging.geometry import resize
 from model_store.imaging.photograph import Photograph
 from model_store.pipelines.disc_cup import segment_disc_cup
@@ -112,19 +113,19 @@ def test_a_vessel_network_gives_rounded_probabilities_and_only_the_wanted_maps(s
     np.testing.assert_array_equal(vessel, both[:1], strict=True)
 
 
-@pytest.mark.parametrize("gives_maps", [True, False])
-def test_an_output_that_is_no_number_is_never_a_mask(gives_maps):
+@pytest.mark.parametrize("map_type", [torch.uint8, None])
+def test_an_output_that_is_no_number_is_never_a_mask(map_type):
     def network(image):
         return ((image - 0.5).log(),)  # not a number for a dark pixel
 
-    engine = Engine(nn.Identity(), CPU, tune=False, gives_maps=gives_maps)
+    engine = Engine(nn.Identity(), CPU, tune=False, map_type=map_type)
     engine.network = network
     bright = np.full((4, 4, 3), 255, np.uint8)
     spotted = bright.copy()
     spotted[2, 1, 0] = 0
     good, bad = engine.start([bright, spotted])
     assert good.result()[0].shape == (3, 4, 4)
-    with pytest.raises(FloatingPointError, match="not a number"):
+    with pytest.raises(BadCheckpoint, match="not a number"):
         bad.result()
 
 

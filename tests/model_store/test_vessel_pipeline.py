@@ -3,9 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from model_store.engines.runtime import Runtime
 from model_store.imaging.geometry import Square
-from model_store.pipelines.tiles import tiled_maps
-from model_store.pipelines.vessels import Vessels
+from model_store.imaging.photograph import Photograph
+from model_store.pipelines.locate import locate
+from model_store.pipelines.tiles import run_on_tiles
+from model_store.pipelines.vessels import Vessels, segment_vessels
+from tests.support.pictures import fundus
 
 
 def test_tiles_join_without_a_seam_and_none_is_larger_than_the_networks_input(store):
@@ -16,10 +20,21 @@ def test_tiles_join_without_a_seam_and_none_is_larger_than_the_networks_input(st
         batches.append([tile.shape for tile in tiles])
         return [(np.moveaxis(tile[..., :channels], 2, 0),) for tile in tiles]
 
-    maps = tiled_maps(store.default("vessel"), picture, run, channels=1)
+    tiles = run_on_tiles(store.default("vessel"), picture, run, channels=1)
     assert batches == [[(1024, 1024, 3)] * 9]
-    assert list(maps) == ["vessel"]
-    np.testing.assert_array_equal(maps["vessel"], picture[..., 0], strict=True)
+    assert tiles.levels("artery") is None
+    np.testing.assert_array_equal(tiles.levels("vessel"), picture[..., 0], strict=True)
+
+
+def test_unrounded_maps_give_the_same_masks_and_keep_faint_probabilities_apart(store, run):
+    checkpoint = store.find("retinaseg-vessel-fast")
+    scene = locate(Photograph(fundus()), store.default("locator"), run)
+    fine, rounded = (segment_vessels(scene, checkpoint, Runtime(rounds_maps=rounds)) for rounds in (False, True))
+    assert np.array_equal(fine.vessel, rounded.vessel)
+    assert np.array_equal(fine.artery, rounded.artery)
+    assert np.abs(fine.probability_map("vessel") - rounded.probability_map("vessel")).max() < 0.51 / 255
+    assert len(np.unique(fine.unrounded[fine.vessel == 0])) > 1000
+    assert fine.probability_map("vessel")[0, 0] == 0
 
 
 def test_a_faint_vessel_is_continued_at_its_own_width_and_a_lone_one_is_not(store):

@@ -11,10 +11,11 @@ import numpy as np
 
 from model_store.errors import DiscNotFound
 from model_store.imaging.geometry import resize
+from model_store.manifest import CHANNELS
 from model_store.pipelines.disc_cup import segment_disc_cup
 from model_store.pipelines.network import Run
 from model_store.pipelines.scene import Scene
-from model_store.pipelines.tiles import tiled_maps
+from model_store.pipelines.tiles import run_on_tiles
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
 from training.datasets import Labels
@@ -74,9 +75,10 @@ class Teacher:
         """The map of each of the teacher's outputs. A picture that is smaller than its input is framed in black."""
         missing = max(0, self.checkpoint.manifest.input.size - len(picture))
         margin = missing // 2, missing - missing // 2
-        maps = tiled_maps(self.checkpoint, np.pad(picture, (margin, margin, (0, 0))), self.run)
+        tiles = run_on_tiles(self.checkpoint, np.pad(picture, (margin, margin, (0, 0))), self.run)
         inside = slice(margin[0], margin[0] + len(picture))
-        return [levels[inside, inside] / np.float32(255) for levels in maps.values()]
+        maps = map(tiles.levels, CHANNELS["vessel"])
+        return [levels[inside, inside] / np.float32(255) for levels in maps if levels is not None]
 
 
 def with_weights_of(original: Checkpoint, run: Run) -> Run:

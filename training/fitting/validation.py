@@ -15,7 +15,7 @@ from torch import nn
 
 from model_store.engines.engine import Engine
 from model_store.engines.runtime import Runtime
-from model_store.errors import DiscNotFound
+from model_store.errors import DiscNotFound, OutputNotANumber
 from model_store.imaging.cup_style import POWERS, nearest_style, power_of
 from model_store.manifest import Interval, Manifest
 from model_store.networks import build
@@ -85,9 +85,12 @@ class Validation:
         return {name: float(np.mean(cases)) for name, cases in self.cases().items()}
 
     def cases(self) -> dict[str, list[float]]:
-        """Each photograph's score, by set."""
+        """Each photograph's score, by set. A network whose output is not a number scores 0."""
         score = {"vessel": self._vessels, "disc-cup": self._disc_cup, "locator": self._locator}[self.recipe.task]
-        return {name: list(score(name)) for name in self.samples}
+        try:
+            return {name: list(score(name)) for name in self.samples}
+        except OutputNotANumber:
+            return {name: [0.0] * len(samples) for name, samples in self.samples.items()}
 
     def cases_of(self, checkpoint: Checkpoint, own_locator: Checkpoint | None) -> dict[str, list[float]]:
         """As `cases`, for another checkpoint with its own settings."""

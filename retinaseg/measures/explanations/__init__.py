@@ -15,7 +15,7 @@ from model_store.imaging.overlay import Colour
 from retinaseg.measures.explanations.canvas import Canvas, backdrop, with_footer
 from retinaseg.measures.explanations.disc import draw_disc
 from retinaseg.measures.explanations.landmarks import draw_disc_fovea
-from retinaseg.measures.explanations.names import label_of, needs_disc, needs_vessels, path_of
+from retinaseg.measures.explanations.names import is_about_disc, label_of, needs_disc, needs_vessels, path_of
 from retinaseg.measures.explanations.numbers import Numbers
 from retinaseg.measures.explanations.vessels import draw_vessels
 from retinaseg.measures.retina import Retina
@@ -73,10 +73,10 @@ def _draw(path: str, retina: Retina, numbers: Numbers) -> tuple[Canvas, str]:
     """Returns the canvas and its caption. Where there is nothing to draw, the canvas shows the whole photograph."""
     if needs_vessels(path):
         drawn = draw_vessels(path, retina.maps, numbers)
-    elif path.startswith(("disc_fovea", "fovea")):
-        drawn = draw_disc_fovea(retina, numbers)
-    else:
+    elif is_about_disc(path):
         drawn = draw_disc(path, retina, numbers)
+    else:
+        drawn = draw_disc_fovea(retina, numbers)
     if drawn:
         return drawn
     picture = backdrop(retina.pixels, retina.disc, retina.cup)

@@ -42,6 +42,11 @@ def needs_vessels(path: str) -> bool:
     return path.startswith(("measurements", "vessel_density"))
 
 
+def is_about_disc(path: str) -> bool:
+    """Whether its picture shows the disc and the cup alone."""
+    return not (needs_vessels(path) or path.startswith(("disc_fovea", "fovea")))
+
+
 def needs_disc(path: str) -> bool:
     return "disc" in _inputs_by_path().get(path, ())
 

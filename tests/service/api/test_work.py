@@ -39,16 +39,17 @@ def models(store):
 def test_the_artery_map_is_fetched_only_where_it_is_shown(run, models, query, form, channels):
     segmenter = Recording(run)
     work = Analyse({"vessel": models["vessel"]}, [], VesselQuery(**query), form, models["disc-cup"], False)
-    assert work.run(Body([jpeg()], ""), segmenter).answer.status_code == 200
+    assert work.run(Body([jpeg()], ""), {}, segmenter).answer.status_code == 200
     assert segmenter.asked == {"locator": None, "vessel": channels}
 
 
 @pytest.mark.parametrize(
-    ("name", "has_disc", "needs_vessels"), [("cdr", True, False), ("crae", True, True), ("cdr", False, True)]
+    ("name", "has_disc", "needs_vessels"),
+    [("cdr", True, False), ("crae", True, True), ("fovea", True, True), ("cdr", False, True)],
 )
 def test_a_picture_of_the_disc_needs_no_vessels_if_there_is_a_disc(run, models, name, has_disc, needs_vessels):
     segmenter = Recording(run)
     form = httpx.Request("POST", "/", files={"file": jpeg() if has_disc else saved(fundus()[:, 220:])})
     body = Body([form.read()], form.headers["content-type"])
-    assert Remeasure(models, [], ExplainQuery(name=name)).run(body, segmenter).answer.status_code == 200
+    assert Remeasure(models, [], ExplainQuery(name=name)).run(body, {}, segmenter).answer.status_code == 200
     assert ("vessel" in segmenter.asked) == needs_vessels

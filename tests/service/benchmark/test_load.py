@@ -23,7 +23,7 @@ def test_the_report_gives_what_was_measured_and_no_target(server, capsys):
     assert (load.refused, load.megapixels) == (0, 0.42496)
     assert load.stage_ms["inference"] < load.median_ms <= load.p95_ms <= load.p99_ms
     assert load.peak_mb > 100
-    form = put_load(server, "screen", "largest, 16 bits", jpeg(), 1, 1)
+    form = put_load(server, "screen", "largest, 16 bits", jpeg(), 1, 2)
     assert form.stage_ms == {}
 
     shipped = {"retinaseg-vessel": Pass(eager_ms=150, tuned_ms=100)}

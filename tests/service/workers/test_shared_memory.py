@@ -3,11 +3,13 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 
+from retinaseg.errors import UsageError
 from service.errors import WorkerFailed
 from service.metrics import Metrics
 from service.settings import MIB, Settings
@@ -27,7 +29,7 @@ def noise(seed, side):
 @pytest.mark.parametrize("has_memfd", [True, False], ids=["as on Linux", "as on macOS"])
 def test_no_picture_or_output_overwrites_another(has_memfd, monkeypatch):
     if not has_memfd:
-        monkeypatch.delattr(os, "memfd_create", raising=False)
+        monkeypatch.setattr(shared_memory, "sys", SimpleNamespace(platform="darwin"))
     monkeypatch.setattr(shared_memory, "SLOT_BYTES", 64 * 1024)  # which holds two of these pictures
     slots = Slots(2, kept=0)
     memory = slots.memory
@@ -58,6 +60,11 @@ def test_a_free_slot_keeps_little_memory_and_the_last_reference_closes_the_file(
     assert os.fstat(slots.memory._descriptor).st_blocks * 512 == shared_memory.KEPT_BYTES
     del slots, slot, other, each
     assert psutil.Process().num_fds() <= descriptors
+
+
+def test_a_limit_that_forbids_the_memory_is_named():
+    with pytest.raises(UsageError, match="ulimit"):
+        Slots(1 << 34, kept=0)
 
 
 @pytest.mark.slow

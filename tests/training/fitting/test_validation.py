@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from model_store.engines.weights import load_network
 from model_store.imaging.geometry import Square
 from model_store.pipelines.vessels import Vessels
 from tests.support.drawn import write_pairs
@@ -38,3 +39,15 @@ def test_the_vessel_threshold_can_lie_far_from_a_half(tmp_path, store, monkeypat
     recipe = read_recipe(Path("own-vessel"))
     validation = Validation(recipe, {".": samples}, manifest, store.default("locator"), torch.device("cpu"))
     assert validation.calibrated().thresholds["vessel"] == best
+
+
+def test_a_network_that_gives_no_number_scores_nothing(tmp_path, store):
+    picture = fundus()
+    samples = read_set(write_pairs(tmp_path, picture, picture[..., 1] > 100), ".", "vessel")
+    checkpoint = store.find("retinaseg-vessel-fast")
+    network = load_network(checkpoint)
+    torch.nn.init.constant_(network.heads[0].bias, float("nan"))
+    recipe = read_recipe(Path("own-vessel"))
+    validation = Validation(recipe, {".": samples}, checkpoint.manifest, store.default("locator"), torch.device("cpu"))
+    validation.use(network)
+    assert validation.scores() == {".": 0}
