@@ -20,7 +20,7 @@ from tests.support.serving import metric
 from training.fitting.run import fit
 from training.recipe import read_recipe
 
-pytestmark = pytest.mark.gpu, pytest.mark.slow
+pytestmark = [pytest.mark.gpu, pytest.mark.slow]
 CURRENT = [checkpoint.name for checkpoint in Store().checkpoints if Store().is_current(checkpoint)]
 DIGITS = """
 import hashlib, sys, torch, retinaseg

@@ -59,7 +59,7 @@ def scene(store, run):
 def drawing(disc, cup, softness=1):
     """A network whose outlines lie at these rows of the polar picture: numbers, or one for each column."""
     rows = np.arange(256)[:, None] + np.zeros(288)
-    return lambda *_: (np.stack([(disc - rows) / softness, (cup - rows) / 2]).astype(np.float16),)
+    return lambda *_: [(np.stack([(disc - rows) / softness, (cup - rows) / 2]).astype(np.float16),)]
 
 
 @pytest.mark.parametrize("name", ["disc-cup-ag-net", "disc-cup-std-net", "retinaseg-disc-cup"])

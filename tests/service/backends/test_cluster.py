@@ -21,10 +21,10 @@ from tests.support.serving import until
 # A real worker that notes what it loads and begins. It doesn't get past 3.jpg while the file `hold` exists.
 WATCHED = """
 import json, os, pathlib, time
-from model_store.engines import runtime
+from model_store.engines import engine
 from service.backends import cluster_worker
 
-here, load_network, work = pathlib.Path({folder!r}), runtime.load_network, cluster_worker.work
+here, load_network, work = pathlib.Path({folder!r}), engine.load_network, cluster_worker.work
 
 def note(name, what):
     with (here / name).open("a") as file:
@@ -41,7 +41,7 @@ def working(setup, request, content):
     return work(setup, request, content)
 
 def dask_setup(worker):
-    runtime.load_network, cluster_worker.work = loading, working
+    engine.load_network, cluster_worker.work = loading, working
 """
 # A worker with no networks, which one photograph kills.
 FRAGILE = """
