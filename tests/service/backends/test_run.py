@@ -156,3 +156,13 @@ def test_a_folder_that_cannot_be_listed_gets_a_row(tmp_path, server, monkeypatch
     monkeypatch.setattr(os, "scandir", refusing)
     CliRunner().invoke(app, ["segment", str(folder), "--out", str(tmp_path / "out"), "--url", server.url])
     assert [(row["path"], row["error"]) for row in rows_of(tmp_path / "out")] == [("locked", "unreadable_file")]
+
+
+def test_no_digit_depends_on_the_number_of_workers(tmp_path):
+    photographs = write(tmp_path / "in", {"a.jpg": jpeg(), "b.png": saved(fundus()[:, ::-1])})
+    for count in "12":
+        result = CliRunner().invoke(
+            app, ["segment", str(photographs), "--out", str(tmp_path / count), "--workers", count]
+        )
+        assert result.exit_code == 0, result.output
+    assert rows_of(tmp_path / "1") == rows_of(tmp_path / "2")
