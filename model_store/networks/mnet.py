@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from model_store.manifest import Network
 from model_store.networks.demixer import Demixer
+from model_store.networks.group_norm import GroupNorm
 from model_store.networks.guided_filter import GuidedFilter
 from model_store.networks.levelling import level_and_fold
 from model_store.networks.texture_block import TextureBlock
@@ -32,7 +33,7 @@ def convolutions(inputs: int, outputs: int, count: int, norm: str) -> nn.Sequent
     stage = nn.Sequential()
     for index in range(count):
         stage.append(nn.Conv2d(outputs if index else inputs, outputs, 3, padding=1, bias=False))
-        stage.append(nn.BatchNorm2d(outputs) if norm == "batch" else nn.GroupNorm(min(32, outputs), outputs))
+        stage.append(nn.BatchNorm2d(outputs) if norm == "batch" else GroupNorm(min(32, outputs), outputs))
         stage.append(nn.ReLU(inplace=True))
     return stage
 

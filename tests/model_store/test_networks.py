@@ -7,6 +7,7 @@ from model_store.engines.weights import serialise
 from model_store.manifest import Network
 from model_store.networks import ARCHITECTURES, build
 from model_store.networks.demixer import Demixer
+from model_store.networks.group_norm import GroupNorm
 from model_store.networks.guided_filter import LAMBDA, RADIUS, WindowMean, coefficients
 from model_store.networks.levelling import level, level_and_fold
 from model_store.networks.mnet import unfold
@@ -97,3 +98,20 @@ def test_contrast_levelling_is_alike_for_every_patch_and_leaves_black_alone(patc
     difference = (unfold(level_and_fold(image, "contrast", patch), patch) - level(image, "contrast")).abs()
     assert difference[..., 160:480, 160:480].mean() < 0.02
     assert not level_and_fold(0 * image, "contrast", patch).any()
+
+
+@pytest.mark.parametrize(("channels", "groups"), [(8, 8), (8, 4), (12, 2)])
+def test_group_norm_has_pytorchs_gradients(channels, groups):
+    torch.manual_seed(0)
+    ours = GroupNorm(groups, channels).double()
+    torch.nn.init.normal_(ours.weight)
+    theirs = torch.nn.GroupNorm(groups, channels).double()
+    theirs.load_state_dict(ours.state_dict())
+    picture, gradient = torch.randn(2, 3, channels, 5, 7, dtype=torch.float64) + 2
+
+    def results(norm, layout):
+        x = picture.clone(memory_format=layout).requires_grad_()
+        normalised = norm(x)
+        return normalised, *torch.autograd.grad(normalised, [x, norm.weight, norm.bias], gradient)
+
+    torch.testing.assert_close(results(ours, torch.channels_last), results(theirs, torch.contiguous_format))
