@@ -173,27 +173,27 @@ def _advice_on_splits() -> Iterator[None]:
 @app.command()
 def compare(
     data: Data,
-    out: Annotated[Path, typer.Option(help="For the runs' weights and JSON.")] = Path("runs/comparison"),
-    page: Annotated[Path | None, typer.Option(exists=True, help="The page whose tables to rewrite.")] = None,
+    out: Annotated[Path, typer.Option(help="For the runs' weights and reports.")] = Path("runs/comparison"),
+    page: Annotated[
+        Path | None, typer.Option(exists=True, help="The page whose tables to rewrite. The reports go beside it.")
+    ] = None,
     only: Annotated[list[str] | None, typer.Option(help="Just this row, such as drive-m-net.")] = None,
     size: Annotated[Size, typer.Option(help="narrow takes minutes a network on a CPU, and paper hours.")] = Size.narrow,
     steps: Annotated[int | None, typer.Option(min=1, help="Training steps, in place of each recipe's.")] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, help="Runs of each network, in place of the size's.")] = None,
 ) -> None:
     """Run the papers' comparisons on the sets in --data. Finished runs are kept."""
     from training.comparison.runs import Study, chosen_rows
 
-    study = Study(out, paper_size=size == Size.paper, steps=steps)
+    report_folder = page.with_name(f"{page.stem}-reports") if page else None
+    study = Study(out, size == Size.paper, steps, seeds, report_folder)
     with plain_errors(), folder_or_archive(data) as data:
-        if only and page:
-            raise TrainingError("--page needs every row, so leave out --only.")
-        if page and not (data / "DRIVE").is_dir():
-            raise TrainingError(f"--page draws its pictures with DRIVE's networks, and {data} has no DRIVE.")
         for row in chosen_rows(data, only or ()):
             study.run(row, data)
         if page:
             from training.comparison.page import write_page
 
-            write_page(study, data, page)
+            write_page(study, page)
 
 
 @app.command(rich_help_panel=MAINTAINERS)

@@ -4,11 +4,30 @@ from typer.testing import CliRunner
 
 from tests.support.drawn import write_recipe, write_set
 from training.cli import app
+from training.comparison.page import write_page
 from training.comparison.runs import ROWS, Row, Study, chosen_rows, vessel_test_sets
 from training.comparison.tables import VESSEL_COLUMNS, SetResults, set_tables
 from training.errors import TrainingError
 from training.evaluation.markdown import replace_block
 from training.evaluation.report import Report, SetReport
+
+
+def vessel_cases(scores):
+    return {
+        str(k): dict.fromkeys([*VESSEL_COLUMNS.values(), "dice", "network_seconds"], s) for k, s in enumerate(scores)
+    }
+
+
+def keep_report(study, recipe, manifest, cases):
+    [name] = recipe.data.sets
+    provenance = manifest.provenance.model_copy(update={"recipe": recipe.model_dump(mode="json")})
+    run = manifest.model_copy(update={"provenance": provenance, "scores": {"validation": {name: {"score": 0.7}}}})
+    report = Report(
+        checkpoint=run, split="test", device="a CPU", sets={name: SetReport(size="", summary={}, cases=cases)}
+    )
+    file = study.report_file(recipe.name)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(report.model_dump_json())
 
 
 @pytest.mark.parametrize(
@@ -22,18 +41,11 @@ from training.evaluation.report import Report, SetReport
 )
 def test_differences_are_paired_and_judged(tmp_path, store, gains, seed_step, said):
     study = Study(tmp_path, paper_size=True)
-    study.store.mkdir()
-    validated = {"scores": {"validation": {"CHASE_DB1": {"score": 0.7}}}}
-    manifest = store.find("vessel-ag-net").manifest.model_copy(update=validated)
+    manifest = store.find("vessel-ag-net").manifest
     for row, gain in zip(ROWS["CHASE_DB1"], ([0, 0], gains), strict=True):
-        for seed, name in enumerate(study.names(row)):
+        for seed, recipe in enumerate(study.recipes(row)):
             scores = np.linspace(0.3, 0.8, 8) + np.tile(gain, 4) + (seed - 1) * seed_step
-            cases = {
-                str(k): dict.fromkeys([*VESSEL_COLUMNS.values(), "network_seconds"], s) for k, s in enumerate(scores)
-            }
-            sets = {"CHASE_DB1": SetReport(size="", summary={}, cases=cases)}
-            report = Report(checkpoint=manifest, split="test", device="", sets=sets)
-            (study.store / f"{name}.json").write_text(report.model_dump_json())
+            keep_report(study, recipe, manifest, vessel_cases(scores))
     text = set_tables(study, "CHASE_DB1")
     assert said in text
     assert "| M-Net | 0.5500 (" in text
@@ -42,13 +54,10 @@ def test_differences_are_paired_and_judged(tmp_path, store, gains, seed_step, sa
 
 def test_the_total_error_is_the_sum_of_disc_and_cup(tmp_path, store):
     study = Study(tmp_path, paper_size=False)
-    study.store.mkdir()
     for rank, row in enumerate(ROWS["ORIGA"]):
         case = {"disc_overlap_error": 0.2 - rank / 50, "cup_overlap_error": 0.1 + rank / 100, "network_seconds": 1}
-        sets = {"ORIGA": SetReport(size="", summary={}, cases={"a": case, "b": case})}
-        report = Report(checkpoint=store.find("disc-cup-ag-net").manifest, split="test", device="", sets=sets)
-        for name in study.names(row):
-            (study.store / f"{name}.json").write_text(report.model_dump_json())
+        for recipe in study.recipes(row):
+            keep_report(study, recipe, store.find("disc-cup-ag-net").manifest, {"a": case, "b": case})
     text = set_tables(study, "ORIGA")
     assert "0.3000 (0.3000 to 0.3000)<br>*0.301* |" in text
     assert "- Here: STD-Net + PT*; BLST;" in text
@@ -63,6 +72,25 @@ def test_one_seed_is_judged_by_m_nets_prediction_interval(store):
     u_net, m_net = ROWS["DRIVE"][:2]
     results = SetResults("DRIVE", {u_net: seeds(0.1), m_net: seeds(0.69, 0.7, 0.71)})
     assert results.seed_noise(u_net, "iou") == pytest.approx(4.303 * 0.01 * (4 / 3) ** 0.5, rel=1e-3)
+
+
+def test_a_page_shows_the_rows_that_have_run_and_names_the_rest(tmp_path, store):
+    page = tmp_path / "page.md"
+    page.write_text("<!-- paper -->\n<!-- /paper -->\n<!-- narrow -->\nkept\n<!-- /narrow -->\n")
+    study = Study(tmp_path / "runs", paper_size=True, seeds=1, report_folder=tmp_path / "reports")
+    rows = {row.label: row for row in ROWS["DRIVE"]}
+    manifest = store.find("vessel-ag-net").manifest
+    for label, gain in (("M-Net", 0), ("AG-Net", 0.02)):
+        keep_report(study, study.recipe(rows[label]), manifest, vessel_cases(np.linspace(0.3, 0.8, 8) + gain))
+    outdated = study.recipe(rows["STD-Net"]).model_copy(update={"description": "another recipe"})
+    keep_report(study, outdated, manifest, vessel_cases([0.1, 0.2]))
+    write_page(study, page)
+    text = page.read_text()
+    assert "| AG-Net | +0.0200 (+0.0200 to +0.0200)<br>one seed: better, unless the seed explains it |" in text
+    assert "| STD-Net |" not in text
+    assert "Not run at this size: `drive-u-net`, `drive-gf-net`, `drive-bl`," in text
+    assert "`drive-std-net`." in text
+    assert "<!-- narrow -->\nkept\n" in text
 
 
 def test_other_cameras_are_the_sets_at_hand_with_a_test_split(tmp_path):
@@ -92,17 +120,27 @@ def test_a_finished_run_is_kept_until_its_recipe_or_its_data_changes(tmp_path, m
     assert {report.checkpoint.version for report in study.reports(row)} == {3}
     assert len({report.checkpoint.sha256 for report in study.reports(row)}) == 3
 
+    elsewhere = Study(tmp_path / "another-machine", paper_size=True, report_folder=study.folder)
+    elsewhere.run(row, data)
+    assert elsewhere.reports(row) == study.reports(row)
+    assert not elsewhere.store.exists()
+
 
 @pytest.mark.parametrize(
-    ("flags", "width", "steps", "folder"),
-    [([], 16, 2000, "narrow"), (["--size", "paper"], 32, 2000, "paper"), (["--steps", "7"], 16, 7, "narrow-7-steps")],
+    ("flags", "width", "steps", "seeds", "folder"),
+    [
+        ([], 16, 2000, 3, "narrow"),
+        (["--size", "paper", "--seeds", "1"], 32, 2000, 1, "paper"),
+        (["--steps", "7"], 16, 7, 3, "narrow-7-steps"),
+    ],
 )
-def test_the_options_set_the_size_and_the_steps(tmp_path, monkeypatch, flags, width, steps, folder):
+def test_the_options_set_the_size_the_steps_and_the_seeds(tmp_path, monkeypatch, flags, width, steps, seeds, folder):
     runs = []
-    monkeypatch.setattr(Study, "run", lambda study, row, data: runs.append((study.recipe(row), study.store)))
+    monkeypatch.setattr(Study, "run", lambda study, row, data: runs.append((study.recipes(row), study.store)))
     CliRunner().invoke(app, ["compare", "--data", str(tmp_path), "--only", "drive-m-net", *flags])
-    ((recipe, store),) = runs
-    assert (recipe.network.width, recipe.train.steps, store.name) == (width, steps, folder)
+    ((recipes, store),) = runs
+    assert (recipes[0].network.width, recipes[0].train.steps, store.name) == (width, steps, folder)
+    assert [recipe.train.seed for recipe in recipes] == list(range(seeds))
 
 
 def test_the_sets_at_hand_are_compared(tmp_path):

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
+from model_store.manifest import Manifest
 from model_store.store import Store
 from training.datasets import fingerprint, read_set
 from training.datasets.public import VESSEL_SETS
@@ -13,8 +15,6 @@ from training.evaluation.report import Report
 from training.fitting.manifests import sets_fingerprint
 from training.fitting.run import fit
 from training.recipe import Recipe, merged, read_recipe
-
-SHIPPED_DEFAULT = "vessel-ag-net"  # the default's start, which learnt from graders' labels as the rows do
 
 
 @dataclass(frozen=True)
@@ -68,16 +68,13 @@ ROWS = {
 }
 
 
-def sets_at_hand(data: Path) -> list[str]:
-    return [name for name in ROWS if (data / name).is_dir()]
-
-
 def chosen_rows(data: Path, names: Sequence[str]) -> list[Row]:
     """The rows with these recipes or, with no names, those of every set that the folder holds."""
     if not names:
-        if not sets_at_hand(data):
+        at_hand = [name for name in ROWS if (data / name).is_dir()]
+        if not at_hand:
             raise TrainingError(f"{data} holds none of the papers' sets: {', '.join(ROWS)}.")
-        return [row for name in sets_at_hand(data) for row in ROWS[name]]
+        return [row for name in at_hand for row in ROWS[name]]
     by_recipe = {row.recipe: row for rows in ROWS.values() for row in rows}
     if unknown := set(names) - set(by_recipe):
         raise TrainingError(f"There is no row {unknown.pop()}. The rows are {', '.join(by_recipe)}.")
@@ -116,64 +113,90 @@ def vessel_test_sets(data: Path) -> list[str]:
 
 @dataclass(frozen=True)
 class Study:
-    """One folder of runs: at the papers' size with three seeds, or narrow with one (three for M-Net)."""
+    """The runs of one size. Their weights stay in `folder`. Their reports, which the tables need, may lie elsewhere.
+
+    A kept report stands for its run, so the rows of one table can be trained on different days and machines.
+    """
 
     folder: Path
     paper_size: bool
     steps: int | None = None  # in place of each recipe's
+    seeds: int | None = None  # in place of the size's
+    report_folder: Path | None = None
+
+    @property
+    def size(self) -> str:
+        return "paper" if self.paper_size else "narrow"
 
     @property
     def store(self) -> Path:
-        size = "paper" if self.paper_size else "narrow"
-        return self.folder / (f"{size}-{self.steps}-steps" if self.steps else size)
+        return self.folder / (f"{self.size}-{self.steps}-steps" if self.steps else self.size)
 
-    def recipe(self, row: Row) -> Recipe:
+    def recipe(self, row: Row, seed: int = 0) -> Recipe:
         recipe = read_recipe(Path("paper", row.recipe))
         if not self.paper_size:
             recipe = narrowed(recipe)
-        if self.steps:
-            recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"steps": self.steps})})
-        return recipe
+        schedule = recipe.train.model_copy(update={"steps": self.steps or recipe.train.steps, "seed": seed})
+        return recipe.model_copy(update={"name": f"{row.recipe}-seed{seed}", "train": schedule})
 
-    def names(self, row: Row) -> list[str]:
-        """A run for each seed. M-Net always has three, which show how far the seed alone moves a score."""
-        return [f"{row.recipe}-seed{seed}" for seed in range(3 if self.paper_size or row.is_baseline else 1)]
+    def recipes(self, row: Row) -> list[Recipe]:
+        """A run for each seed. By default M-Net has three, which show how far the seed alone moves a score."""
+        usual = 3 if self.paper_size or row.is_baseline else 1
+        return [self.recipe(row, seed) for seed in range(self.seeds or usual)]
 
-    def report(self, name: str) -> Report:
-        return Report.model_validate_json((self.store / f"{name}.json").read_bytes())
+    def report_file(self, name: str) -> Path:
+        return (self.report_folder or self.folder) / self.store.name / f"{name}.json"
+
+    def report(self, name: str) -> Report | None:
+        file = self.report_file(name)
+        return Report.model_validate_json(file.read_bytes()) if file.exists() else None
 
     def reports(self, row: Row) -> list[Report]:
-        return [self.report(name) for name in self.names(row)]
-
-    def score(self, name: str, data: Path, sets: list[str]) -> None:
-        """Scores a run on the sets' test splits, unless its kept report is of the same weights and data."""
-        file = self.store / f"{name}.json"
-        store = Store(self.store)
-        checkpoint = store.find(name)
-        if file.exists():
-            kept = self.report(name)
-            task = checkpoint.manifest.task
-            data_now = {s: fingerprint(x for x in read_set(data, s, task) if x.split == "test") for s in sets}
-            data_then = {s: result.data_sha256 for s, result in kept.sets.items()}
-            if kept.checkpoint.sha256 == checkpoint.manifest.sha256 and data_then == data_now:
-                return
-        draft = file.with_suffix(".part")
-        draft.write_text(evaluate(checkpoint, store, data, sets).model_dump_json())
-        draft.replace(file)
+        """The reports of the seeds that have been run with today's recipe."""
+        reports = []
+        for seed in count():
+            recipe = self.recipe(row, seed)
+            report = self.report(recipe.name)
+            if report is None or not _has_recipe(report.checkpoint, recipe):
+                break
+            reports.append(report)
+        return reports
 
     def run(self, row: Row, data: Path) -> None:
-        recipe = self.recipe(row)
-        for seed, name in enumerate(self.names(row)):
-            seeded = recipe.model_copy(update={"name": name, "train": recipe.train.model_copy(update={"seed": seed})})
-            if not self._trained(seeded, data):
-                fit(seeded, data, self.store)
-            self.score(name, data, vessel_test_sets(data) if row.other_cameras else list(recipe.data.sets))
+        """Trains and scores each seed, unless that has been done with the same recipe and data."""
+        for recipe in self.recipes(row):
+            sets = vessel_test_sets(data) if row.other_cameras else list(recipe.data.sets)
+            report = self.report(recipe.name)
+            if report and _is_run_of(report.checkpoint, recipe, data) and _covers(report, data, sets):
+                continue
+            versions = [c.manifest for c in Store(self.store).checkpoints if c.manifest.name == recipe.name]
+            if not versions or not _is_run_of(versions[-1], recipe, data):
+                fit(recipe, data, self.store)
+            self._score(recipe.name, data, sets)
 
-    def _trained(self, recipe: Recipe, data: Path) -> bool:
-        """Whether the store has this run. One of another recipe or other data would put two studies in one table."""
-        kept = [c.manifest for c in Store(self.store).checkpoints if c.manifest.name == recipe.name]
-        if not kept:
+    def _score(self, name: str, data: Path, sets: list[str]) -> None:
+        store = Store(self.store)
+        report = evaluate(store.find(name), store, data, sets)
+        file = self.report_file(name)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_suffix(".part")
+        draft.write_text(report.model_dump_json())
+        draft.replace(file)
+
+
+def _has_recipe(manifest: Manifest, recipe: Recipe) -> bool:
+    return Recipe.model_validate(manifest.provenance.recipe) == recipe
+
+
+def _is_run_of(manifest: Manifest, recipe: Recipe, data: Path) -> bool:
+    """A run of another recipe, or on other data, would put two studies in one table."""
+    return _has_recipe(manifest, recipe) and manifest.provenance.data_sha256 == sets_fingerprint(data, recipe)
+
+
+def _covers(report: Report, data: Path, sets: list[str]) -> bool:
+    """Whether the report has these sets' test splits, as they are now."""
+    for name in sets:
+        tested = (sample for sample in read_set(data, name, report.task) if sample.split == "test")
+        if name not in report.sets or report.sets[name].data_sha256 != fingerprint(tested):
             return False
-        provenance = kept[-1].provenance
-        has_same_recipe = Recipe.model_validate(provenance.recipe) == recipe
-        return has_same_recipe and provenance.data_sha256 == sets_fingerprint(data, recipe)
+    return True

@@ -7,10 +7,11 @@ from statistics import fmean, median
 import numpy as np
 from scipy import stats
 
-from training.comparison.runs import ROWS, SHIPPED_DEFAULT, Row, Study
+from training.comparison.runs import ROWS, Row, Study
 from training.datasets.public import DISC_CUP_SETS
 from training.evaluation.markdown import table, with_interval
 from training.evaluation.report import Estimate, Report, bootstrap
+from training.recipe import Recipe
 
 VESSEL_COLUMNS = {"Acc": "accuracy", "AUC": "auc", "Sen": "sensitivity", "Spe": "specificity", "IOU": "iou"}
 DISC_COLUMNS = {"Disc error": "disc_overlap_error", "Cup error": "cup_overlap_error"}
@@ -24,16 +25,17 @@ def values(reports: Sequence[Report], name: str, measure: str) -> np.ndarray:
     return np.mean([[case[measure] for _, case in sorted(r.sets[name].cases.items())] for r in reports], 0)
 
 
-def verdict(difference: Estimate, lower_is_better: bool, seed_noise: float = 0) -> str:
-    """Noise is what another choice of photographs, or another seed, could give."""
-    if not difference.excludes_zero or abs(difference.value) <= seed_noise:
+def verdict(difference: Estimate, lower_is_better: bool, seed_noise: float | None) -> str:
+    """Noise is what another choice of photographs, or another seed, could give. One seed can't show the latter."""
+    if not difference.excludes_zero or abs(difference.value) <= (seed_noise or 0):
         return "within the noise"
-    return "better" if (difference.value < 0) == lower_is_better else "worse"
+    direction = "better" if (difference.value < 0) == lower_is_better else "worse"
+    return direction if seed_noise is not None else f"{direction}, unless the seed explains it"
 
 
 @dataclass(frozen=True)
 class SetResults:
-    """The reports of one data set's rows, seed by seed."""
+    """The reports of one data set's rows, seed by seed. Rows that have not been run are left out."""
 
     name: str
     reports: dict[Row, list[Report]]
@@ -54,7 +56,7 @@ class SetResults:
 
     @property
     def m_net(self) -> Row:
-        return next(row for row in self.reports if row.is_baseline)
+        return next(row for row in ROWS[self.name] if row.is_baseline)
 
     def scores(self, row: Row, measure: str) -> np.ndarray:
         return values(self.reports[row], self.name, measure)
@@ -63,10 +65,12 @@ class SetResults:
         """The row's figures in the paper."""
         return (*row.paper, sum(row.paper)) if self.is_disc else row.paper
 
-    def seed_noise(self, row: Row, measure: str) -> float:
+    def seed_noise(self, row: Row, measure: str) -> float | None:
         """The 95% range of the difference from M-Net that the seeds alone could cause, by Student's pooled t."""
         groups = [[values([r], self.name, measure).mean() for r in self.reports[each]] for each in (self.m_net, row)]
         freedom = sum(len(group) - 1 for group in groups)
+        if not freedom:
+            return None
         variance = sum(len(group) * np.var(group) for group in groups) / freedom
         standard_error = np.sqrt(variance * sum(1 / len(group) for group in groups))
         return float(stats.t.ppf(0.975, freedom) * standard_error)
@@ -88,7 +92,8 @@ def _against_m_net(results: SetResults) -> str:
             paired = bootstrap(results.scores(row, measure) - results.scores(results.m_net, measure))
             noise = results.seed_noise(row, measure)
             judged = verdict(paired, results.is_disc, noise)
-            yield f"{with_interval(paired, signed=True)}<br>seeds ±{noise:.4f}: {judged}"
+            seeds = "one seed" if noise is None else f"seeds ±{noise:.4f}"
+            yield f"{with_interval(paired, signed=True)}<br>{seeds}: {judged}"
 
     rows = ([row.label, *cells(row)] for row in results.reports if not row.is_baseline)
     return table(["Network", *(f"{title} minus M-Net's" for title in results.deciding)], rows)
@@ -127,34 +132,43 @@ def _order(results: SetResults) -> str:
     return "\n".join([f"By {title.replace('Total', 'total')}, best first:", "", *lines])
 
 
-def set_tables(study: Study, name: str) -> str:
-    """Ours beside the papers', each row's paired difference to M-Net, the order, and the costs."""
-    results = SetResults(name, {row: study.reports(row) for row in ROWS[name]})
-    return "\n\n".join(part(results) for part in (_beside_the_papers, _against_m_net, _order, _costs))
-
-
-def other_cameras(study: Study) -> str:
-    reports = {f"{row.label}, DRIVE only": study.reports(row) for row in ROWS["DRIVE"] if row.other_cameras}
-    reports[f"`{SHIPPED_DEFAULT}`, as shipped"] = [study.report(SHIPPED_DEFAULT)]
-    sets = list(next(iter(reports.values()))[0].sets)
-    return table(
-        ["Dice", *sets],
-        (
-            [label, *(with_interval(bootstrap(values(r, name, "dice")), 3) for name in sets)]
-            for label, r in reports.items()
-        ),
+def _budget(results: SetResults) -> str:
+    reports = [report for seeds in results.reports.values() for report in seeds]
+    recipe = Recipe.model_validate(reports[0].checkpoint.provenance.recipe)
+    size = recipe.input.size
+    shown = recipe.data.crop or size
+    several = [f"{row.label} has {len(seeds)} seeds" for row, seeds in results.reports.items() if len(seeds) > 1]
+    devices = dict.fromkeys(report.device for report in reports)
+    return (
+        f"The networks have a width of {recipe.network.width} and an input of {size} pixels. "
+        f"They trained for {recipe.train.steps:,} steps of {recipe.train.batch} x {shown} x {shown} pixels. "
+        f"{', '.join(several) or 'Each has one seed'}. "
+        f"They were scored on {' and on '.join(devices)}."
     )
 
 
-def budget(study: Study, sets: Sequence[str]) -> str:
-    def line(name: str) -> list[object]:
-        report = study.reports(ROWS[name][0])[0]
-        manifest = report.checkpoint
-        recipe = report.checkpoint.provenance.recipe or {}
-        shown = recipe["data"]["crop"] or manifest.input.size
-        train = recipe["train"]
-        steps = f"{train['steps']} of {train['batch']} x {shown} x {shown}"
-        seeds = "3" if study.paper_size else "1; 3 for M-Net"
-        return [name, manifest.network.width, manifest.input.size, steps, seeds, report.device]
+def _other_cameras(results: SetResults) -> str:
+    reports = {row: seeds for row, seeds in results.reports.items() if row.other_cameras}
+    every = [report for seeds in reports.values() for report in seeds]
+    sets = [name for name in every[0].sets if all(name in report.sets for report in every)]
 
-    return table(["Set", "Width", "Input", "Steps", "Seeds", "Device"], map(line, sets))
+    def cells(seeds: list[Report]) -> Iterator[str]:
+        return (with_interval(bootstrap(values(seeds, name, "dice")), 3) for name in sets)
+
+    return table(["Dice", *sets], ([row.label, *cells(seeds)] for row, seeds in reports.items()))
+
+
+def set_tables(study: Study, name: str) -> str:
+    """Ours beside the papers', each row's paired difference to M-Net, the order, the costs, and what has not run."""
+    results = SetResults(name, {row: reports for row in ROWS[name] if (reports := study.reports(row))})
+    parts = []
+    if results.reports:
+        parts += [_budget(results), _beside_the_papers(results)]
+        if len(results.reports) > 1 and results.m_net in results.reports:
+            parts += [_against_m_net(results), _order(results)]
+        parts.append(_costs(results))
+    if any(row.other_cameras for row in results.reports):
+        parts.append(_other_cameras(results))
+    if not_run := [f"`{row.recipe}`" for row in ROWS[name] if row not in results.reports]:
+        parts.append(f"Not run at this size: {', '.join(not_run)}.")
+    return "\n\n".join(parts)
