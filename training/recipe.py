@@ -1,5 +1,6 @@
 """A recipe: one TOML file that says what to train, on what, and how."""
 
+import math
 import re
 import tomllib
 from pathlib import Path
@@ -151,6 +152,18 @@ class Recipe(StrictModel):
     thresholds: ThresholdChoice = ThresholdChoice()
     train: Schedule
 
+    @property
+    def coarsest_pixel(self) -> int:
+        """How many of the picture's pixels one pixel of an M-Net's centre spans. Its sides are multiples of this."""
+        return 16 * self.network.patch
+
+    @property
+    def crop(self) -> int:
+        """The side of a training example: `data.crop`, rounded up to fit the network, and at most the whole picture."""
+        wanted = self.data.crop or self.input.size
+        fitting = math.ceil(wanted / self.coarsest_pixel) * self.coarsest_pixel
+        return min(fitting, self.input.size)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.task == "locator") != (self.network.architecture == "linknet"):
@@ -193,8 +206,6 @@ class Recipe(StrictModel):
             raise ValueError("input.polar and input.second_look are for the disc-cup task")
         if self.input.reach == self.input.margin == 0:
             raise ValueError("input.reach or input.margin must be above 0")
-        if self.data.crop and self.data.crop > self.input.size:
-            raise ValueError("data.crop is larger than input.size")
         return self
 
 

@@ -3,8 +3,10 @@ from pathlib import Path
 import pytest
 
 from model_store.networks import build
+from tests.support.drawn import changed
 from training.comparison.runs import ROWS, narrowed
 from training.errors import TrainingError
+from training.fitting.run import fit
 from training.recipe import RECIPES, Recipe, merged, read_recipe
 
 
@@ -85,6 +87,23 @@ def test_a_fault_names_its_remedy(tmp_path, text, said):
     (tmp_path / "mine.toml").write_text(f"extends = 'own-vessel'\n{text}\n")
     with pytest.raises(TrainingError, match=said):
         read_recipe(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize(
+    ("patch", "size", "asked", "used"),
+    [(2, 1024, 288, 288), (4, 1024, 288, 320), (4, 512, 576, 512), (4, 512, None, 512)],
+)
+def test_a_crop_fits_the_network_and_the_picture(patch, size, asked, used):
+    recipe = changed(
+        read_recipe(Path("own-vessel")), network={"patch": patch}, input={"size": size}, data={"crop": asked}
+    )
+    assert recipe.crop == used
+
+
+def test_an_input_that_does_not_fit_the_patch_is_refused_before_the_data_is_read(tmp_path):
+    recipe = changed(read_recipe(Path("own-vessel")), network={"patch": 4}, input={"size": 992})
+    with pytest.raises(TrainingError, match="must be a multiple of 64"):
+        fit(recipe, tmp_path, tmp_path)
 
 
 def test_a_recipe_saved_by_notepad(tmp_path):

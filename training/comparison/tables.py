@@ -135,13 +135,11 @@ def _order(results: SetResults) -> str:
 def _budget(results: SetResults) -> str:
     reports = [report for seeds in results.reports.values() for report in seeds]
     recipe = Recipe.model_validate(reports[0].checkpoint.provenance.recipe)
-    size = recipe.input.size
-    shown = recipe.data.crop or size
     several = [f"{row.label} has {len(seeds)} seeds" for row, seeds in results.reports.items() if len(seeds) > 1]
     devices = dict.fromkeys(report.device for report in reports)
     return (
-        f"The networks have a width of {recipe.network.width} and an input of {size} pixels. "
-        f"They trained for {recipe.train.steps:,} steps of {recipe.train.batch} x {shown} x {shown} pixels. "
+        f"The networks have a width of {recipe.network.width} and an input of {recipe.input.size} pixels. "
+        f"They trained for {recipe.train.steps:,} steps of {recipe.train.batch} examples of {recipe.crop} pixels. "
         f"{', '.join(several) or 'Each has one seed'}. "
         f"They were scored on {' and on '.join(devices)}."
     )

@@ -74,7 +74,7 @@ def draw(recipe: Recipe, source: VesselField, rng: Generator) -> tuple[np.ndarra
     size = len(source.target)
     usual = recipe.input.size
     augment = recipe.data.augment
-    crop = recipe.data.crop or usual
+    crop = recipe.crop
     radius = math.sqrt(rng.random()) * (1.05 * size - 0.8 * crop) / 2 if crop < size else 0
     angle = rng.uniform(0, 2 * math.pi)
     centre = size / 2 + radius * np.array([math.cos(angle), math.sin(angle)])

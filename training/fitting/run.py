@@ -15,7 +15,6 @@ from model_store.engines.runtime import Runtime
 from model_store.manifest import Manifest
 from model_store.networks import build
 from model_store.networks.guided_filter import SIDE
-from model_store.networks.mnet import LEVELS
 from model_store.store import RESERVED, Checkpoint, Store
 from training.console import console
 from training.errors import TrainingError
@@ -26,7 +25,7 @@ from training.fitting.history import resume
 from training.fitting.loop import batches, train, validate
 from training.fitting.manifests import draft_manifest, publish_candidate, sets_fingerprint
 from training.fitting.processes import process_group
-from training.fitting.starting import find_checkpoint, take_weights, warn_of_other_levelling
+from training.fitting.starting import find_checkpoint, sized_like, take_weights, warn_of_other_levelling
 from training.fitting.trainer import Trainer
 from training.fitting.validation import Validation
 from training.recipe import Recipe, is_shipped, shipped_recipe
@@ -88,6 +87,11 @@ def _fit(
     teacher = _teacher(recipe, start, checkpoints)
     # A shipped recipe may change its start on purpose, and give up a little Dice for speed or for steadiness.
     is_shipped_recipe = recipe.name.startswith((RESERVED, FIRST_STAGE)) and is_shipped(recipe)
+    if start:
+        recipe = sized_like(start, recipe)
+    if recipe.input.size % recipe.coarsest_pixel:
+        patch = recipe.network.patch
+        raise TrainingError(f"With network.patch = {patch}, input.size must be a multiple of {recipe.coarsest_pixel}.")
     _warn_of_small_crops(recipe)
     if start and not is_shipped_recipe:
         warn_of_other_levelling(recipe.network, start)
@@ -156,7 +160,7 @@ def _warn_of_small_crops(recipe: Recipe) -> None:
 
     The window is applied twice: to the sums, and then to the coefficients.
     """
-    least = (2 * SIDE - 1) * 2**LEVELS * recipe.network.patch
-    crop = recipe.data.crop or recipe.input.size
+    least = (2 * SIDE - 1) * recipe.coarsest_pixel
+    crop = recipe.crop
     if recipe.network.architecture in ("gf-net", "ag-net") and crop < min(least, recipe.input.size):
         console.print(f"Warning: data.crop = {crop} is less than the guided filter's widest window, {least} pixels.")

@@ -10,11 +10,23 @@ from model_store.networks.mnet import MNet
 from model_store.store import Checkpoint, Store, read_checkpoint
 from training.console import console
 from training.fitting.refolding import can_refold, refolded
+from training.recipe import Recipe
+
+SIZE_KEYS = {"width", "finest_width", "patch", "norm", "decoder_convolutions"}  # they decide the weights' shapes
 
 
 def find_checkpoint(reference: str, store: Store) -> Checkpoint:
     """By its folder, its `name:version` or its name."""
     return read_checkpoint(Path(reference)) if Path(reference, "manifest.json").is_file() else store.find(reference)
+
+
+def sized_like(start: Checkpoint, recipe: Recipe) -> Recipe:
+    """The recipe, with the start's size wherever it states none. A name's next version may have another size."""
+    if start.manifest.task != recipe.task:
+        return recipe
+    unstated = SIZE_KEYS - recipe.network.model_fields_set
+    size = start.manifest.network.model_dump(include=unstated)
+    return recipe.model_copy(update={"network": recipe.network.model_copy(update=size)})
 
 
 def _with_first_output(weights: dict[str, Tensor]) -> dict[str, Tensor]:

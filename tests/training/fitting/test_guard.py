@@ -7,11 +7,13 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
+from model_store.manifest import Network
 from model_store.store import Store
 from tests.support.drawn import changed, write_recipe, write_set
 from training.cli import app
 from training.errors import TrainingError
 from training.fitting.run import fit
+from training.fitting.starting import sized_like
 from training.recipe import read_recipe
 
 pytestmark = pytest.mark.slow
@@ -65,12 +67,22 @@ def test_dropping_the_artery_output_keeps_the_starts_vessels(trained, tmp_path, 
     assert "starting weights are published" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", ["own-vessel", "own-camera", "own-disc-cup"])
-def test_the_fine_tuning_recipes_keep_their_starts_form_so_its_weights_can_stand_in(store, name):
+@pytest.mark.parametrize(
+    ("name", "given_start"),
+    [("own-vessel", None), ("own-vessel", "retinaseg-vessel:2"), ("own-camera", None), ("own-disc-cup", None)],
+)
+def test_the_fine_tuning_recipes_keep_their_starts_form_so_its_weights_can_stand_in(store, name, given_start):
     recipe = read_recipe(Path(name))
-    start = store.find(recipe.start).manifest
-    assert recipe.network == start.network
-    assert recipe.input == start.input
+    start = store.find(given_start or recipe.start)
+    assert sized_like(start, recipe).network == start.manifest.network
+    assert recipe.input == start.manifest.input
+
+
+def test_a_recipe_takes_the_starts_size_where_it_states_none(trained, tmp_path):
+    data, recipe = trained
+    unsized = recipe.model_copy(update={"network": Network(architecture="m-net", levelling=recipe.network.levelling)})
+    assert unsized.network != recipe.network
+    assert fit(unsized, data, tmp_path).manifest.network == recipe.network
 
 
 def test_allow_worse_publishes_the_refused_run_without_training_again(trained, tmp_path):
