@@ -24,6 +24,7 @@ from model_store.store import Checkpoint
 SMALLEST_DISC = 0.034  # diameter, in fields
 SURE_OF_DISC = 0.8  # mean probability over the blob
 SURE_OF_FOVEA = 0.15  # the peak of a spot that is 1 where the fovea is plain
+STEEPEST = 20  # degrees from the fovea to the disc, against the horizontal: the most in IDRiD's 413 training eyes
 CENTRAL = 0.22  # in fields: no farther from the middle
 
 
@@ -87,11 +88,11 @@ def _scene(
     fundus, right_eye = (probability(logits[name]).item() for name in ("fundus", "right_eye"))
 
     disc_map = probability(cv2.resize(logits["disc"].astype(np.float32), (size, size)).astype(np.float16))
-    found = _discs(disc_map, manifest.thresholds["disc"])
-    disc = found[0].out_of(field.square, size) if found else None
-    scene = Scene(photograph, field, picture, fundus, right_eye, disc, len(found) > 1)
+    discs = [disc.out_of(field.square, size) for disc in _discs(disc_map, manifest.thresholds["disc"])]
+    fovea = _fovea(probability(logits["fovea"]), field) if manifest.network.fovea else None
+    disc = likeliest_disc(discs, fovea)
+    scene = Scene(photograph, field, picture, fundus, right_eye, disc, len(discs) > 1)
     if manifest.network.fovea:
-        fovea = _fovea(probability(logits["fovea"]), field)
         scene = replace(scene, fovea=fovea, centring=_centring(field, disc, fovea))
     if manifest.network.flaws:
         whole_side = field.whole_square(disc).side
@@ -106,7 +107,7 @@ def _scene(
 
 
 def _discs(disc_map: np.ndarray, threshold: float) -> list[Circle]:
-    """The likeliest disc, and a second where there is one as sure and of a like size."""
+    """The plainest disc, and a second where there is one as sure and of a like size."""
     found: list[Circle] = []
     smallest = SMALLEST_DISC * len(disc_map)
     while len(found) < 2:
@@ -117,6 +118,18 @@ def _discs(disc_map: np.ndarray, threshold: float) -> list[Circle]:
         disc_map = disc_map * ~blob
         smallest = max(smallest, 0.6 * found[0].diameter)
     return found
+
+
+def likeliest_disc(discs: Sequence[Circle], fovea: tuple[float, float] | None) -> Circle | None:
+    """The first that lies level with the fovea, or else the first. Myelin or a reflection can outshine a dim disc."""
+
+    def is_level(disc: Circle) -> bool:
+        if fovea is None:
+            return False
+        slope = math.atan2(abs(disc.y - fovea[1]), abs(disc.x - fovea[0]))
+        return math.degrees(slope) <= STEEPEST
+
+    return max(discs, key=is_level, default=None)
 
 
 def _is_reflection(scene: Scene) -> bool:

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from model_store.imaging.cdr import Extent
+from model_store.imaging.geometry import Circle
 from model_store.imaging.photograph import Photograph
 from model_store.manifest import FLAWS, Interval
 from model_store.pipelines.disc_cup import DiscCup, _doubt, segment_disc_cup
-from model_store.pipelines.locate import locate
+from model_store.pipelines.locate import likeliest_disc, locate
 from model_store.pipelines.vessels import segment_vessels
 from retinaseg.measures.rim import measure_rim
 from tests.support.pictures import DISC, FOVEA, dice, fundus
@@ -23,6 +24,16 @@ def segmented(store, run):
         return scene.eye, np.stack([segment_vessels(scene, vessel.segmenter, run).mask(), found.disc, found.cup])
 
     return masks
+
+
+def test_of_two_discs_the_one_level_with_the_fovea_is_taken():
+    below, left, right = Circle(230, 480, 45), Circle(25, 230, 40), Circle(400, 260, 40)
+    fovea = 205, 250
+    assert likeliest_disc([below, left], fovea) == left
+    assert likeliest_disc([right, left], fovea) == right
+    assert likeliest_disc([below, left], None) == below
+    assert likeliest_disc([below], fovea) == below
+    assert likeliest_disc([], fovea) is None
 
 
 def test_a_mirrored_photograph_gives_mirrored_masks_and_the_other_eye(segmented):
