@@ -129,6 +129,7 @@ class ThresholdChoice(StrictModel):
     """How a vessel checkpoint's thresholds are set, after training."""
 
     sets: tuple[str, ...] = ()  # whose validation photographs choose the threshold. Default: all of `data.sets`.
+    with_training: bool = False  # their training photographs choose it too, where validation has too few
     faint: float | None = Field(None, gt=0, lt=0.5)  # faint vessels are continued down to this. Default: the start's.
 
 

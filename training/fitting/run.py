@@ -27,7 +27,7 @@ from training.fitting.manifests import draft_manifest, publish_candidate, sets_f
 from training.fitting.processes import process_group
 from training.fitting.starting import find_checkpoint, sized_like, take_weights, warn_of_other_levelling
 from training.fitting.trainer import Trainer
-from training.fitting.validation import Validation
+from training.fitting.validation import Validation, training_samples_for_threshold
 from training.recipe import Recipe, is_shipped, shipped_recipe
 from training.trained_on import record_of
 
@@ -104,7 +104,9 @@ def _fit(
     network = build(recipe.network)
     new_layers = take_weights(network, start) if start else set(network.state_dict())
     trainer = Trainer(recipe, network, new_layers, device)
-    validation = Validation(recipe, examples.validation, manifest, locator, device, _scores_arteries(recipe, start))
+    scores_arteries = _scores_arteries(recipe, start)
+    for_threshold = training_samples_for_threshold(recipe, data)
+    validation = Validation(recipe, examples.validation, manifest, locator, device, scores_arteries, for_threshold)
 
     folder = _run_folder(store, manifest)
     history = resume(trainer, folder / "state.pt")

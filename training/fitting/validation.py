@@ -25,7 +25,7 @@ from model_store.pipelines.network import named_outputs
 from model_store.pipelines.scene import Scene
 from model_store.pipelines.vessels import segment_vessels
 from model_store.store import Checkpoint
-from training.datasets import Labels, Sample, load
+from training.datasets import Labels, Sample, load, read_set
 from training.datasets.public import READERS
 from training.evaluation.degradations import DEGRADATIONS, degraded_copy
 from training.evaluation.scores import artery_vein_accuracy, dice, vertical_cdr
@@ -41,7 +41,8 @@ class Validation:
     """Scores weights in training through the served pipeline. Sets count by their shares in the recipe.
 
     Without labelled sets, the labels are the teacher's, which the start may match already. So the photographs are
-    degraded. With `scores_arteries`, a user's own labels of arteries and veins count too.
+    degraded. With `scores_arteries`, a user's own labels of arteries and veins count too. The samples in
+    `for_threshold` are never scored, but help to choose the vessel threshold.
     """
 
     def __init__(
@@ -52,7 +53,9 @@ class Validation:
         locator_checkpoint: Checkpoint | None,
         device: torch.device,
         scores_arteries: bool = False,
+        for_threshold: dict[str, list[Sample]] | None = None,
     ) -> None:
+        self.for_threshold = for_threshold or {}
         self.scores_arteries = scores_arteries
         self.recipe = recipe
         self.samples = samples
@@ -71,8 +74,11 @@ class Validation:
         self.use(network)
 
     def scenes(self, name: str) -> Iterator[tuple[Scene, Labels]]:
+        return self._scenes_of(self.samples[name])
+
+    def _scenes_of(self, samples: list[Sample]) -> Iterator[tuple[Scene, Labels]]:
         assert self.locator is not None
-        for sample, degrade in zip(self.samples[name], cycle(DEGRADATIONS.values())):
+        for sample, degrade in zip(samples, cycle(DEGRADATIONS.values())):
             if sample not in self._scenes:
                 photograph, labels = load(sample, self.recipe.task)
                 if not self.recipe.data.sets:
@@ -206,12 +212,19 @@ class Validation:
         options = [manifest.model_copy(update={"thresholds": manifest.thresholds | {"vessel": t}}) for t in THRESHOLDS]
         totals = np.zeros(len(options))
         for name in self.recipe.thresholds.sets or self.samples:
-            for scene, labels in self.scenes(name):
+            samples = self.samples[name] + self.for_threshold.get(name, [])
+            for scene, labels in self._scenes_of(samples):
                 assert labels.vessel is not None
                 found = segment_vessels(scene, self.draft, self.runtime)
                 scores = [dice(replace(found, manifest=option).mask(), labels.vessel) for option in options]
-                totals += np.array(scores) * self.recipe.data.sets[name] / len(self.samples[name])
+                totals += np.array(scores) * self.recipe.data.sets[name] / len(samples)
         return options[int(np.argmax(totals))]
+
+
+def training_samples_for_threshold(recipe: Recipe, data: Path) -> dict[str, list[Sample]]:
+    """Each set's training photographs, if the recipe lets them help to choose the vessel threshold."""
+    names = recipe.data.sets if recipe.thresholds.with_training else ()
+    return {name: [s for s in read_set(data, name, recipe.task) if s.split == "train"] for name in names}
 
 
 def _conformal(ratios: np.ndarray) -> float:

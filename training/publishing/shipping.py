@@ -12,7 +12,7 @@ from training.datasets import read_set
 from training.errors import NoSuchSplit, TrainingError
 from training.evaluation import evaluate
 from training.finishing import finished
-from training.fitting.validation import Validation
+from training.fitting.validation import Validation, training_samples_for_threshold
 from training.publishing.card import DEMIXING, model_card, shows_demixing
 from training.recipe import Recipe
 from training.trained_on import copied_record
@@ -68,7 +68,8 @@ def _with_latest_locator(
         for name in recipe.data.sets
     }
     manifest = manifest.model_copy(update={"locator": locator.manifest.reference})
-    validation = Validation(recipe, samples, manifest, locator, default_device())
+    for_threshold = training_samples_for_threshold(recipe, data)
+    validation = Validation(recipe, samples, manifest, locator, default_device(), for_threshold=for_threshold)
     validation.use(load_network(checkpoint))
     again = {name: {"score": round(score, 4)} for name, score in validation.scores().items()}
     return validation.calibrated().model_copy(update={"scores": manifest.scores | {"validation": again}})
