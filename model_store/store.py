@@ -25,6 +25,7 @@ MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 CARD = "README.md"
 USED_VERSIONS = ".versions"
+SUPERSEDED = {"retinaseg-vessel-fast"}  # names that will get no further version
 DEFAULTS: dict[Task, str] = {
     "vessel": "retinaseg-vessel",
     "disc-cup": "retinaseg-disc-cup",
@@ -251,7 +252,7 @@ class Store:
                 _record_version(checkpoint.folder, checkpoint.manifest.sha256)
 
     def is_current(self, checkpoint: Checkpoint) -> bool:
-        """False for an older version, and for the first shipped names. Those are kept for earlier studies."""
+        """False for an older version, and for a shipped name that is superseded. Those are kept for earlier studies."""
         return _is_current(checkpoint, self.checkpoints)
 
     def find(self, reference: str, task: Task | None = None) -> Checkpoint:
@@ -275,7 +276,8 @@ class Store:
 
 
 def _is_current(checkpoint: Checkpoint, checkpoints: Sequence[Checkpoint]) -> bool:
-    if checkpoint.is_shipped and not checkpoint.name.startswith(RESERVED):
+    is_superseded = checkpoint.name in SUPERSEDED or not checkpoint.name.startswith(RESERVED)
+    if checkpoint.is_shipped and is_superseded:
         return False
     versions = [other.version for other in checkpoints if other.name == checkpoint.name]
     return checkpoint.version >= max(versions, default=0)

@@ -7,7 +7,7 @@ from model_store.engines.engine import Engine
 from model_store.engines.hardware import device_name
 from model_store.engines.timing import COMPARED, paper_seconds, seconds_per_image
 from model_store.engines.tuning import precision
-from model_store.store import RESERVED, Checkpoint, Store
+from model_store.store import Checkpoint, Store
 from service.benchmark.results import NetworkTimes, Pass
 
 
@@ -16,8 +16,7 @@ def network_times(device_text: str) -> NetworkTimes:
     keep_freed_memory()
     device = torch.device(device_text)
     store = Store()
-    names = sorted({checkpoint.manifest.name for checkpoint in store.checkpoints})
-    checkpoints = [store.find(name) for name in names if name.startswith(RESERVED)]
+    checkpoints = sorted(filter(store.is_current, store.checkpoints), key=lambda checkpoint: checkpoint.name)
     if device.type == "cuda":
         torch.cuda.set_device(device)
 

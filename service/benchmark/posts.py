@@ -13,7 +13,6 @@ from service.benchmark.server import LocalServer
 ROUTES: dict[str, tuple[str, tuple[str, ...]]] = {
     "vessel": ("/segment/vessel", ()),
     "disc-cup": ("/segment/disc-cup", ()),
-    "vessel, fast": ("/segment/vessel?model=retinaseg-vessel-fast", ()),
     "vessel, measured": ("/segment/vessel?measure=true&artery_vein=true", ()),
     "analyse": ("/analyse", ()),
     "screen": ("/screen?refer_cdr=0.6", ("file", "file")),

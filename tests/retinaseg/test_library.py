@@ -55,7 +55,7 @@ def test_the_result(result, store):
     assert result.probability("artery")[result.artery_mask].min() > 0.49
     assert result.vessel_density == result.measurements.vessels.density
     assert result.provenance.input_sha256 == hashlib.sha256(fundus().tobytes()).hexdigest()
-    assert result.provenance.weights_sha256["retinaseg-vessel:2"] == store.find("retinaseg-vessel").manifest.sha256
+    assert result.provenance.weights_sha256["retinaseg-vessel:3"] == store.find("retinaseg-vessel").manifest.sha256
     assert opened(result._repr_jpeg_()).shape == fundus().shape
 
 

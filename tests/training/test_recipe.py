@@ -30,6 +30,13 @@ def test_the_comparisons_crops_hold_the_coarsest_guided_window(row):
     assert recipe.data.crop // recipe.network.patch // 16 > 5
 
 
+def test_the_default_vessel_network_trained_to_the_end_of_its_recipe(store):
+    made, recipe = store.default("vessel").manifest.provenance, read_recipe(Path("retinaseg-vessel-3"))
+    assert Recipe.model_validate(made.recipe) == recipe
+    assert made.chosen_step == recipe.train.steps
+    assert read_recipe(Path(recipe.start)).description in made.start[-1]
+
+
 @pytest.mark.parametrize("name", ["disc-cup", "locator", "vessel", "vessel-fast", "vessel-std"])
 def test_a_checkpoint_came_from_its_recipe_whose_starts_lead_back_to_pinned_weights(store, name):
     made, recipe = store.find(f"retinaseg-{name}:1").manifest.provenance, read_recipe(Path(f"retinaseg-{name}"))
@@ -109,7 +116,7 @@ def test_an_input_that_does_not_fit_the_patch_is_refused_before_the_data_is_read
 def test_a_recipe_saved_by_notepad(tmp_path):
     (tmp_path / "mine.toml").write_bytes(b"\xef\xbb\xbfextends = 'own-vessel'\r\n[train]\r\nsteps = 7\r\n")
     recipe = read_recipe(tmp_path / "mine.toml")
-    assert (recipe.train.steps, recipe.train.batch, recipe.start) == (7, 8, "retinaseg-vessel")
+    assert (recipe.train.steps, recipe.train.batch, recipe.start) == (7, 4, "retinaseg-vessel")
 
 
 def test_choices_in_any_case_and_large_counts_in_any_form(tmp_path):

@@ -82,7 +82,7 @@ def chosen_rows(data: Path, names: Sequence[str]) -> list[Row]:
 
 
 def narrowed(recipe: Recipe) -> Recipe:
-    """The paper's recipe at a size that a CPU trains in minutes: the shipped network, for 2,000 steps."""
+    """The paper's recipe at a size that a CPU trains in minutes: a width of 16, for 2,000 steps."""
     tables = merged(
         recipe.model_dump(),
         {

@@ -5,7 +5,6 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from model_store.engines.runtime import Runtime
 from model_store.imaging.photograph import Photograph
 from tests.support.pictures import fundus
 from training.cli import app
@@ -55,9 +54,7 @@ def drift_of(name, folder):
 def test_vessels_hold_in_degraded_copies_and_none_is_invented(tmp_path, name):
     report = drift_of(name, tmp_path)
     copies, (empty,) = {copy["degradation"]: copy for copy in report["copies"]}, report["emptiness"].values()
-    # Heavy compression moves the default's density by 9.4% in float32, and int8's rounding takes that to 10.1%.
-    most = 0.103 if (name, Runtime().precision) == ("retinaseg-vessel", "int8") else 0.1
-    assert 0 < report["columns"]["vessel_density"]["largest"] < most
+    assert 0 < report["columns"]["vessel_density"]["largest"] < 0.1
     assert copies["red_free"]["dice"]["vessel"] > 0.87
     assert empty["painted_patch"] == 0
     assert empty["rim"] < 0.02
