@@ -15,7 +15,8 @@ DIM = 110  # a field whose highlights are below this is brightened up to it
 # The disc's diameter over the field's: 0.14 in a 45 degree photograph, 0.21 in a 30 degree one.
 USUAL_DISC = 0.16
 LARGEST_DISC = 0.26
-_NEGATIVE = np.linspace(200, 60, 256).round().astype(np.uint8)  # with about the contrast of a photograph
+NEGATIVE_RANGE = 200, 60  # what an angiogram's black and white become, for about the contrast of a photograph
+_NEGATIVE = np.linspace(*NEGATIVE_RANGE, 256).round().astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)

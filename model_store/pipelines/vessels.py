@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from model_store.imaging.field import NEGATIVE_RANGE
 from model_store.imaging.geometry import Square
 from model_store.manifest import Manifest
 from model_store.pipelines.network import Run, level_of
@@ -31,7 +32,7 @@ class Vessels:
     frame: tuple[int, int]
     vessel: np.ndarray
     artery: np.ndarray | None  # artery rather than vein; None if the network doesn't tell, or if it was not asked to
-    picture: np.ndarray | None = None  # what the network was shown
+    picture: np.ndarray | None = None  # the square as the network was shown it, before any holding back of dye
     unrounded: np.ndarray | None = None  # `vessel` in float32, from a network that ran in this process
 
     def probability_map(self, name: str) -> np.ndarray | None:
@@ -87,11 +88,24 @@ def vessel_view(scene: Scene, size: int) -> tuple[Square, int]:
     return scene.field.square, round(fields * size / 32) * 32
 
 
+def _with_dye_held_back(negative: np.ndarray) -> np.ndarray:
+    """Flattens the deepest shades of an angiogram's negative, or the network takes the fullest vessels for pigment.
+
+    The curve was among the best of those tried on angiograms simulated from training photographs.
+    """
+    black, white = NEGATIVE_RANGE
+    dye = np.clip((black - np.arange(256)) / (black - white), 0, 1)
+    curve = (black - 70 * dye**0.25).round().astype(np.uint8)
+    curve[0] = 0  # outside the field
+    return cv2.LUT(negative, curve)
+
+
 def segment_vessels(scene: Scene, checkpoint: Checkpoint, run: Run, with_arteries: bool = True) -> Vessels:
     field = scene.field
     square, size = vessel_view(scene, checkpoint.manifest.input.size)
     picture = field.cut(scene.photograph.pixels, square, size)
-    tiles = run_on_tiles(checkpoint, picture, run, channels=None if with_arteries else 1)
+    shown = _with_dye_held_back(picture) if field.inverted else picture
+    tiles = run_on_tiles(checkpoint, shown, run, channels=None if with_arteries else 1)
     found = tiles.levels("vessel")
     assert found is not None
     inside = field.mask(square, size, field.leeway)

@@ -92,7 +92,8 @@ def test_a_checkpoint_that_comes_before_its_locator_is_taken_with_it(store, tmp_
 
 def test_the_defaults_come_with_the_default_locator_and_a_name_with_its_own(store):
     assert store.model("disc-cup").reference == "retinaseg-disc-cup:3"
-    assert store.model("vessel").reference == "retinaseg-vessel:3@retinaseg-locator:3"
+    assert store.model("vessel").reference == "retinaseg-vessel:3"
+    assert store.model("vessel", "retinaseg-vessel:2").locator.manifest.version == 2
     assert store.model("vessel", store.model("vessel").reference) == store.model("vessel")
     assert store.model("vessel", former := "vessel-ag-net:1@retinaseg-locator:1").reference == former
     assert store.model("vessel", "vessel-ag-net:1").locator.manifest.name == "disc-locator"

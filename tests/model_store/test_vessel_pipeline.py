@@ -29,7 +29,8 @@ def test_tiles_join_without_a_seam_and_none_is_larger_than_the_networks_input(st
 def test_unrounded_maps_give_the_same_masks_and_keep_faint_probabilities_apart(store, run):
     checkpoint = store.find("retinaseg-vessel-fast")
     scene = locate(Photograph(fundus()), store.default("locator"), run)
-    fine, rounded = (segment_vessels(scene, checkpoint, Runtime(rounds_maps=rounds)) for rounds in (False, True))
+    runtimes = [Runtime(tune=False, rounds_maps=rounds) for rounds in (False, True)]  # bfloat16 has too few values
+    fine, rounded = (segment_vessels(scene, checkpoint, runtime) for runtime in runtimes)
     assert np.array_equal(fine.vessel, rounded.vessel)
     assert np.array_equal(fine.artery, rounded.artery)
     assert np.abs(fine.probability_map("vessel") - rounded.probability_map("vessel")).max() < 0.51 / 255

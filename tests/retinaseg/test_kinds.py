@@ -91,6 +91,15 @@ def test_another_modality_gets_vessels_but_no_cdr_and_no_arteries(kind, monkeypa
     assert (found.cdr.vertical, found.artery_mask, found.row().get("crae_px")) == (None, None, None)
 
 
+def test_most_of_an_angiograms_saturated_vessels_are_found(clear):
+    widest = cv2.morphologyEx(clear.vessel_mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    dye = 0.5 * clear.probability("vessel") + 1.5 * cv2.GaussianBlur(widest.astype(np.float32), (0, 0), 0.7)
+    grain = np.random.default_rng(0).normal(0, 3, dye.shape)
+    found = retinaseg.analyse(cv2.convertScaleAbs((70 + 150 * dye + grain) * (RGB[..., 0] > 30)), task="vessel")
+    assert found.picture.kind == "angiogram"
+    assert found.vessel_mask[widest > 0].mean() > 0.6  # a plain negative gives 0.01
+
+
 @pytest.mark.parametrize("shape", [(500, 664), (640, 500)])
 def test_a_stretched_picture_is_measured_as_round(clear, shape):
     found = retinaseg.analyse(cv2.resize(RGB, shape[::-1], interpolation=cv2.INTER_AREA))

@@ -1,6 +1,7 @@
 """`ship`: a trained checkpoint made ready for others to use."""
 
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from model_store.engines.runtime import Runtime, default_device
@@ -71,8 +72,9 @@ def _with_latest_locator(
     for_threshold = training_samples_for_threshold(recipe, data)
     validation = Validation(recipe, samples, manifest, locator, default_device(), for_threshold=for_threshold)
     validation.use(load_network(checkpoint))
-    again = {name: {"score": round(score, 4)} for name, score in validation.scores().items()}
-    return validation.calibrated().model_copy(update={"scores": manifest.scores | {"validation": again}})
+    calibrated = validation.calibrated()
+    again = {name: {"score": round(fmean(cases), 4)} for name, cases in validation.cases_with(calibrated).items()}
+    return calibrated.model_copy(update={"scores": manifest.scores | {"validation": again}})
 
 
 def _demixing(checkpoint: Checkpoint) -> bytes:
