@@ -166,7 +166,7 @@ def test_the_fovea_on_idrid(scenes):
     assert np.mean([bool(f) and math.dist(f, x.fovea) <= r for (x, f), r in zip(marks, radii, strict=True)]) >= 0.96
 
 
-@pytest.mark.parametrize(("name", "most"), [("DRIVE", 0.03), ("HRF", 0.03), ("REFUGE", 0.03), ("ORIGA", 0.13)])
+@pytest.mark.parametrize(("name", "most"), [("DRIVE", 0.03), ("HRF", 0.03), ("REFUGE", 0.03), ("ORIGA", 0.06)])
 def test_sound_photographs_are_rarely_rejected(scenes, name, most):
-    """About one in ten of ORIGA's photographs is too hazy for its vessel measures."""
+    """About one in twenty-five of ORIGA's photographs is too hazy for its vessel measures."""
     assert np.mean([grade == "reject" for sample, *_, grade in scenes[name] if sample.split == "test"]) < most
