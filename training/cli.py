@@ -179,6 +179,7 @@ def compare(
     ] = None,
     only: Annotated[list[str] | None, typer.Option(help="Just this row, such as drive-m-net.")] = None,
     size: Annotated[Size, typer.Option(help="narrow takes minutes a network on a CPU, and paper hours.")] = Size.narrow,
+    width: Annotated[int | None, typer.Option(min=1, max=128, help="The width, in place of the size's.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Training steps, in place of each recipe's.")] = None,
     seeds: Annotated[int | None, typer.Option(min=1, help="Runs of each network, in place of the size's.")] = None,
 ) -> None:
@@ -186,7 +187,7 @@ def compare(
     from training.comparison.runs import Study, chosen_rows
 
     report_folder = page.with_name(f"{page.stem}-reports") if page else None
-    study = Study(out, size == Size.paper, steps, seeds, report_folder)
+    study = Study(out, size == Size.paper, steps, seeds, report_folder, width)
     with plain_errors(), folder_or_archive(data) as data:
         for row in chosen_rows(data, only or ()):
             study.run(row, data)

@@ -132,6 +132,7 @@ def test_a_finished_run_is_kept_until_its_recipe_or_its_data_changes(tmp_path, m
         ([], 16, 2000, 3, "narrow"),
         (["--size", "paper", "--seeds", "1"], 32, 2000, 1, "paper"),
         (["--steps", "7"], 16, 7, 3, "narrow-7-steps"),
+        (["--size", "paper", "--width", "16"], 16, 2000, 3, "paper-width-16"),
     ],
 )
 def test_the_options_set_the_size_the_steps_and_the_seeds(tmp_path, monkeypatch, flags, width, steps, seeds, folder):

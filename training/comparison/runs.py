@@ -123,6 +123,7 @@ class Study:
     steps: int | None = None  # in place of each recipe's
     seeds: int | None = None  # in place of the size's
     report_folder: Path | None = None
+    width: int | None = None  # in place of the size's
 
     @property
     def size(self) -> str:
@@ -130,14 +131,17 @@ class Study:
 
     @property
     def store(self) -> Path:
-        return self.folder / (f"{self.size}-{self.steps}-steps" if self.steps else self.size)
+        width = f"-width-{self.width}" if self.width else ""
+        steps = f"-{self.steps}-steps" if self.steps else ""
+        return self.folder / f"{self.size}{width}{steps}"
 
     def recipe(self, row: Row, seed: int = 0) -> Recipe:
         recipe = read_recipe(Path("paper", row.recipe))
         if not self.paper_size:
             recipe = narrowed(recipe)
         schedule = recipe.train.model_copy(update={"steps": self.steps or recipe.train.steps, "seed": seed})
-        return recipe.model_copy(update={"name": f"{row.recipe}-seed{seed}", "train": schedule})
+        network = recipe.network.model_copy(update={"width": self.width or recipe.network.width})
+        return recipe.model_copy(update={"name": f"{row.recipe}-seed{seed}", "network": network, "train": schedule})
 
     def recipes(self, row: Row) -> list[Recipe]:
         """A run for each seed. By default M-Net has three, which show how far the seed alone moves a score."""
