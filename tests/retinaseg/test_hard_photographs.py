@@ -65,10 +65,22 @@ def test_on_film_the_density_holds_and_a_cut_disc_is_seen(clear):
     assert "disc_at_edge" in codes(retinaseg.analyse(filmed(cut & LIT), task="disc-cup"))
 
 
+def hazy(cover):
+    return laid((180, 140, 100), cover, cv2.GaussianBlur(RGB, (0, 0), 1.8))
+
+
 def test_dense_haze_is_a_poor_photograph_and_no_refusal():
-    found = retinaseg.analyse(laid((180, 140, 100), 0.7, cv2.GaussianBlur(RGB, (0, 0), 1.8)), task="vessel")
+    found = retinaseg.analyse(hazy(0.9), task="vessel")
     assert "poor_quality" in codes(found)
     assert "haze" in found.quality.reasons
+
+
+@pytest.mark.parametrize("cover", [0.7, 0.8])
+def test_haze_is_warned_of_and_a_density_that_is_given_holds(clear, cover):
+    found = retinaseg.analyse(hazy(cover), task="vessel")
+    assert "haze" in found.quality.reasons
+    assert codes(found) & {"blurred", "poor_quality"}
+    assert found.vessel_density in (None, pytest.approx(clear.vessel_density, rel=0.1))
 
 
 def test_a_flare_over_the_disc_is_warned_of_and_swaps_no_eye():

@@ -60,7 +60,7 @@ def write_pairs(root, picture, mask, names="ab"):
 
 
 def changed(recipe, **tables):
-    return Recipe.model_validate(merged(recipe.model_dump(), tables))
+    return Recipe.model_validate(merged(recipe.model_dump(exclude_unset=True), tables))
 
 
 def write_recipe(folder, steps):

@@ -22,7 +22,7 @@ def test_the_vessel_reply(client):
     reply = client.post(VESSEL, files={"file": ("eye.jpg", jpeg())}).json()
     mask, timing = mask_of(reply["mask"]), reply["timing_ms"]
     assert VesselReply.model_validate(reply).warnings == []
-    assert reply["model"] == {"name": "retinaseg-vessel", "version": 2, "architecture": "ag-net"}
+    assert reply["model"] == {"name": "retinaseg-vessel", "version": 3, "architecture": "ag-net"}
     assert (reply["image"]["height"], reply["image"]["width"]) == mask.shape == SHAPE
     assert reply["vessel_density"] == pytest.approx(mask.sum() / (fundus().max(2) > 15).sum(), rel=0.03)
     assert fundus()[mask, 1].mean() < fundus()[np.roll(mask, 8, 0) & ~mask & (fundus()[..., 0] > 40), 1].mean() - 3
