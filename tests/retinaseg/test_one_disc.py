@@ -88,7 +88,7 @@ def test_masks_without_a_disc_have_no_bifurcation_angle(result):
 
 def palm(data, name, **options):
     file = next(file for file in sorted((data / "PALM").rglob(f"{name}.*")) if "mask" not in str(file).lower())
-    return retinaseg.Analyser(disc_cup_model="retinaseg-disc-cup:2").analyse(Image.open(file), **options)
+    return retinaseg.analyse(Image.open(file), **options)
 
 
 def test_a_myopic_discs_numbers_barely_move_when_its_outline_moves_by_a_pixel(data):
