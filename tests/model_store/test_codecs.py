@@ -253,6 +253,15 @@ def test_a_stream_cut_short_inside_a_whole_dicom_file_is_never_a_picture():
         open_file(in_dicom(stream[: len(stream) // 2], "YBR_FULL_422", uid.JPEGBaseline8Bit)).decode()
 
 
+@pytest.mark.parametrize("name", ["LZW TIFF", "LZW planes", "JPEG 2000 in TIFF", "12-bit JPEG in TIFF"])
+@pytest.mark.parametrize("layout", [0, 3])
+def test_a_tiff_with_an_unknown_layout_of_channels_is_never_a_picture(name, layout):
+    damaged = bytearray((EXACT | NEAR)[name])
+    damaged[tifffile.TiffFile(io.BytesIO(damaged)).pages.first.tags["PlanarConfiguration"].valueoffset] = layout
+    with pytest.raises(CorruptImage):
+        open_file(bytes(damaged)).decode()
+
+
 @pytest.mark.parametrize("name", EXACT | NEAR)
 @given(st.lists(st.tuples(st.integers(0, 1100), st.integers(0, 255)), min_size=1, max_size=4))
 def test_a_damaged_file_is_decoded_or_refused(name, flips):

@@ -86,6 +86,8 @@ class Tiff:
         samples = page.asarray(maxworkers=1)
         if page.planarconfig == PLANARCONFIG.SEPARATE and samples.ndim == 3:
             samples = np.moveaxis(samples, 0, -1)
+        if samples.shape[:2] != (page.imagelength, page.imagewidth):  # a damaged tag can turn the channels into rows
+            raise ValueError("the samples don't have the picture's size")
         white = 2**page.bitspersample - 1 if page.bitspersample <= 16 and samples.dtype.kind == "u" else None
         if page.photometric == PHOTOMETRIC.MINISWHITE:
             samples = inverted(samples if samples.ndim == 2 else samples[..., 0], white)
