@@ -3,6 +3,7 @@
 Four levels and a centre, of widths w to 16w. Level 0 is the finest.
 """
 
+import math
 from typing import Literal, NamedTuple
 
 import torch
@@ -17,6 +18,7 @@ from model_store.networks.levelling import level_and_fold
 from model_store.networks.texture_block import TextureBlock
 
 LEVELS = 4
+MOST_GROUPS = 32
 Skip = Literal["concatenate", "guided", "attention"]
 
 
@@ -31,9 +33,10 @@ class Segmentation(NamedTuple):
 
 def convolutions(inputs: int, outputs: int, count: int, norm: str) -> nn.Sequential:
     stage = nn.Sequential()
+    groups = outputs if outputs <= MOST_GROUPS else math.gcd(MOST_GROUPS, outputs)
     for index in range(count):
         stage.append(nn.Conv2d(outputs if index else inputs, outputs, 3, padding=1, bias=False))
-        stage.append(nn.BatchNorm2d(outputs) if norm == "batch" else GroupNorm(min(32, outputs), outputs))
+        stage.append(nn.BatchNorm2d(outputs) if norm == "batch" else GroupNorm(groups, outputs))
         stage.append(nn.ReLU(inplace=True))
     return stage
 

@@ -100,6 +100,12 @@ def test_contrast_levelling_is_alike_for_every_patch_and_leaves_black_alone(patc
     assert not level_and_fold(0 * image, "contrast", patch).any()
 
 
+@pytest.mark.parametrize(("width", "groups"), [(3, {3, 6, 12, 24, 16}), (16, {16, 32}), (24, {24, 16, 32})])
+def test_group_norm_suits_any_width(width, groups):
+    network = build(Network(architecture="ag-net", width=width, norm="group"))
+    assert {layer.num_groups for layer in network.modules() if isinstance(layer, GroupNorm)} == groups
+
+
 @pytest.mark.parametrize(("channels", "groups"), [(8, 8), (8, 4), (12, 2)])
 def test_group_norm_has_pytorchs_gradients(channels, groups):
     torch.manual_seed(0)
